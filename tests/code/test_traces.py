@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from moorline.code.traces import Traces
+from moorline.code.values import SAME
 
 # Each file's possible contents. The first is where the test starts, and None is no file.
 PYTHON = {
@@ -88,6 +89,12 @@ def test_cached_verdicts_follow_every_edit(code, monkeypatch, versions):
         chance.shuffle(anchors)  # Which anchor fills a view's memos, and which only draws on them.
         view = code.view()
         cached = [view.compare(*anchor) for anchor in anchors]
+        for home in {anchor[0] for anchor in anchors}:
+            rows = sorted((name, *stamp) for other, name, stamp in anchors if other == home)
+            doubtful = {
+                a[1] for a, found in zip(anchors, cached, strict=True) if a[0] == home and found != SAME
+            }
+            assert {rows[at][0] for at in view.compare_all(home, rows)} == doubtful
         with monkeypatch.context() as patch:
             patch.setattr(Traces, "answer", lambda _traces, _question, work_out: work_out())
             view = code.view()

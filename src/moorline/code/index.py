@@ -188,6 +188,18 @@ class CodeView:
         self._save()
         return Comparison(*answer)
 
+    def compare_all(self, path: str, stamps: Sequence[tuple[str, str, str, str]]) -> Sequence[int]:
+        """Which of one file's rows, each a name and its stamp's fields, are not the same. Cached as one answer."""
+
+        def differing() -> list[int]:
+            rows = enumerate(stamps)
+            return [at for at, (name, *stamp) in rows if self._compare(path, name, Stamp(*stamp)) != SAME]
+
+        question = ("all", path, self._layout.content_hash(path), *map("\0".join, stamps))
+        answer: Sequence[int] = self._traces.answer(question, differing)
+        self._save()
+        return answer
+
     def _compare(self, path: str, name: str, stamp: Stamp) -> Comparison:
         file = self._layout.file(path)
         if name and file and name in file.table.kinds:
