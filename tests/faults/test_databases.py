@@ -7,6 +7,7 @@ import sqlite3
 import pytest
 
 from moorline import Broken
+from moorline.base.workspace import INDEX_VERSION
 from tests.faults.shop import TRUE, Shell, assert_sound
 from tests.model import model_folder
 
@@ -26,7 +27,7 @@ def page_of(path, table):
     return (page - 1) * PAGE
 
 
-@pytest.mark.parametrize("lost", ["cache", "cache/index-1.db", "."])
+@pytest.mark.parametrize("lost", ["cache", f"cache/index-{INDEX_VERSION}.db", "."])
 def test_an_open_project_outlives_deleted_databases(shop, lost):
     first, second = shop.open(), shop.open()
     memory = first.memory

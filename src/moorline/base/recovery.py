@@ -1,9 +1,11 @@
-"""Going on after a database has failed: what is derived is built again, and reading needs no state."""
+"""Going on when a database is missing or has failed: what is derived is built again, and reading needs no state."""
 
-import logging
+from __future__ import annotations
+
+import os
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -19,6 +21,28 @@ class _Workspace(Protocol):
     def off_disk(self, operation: Callable[[], T], *, with_state: bool) -> T: ...
 
 
+def start_index(path: Path, main: Path) -> None:
+    """Clear other versions away. A linked worktree begins with the main one's index, as if it switched branch."""
+    aside = path.with_suffix(f".{os.getpid()}.db")
+    with suppress(OSError, sqlite3.Error):
+        for old in path.parent.glob("index-*"):
+            if not old.name.startswith(f"{path.stem}."):
+                old.unlink()
+        if main.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            aside.touch(mode=0o600)
+            with _reading(main) as original, closing(sqlite3.connect(aside)) as copy:
+                copy.execute("PRAGMA synchronous = OFF")
+                original.backup(copy)
+            os.link(aside, path)  # Unlike a rename, this leaves one that another process has just made.
+    with suppress(OSError):
+        aside.unlink()
+
+
+def _reading(path: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True))
+
+
 def retry(workspace: _Workspace, operation: Callable[[], T], error: Exception, reading: bool) -> T:
     if not is_damage(error):
         return workspace.off_disk(operation, with_state=True)
@@ -29,13 +53,15 @@ def retry(workspace: _Workspace, operation: Callable[[], T], error: Exception, r
     damaged = Damaged(workspace.state_file)
     if not reading:
         raise damaged from error
+    import logging
+
     logging.getLogger("moorline").warning("moorline: %s Until then, working memory is left out.", damaged)
     return workspace.off_disk(operation, with_state=False)
 
 
 def is_damaged(path: Path) -> bool:
     try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
+        with _reading(path) as db:
             return bool(db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok")
     except sqlite3.DatabaseError as error:
         return is_damage(error)

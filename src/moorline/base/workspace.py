@@ -19,8 +19,9 @@ MEMORY_FOLDER = f"{TEAM_FOLDER}/memory"
 CONFIG_FILE = f"{TEAM_FOLDER}/config.toml"
 # Holds a run's id, in the git folder of that run's worktree.
 RUN_MARKER = "moorline-run"
-# Part of every disposable database's name. Raise it when one changes shape or meaning.
-CACHE_VERSION = 1
+# Part of a disposable database's name. Raise one when its tables change shape or meaning.
+CACHE_VERSION, INDEX_VERSION = 1, 2
+_INDEX_FILE = f"cache/index-{INDEX_VERSION}.db"
 
 _DERIVED = ["CREATE TABLE derived (name TEXT PRIMARY KEY, source TEXT NOT NULL, value TEXT NOT NULL)"]
 
@@ -89,7 +90,16 @@ class Workspace:
     @property
     def index(self) -> Database:
         """What is derived from this worktree."""
-        return self._database(self.local_dir / "cache" / f"index-{CACHE_VERSION}.db", disposable=True)
+        return self._database(self._index_file, disposable=True)
+
+    @cached_property
+    def _index_file(self) -> Path:
+        path = self.local_dir / _INDEX_FILE
+        if not path.exists():
+            from moorline.base.recovery import start_index
+
+            start_index(path, self.state_dir / _INDEX_FILE)
+        return path
 
     def cache(self, name: str) -> Database:
         """A disposable database keyed by content, and so shared by worktrees."""

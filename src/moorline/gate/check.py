@@ -13,7 +13,7 @@ from moorline.gate.instructions import outdated_instructions
 from moorline.memory.kinds import DEPRECATED, PRIVATE, PROJECT
 from moorline.memory.record import Anchor, Memory
 from moorline.memory.shelves import is_memory_name
-from moorline.memory.verdicts import MOVED, STALE, SUSPECT, Judge, Judgement
+from moorline.memory.verdicts import MOVED, STALE, SUSPECT, Judge, Judgement, Survey
 
 if TYPE_CHECKING:
     from moorline.agents.wiring import Wiring
@@ -82,11 +82,9 @@ class Gate:
         parts = self._parts
         change = Change(parts.workspace, base, staged=staged)
         source = Staged(parts.workspace) if staged else WorkingTree(parts.workspace)
-        judge = parts.memory.judge(source)
-        # In the order of their code, so that a first run parses each file once.
-        memories = sorted(self._memories(change, source), key=lambda memory: memory.refs[:1])
-        judged = ((memory, judge.judge(memory)) for memory in memories)
-        doubtful = [pair for pair in judged if pair[1].verdict in (MOVED, SUSPECT, STALE)]
+        tiers = [PROJECT] if staged or change.has_base else [PROJECT, PRIVATE]
+        verdicts, doubtful, judge = survey = parts.memory.survey(source, tier=tiers)
+        judged, doubtful = self._as_staged(survey) if staged else (len(verdicts), doubtful)
         moved = [pair for pair in doubtful if fix and any(anchor.now_at for anchor in pair[1].anchors)]
         if moved:
             parts.memory.record_moves(moved)
@@ -107,7 +105,7 @@ class Gate:
         rows.sort(key=lambda row: (row.verdict != STALE, row.path, row.line))
         stale = not warn_stale and any(row.verdict == STALE for row in rows)
         ok = not stale and all(finding.severity != "error" for finding in findings)
-        return Report(ok, rows, findings, len(memories), len(doubtful) - len(flagged), len(moved))
+        return Report(ok, rows, findings, judged, len(doubtful) - len(flagged), len(moved))
 
     def impact(self, path: str, progress: Progress | None = None) -> Impact:
         """What depends on a file: code, tests and memories."""
@@ -115,19 +113,20 @@ class Gate:
 
         return impact(self._parts, path, progress)
 
-    def _memories(self, change: Change, source: Source) -> list[Memory]:
-        catalog = self._parts.memory.catalog
-        catalog.refresh(thorough=True)
-        memories = catalog.select(tier=PROJECT)
-        if not change.staged:
-            return memories if change.has_base else memories + catalog.select(tier=PRIVATE)
-        # A memory that was verified but not staged is still stale in the commit.
-        git = self._parts.workspace.git
-        unstaged = set(git.paths("ls-files", "--modified", "--others", "--", MEMORY_FOLDER))
-        as_staged = filter(None, (_memory_in(source, path) for path in sorted(unstaged)))
-        return [m for m in memories if _path(m) not in unstaged] + [
-            m for m in as_staged if m.status != DEPRECATED
+    def _as_staged(self, survey: Survey) -> tuple[int, list[tuple[Memory, Judgement]]]:
+        """How many the commit holds, and the doubtful. One that was verified but not staged is still stale."""
+        catalog, judge = self._parts.memory.catalog, survey.judge
+        unstaged = set(
+            self._parts.workspace.git.paths("ls-files", "--modified", "--others", "--", MEMORY_FOLDER)
+        )
+        replaced = sum(catalog.key_of(_id(path)) in survey.verdicts for path in unstaged)
+        staged = (_memory_in(judge.view.source, path) for path in sorted(unstaged))
+        judged = [
+            (memory, judge.judge(memory)) for memory in staged if memory and memory.status != DEPRECATED
         ]
+        doubtful = [pair for pair in survey.doubtful if _path(pair[0]) not in unstaged]
+        doubtful += [pair for pair in judged if pair[1].verdict in (MOVED, SUSPECT, STALE)]
+        return len(survey.verdicts) - replaced + len(judged), doubtful
 
     def _new_since(
         self, change: Change, judge: Judge, doubtful: list[tuple[Memory, Judgement]]
@@ -159,11 +158,15 @@ def _path(memory: Memory) -> str:
     return f"{MEMORY_FOLDER}/{memory.id}.md"
 
 
+def _id(path: str) -> str:
+    return path[len(MEMORY_FOLDER) + 1 : -len(".md")]
+
+
 def _memory_in(source: Source, path: str) -> Memory | None:
     from moorline.memory.layout import read_memory
 
     data = source.read(path) if is_memory_name(path.rpartition("/")[2]) else None
-    return None if data is None else read_memory(path[len(MEMORY_FOLDER) + 1 : -len(".md")], PROJECT, data)
+    return None if data is None else read_memory(_id(path), PROJECT, data)
 
 
 def _unusable(memory: Memory, only_warn: bool) -> Finding:

@@ -12,8 +12,17 @@ from typing import TYPE_CHECKING, Any
 from moorline.base.database import WAIT_SECONDS, Database
 from moorline.base.errors import NotFound, Refused
 from moorline.base.files import digest
-from moorline.memory.kinds import DEPRECATED, TIERS, WORKING
-from moorline.memory.record import GUARD_KEY, Anchor, Memory, content_hash, handle_of
+from moorline.memory.kinds import DEPRECATED, KNOWLEDGE, TIERS, WORKING
+from moorline.memory.record import (
+    GUARD_KEY,
+    PROMOTED_KEY,
+    Anchor,
+    Claim,
+    Memory,
+    content_hash,
+    handle_of,
+    unusable,
+)
 from moorline.memory.shelves import FolderShelf, shelves_of
 
 if TYPE_CHECKING:
@@ -23,27 +32,32 @@ if TYPE_CHECKING:
 
 _SCHEMA = [
     """CREATE TABLE memories (
-        key INTEGER PRIMARY KEY AUTOINCREMENT, tier TEXT, id TEXT, stamp TEXT, handle TEXT, content TEXT,
-        type TEXT, status TEXT, importance REAL, created TEXT, broken INTEGER
+        key INTEGER PRIMARY KEY AUTOINCREMENT, tier TEXT, id TEXT, stamp INTEGER, handle TEXT, content TEXT,
+        type TEXT, status TEXT, importance REAL, created TEXT, broken INTEGER, conditional INTEGER
     );
     CREATE TABLE memory_records (key INTEGER PRIMARY KEY, record TEXT);
     CREATE UNIQUE INDEX memories_by_id ON memories (id, tier);
     CREATE INDEX memories_by_handle ON memories (handle);
     CREATE INDEX memories_by_content ON memories (content);
     CREATE INDEX memories_by_type ON memories (type);
-    CREATE INDEX memories_by_weight ON memories (importance, created);
+    CREATE INDEX memories_by_weight ON memories (importance, created, key, status, tier);
+    CREATE INDEX memories_by_tier ON memories (tier, status, stamp);
+    CREATE INDEX conditional_memories ON memories (key) WHERE conditional;
     CREATE INDEX broken_memories ON memories (key) WHERE broken;
-    CREATE TABLE memory_anchors (key INTEGER, path TEXT, name TEXT);
+    CREATE TABLE memory_anchors (
+        key INTEGER, path TEXT, name TEXT, fingerprint TEXT, members TEXT, calls TEXT
+    );
     CREATE INDEX anchors_by_key ON memory_anchors (key);
     CREATE INDEX anchors_by_path ON memory_anchors (path);
     CREATE INDEX anchors_by_name ON memory_anchors (name);
     CREATE TABLE memory_tags (key INTEGER, tag TEXT, PRIMARY KEY (key, tag)) WITHOUT ROWID;
     CREATE INDEX tags_by_name ON memory_tags (tag);
-    CREATE TABLE shelves (tier TEXT PRIMARY KEY, version TEXT, subfolders TEXT)""",
-    "CREATE INDEX memories_by_tier ON memories (tier, status)",
+    CREATE TABLE shelves (tier TEXT PRIMARY KEY, version TEXT, subfolders TEXT)"""
 ]
 _BATCH = 250
 _REST_SECONDS = 2
+# Stands for a file that may not be read. It could hold a guard, so it counts as one.
+_FORBIDDEN = f"{GUARD_KEY}: (unreadable)".encode()
 _ROWS = "SELECT key, stamp, record FROM memories JOIN memory_records USING (key)"
 
 
@@ -84,17 +98,23 @@ class Catalog:
             # A large store is scanned less often, so that scanning stays a small share of the time.
             self._next_scan = time.monotonic() + max(1, min(10, 20 * (time.monotonic() - started)))
 
+    def rescan(self) -> None:
+        """A thorough refresh, however recent the last: for work that goes through every memory anyway."""
+        self._next_scan = 0
+        self.refresh(thorough=True)
+
     def _scan(self, tier: str, new_version: str | None, progress: Progress | None) -> None:
         stamps = self.shelves[tier].stamps()
+        # No name has changed, so the sum of the stamps says whether any document has.
+        total = "SELECT coalesce(sum(stamp), 0) FROM memories WHERE tier = ?"
+        if new_version is None and sum(stamps.values()) == self.db.value(total, [tier]):
+            return
         indexed = dict(self.db.execute("SELECT id, stamp FROM memories WHERE tier = ?", [tier]))
-        changed = (
-            [] if stamps == indexed else [id for id in indexed | stamps if stamps.get(id) != indexed.get(id)]
-        )
+        changed = [id for id in indexed | stamps if stamps.get(id) != indexed.get(id)]
         deadline, essential = time.monotonic() + self._workspace.wait, len(changed)
         if self._workspace.wait < WAIT_SECONDS and len(changed) > _BATCH:
             # A hook stops when its time is up, and must have the guards by then. The next one goes on.
-            marker, shelf = GUARD_KEY.encode(), self.shelves[tier]
-            guards = {id for id in changed if marker in (shelf.read(id) or b"").lower()}
+            guards = {id for id in changed if GUARD_KEY.encode() in (self._read(tier, id) or b"").lower()}
             changed.sort(key=lambda id: id not in guards)
             essential = max(1, len(guards))
         for start in range(0, len(changed), _BATCH):
@@ -124,39 +144,47 @@ class Catalog:
 
     def take_in(self, tier: str, id: str) -> Memory | None:
         """Index a document as it is now."""
-        shelf = self.shelves[tier]
-        with self.db.transaction():
+        db = self.db
+        with db.transaction():
             # The stamp comes first: should the file change in between, the next scan reads it again.
-            stamp, data = shelf.stamp(id), shelf.read(id)
-            for key, _, record in self.db.execute(
-                f"{_ROWS} WHERE id = ? AND tier = ?", [id, tier]
-            ).fetchall():
+            stamp, data = self.shelves[tier].stamp(id), self._read(tier, id)
+            for key, _, record in db.execute(f"{_ROWS} WHERE id = ? AND tier = ?", [id, tier]).fetchall():
                 if data is not None and (memory := _from_record(record)).digest == digest(data):
-                    self.db.execute("UPDATE memories SET stamp = ? WHERE key = ?", [stamp, key])
+                    db.execute("UPDATE memories SET stamp = ? WHERE key = ?", [stamp, key])
                     return memory
                 self._remove(key)
             if data is None:
                 return None
-            from moorline.memory.layout import read_memory
+            if data is _FORBIDDEN:
+                memory = unusable(id, tier, data, "you have no permission to read it. Change its permissions")
+            else:
+                from moorline.memory.layout import read_memory
 
-            self._add(memory := read_memory(id, tier, data), stamp)
+                memory = read_memory(id, tier, data)
+            self._add(memory, stamp)
         return memory
 
-    def _add(self, memory: Memory, stamp: str) -> None:
-        content = content_hash(memory.type, memory.text)
+    def _read(self, tier: str, id: str) -> bytes | None:
+        try:
+            return self.shelves[tier].read(id)
+        except PermissionError:
+            return _FORBIDDEN
+
+    def _add(self, memory: Memory, stamp: int) -> None:
+        db, content = self.db, content_hash(memory.type, memory.text)
         row = (memory.tier, memory.id, stamp, handle_of(memory.id), content, memory.type, memory.status)
-        key = self.db.execute(
-            "INSERT INTO memories VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*row, memory.importance, memory.created, bool(memory.problem)),
+        key = db.execute(
+            "INSERT INTO memories VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*row, memory.importance, memory.created, bool(memory.problem), _is_conditional(memory)),
         ).lastrowid
         assert key is not None
-        self.db.execute("INSERT INTO memory_records VALUES (?, ?)", [key, json.dumps(memory)])
-        self.db.executemany(
-            "INSERT INTO memory_anchors VALUES (?, ?, ?)", [(key, a.path, a.name) for a in memory.anchors]
-        )
-        self.db.executemany(
-            "INSERT OR IGNORE INTO memory_tags VALUES (?, ?)", [(key, t.casefold()) for t in memory.tags]
-        )
+        db.execute("INSERT INTO memory_records VALUES (?, ?)", [key, json.dumps(memory)])
+        for anchor in memory.anchors:
+            fingerprint = "" if anchor.lines else anchor.fingerprint
+            claim = (key, anchor.path, anchor.name, fingerprint, anchor.members, anchor.calls)
+            db.execute("INSERT INTO memory_anchors VALUES (?, ?, ?, ?, ?, ?)", claim)
+        for tag in memory.tags:
+            db.execute("INSERT OR IGNORE INTO memory_tags VALUES (?, ?)", [key, tag.casefold()])
         if memory.status != DEPRECATED:
             self.search.put(key, *searchable(memory))
 
@@ -169,7 +197,7 @@ class Catalog:
         self,
         *,
         type: str | Collection[str] | None = None,
-        tier: str | None = None,
+        tier: str | Collection[str] | None = None,
         tag: str | Collection[str] | None = None,
         path: str | None = None,
         status: str | None = None,
@@ -182,8 +210,8 @@ class Catalog:
             conditions.append("type IN (SELECT value FROM json_each(?))")
             values.append(json.dumps([name.strip().lower() for name in _several(type)]))
         if tier:
-            conditions.append("tier = ?")
-            values.append(tier)
+            values += (tiers := list(_several(tier)))
+            conditions.append(f"tier IN ({', '.join('?' * len(tiers))})")
         if since:
             conditions.append("created >= ?")
             values.append(since)
@@ -217,15 +245,23 @@ class Catalog:
         loaded = {}
         for key, stamp, record in self.db.execute(sql, [json.dumps(wanted)]).fetchall():
             memory = _from_record(record)
-            shelf = self.shelves[memory.tier]
-            same = (
-                digest(shelf.read(memory.id) or b"?") == memory.digest
-                if reread
-                else shelf.stamp(memory.id) == stamp
-            )
+            if reread:
+                same = digest(self._read(memory.tier, memory.id) or b"?") == memory.digest
+            else:
+                same = self.shelves[memory.tier].stamp(memory.id) == stamp
             if current := memory if same else self.take_in(memory.tier, memory.id):
                 loaded[key] = current
         return {key: loaded[key] for key in wanted if key in loaded}
+
+    def claims(self, keys: Collection[int] | None) -> Iterable[Claim]:
+        """By file, every anchor in the files that these memories cite; with None, in all files."""
+        cited = "SELECT path FROM memory_anchors WHERE key IN (SELECT value FROM json_each(?))"
+        where, values = ("", []) if keys is None else (f"WHERE path IN ({cited})", [json.dumps(list(keys))])
+        return self.db.execute(f"SELECT * FROM memory_anchors {where} ORDER BY path", values).fetchall()
+
+    def conditional(self) -> set[int]:
+        """The memories that depend on more than their own anchors."""
+        return {key for (key,) in self.db.execute("SELECT key FROM memories WHERE conditional")}
 
     def places(self, keys: list[int]) -> dict[int, tuple[str, str]]:
         """The tier and id of each."""
@@ -264,7 +300,8 @@ class Catalog:
 
     def anchored_elsewhere(self, names: Collection[str], path: str) -> list[tuple[int, str, str]]:
         """The key, path and name of anchors on these names in other files."""
-        sql = "SELECT * FROM memory_anchors WHERE name IN (SELECT value FROM json_each(?)) AND path != ? LIMIT 40"
+        sql = """SELECT key, path, name FROM memory_anchors
+            WHERE name IN (SELECT value FROM json_each(?)) AND path != ? LIMIT 40"""
         return self.db.execute(sql, [json.dumps(list(names)), path]).fetchall()
 
     def problems(self) -> list[Memory]:
@@ -293,6 +330,11 @@ def searchable(memory: Memory) -> tuple[str, str]:
     names = (anchor.name or anchor.path for anchor in memory.anchors)
     extras = " ".join([*memory.tags, *(name for name in names if name not in memory.text)])
     return title, "\n".join(filter(None, (memory.description, memory.text, extras)))
+
+
+def _is_conditional(memory: Memory) -> bool:
+    promoted = memory.tier == KNOWLEDGE and PROMOTED_KEY in memory.fields
+    return bool(memory.problem or memory.stale_after or memory.tier == WORKING or promoted)
 
 
 def _several(given: str | Collection[str]) -> Iterator[str]:

@@ -18,6 +18,7 @@ from moorline.memory.record import (
     MOST_BYTES,
     Anchor,
     Memory,
+    unusable,
 )
 
 DEFAULT_IMPORTANCE = 0.5
@@ -43,9 +44,7 @@ def read_memory(id: str, tier: str, data: bytes) -> Memory:
             raise Broken("its frontmatter is not at the top, between two lines of ---. Move it there")
         return _from_fields(id, tier, fields, body, digest(data))
     except Refused as refusal:
-        raw = data[:MOST_BYTES].decode(errors="replace")
-        problem = str(refusal).rstrip(".")
-        return Memory(id, tier, "fact", "", raw, "", (), STABLE, 0, (), "", "", "", {}, digest(data), problem)
+        return unusable(id, tier, data, str(refusal).rstrip("."))
 
 
 def has_conflict(text: str) -> bool:

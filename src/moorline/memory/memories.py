@@ -108,16 +108,14 @@ class Memories(Reading):
         self._parts.actor.require_person("verify memories in bulk")
         writing = self._writing()
         groups: dict[tuple[str, str], BulkVerdict] = {}
-        for row in self.list(path=path).memories:
-            if row.verdict in (STALE, SUSPECT):
+        for memory, (verdict, reason, _) in self.survey(path=path).doubtful:
+            if verdict in (STALE, SUSPECT):
                 refused = ""
                 try:
-                    writing.verify(self.find(row.id), Wording(), None, None)
+                    writing.verify(self.find(memory.id), Wording(), None, None)
                 except Refused as refusal:
                     refused = str(refusal)
-                groups.setdefault((row.reason, refused), BulkVerdict(row.reason, [], refused)).ids.append(
-                    row.id
-                )
+                groups.setdefault((reason, refused), BulkVerdict(reason, [], refused)).ids.append(memory.id)
         return sorted(groups.values())
 
     def record_moves(self, moved: Sequence[tuple[Memory, Judgement]]) -> None:
@@ -141,7 +139,7 @@ class Memories(Reading):
         code = self._parts.code.build(progress)
         self.catalog.refresh(thorough=True, progress=progress)
         # Judging them once leaves every anchored file's fingerprints in the cache, for hooks to find.
-        stale = self.list(verdict=STALE).total
+        stale = [*self.survey().verdicts.values()].count(STALE)
         model = self._parts.model
         try:
             model.download(show_download)

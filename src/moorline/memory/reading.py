@@ -24,7 +24,17 @@ from moorline.memory.kinds import (
 from moorline.memory.record import ANCHORS_KEY, PROMOTED_KEY, Memory, handle_of
 from moorline.memory.results import Candidate, Listed, Listing, Recalled, Result, Shown, Withheld
 from moorline.memory.usage import Usage
-from moorline.memory.verdicts import STALE, SUSPECT, VERDICTS, Judge, Judgement
+from moorline.memory.verdicts import (
+    FRESH,
+    MOVED,
+    STALE,
+    SUSPECT,
+    UNANCHORED,
+    VERDICTS,
+    Judge,
+    Judgement,
+    Survey,
+)
 
 if TYPE_CHECKING:
     from moorline.code.sources import Source
@@ -34,6 +44,8 @@ if TYPE_CHECKING:
 MOST_QUERY_CHARS = 100_000
 # A hook that finds all of these stale says nothing, rather than work through a whole store.
 _MOST_LISTED_UNASKED = 1000
+# Up to this many memories, picking out their files is quicker than going through all.
+_FEW = 3000
 
 
 class Reading:
@@ -51,6 +63,25 @@ class Reading:
     def judge(self, source: Source | None = None) -> Judge:
         """A judge for one operation, of the working tree unless `source` is given."""
         return Judge(self._parts, source)
+
+    def survey(self, source: Source | None = None, **filters: Any) -> Survey:
+        """The verdict of every memory that `catalog.keys` finds with these filters, and that has not expired."""
+        self.catalog.rescan()
+        keys = self._keys(self._filters(**filters), judge := self.judge(source))
+        anchored, unsure = judge.screen(self.catalog.claims(keys if len(keys) < _FEW else None))
+        verdicts = {key: FRESH if key in anchored else UNANCHORED for key in keys}
+        unsure |= self.catalog.conditional()
+        loaded = self.catalog.load(wanted := [key for key in keys if key in unsure])
+        doubtful = []
+        for key in wanted:
+            if (memory := loaded.get(key)) is None or self.usage.has_expired(memory):
+                del verdicts[key]
+                continue
+            judgement = judge.judge(self.original(memory))
+            verdicts[key] = judgement.verdict
+            if judgement.verdict in (MOVED, SUSPECT, STALE):
+                doubtful.append((memory, judgement))
+        return Survey(verdicts, doubtful, judge)
 
     def shown_id(self, memory: Memory, verdict: str) -> str:
         """A withheld memory's slug would tell an agent what it says."""
@@ -121,7 +152,7 @@ class Reading:
 
     def _filters(self, **given: Any) -> dict[str, Any]:
         filters = {name: value for name, value in given.items() if value}
-        if "tier" in filters:
+        if isinstance(filters.get("tier"), str):
             filters["tier"] = one_of(filters["tier"], TIERS, "tier")
         if "status" in filters:
             filters["status"] = one_of(filters["status"], STATUSES, "status")
@@ -242,21 +273,25 @@ class Reading:
         if offset < 0 or (limit is not None and limit < 1):
             raise Refused("The limit must be 1 or more, and the offset 0 or more.")
         wanted = verdict and one_of(verdict, VERDICTS, "verdict")
-        self.catalog.refresh(thorough=True)
-        judge = self.judge()
-        keys = self._keys(self._filters(type=type, tier=tier, tag=tag, path=path, status=status), judge)
-        page = slice(offset, limit and offset + limit)
-        # Only a filter on verdicts needs the memories outside the page judged.
-        memories = self.catalog.load(keys if wanted else keys[page]).values()
+        filters: dict[str, Any] = {"type": type, "tier": tier, "tag": tag, "path": path, "status": status}
+        if wanted or not limit:
+            verdicts, _, judge = self.survey(**filters)
+            keys = [key for key, verdict in verdicts.items() if verdict == (wanted or verdict)]
+        else:  # Only the page needs judging.
+            self.catalog.refresh(thorough=True)
+            verdicts, judge = {}, self.judge()
+            keys = self._keys(self._filters(**filters), judge)
+        page = keys[offset : limit and offset + limit]
         rows = [
-            self._listed(m, judge.judge(self.original(m))) for m in memories if not self.usage.has_expired(m)
+            self._listed(memory, judge, is_fresh=verdicts.get(key) == FRESH)
+            for key, memory in self.catalog.load(page).items()
+            if not self.usage.has_expired(memory)
         ]
-        if not wanted:
-            return Listing(rows, len(keys) - len(memories) + len(rows))
-        rows = [row for row in rows if row.verdict == wanted]
-        return Listing(rows[page], len(rows))
+        return Listing(rows, len(keys) - len(page) + len(rows))
 
-    def _listed(self, memory: Memory, judgement: Judgement) -> Listed:
+    def _listed(self, memory: Memory, judge: Judge, *, is_fresh: bool) -> Listed:
+        original = self.original(memory)
+        judgement = Judgement(FRESH) if is_fresh else judge.judge(original)
         verdict = judgement.verdict
         title = self.shown_title(memory, verdict)
         return Listed(
@@ -268,7 +303,7 @@ class Reading:
             verdict=verdict,
             reason=judgement.reason,
             tags=memory.tags if title else (),
-            anchors=judgement.places,
+            anchors=judgement.places or original.refs,
             created=memory.created,
         )
 

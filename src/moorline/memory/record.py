@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from moorline.base.files import digest
+from moorline.memory.kinds import STABLE
 
 MOST_BYTES = 10_000_000
 HANDLE_LENGTH = 10
@@ -49,6 +50,10 @@ class Anchor(NamedTuple):
         return self.ref.rpartition(":")[0] if self.lines else self.ref.partition("::")[0]
 
 
+# An anchor in the index: its memory's key, path, name, fingerprint (none for lines), members and calls.
+Claim = tuple[int, str, str, str, str, str]
+
+
 class Memory(NamedTuple):
     id: str
     tier: str
@@ -75,6 +80,11 @@ class Memory(NamedTuple):
     @property
     def refs(self) -> list[str]:
         return [anchor.ref for anchor in self.anchors]
+
+
+def unusable(id: str, tier: str, data: bytes, problem: str) -> Memory:
+    raw = data[:MOST_BYTES].decode(errors="replace")
+    return Memory(id, tier, "fact", "", raw, "", (), STABLE, 0, (), "", "", "", {}, digest(data), problem)
 
 
 def handle_of(id: str) -> str:

@@ -1,7 +1,7 @@
 """Where each tier's documents are kept: a folder of files, or for working memory a table."""
 
 import os
-from collections.abc import Iterator
+import stat
 from pathlib import Path
 from typing import Protocol
 
@@ -27,10 +27,10 @@ class Shelf(Protocol):
     def version(self) -> str:
         """Cheap, and different once a document was added, replaced or removed."""
 
-    def stamps(self) -> dict[str, str]:
-        """For each id, a value that changes when its document does."""
+    def stamps(self) -> dict[str, int]:
+        """For each id, a number of 40 bits that changes when its document does."""
 
-    def stamp(self, id: str) -> str: ...
+    def stamp(self, id: str) -> int: ...
     def read(self, id: str) -> bytes | None: ...
     def write(self, id: str, text: str) -> None: ...
     def delete(self, id: str) -> None: ...
@@ -65,30 +65,38 @@ class FolderShelf:
         self.subfolders: list[str] = []
 
     def version(self) -> str:
-        return " ".join(_stamp(f"{self.folder}/{name}") for name in ("", *self.subfolders))
+        return " ".join(str(_stamp_at(f"{self.folder}/{name}")) for name in ("", *self.subfolders))
 
-    def stamps(self) -> dict[str, str]:
+    def stamps(self) -> dict[str, int]:
         self.subfolders = []
-        return dict(self._walk("")) if self._is_inside(self.folder) else {}
+        return self._stamps_in("") if self._is_inside(self.folder) else {}
 
-    def _walk(self, prefix: str) -> Iterator[tuple[str, str]]:
+    def _stamps_in(self, prefix: str) -> dict[str, int]:
+        folder = f"{self.folder}/{prefix}"
         try:
-            entries = list(os.scandir(self.folder / prefix))
+            names = os.listdir(folder)
         except (FileNotFoundError, NotADirectoryError):
-            return
+            return {}
         except PermissionError:
             if self._is_personal:  # They are another user's.
-                return
+                return {}
             raise
-        for entry in entries:
-            if is_memory_name(entry.name) and entry.is_file(follow_symlinks=False):
-                yield prefix + entry.name[:-3], _stamp(entry.path)
-            elif entry.is_dir(follow_symlinks=False) and _is_plain(entry.name):
-                self.subfolders.append(prefix + entry.name)
-                yield from self._walk(f"{prefix}{entry.name}/")
+        stamps = {}
+        for name in names:
+            try:
+                status = os.lstat(folder + name)
+            except FileNotFoundError:
+                continue
+            if stat.S_ISREG(status.st_mode):
+                if is_memory_name(name):
+                    stamps[prefix + name[:-3]] = _stamp(status)
+            elif stat.S_ISDIR(status.st_mode) and _is_plain(name):
+                self.subfolders.append(prefix + name)
+                stamps |= self._stamps_in(f"{prefix}{name}/")
+        return stamps
 
-    def stamp(self, id: str) -> str:
-        return _stamp(f"{self.folder}/{id}.md")
+    def stamp(self, id: str) -> int:
+        return _stamp_at(f"{self.folder}/{id}.md")
 
     def path(self, id: str) -> Path:
         return self.folder / f"{id}.md"
@@ -125,13 +133,16 @@ def _without_following(path: str, flags: int) -> int:
     return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0))
 
 
-def _stamp(path: str) -> str:
+def _stamp(status: os.stat_result) -> int:
     # The change time catches an edit that kept the size and restored the modification time.
+    return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)) >> 24
+
+
+def _stamp_at(path: str) -> int:
     try:
-        status = os.lstat(path)
+        return _stamp(os.lstat(path))
     except OSError:
-        return ""
-    return f"{status.st_mtime_ns ^ status.st_ino}:{status.st_ctime_ns + status.st_size}"
+        return 0
 
 
 class WorkingShelf:
@@ -146,13 +157,12 @@ class WorkingShelf:
         sql = "SELECT count(*) || ':' || total(serial) FROM working WHERE run IN ('', ?)"
         return str(self._state.value(sql, [self._workspace.run]))
 
-    def stamps(self) -> dict[str, str]:
-        return dict(
-            self._state.execute("SELECT id, digest FROM working WHERE run IN ('', ?)", [self._workspace.run])
-        )
+    def stamps(self) -> dict[str, int]:
+        sql = "SELECT id, digest FROM working WHERE run IN ('', ?)"
+        return {id: int(hashed[:10], 16) for id, hashed in self._state.execute(sql, [self._workspace.run])}
 
-    def stamp(self, id: str) -> str:
-        return self._column("digest", id) or ""
+    def stamp(self, id: str) -> int:
+        return int((self._column("digest", id) or "0")[:10], 16)
 
     def read(self, id: str) -> bytes | None:
         document = self._column("document", id)

@@ -1,13 +1,15 @@
 """Whether a memory still matches the code. Judged from the bytes at each use, and never stored."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from moorline.base import clock
 from moorline.base.errors import Refused
 from moorline.memory.line_ranges import find_lines, lines_fingerprint, plain_lines
-from moorline.memory.record import Anchor, Memory
+from moorline.memory.record import Anchor, Claim, Memory
 
 if TYPE_CHECKING:
     from moorline.code.index import CodeView
@@ -36,6 +38,12 @@ class Judgement(NamedTuple):
         return [anchor.now_at or anchor.ref for anchor in self.anchors]
 
 
+class Survey(NamedTuple):
+    verdicts: dict[int, str]  # By the catalog's key, most important first.
+    doubtful: list[tuple[Memory, Judgement]]  # Those that are moved, suspect or stale.
+    judge: "Judge"
+
+
 class Judge:
     """For one operation: it reads each file once."""
 
@@ -62,6 +70,27 @@ class Judge:
             verdict, reasons = STALE, [f"it was good until {memory.stale_after}", *reasons]
         more = [f"and {len(reasons) - 3} more"] if len(reasons) > 3 else []
         return Judgement(verdict, "; ".join(reasons[:3] + more), anchors)
+
+    def screen(self, claims: Iterable[Claim]) -> tuple[set[int], set[int]]:
+        """The keys of the memories that make these claims, and of those that may be less than fresh.
+
+        This asks once for each file, so most of a large store is never loaded.
+        """
+        from moorline.code.values import SCHEME
+
+        anchored, unsure, scheme = set[int](), set[int](), f"{SCHEME}:"
+        for path, group in groupby(claims, itemgetter(1)):
+            stamped = []
+            for claim in group:
+                anchored.add(claim[0])
+                if claim[3].startswith(scheme):
+                    stamped.append(claim)
+                else:
+                    unsure.add(claim[0])
+            if stamped:
+                differing = self.view.compare_all(path, [claim[2:] for claim in stamped])
+                unsure.update(stamped[place][0] for place in differing)
+        return anchored, unsure
 
     def anchor(self, anchor: Anchor) -> AnchorVerdict:
         if anchor not in self._known:
@@ -109,11 +138,7 @@ class Judge:
             if state == "suspect":
                 return SUSPECT, f"is now at {place} and {detail}", place
             return MOVED, f"is now at {place}", place
-        if state == "gone":
-            return STALE, detail
-        return {"same": FRESH, "suspect": SUSPECT, "changed": STALE}[state], detail or "changed" * (
-            state != "same"
-        )
+        return {"same": FRESH, "suspect": SUSPECT}.get(state, STALE), detail
 
     def view_at(self, commit: str) -> "CodeView | None":
         """The code at a commit, if this clone has it."""

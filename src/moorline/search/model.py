@@ -33,6 +33,7 @@ class Model:
         word = choice.strip().lower()
         self._is_default = word in ("default", "")
         self.folder: Path | None = None
+        self._found: Path | None = None
         if self._is_default:
             self.folder = home / "models" / REPOSITORY.partition("/")[2]
         elif word != "none":
@@ -43,9 +44,10 @@ class Model:
         return self._weights() is not None
 
     def _weights(self) -> Path | None:
-        if self.folder is None or not (self.folder / "tokenizer.json").is_file():
-            return None
-        return next((self.folder / name for name in _WEIGHTS if (self.folder / name).is_file()), None)
+        """Looked for until it is there, so that a running server takes up a download."""
+        if not self._found and self.folder and os.path.isfile(f"{self.folder}/tokenizer.json"):
+            self._found = next(filter(Path.is_file, map(self.folder.joinpath, _WEIGHTS)), None)
+        return self._found
 
     def _require_weights(self) -> Path:
         if weights := self._weights():

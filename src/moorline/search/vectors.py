@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from moorline.base.database import Database
@@ -43,7 +44,10 @@ class Vectors:
         text = "\n".join(chunks).encode(errors="replace").decode()
         if self._db.value(f"SELECT chunks FROM {self._name}_chunks WHERE key = ?", [key]) != text:
             self._db.execute(f"REPLACE INTO {self._name}_chunks VALUES (?, ?)", [key, text])
-            self._db.execute(f"REPLACE INTO {self._name}_vectors (key, model) VALUES (?, '')", [key])
+            # A text that was embedded before, on any branch, does not join the backlog.
+            known = list(map(self._cached, text.split("\n"))) if self._model.available else [b""]
+            row = (self._model.identity, b"".join(known)) if all(known) else ("", None)
+            self._db.execute(f"REPLACE INTO {self._name}_vectors VALUES (NULL, ?, ?, ?)", [key, *row])
 
     def remove(self, key: int) -> None:
         if self._db.execute(f"DELETE FROM {self._name}_chunks WHERE key = ?", [key]).rowcount:
@@ -82,15 +86,25 @@ class Vectors:
     def _packed(self, chunks: Sequence[str]) -> dict[str, bytes]:
         from moorline.search.matrix import pack
 
-        cache = self._cache().migrate("vectors", _CACHE_SCHEMA)
-        names = {chunk: digest(f"{self._model.identity} {chunk}") for chunk in chunks}
-        read = "SELECT vector FROM vectors WHERE content = ?"
-        packed = {chunk: cache.value(read, [name]) for chunk, name in names.items()}
-        if missing := [chunk for chunk, vector in packed.items() if vector is None]:
+        packed = {chunk: self._cached(chunk) for chunk in chunks}
+        if missing := [chunk for chunk, vector in packed.items() if not vector]:
             packed.update(zip(missing, map(pack, self._model.embed(missing)), strict=True))
-            rows = [(names[chunk], packed[chunk]) for chunk in missing]
-            cache.try_write("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
+            rows = [(self._content(chunk), packed[chunk]) for chunk in missing]
+            self._by_content.try_write("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
         return packed
+
+    def _cached(self, chunk: str) -> bytes:
+        return (
+            self._by_content.value("SELECT vector FROM vectors WHERE content = ?", [self._content(chunk)])
+            or b""
+        )
+
+    def _content(self, chunk: str) -> str:
+        return digest(f"{self._model.identity} {chunk}")
+
+    @cached_property
+    def _by_content(self) -> Database:
+        return self._cache().migrate("vectors", _CACHE_SCHEMA)
 
     def matrix(self) -> Matrix | None:
         """All vectors as they are now; None without a model, or before anything is embedded."""
