@@ -2,9 +2,10 @@ import random
 
 import pytest
 
+from moorline.architecture.paths import Paths
 from moorline.architecture.policy import POLICY_FILE
-from moorline.architecture.sheet import Sheet, Table
 from moorline.base.errors import Broken, NotAllowed, Refused
+from moorline.base.globs import glob_regex, matches
 
 INVOICE = "shop/billing/invoice.py"
 RULE = '[[forbidden]]\nfrom = ["shop/billing/**"]\nto = ["shop/web/**"]\n'
@@ -191,17 +192,20 @@ def test_the_map_in_three_forms(store):
     assert "n0 -->|1| n1" in diagram
 
 
-def test_the_shortcut_on_leading_folders_changes_no_match():
+def test_looking_for_a_patterns_text_first_changes_no_match():
     chance = random.Random(3)
-    shortcuts = 0
-    for _ in range(300):
-        pieces = ["a", "b", "*", "**", "a*", "?"]
+    pieces = ["a", "b", "*", "**", "a*", "?", "[ab]", "[!a]b", "a.b", "*.b", "ab"]
+    matched = 0
+    for _ in range(600):
         patterns = [
-            chance.choice(["", "/", "!", "./"]) + "/".join(chance.choices(pieces, k=chance.randint(1, 3)))
+            chance.choice(["", "/", "!", "./"])
+            + chance.choice("/\\").join(chance.choices(pieces, k=chance.randint(1, 3)))
+            + chance.choice(["", "/"])
             for _ in range(2)
         ]
-        paths = Table(Sheet("", ""), {"paths": patterns}, ("", 0)).paths("paths")
-        files = ["/".join(chance.choices(["a", "b", "ab"], k=chance.randint(1, 4))) for _ in range(10)]
-        assert set(filter(paths.match, files)) == paths.among(files)
-        shortcuts += all(paths.starts)
-    assert shortcuts
+        paths, regex = Paths.of(patterns), glob_regex(patterns)
+        files = ["/".join(chance.choices(["a", "b", "ab", "a.b"], k=chance.randint(1, 4))) for _ in range(10)]
+        expected = {file for file in files if matches(regex, file)}
+        assert set(filter(paths.match, files)) == paths.among(files) == expected, patterns
+        matched += len(expected)
+    assert matched > 500

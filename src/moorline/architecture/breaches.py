@@ -8,12 +8,12 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from moorline.architecture.naming import is_listed, is_test
+from moorline.architecture.paths import Paths, matched_by
 from moorline.architecture.terms import Terms
 from moorline.base.changes import Change
 from moorline.base.errors import Refused
 from moorline.base.files import digest
 from moorline.base.findings import Finding
-from moorline.base.globs import glob_regex, matches
 from moorline.base.workspace import Workspace
 from moorline.code.index import CodeView
 from moorline.code.language import is_code
@@ -59,9 +59,10 @@ def breaches(parts: Parts, terms: Terms, change: Change, source: Source, *, fini
     if terms.contract.dependencies is not None:
         findings += _new_dependencies(parts, terms.contract.dependencies, paths, change, source)
     severity = "error" if finished else "warning"
-    for pattern, regex, line in terms.expect.each if parts.workspace.is_git else ():
-        if not pattern.startswith("!") and not any(matches(regex, path) for path in paths):
-            message = f"The contract expects a change to {pattern}, and there is none."
+    for pattern in terms.expect if parts.workspace.is_git else ():
+        text, _, _, line = pattern
+        if not text.startswith("!") and not any(matched_by(pattern, paths)):
+            message = f"The contract expects a change to {text}, and there is none."
             findings.append(Finding("contract-expected", terms.file, line, message, "Make it.", severity))
     for wanted in terms.contract.tests:
         if not _has_test(wanted, paths, source):
@@ -104,8 +105,7 @@ def _has_test(wanted: str, changed: list[str], source: Source) -> bool:
     """`wanted` is a path pattern, `path::name`, or words that one line of a test file holds."""
     pattern, _, name = wanted.partition("::")
     if re.fullmatch(r"\S*(/\S*|\.\w+)", pattern):
-        regex = glob_regex([pattern])
-        files = [path for path in source.files() if matches(regex, path)]
+        files = Paths.of([pattern]).among(source.files())
         named = rb"(?<!\w)%s(?!\w)" % re.escape(name.rpartition("::")[2].encode())
         return any(not name or re.search(named, source.read(path) or b"") for path in files)
     words = set(words_of(wanted))

@@ -108,7 +108,7 @@ class Check:
         self._files = source.files()
         self._governed = set(paths := governed(policy, self._files))
         if any(rule.indirect for rule in policy.rules):
-            paths = [path for path in self._files if not policy.ignore.match(path)]
+            paths = sorted(set(self._files) - policy.ignore.among(self._files))
         self._graph = parts.code.view(source).graph(paths, progress)
         imports = self._graph.imports
         found = file_violations(policy, imports) + graph_violations(policy, imports, self._standard.waives)

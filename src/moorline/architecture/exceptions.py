@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from moorline.architecture.paths import Paths
 from moorline.architecture.policy import EXCEPTIONS_FILE, POLICY_FILE, read_policy
-from moorline.architecture.sheet import VERSION, Paths, Table, compiled
+from moorline.architecture.sheet import VERSION, Table, compiled
 from moorline.base import clock
 from moorline.base.errors import NotFound, Refused, suggest
 from moorline.base.files import digest, read_bytes, read_text, write_atomically
@@ -49,7 +50,7 @@ class Waiver(NamedTuple):
 
     def covers(self, rule: str, path: str, target: str) -> bool:
         in_scope = self.rule == rule and self.paths.match(path)
-        return in_scope and (not self.to.patterns or self.to.match(target))
+        return in_scope and (not self.to or self.to.match(target))
 
     def shown(self) -> Exemption:
         scope = (self.paths.patterns, self.to.patterns)
@@ -59,7 +60,7 @@ class Waiver(NamedTuple):
 def read_waivers(workspace: Workspace, data: bytes | None) -> list[Waiver]:
     """Raises `Malformed`."""
     rows = compiled(workspace, EXCEPTIONS_FILE, data, "policy", ["exceptions"], _waivers) if data else []
-    return [Waiver(id, rule, Paths(*paths), Paths(*to), *rest) for id, rule, paths, to, *rest in rows]
+    return [Waiver(id, rule, Paths(paths), Paths(to), *rest) for id, rule, paths, to, *rest in rows]
 
 
 def _waivers(top: Table) -> list[Waiver]:

@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from moorline.architecture.sheet import Paths, Table, compiled
+from moorline.architecture.paths import Paths
+from moorline.architecture.sheet import Table, compiled
 from moorline.base.errors import suggest
 from moorline.base.workspace import TEAM_FOLDER, Workspace
 
@@ -86,11 +87,11 @@ def read_policy(workspace: Workspace, data: bytes) -> Policy:
     )
     return Policy(
         mode,
-        Paths(*ignore),
+        Paths(ignore),
         type_imports,
         max_files,
-        [Layer(name, Paths(*paths), *rest) for name, paths, *rest in layers],
-        [Rule(kind, name, Paths(*paths), Paths(*to), *rest) for kind, name, paths, to, *rest in rules],
+        [Layer(name, Paths(paths), *rest) for name, paths, *rest in layers],
+        [Rule(kind, name, Paths(paths), Paths(to), *rest) for kind, name, paths, to, *rest in rules],
     )
 
 

@@ -1,13 +1,13 @@
 """Reads the TOML files of this package, and notes each mistake with its line."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
+from moorline.architecture.paths import Paths
 from moorline.base.errors import Broken, Refused, suggest
 from moorline.base.files import decode
 from moorline.base.findings import Finding
-from moorline.base.globs import glob_regex
 from moorline.base.toml import parse_toml
 from moorline.base.workspace import Workspace
 
@@ -21,24 +21,6 @@ class Malformed(Broken):
         first = mistakes[0]
         super().__init__(f"{first.path}:{first.line}: {first.message} {first.cure}".rstrip())
         self.mistakes = mistakes
-
-
-class Paths(NamedTuple):
-    """Path patterns, with the expression for them all and, to report an idle one, for each."""
-
-    patterns: list[str]
-    regex: str
-    each: list[tuple[str, str, int]]  # Pattern, expression, line.
-    starts: list[str]  # Every match begins with one of these, which spares a hook most compiling.
-
-    def match(self, path: str) -> bool:
-        return path.startswith(tuple(self.starts)) and re.match(self.regex, path) is not None
-
-    def among(self, paths: Iterable[str]) -> set[str]:
-        return set(filter(re.compile(self.regex).match, paths))
-
-    def __str__(self) -> str:
-        return ", ".join(self.patterns)
 
 
 class Table:
@@ -119,13 +101,11 @@ class Table:
         return [item.strip() for item in items]
 
     def paths(self, key: str, default: Sequence[str] = ()) -> Paths:
-        patterns = self.words(key) if key in self else list(default)
         try:
-            each = [(text, glob_regex([text.removeprefix("!")]), self.line(key, text)) for text in patterns]
-            return Paths(patterns, glob_regex(patterns), each, [_start(regex) for _, regex, _ in each])
+            return Paths.of(self.words(key) if key in self else default, lambda text: self.line(key, text))
         except Refused as refusal:
             self.complain(key, str(refusal), "")
-            return Paths([], glob_regex([]), [], [])
+            return Paths()
 
     def tables(self, key: str) -> Iterator["Table"]:
         """The tables of `[[key]]`, or the one of `[key]`."""
@@ -203,16 +183,10 @@ def compiled(
         sheet = Sheet(path, rule)
         return sheet.read(data, build, keys), sorted(sheet.mistakes, key=lambda mistake: mistake.line)
 
-    value, mistakes = workspace.derived(f"architecture:{path}", data, compile_file)
+    value, mistakes = workspace.derived(f"architecture-2:{path}", data, compile_file)
     if mistakes:
         raise Malformed([Finding(*mistake) for mistake in mistakes])
     return value
-
-
-def _start(regex: str) -> str:
-    """The plain folders that the expression of one pattern begins with."""
-    found = re.match(r"\(\?!\)\|\^((?:\w+/)+)(?![?*+{])", regex)
-    return found[1] if found else ""
 
 
 def _plain(key: str) -> str:

@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from moorline.architecture.sheet import Paths, Table, compiled
+from moorline.architecture.paths import Paths
+from moorline.architecture.sheet import Table, compiled
 from moorline.base.workspace import MEMORY_FOLDER, Workspace
 
 _KEYS = [
@@ -48,9 +49,9 @@ class Terms(NamedTuple):
     def objection(self, path: str) -> str | None:
         """The rest of a sentence that starts with `path`."""
         task = self.contract.task.partition("\n")[0][:80]
-        if self.forbid.match(path):
+        if self.forbid.match(path, on_disk=True):
             return f'is forbidden by the contract "{task}" ({self.forbid}).'
-        is_allowed = not self.allow.patterns or self.allow.match(path) or self.expect.match(path)
+        is_allowed = not self.allow or self.allow.match(path) or self.expect.match(path)
         if is_allowed or path.startswith(f"{MEMORY_FOLDER}/"):
             return None
         return f'is outside the contract "{task}", which allows {self.allow}.'
@@ -59,7 +60,7 @@ class Terms(NamedTuple):
 def read_terms(workspace: Workspace, file: str, data: bytes) -> Terms:
     """Raises `Malformed`."""
     contract, allow, forbid, expect, changed = compiled(workspace, file, data, "contract", _KEYS, _terms)
-    return Terms(Contract(*contract), Paths(*allow), Paths(*forbid), Paths(*expect), changed, file)
+    return Terms(Contract(*contract), Paths(allow), Paths(forbid), Paths(expect), changed, file)
 
 
 def _terms(top: Table) -> Any:

@@ -62,12 +62,9 @@ def graph_violations(
 def _judged(policy: Policy, imports: Sequence[Import]) -> Sequence[Import]:
     if not policy.type_imports:
         imports = [found for found in imports if not found.type_only]
-    if policy.ignore.patterns:
-        ignored = cache(policy.ignore.match)
+    if ignored := policy.ignore and policy.ignore.among({to for found in imports for to in found.targets}):
         imports = [
-            found._replace(targets=tuple(target for target in found.targets if not ignored(target)))
-            if any(map(ignored, found.targets))
-            else found
+            found._replace(targets=tuple(target for target in found.targets if target not in ignored))
             for found in imports
         ]
     return imports
@@ -82,12 +79,13 @@ def _because(reason: str) -> str:
 
 
 def _across_layers(policy: Policy, imports: Sequence[Import]) -> Iterator[Violation]:
-    left = {path for edge in _edges(imports) for path in edge[:2]}
+    edges = list(_edges(imports))
+    left = {edge[0] for edge in edges} | {edge[1] for edge in edges}
     homes: dict[str, Layer] = {}
     for layer in policy.layers:
         left -= (members := layer.paths.among(left))
         homes.update(dict.fromkeys(members, layer))
-    for path, target, line in _edges(imports):
+    for path, target, line in edges:
         home = homes.get(path)
         if home is None or home.may_import is None:
             continue
@@ -136,8 +134,9 @@ def _packages(rule: Rule, imports: Sequence[Import]) -> Iterator[Violation]:
         return ""
 
     cure = f"Do without it, or ask a person to allow it in {POLICY_FILE}."
+    judged = rule.paths.among({found.path for found in imports})
     for found in imports:
-        if not found.package or not rule.paths.match(found.path):
+        if not found.package or found.path not in judged:
             continue
         # `from django import db` imports `django.db`.
         joint = "::" if found.path.endswith(".rs") else "."

@@ -11,6 +11,10 @@ DOWNLOADED = "\ue001"
 PIPE = "\ue002"
 
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
+DOWNLOADERS = (
+    *("curl", "wget", "fetch", "http", "https", "xh"),
+    *("irm", "iwr", "invoke-restmethod", "invoke-webrequest"),
+)
 
 
 class Redirect(NamedTuple):

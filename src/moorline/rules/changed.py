@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from moorline.base.changes import Change
@@ -19,7 +19,7 @@ from moorline.memory.layout import read_memory
 from moorline.memory.record import GUARD_KEY, Memory
 from moorline.memory.shelves import is_memory_name
 from moorline.rules import bypasses, defaults
-from moorline.rules.breaches import as_text, content_breaches, path_breach, quote, reads_content
+from moorline.rules.breaches import Addition, as_text, path_breach, quote
 from moorline.rules.model import RULE_TYPES, Compiled, compile_rule
 
 if TYPE_CHECKING:
@@ -60,7 +60,8 @@ class ChangeCheck:
             # The rules that it started from judge too, so that a change cannot drop its own guard.
             entries = entries + self._stored_rules(self._parents[0], self._change.before)
             off = off and off & self._off_before()
-        entries = list(dict.fromkeys(entries))
+        # A rule for certain agents does not bind a person.
+        entries = list({e.rule: e for e in entries if self._by_agent or not e.rule.agents}.values())
         found = (finding for path in self._change.paths for finding in self._judge(path, entries, off))
         return list({finding[:3]: finding for finding in found}.values())
 
@@ -81,14 +82,12 @@ class ChangeCheck:
         if self._parents[1:] and self._parents[1].read(path) == data:
             return
         text = as_text(data)
+        old = self._change.renames.get(path, path)
+        added = [Addition(path, partial(parent.read, old), text) for parent in self._parents]
+        added = added or [Addition(path, bytes, text)]
         for entry in entries:
-            # A rule for certain agents does not bind a person.
-            if entry.rule.agents and not self._by_agent:
-                continue
             found = [breach] if (breach := path_breach(entry, path, self._by_agent)) else []
-            if text and reads_content(entry, path):
-                new = (set(content_breaches(entry, path, as_text(old), text)) for old in self._before(path))
-                found += sorted(set.intersection(*new))
+            found += sorted(set.intersection(*(set(addition.breaches(entry)) for addition in added)))
             for line, what in found:
                 cure = self._undo("have a person change the rule first")
                 yield Finding(entry.rule.id, path, line, f"This file {what}. {quote(entry.rule)}", cure)

@@ -1,12 +1,11 @@
 """Tells, without parsing it, whether a command could break any guard."""
 
+import os
 import re
 from collections.abc import Iterable
 
-from moorline.rules.breaches import command_words
-from moorline.rules.calls import SHELLS, program_name
-from moorline.rules.model import Guard, regex_of
-from moorline.rules.wrappers import DOWNLOADERS
+from moorline.rules.calls import DOWNLOADERS, SHELLS, program_name
+from moorline.rules.model import Compiled
 from moorline.rules.writes import WRITERS
 
 _ALWAYS = {*SHELLS, *DOWNLOADERS, "moorline", "xargs", "eval", "su", "printf"}
@@ -20,7 +19,7 @@ _ONLY_WITH = {
 }
 
 
-def may_matter(command: str, guards: Iterable[Guard]) -> bool:
+def may_matter(command: str, entries: Iterable[Compiled]) -> bool:
     """False only where no guard can apply. Loading the grammar is a third of a hook's time."""
     text = re.sub(r"['\"\0]|\d*>&\d\b|>\s*/dev/null(?![^\s;&|)])", "", command)
     if any(mark in text for mark in "$`{>"):
@@ -28,15 +27,15 @@ def may_matter(command: str, guards: Iterable[Guard]) -> bool:
     # A backslash may quote a letter, or be part of a path or of `\n`.
     spelt = " ".join([re.sub(r"\\(?:\r?\n)?", "", text), text.replace("\\n", " "), text])
     words = {name for word in re.findall(r"[\w.+-]+", spelt) for name in _names(word)}
-    programs = {*_ALWAYS, *WRITERS} - _ONLY_WITH.keys()
-    for guard in guards:
-        for pattern in guard.commands:
-            program = "*" if regex_of(pattern) else program_name(command_words(pattern)[0])
-            if not re.fullmatch(r"[\w.+-]+", program):
-                return True
-            programs.add(program)
-        if guard.dependencies and words & {"i", "install", "add", "get", "require"}:
+    lowered = spelt.replace("~", os.path.expanduser("~")).lower()
+    installs = words & {"i", "install", "add", "get", "require"}
+    for entry in entries:
+        if installs and entry.rule.guard.dependencies:
             return True
+        for program, word in entry.command_cues:
+            if (not program or program in words) and word in lowered:
+                return True
+    programs = {*_ALWAYS, *WRITERS} - _ONLY_WITH.keys()
     return bool(words & programs) or any(re.search(_ONLY_WITH[p], spelt) for p in words & _ONLY_WITH.keys())
 
 

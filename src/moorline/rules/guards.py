@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from moorline.architecture.paths import DISK_IGNORES_CASE
 from moorline.base.errors import Broken, suggest
 from moorline.base.files import read_bytes
 from moorline.base.findings import Finding
@@ -38,6 +39,7 @@ class Policy:
         self.entries = [
             entry for entry in self.compiled if any(entry.rule.guard) and entry.rule.is_for(agent)
         ]
+        self._on_paths = [entry for entry in self.entries if entry.protected or entry.needs_person]
         problems = [(m.tier, m.id, m.problem) for m in catalog.problems() if _holds_guard(m.text)]
         problems += [(e.rule.tier, e.rule.id, e.rule.problem) for e in self.compiled if e.unreadable]
         for tier, id, problem in problems:
@@ -54,7 +56,7 @@ class Policy:
         """The calls in a shell command; none where no guard could apply to it."""
         from moorline.rules.cues import may_matter
 
-        if not may_matter(command, (entry.rule.guard for entry in self.entries)):
+        if not may_matter(command, self.entries):
             return []
         from moorline.rules.shell import calls_in
 
@@ -62,38 +64,38 @@ class Policy:
 
     def writes(self, calls: Iterable[Call]) -> list[Write]:
         """The writes of these calls, as typed and then file by file."""
-        patterns = (p for e in self.entries for p in (*e.rule.guard.protected, *e.rule.guard.needs_person))
-        folders = (re.sub(r"[^/]*[*?[].*", "", pattern).strip("/") for pattern in patterns)
-        named = [os.path.normpath(self._workspace.root / folder) for folder in folders if folder]
+        typed = dict.fromkeys(write for call in calls for write in writes_of(call))
+        named = self._named_folders() if any(write.removes for write in typed) else []
         found: dict[Write, None] = {}
-        for write in dict.fromkeys(write for call in calls for write in writes_of(call)):
+        for write in typed:
             # A wipe is denied as it is typed, without listing the whole disk.
             is_wipe = defaults.WIPE not in self.off and defaults.wipes(write, self._workspace)
             found.update(dict.fromkeys([write] if is_wipe else spread(write, named)))
         return list(found)
 
+    def _named_folders(self) -> list[str]:
+        patterns = (p for e in self.entries for p in (*e.rule.guard.protected, *e.rule.guard.needs_person))
+        folders = (re.sub(r"[^/]*[*?[].*", "", pattern).strip("/") for pattern in patterns)
+        return [os.path.normpath(f"{self._workspace.root}/{folder}") for folder in folders if folder]
+
     def call_denial(self, calls: list[Call]) -> Denial | None:
         for name, what in defaults.call_breaches(calls, self._workspace, self._agent):
             if name not in self.off:
                 return _by_default(name, what)
-        for entry in self.entries:
-            for what in (what for call in calls for what in self._command_breaches(entry, call)):
-                return Denial(entry.rule.id, f"{what}. {breaches.quote(entry.rule)}")
+        for call in calls:
+            words = " ".join([call.program, *call.arguments]).lower()
+            packages = breaches.installed_by(call)
+            for entry in self.entries:
+                if pattern := breaches.denied_command(entry, call, words):
+                    return _by_rule(entry, f"`{pattern}` is a denied command.")
+                if (found := breaches.forbidden_among(entry, packages)) and entry.covers(
+                    self._manifest(call)
+                ):
+                    return _by_rule(entry, f"{found[0]} is a forbidden dependency.")
         return None
 
-    def _command_breaches(self, entry: Compiled, call: Call) -> Iterator[str]:
-        guard = entry.rule.guard
-        yield from (f"`{p}` is a denied command" for p in guard.commands if breaches.command_matches(p, call))
-        if not guard.dependencies:
-            return
-        from moorline.code.manifests import is_named
-        from moorline.rules.installs import INSTALLERS, installed_by
-
-        if call.program in INSTALLERS:
-            manifest = self._workspace.relative(os.path.join(call.cwd, INSTALLERS[call.program][0]))
-            for package in installed_by(call) if entry.covers(manifest or "") else ():
-                if any(is_named(package, pattern) for pattern in guard.dependencies):
-                    yield f"{package} is a forbidden dependency"
+    def _manifest(self, call: Call) -> str:
+        return self._workspace.relative(os.path.join(call.cwd, breaches.INSTALLERS[call.program][0])) or ""
 
     def mends(self, write: Write) -> bool:
         """Whether this edits a policy file that cannot be read. It must stay possible to put one right."""
@@ -110,21 +112,14 @@ class Policy:
             for file, problem in self.unreadable.items():
                 cure = f"Mend {self._shown(file)} first: {problem}"
                 return Denial(UNREADABLE, f"Writes are denied while a guard cannot be read. {cure}")
-            for entry in self.entries:
-                for breach in self._file_breaches(entry, path, write):
-                    cure = " Ask the user to make this change." if "person" in breach.what else ""
-                    return Denial(
-                        entry.rule.id, f"{_readable(path)} {breach.what}.{cure} {breaches.quote(entry.rule)}"
-                    )
+            added = breaches.Addition(
+                path, lambda: read_bytes(write.path), write.text or "", appended=write.partial
+            )
+            for entry in self.entries if write.text else self._on_paths:
+                if breach := breaches.path_breach(entry, path, True) or next(added.breaches(entry), None):
+                    cure = " Ask the user to make this change." if breach is breaches.NEEDS_PERSON else ""
+                    return _by_rule(entry, f"{_readable(path)} {breach.what}.{cure}")
         return None
-
-    def _file_breaches(self, entry: Compiled, path: str, write: Write) -> Iterator[breaches.Breach]:
-        if breach := breaches.path_breach(entry, path, by_agent=True):
-            yield breach
-        if write.text and breaches.reads_content(entry, path):
-            before = breaches.as_text(read_bytes(write.path))
-            after = f"{before}\n{write.text}" if write.partial else write.text
-            yield from breaches.content_breaches(entry, path, before, after)
 
     def _default_broken(self, write: Write) -> str | None:
         if defaults.WIPE not in self.off and defaults.wipes(write, self._workspace):
@@ -168,7 +163,9 @@ class Policy:
     def inside(self, place: str) -> str | None:
         """The repository path of a place on disk, without following links."""
         prefix = os.path.join(self._workspace.root, "")
-        return place[len(prefix) :].replace(os.sep, "/") if place.startswith(prefix) else None
+        start = place[: len(prefix)]
+        is_inside = start == prefix or (DISK_IGNORES_CASE and start.lower() == prefix.lower())
+        return place[len(prefix) :].replace(os.sep, "/") if is_inside else None
 
     def _shown(self, place: str) -> str:
         return _readable(self.inside(place) or place)
@@ -210,14 +207,8 @@ class Guards:
         yield from stray_guards(workspace)
         for name in sorted(policy.off - defaults.DEFAULTS.keys()):
             cure = suggest(name, defaults.DEFAULTS).strip() or f"Use: {', '.join(defaults.DEFAULTS)}."
-            yield Finding(
-                "unknown-guard",
-                CONFIG_FILE,
-                1,
-                f"guards.off names {name!r}, which is no default guard.",
-                cure,
-                "warning",
-            )
+            message = f"guards.off names {name!r}, which is no default guard."
+            yield Finding("unknown-guard", CONFIG_FILE, 1, message, cure, "warning")
 
 
 def _holds_guard(text: str) -> bool:
@@ -227,6 +218,10 @@ def _holds_guard(text: str) -> bool:
 
 def _by_default(name: str, what: str) -> Denial:
     return Denial(name, f'{what}. Default guard {name}: "{defaults.DEFAULTS[name]}"')
+
+
+def _by_rule(entry: Compiled, what: str) -> Denial:
+    return Denial(entry.rule.id, f"{what} {breaches.quote(entry.rule)}")
 
 
 def _readable(path: str) -> str:

@@ -1,15 +1,15 @@
 """A rule, and the frontmatter that makes a memory one."""
 
 import re
-import sys
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Self
 
+from moorline.architecture.paths import Paths
 from moorline.base.actors import agent_name
 from moorline.base.errors import Refused, one_of, suggest
-from moorline.base.globs import glob_regex
 from moorline.memory.kinds import STANDING
 from moorline.memory.record import GUARD_KEY, Memory
+from moorline.rules.patterns import command_cue, regex_of, text_cue
 
 RULE_TYPES = STANDING
 STANDARD = "standard"
@@ -48,37 +48,25 @@ class Denial(NamedTuple):
 
 
 class Compiled(NamedTuple):
-    """A rule with its path patterns as regular expressions. It can be stored as JSON."""
+    """A rule that is ready to match. It can be stored as JSON."""
 
     rule: Rule
-    scope: str
-    protected: str
-    needs_person: str
+    scope: Paths
+    protected: Paths
+    needs_person: Paths
+    command_cues: list[tuple[str, str]]
+    content_cues: list[str]
     # Its guard, or the scope of its guard, cannot be read in full.
     unreadable: bool
 
     @classmethod
     def from_json(cls, values: list[Any]) -> Self:
-        rule = Rule(*values[0])
-        guard = Guard(*map(tuple, rule.guard))
-        return cls(
-            rule._replace(paths=tuple(rule.paths), agents=tuple(rule.agents), guard=guard), *values[1:]
-        )
+        (*texts, paths, agents, guard, problem), scope, protected, needs_person, *rest = values
+        rule = Rule._make([*texts, tuple(paths), tuple(agents), Guard._make(map(tuple, guard)), problem])
+        return cls(rule, Paths(scope), Paths(protected), Paths(needs_person), *rest)
 
     def covers(self, path: str) -> bool:
-        return not self.rule.paths or path_matches(self.scope, path)
-
-
-def path_matches(regex: str, path: str) -> bool:
-    # On these systems `DB/x` and `db/x` are usually one file.
-    flags = re.IGNORECASE if sys.platform in ("darwin", "win32") else 0
-    return bool(regex and re.match(regex, path, flags))
-
-
-def regex_of(pattern: str) -> str | None:
-    """The regular expression in `/.../` or `/.../i`; None for plain text."""
-    body, _, flags = pattern[1:].rpartition("/")
-    return ("(?i)" if flags else "") + body if pattern[0] == "/" and body and flags in ("", "i") else None
+        return not self.scope or self.scope.match(path, on_disk=True)
 
 
 def rule_fields(
@@ -133,9 +121,15 @@ def compile_rule(memory: Memory) -> Compiled:
         *(memory.id, memory.type, memory.tier, level, memory.title, memory.text, memory.description),
         *(paths, agents, guard, " ".join(problems.values())),
     )
-    scope, protected, needs_person = (given and glob_regex(given) for given in (paths, *guard[1:3]))
-    unreadable = guarded and bool(problems.keys() - {LEVEL_KEY})
-    return Compiled(rule, scope or "", protected or "", needs_person or "", unreadable)
+    return Compiled(
+        rule,
+        Paths.of(paths),
+        Paths.of(guard.protected),
+        Paths.of(guard.needs_person),
+        [command_cue(pattern) for pattern in guard.commands],
+        [text_cue(pattern) for pattern in guard.content],
+        guarded and bool(problems.keys() - {LEVEL_KEY}),
+    )
 
 
 def _key(given: str) -> str:
@@ -183,8 +177,7 @@ def _paths(value: Any) -> tuple[str, ...]:
     for pattern in patterns:
         if re.match(r"[~#]|[A-Za-z]:[\\/]|\.\.[\\/]", pattern):
             raise Refused(f"{pattern!r} is not in the repository. Write it from the root, as in .gitignore.")
-    glob_regex(patterns)
-    return tuple(patterns)
+    return tuple(Paths.of(patterns).patterns)
 
 
 def _agents(value: Any) -> tuple[str, ...]:

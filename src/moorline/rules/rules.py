@@ -8,17 +8,8 @@ from typing import TYPE_CHECKING
 
 from moorline.base.actors import agent_name
 from moorline.base.errors import Refused, one_of
-from moorline.base.redaction import redact_all
 from moorline.memory.kinds import PROJECT, STABLE, TIERS
-from moorline.rules.model import (
-    LEVELS,
-    RULE_TYPES,
-    Compiled,
-    Guard,
-    Rule,
-    compile_rule,
-    rule_fields,
-)
+from moorline.rules.model import LEVELS, RULE_TYPES, Compiled, Guard, Rule, compile_rule, rule_fields
 
 if TYPE_CHECKING:
     from moorline.memory.results import Saved
@@ -28,6 +19,7 @@ if TYPE_CHECKING:
 class Rules:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
+        self._kept: tuple[str, builtins.list[Compiled]] = ("", [])
 
     def add(
         self,
@@ -50,6 +42,8 @@ class Rules:
         propose: bool = False,
     ) -> Saved:
         """Save a rule, with the checks that enforce it. An agent's is a proposal until a person approves."""
+        from moorline.base.redaction import redact_all
+
         checks = (deny_commands, protect, needs_person, forbid_content, forbid_dependencies)
         # The same text saved again is the same rule, which must not lose the checks that it has.
         same = (r for r in self.list(type=type, tier=tier or PROJECT) if r.text.split() == text.split())
@@ -94,15 +88,21 @@ class Rules:
 
     def compiled(self) -> builtins.list[Compiled]:
         """Every rule in force. Anchors are not judged: breaking a rule must not switch it off."""
-        selected = self._parts.memory.catalog.select(type=RULE_TYPES, status=STABLE)
-        memories = [m for m in selected if m.type in RULE_TYPES and m.status == STABLE]
-        if not memories:
-            return []
-        key = " ".join(sorted(f"{memory.tier}/{memory.id}:{memory.digest}" for memory in memories))
-        stored = self._parts.workspace.derived(
-            "rules", key, lambda: sorted(map(compile_rule, memories), key=_order)
-        )
-        return [Compiled.from_json(values) for values in stored]
+        catalog = self._parts.memory.catalog
+        catalog.refresh()
+        places = catalog.places(catalog.keys(type=RULE_TYPES, status=STABLE))
+        # A stamp changes with its file, so a hook reads no rule unless one was edited.
+        stamps = (f"{tier}/{id}:{catalog.shelves[tier].stamp(id)}" for tier, id in places.values())
+        if (version := " ".join(stamps)) != self._kept[0]:
+
+            def compile_all() -> builtins.list[Compiled]:
+                memories = catalog.load(places).values()
+                in_force = (m for m in memories if m.type in RULE_TYPES and m.status == STABLE)
+                return sorted(map(compile_rule, in_force), key=_order)
+
+            stored = self._parts.workspace.derived("rules-2", version, compile_all)
+            self._kept = version, [Compiled.from_json(values) for values in stored]
+        return self._kept[1]
 
 
 def _order(entry: Compiled) -> tuple[int, str, str, str]:

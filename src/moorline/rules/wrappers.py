@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from moorline.rules.calls import (
     DOWNLOADED,
+    DOWNLOADERS,
     PIPE,
     SHELLS,
     UNKNOWN,
@@ -55,18 +56,6 @@ _RUNNERS = {
     "pnpm": ("exec", "dlx"),
     "yarn": ("exec", "dlx"),
 }
-DOWNLOADERS = (
-    "curl",
-    "wget",
-    "fetch",
-    "http",
-    "https",
-    "xh",
-    "irm",
-    "iwr",
-    "invoke-restmethod",
-    "invoke-webrequest",
-)
 _INTERPRETERS = ("python", "perl", "ruby", "node", "php")
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
