@@ -205,3 +205,53 @@ def test_a_replacement_says_what_it_would_drop(repo, project, tmp_path):
     lines = repo.cli("import", tmp_path / "early.zip", "--replace", "--inspect").out.splitlines()
     assert lines[0].endswith("removed") and "episodes" not in str(lines)
     assert any(re.search("Records of sessions: 0 +in place of 1", line) for line in lines)
+
+
+def test_a_superseded_memory_is_history_and_is_not_proposed(project, tmp_path, elsewhere):
+    project.memory.remember("Use Postgres.", supersedes=project.memory.remember("Use MySQL.").id)
+    project.exchange.export(saved := tmp_path / "backup.zip")
+    project.exchange.export(bundle := tmp_path / "bundle", format="okf")
+    other = elsewhere().open()
+    assert "it is superseded" in reasons(other.exchange.import_(saved))
+    assert [item.text for item in other.review.inbox().items] == ["Use Postgres."]
+    # A bundle comes in whole, so there the inbox says what it is.
+    other.exchange.import_(bundle)
+    assert other.review.inbox().items[1].title == "Superseded, not served: Use MySQL"
+    other.exchange.import_(saved, to="memory")
+    assert [list(memories(other, status=one)) for one in (None, "deprecated")] == [
+        ["Use Postgres."],
+        ["Use MySQL."],
+    ]
+
+
+@pytest.mark.parametrize("format", ["backup", "okf"])
+@pytest.mark.parametrize("to", ["inbox", "memory"])
+def test_what_was_superseded_since_an_earlier_import_is_served_no_more(
+    project, tmp_path, elsewhere, to, format
+):
+    old, edited = (project.memory.remember(text).id for text in ("Use MySQL.", "Use Redis."))
+    project.exchange.export(early := tmp_path / "early.zip", format=format)
+    project.memory.remember("Use Postgres.", supersedes=[old, edited])
+    project.exchange.export(late := tmp_path / "late.zip", format=format)
+    other = (repo := elsewhere()).open()
+    other.exchange.import_(early, to="memory")
+    other.memory.edit(edited, text="Use Redis for queues.")
+    other.exchange.import_(late, to=to)
+    assert other.exchange.import_(late).items == []
+    assert len(memories(other)) == 2 and ("Use MySQL." in memories(other)) == (to == "inbox")
+    assert repo.cli("approve", "--all").code == 0
+    other.exchange.import_(early, to="memory")
+    assert set(memories(other)) == {"Use Postgres.", "Use Redis for queues."}
+
+
+@pytest.mark.parametrize("options", [{}, {"replace": True}])
+def test_long_work_reports_its_progress(project, tmp_path, elsewhere, options):
+    written(project.root / ".moorline/memory", {f"{number}.md": f"Note {number}." for number in range(3)})
+    steps = []
+    project.exchange.export(tmp_path / "b.zip", progress=lambda *step: steps.append(step))
+    assert steps[:3] == [(1, 3), (2, 3), (3, 3)]
+    steps.clear()
+    elsewhere().open().exchange.import_(
+        tmp_path / "b.zip", progress=lambda *step: steps.append(step), **options
+    )
+    assert steps[0][0] == 1 and steps[-1][0] == steps[-1][1]

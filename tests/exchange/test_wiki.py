@@ -108,3 +108,9 @@ def test_a_page_draws_no_withheld_title_out_for_an_agent(repo, project):
     repo.write({"wiki/a.md": f"---\npage_type: concept\n{origin}\n---\nOther words."})
     done = repo.open("claude", "trusted-local").exchange.import_(repo.root / "wiki")
     assert "zebra" not in repr(done).lower() and "withheld" in done.left_out[0].reason
+
+
+def test_a_page_that_is_written_again_is_listed_once(repo, project, page):
+    (repo.root / page).unlink()
+    project.exchange.export(repo.root / "wiki", format="wiki")
+    assert repo.read("wiki/index.md").count(page.name) == 1 and repo.read(page)

@@ -1,10 +1,11 @@
 """`import`, `export` and `okf validate`."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import click
 
-from moorline.cli.common import Reply, Styled, command, counted, group, table
+from moorline.cli.common import Reply, Styled, command, counted, group, progress_bar, table
 from moorline.cli.findings import finding_lines
 from moorline.exchange.exchange import EXPORTS, IMPORTERS
 from moorline.exchange.restore import REMOVED
@@ -22,9 +23,10 @@ _MOST_SHOWN = 20
 @click.option(
     "--replace", is_flag=True, help="Put a backup in place of all that is here, after backing that up."
 )
-def import_(project: Project, path: str, inspect: bool, to: str, format: str | None, replace: bool) -> Reply:
+def import_(project: Project, path: str, **options: Any) -> Reply:
     """Bring in a bundle, a wiki, a backup, or another tool's memory."""
-    done = project.exchange.import_(path, format=format, to=to, inspect=inspect, replace=replace)
+    with progress_bar("Importing") as progress:
+        done = project.exchange.import_(path, progress=progress, **options)
     return Reply(done, _import_lines(done))
 
 
@@ -40,7 +42,7 @@ def _import_lines(done: Imported) -> Iterator[str | Styled]:
     if binding:
         yield Styled("These become instructions or guards for your agents:", "yellow")
         yield from (Styled(line, "yellow") for item in binding for line in _binding_lines(item))
-    yield from _left_out(done.left_out)
+    yield from _left_out(done.left_out, done.inspected)
     verb = "Would import" if done.inspected else "Imported"
     place = "the inbox" if done.to == "inbox" else "memory"
     yield f"{verb} {counted(len(done.items), 'item')} from {done.format} to {place}; {done.known:,} here already."
@@ -55,11 +57,14 @@ def _binding_lines(item: Item) -> Iterator[str]:
     yield from (f"    guard, {check}: {', '.join(values)}" for check, values in (item.guard or {}).items())
 
 
-def _left_out(left_out: list[LeftOut]) -> list[str]:
+def _left_out(left_out: list[LeftOut], every: bool) -> Iterator[str]:
     names: dict[str, list[str]] = {}
     for one in left_out:
         names.setdefault(one.reason, []).append(one.name)
-    return [f"Left out {', '.join(alike)}: {reason}." for reason, alike in names.items()]
+    for reason, alike in names.items():
+        shown = alike if every else alike[:_MOST_SHOWN]
+        more = f" and {len(alike) - len(shown):,} more" if len(shown) < len(alike) else ""
+        yield f"Left out {', '.join(shown)}{more}: {reason}."
 
 
 @command()
@@ -68,19 +73,15 @@ def _left_out(left_out: list[LeftOut]) -> list[str]:
 @click.option("--dry-run", is_flag=True, help="List the files, and write none.")
 @click.option("--private", is_flag=True, help="Put private memories in an OKF bundle too.")
 @click.option("--no-observations", is_flag=True, help="Leave session logs and observations out of a backup.")
-def export(
-    project: Project, path: str, format: str, dry_run: bool, private: bool, no_observations: bool
-) -> Reply:
+def export(project: Project, path: str, no_observations: bool, **options: Any) -> Reply:
     """Write a backup file, an OKF bundle or a wiki. A PATH that ends in .zip, .tar or .tgz is an archive."""
-    done = project.exchange.export(
-        path, format=format, dry_run=dry_run, private=private, observations=not no_observations
-    )
+    with progress_bar("Exporting") as progress:
+        done = project.exchange.export(path, observations=not no_observations, progress=progress, **options)
     kept = f"; {done.unchanged:,} there already" if done.unchanged else ""
-    lines = [*(done.files if dry_run else ()), *_left_out(done.left_out)]
-    lines.append(
-        f"{'Would write' if dry_run else 'Wrote'} {counted(len(done.files), 'file')} to {done.path}{kept}."
-    )
-    if private or done.format == "backup":
+    verb = "Would write" if done.dry_run else "Wrote"
+    lines = [*(done.files if done.dry_run else ()), *_left_out(done.left_out, done.dry_run)]
+    lines.append(f"{verb} {counted(len(done.files), 'file')} to {done.path}{kept}.")
+    if options["private"] or done.format == "backup":
         lines.append("It holds private memory, so do not commit or share it.")
     return Reply(done, lines)
 

@@ -1,7 +1,7 @@
 """A backup: the files of every tier, the settings and policy, and the rows of `state.db`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,11 +11,12 @@ from moorline.base import clock
 from moorline.base.errors import Broken, Refused
 from moorline.base.files import read_bytes, write_atomically
 from moorline.base.keys import key_for
+from moorline.base.progress import Progress
 from moorline.base.redaction import redact
 from moorline.base.settings import parse_settings
 from moorline.base.workspace import TEAM_FOLDER, Workspace
 from moorline.exchange import tables
-from moorline.exchange.source import Source, cleaned, is_concept, is_same
+from moorline.exchange.source import Source, cleaned, counting, is_concept, is_same
 from moorline.exchange.trees import Tree, require_within_limits, walk
 from moorline.exchange.values import File, Found, Known, LeftOut, Setup
 from moorline.memory.kinds import KNOWLEDGE, PRIVATE, PROJECT
@@ -72,9 +73,9 @@ def files_here(workspace: Workspace) -> Tree:
     return files
 
 
-def _of(workspace: Workspace, files: Tree, state: tables.Tables) -> Backup:
+def _of(workspace: Workspace, files: Tree, state: tables.Tables, progress: Progress | None) -> Backup:
     backup = Backup({}, state, [])
-    for name, data in files.items():
+    for name, data in counting(files.items(), progress):
         try:
             safe = cleaned(name, data)
             place_of(workspace, name)
@@ -87,7 +88,7 @@ def _of(workspace: Workspace, files: Tree, state: tables.Tables) -> Backup:
     return backup
 
 
-def take(workspace: Workspace, *, observations: bool = True) -> Backup:
+def take(workspace: Workspace, *, observations: bool = True, progress: Progress | None = None) -> Backup:
     with workspace.state.transaction():  # No memory is written meanwhile.
         files, stored = files_here(workspace), tables.dump(workspace.state)
     state = tables.redacted(stored)
@@ -98,20 +99,19 @@ def take(workspace: Workspace, *, observations: bool = True) -> Backup:
             for row in state["working"]
             if read_memory("", "", row["document"].encode()).type != "observation"
         ]
-    return _of(workspace, files, state)
+    return _of(workspace, files, state, progress)
 
 
-def opened(source: Source) -> Backup:
-    """Checked in full, and in today's shape."""
+def opened(source: Source, without: Container[str] = (), progress: Progress | None = None) -> Backup:
+    """Checked, and in today's shape."""
     if not recognises(source) or STATE not in source.files:
         raise Broken(f"{source.path} is not a whole Moorline backup. Make one with `moorline export`.")
     manifest = source.json(MANIFEST)
     if manifest["version"] > VERSION:
         raise Refused("That backup was written by a newer Moorline. Upgrade Moorline to open it.")
-    files = {name: data for name, data in source.files.items() if name not in (MANIFEST, STATE)}
-    return _of(
-        source.parts.workspace, files, tables.upgraded(source.json(STATE), manifest["schema_versions"])
-    )
+    names = [name for name in source.files if name not in (MANIFEST, STATE) and name not in without]
+    state = tables.upgraded(source.json(STATE), manifest["schema_versions"])
+    return _of(source.parts.workspace, {name: source.files[name] for name in names}, state, progress)
 
 
 def recognises(source: Source) -> bool:
@@ -120,13 +120,17 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Iterator[Found]:
     """What can be added without replacing anything."""
-    backup, workspace = opened(source), source.parts.workspace
+    memories = {
+        name: File(name.removeprefix(folder), data, tier)
+        for folder, tier in TIERS.items()
+        for name, data in source.files.items()
+        if name.startswith(folder) and (tier == PROJECT or is_concept(name))
+    }
+    backup, workspace = opened(source, without=memories), source.parts.workspace  # The intake checks those.
     yield from backup.left_out
+    yield from memories.values()
     for name, data in backup.files.items():
-        place, folder = place_of(workspace, name), next(filter(name.startswith, TIERS), "")
-        if folder and (TIERS[folder] == PROJECT or is_concept(name)):
-            yield File(name.removeprefix(folder), data, TIERS[folder])
-        elif is_same(read_bytes(place), data):
+        if is_same(read_bytes(place := place_of(workspace, name)), data):
             yield Known(name)
         elif name in (TEAM_SETTINGS, USER_SETTINGS):
             yield from settings_to_add(source, name, data)

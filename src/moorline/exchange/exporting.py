@@ -5,11 +5,12 @@ from pathlib import Path
 
 from moorline.base.errors import Refused
 from moorline.base.files import read_bytes, write_atomically
+from moorline.base.progress import Progress
 from moorline.base.redaction import redact
 from moorline.base.workspace import MEMORY_FOLDER
 from moorline.exchange import backup, okf, wiki
 from moorline.exchange.parts import Parts
-from moorline.exchange.source import cleaned, is_concept
+from moorline.exchange.source import cleaned, counting, is_concept
 from moorline.exchange.trees import Tree, is_archive_name, packed, walk
 from moorline.exchange.values import Exported, LeftOut
 from moorline.memory.kinds import DEPRECATED, PRIVATE, PROJECT
@@ -22,19 +23,21 @@ from moorline.memory.verdicts import STALE
 class Export:
     """For one export: one of `backup`, `okf` and `wiki` gathers it, and `write` delivers it."""
 
-    def __init__(self, parts: Parts, path: Path, format: str) -> None:
+    def __init__(self, parts: Parts, path: Path, format: str, progress: Progress | None) -> None:
         self._parts = parts
         self._path = path
         self._format = format
+        self._progress = progress
+        self._is_new = not os.path.lexists(path)
         self._is_archive = format == "backup" or is_archive_name(path)
         self._tree: Tree = {}
         self._unchanged = 0
         self._left_out: list[LeftOut] = []
-        if os.path.lexists(path) and (self._is_archive or not path.is_dir()):
+        if not self._is_new and (self._is_archive or not path.is_dir()):
             raise Refused(f"{path} exists, and an export replaces nothing. Name a new file.")
 
     def backup(self, observations: bool) -> None:
-        taken = backup.take(self._parts.workspace, observations=observations)
+        taken = backup.take(self._parts.workspace, observations=observations, progress=self._progress)
         self._tree, self._left_out = taken.tree(), taken.left_out
 
     def okf(self, private: bool) -> None:
@@ -60,7 +63,7 @@ class Export:
         catalog = self._parts.memory.catalog
         catalog.refresh()
         new = [memory for memory in memories if not wiki.has_page(memory, catalog, self._there)]
-        self._tree = {wiki.path_of(memory): wiki.page(memory) for memory in new}
+        self._tree = {wiki.path_of(memory): wiki.page(memory) for memory in counting(new, self._progress)}
         self._unchanged = len(memories) - len(new)
         earlier = {name: data for name in RESERVED if (data := self._there(name)) is not None}
         for name, data in wiki.listings(new, earlier).items():
@@ -72,7 +75,7 @@ class Export:
     def write(self, dry_run: bool, mode: int | None) -> Exported:
         if not dry_run:
             files = {"": packed(self._tree, self._path.name)} if self._is_archive else self._tree
-            for name, data in files.items():
+            for name, data in counting(files.items(), self._progress):
                 write_atomically(self._path / name, data, mode=mode)
             self._parts.audit.record("export", self._format, str(self._path))
         return Exported(
@@ -80,6 +83,8 @@ class Export:
         )
 
     def _there(self, name: str) -> bytes | None:
+        if self._is_new:
+            return None
         path = self._path / name
         if not Path(os.path.realpath(path)).is_relative_to(self._path) or path.is_dir():
             raise Refused(f"{path} is a folder, or leads out of {self._path} by a link. Name a new folder.")
@@ -90,7 +95,7 @@ class Export:
         judge, documents = self._parts.memory.judge(), []
         for tier in tiers:
             shelf = self._parts.memory.catalog.shelves[tier]
-            for id in sorted(shelf.stamps()):
+            for id in counting(sorted(shelf.stamps()), self._progress):
                 memory = read_memory(id, tier, data := shelf.read(id) or b"")
                 if memory.status == DEPRECATED and not whole:
                     continue

@@ -1,24 +1,31 @@
 """The one path from what an importer found to the inbox or to memory."""
 
 import time
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
 from pathlib import PurePosixPath
 
 from moorline.base import clock
 from moorline.base.errors import Refused
 from moorline.base.files import digest, read_bytes
+from moorline.base.progress import Progress
 from moorline.base.redaction import redact
 from moorline.base.workspace import MEMORY_FOLDER
-from moorline.exchange.parts import Parts
-from moorline.exchange.source import cleaned, is_concept, is_same
+from moorline.exchange.source import (
+    Source,
+    cleaned,
+    counting,
+    is_concept,
+    is_same,
+    proposal_id,
+    require_safe_name,
+)
 from moorline.exchange.values import Entry, File, Found, Item, Known, LeftOut, Setup
 from moorline.memory import frontmatter, layout
 from moorline.memory.anchoring import MOST_ANCHORS, Anchoring
 from moorline.memory.kinds import DEPRECATED, KNOWLEDGE, LIFETIMES, PROJECT, STABLE, STANDING, WORKING
-from moorline.memory.proposals import REJECTED, Proposal, Revision
+from moorline.memory.proposals import Proposal, Revision
 from moorline.memory.record import (
     ANCHORS_KEY,
     FORMAT,
@@ -44,13 +51,17 @@ BATCH, _PAUSE_SECONDS = 100, 0.05
 class Intake:
     """For one import: `consider` writes nothing, and `store` writes all."""
 
-    def __init__(self, parts: Parts, format: str, to_memory: bool) -> None:
-        self._parts = parts
+    def __init__(self, source: Source, format: str, to_memory: bool) -> None:
+        self._source = source
+        self._parts = parts = source.parts
         self._format = format
         self._to_memory = to_memory
         self._catalog = parts.memory.catalog
         self._judge = parts.memory.judge()
         self._catalog.refresh(thorough=True)
+        # What waits need not be proposed again. Importing it to memory approves it.
+        self._waiting = {} if to_memory else source.waiting
+        self._waiting_handles = {handle_of(path.removesuffix(".md")) for _, path in self._waiting}
         self._proposals: dict[str, Proposal] = {}
         self._setups: list[tuple[Setup, Item]] = []
         self._attachments: dict[str, bytes] = {}
@@ -69,15 +80,15 @@ class Intake:
             id = f"files-{digest(repr([(name, digest(files[name])) for name in sorted(files)]), HANDLE_LENGTH)}"
             encoded = tuple((name, b64encode(data).decode()) for name, data in files.items())
             title = f"Listings and attachments: {', '.join(list(files)[:3])}{' and more' * (len(files) > 3)}"
-            if id in self._rejected:
+            if id in self._source.rejected:
                 self._leave_out(title, _REJECTED)
             else:
                 self._add(Item(id, "", "files", PROJECT, title), [], True, encoded)
 
-    def store(self) -> None:
+    def store(self, progress: Progress | None) -> None:
         # Attachments go first: they alone can still be refused.
         proposals = sorted(self._proposals.values(), key=lambda proposal: not proposal.files)
-        for start in range(0, len(proposals), BATCH):
+        for start in counting(range(0, len(proposals), BATCH), progress):
             time.sleep(_PAUSE_SECONDS if start else 0)
             self._parts.memory.store.submit_many(
                 proposals[start : start + BATCH], propose=not self._to_memory
@@ -107,42 +118,32 @@ class Intake:
     def _leave_out(self, name: str, reason: str) -> None:
         self.left_out.append(LeftOut(redact(name), redact(reason).rstrip(".")))
 
-    @cached_property
-    def _rejected(self) -> set[str]:
-        return rejected_ids(self._parts)
-
-    @cached_property
-    def _waiting(self) -> dict[tuple[str, str], bytes]:
-        """What need not be proposed again. Importing it to memory approves it."""
-        return {} if self._to_memory else waiting_files(self._parts)
-
-    @cached_property
-    def _waiting_handles(self) -> set[str]:
-        return {handle_of(path.removesuffix(".md")) for _, path in self._waiting}
-
     def _file(self, file: File) -> None:
-        path, tier, data = file.path, file.tier, cleaned(file.path, file.data)
+        path, given, tier = file
+        require_safe_name(path)
         id = path.removesuffix(".md")
         if is_concept(path):
-            here = self._catalog.shelves[tier].read(id)
+            stored = self._catalog.shelves[tier].read(id)
         else:
-            here = read_bytes(self._parts.workspace.root / MEMORY_FOLDER / path)
-        here = self._waiting.get((tier, path), here)
-        if is_same(here, data) or is_same(here, file.data):
+            stored = read_bytes(self._parts.workspace.root / MEMORY_FOLDER / path)
+        here = self._waiting.get((tier, path), stored)
+        if is_same(here, given) or is_same(here, data := cleaned(path, given)):
             self.known += 1
             return
-        if here is not None or (tier, path.casefold()) in self._taken:
+        old = layout.read_memory(id, tier, here) if here and here == stored and is_concept(path) else None
+        retired = old if old and _retires(layout.read_memory(id, tier, data), old) else None
+        if (here is not None and not retired) or (tier, path.casefold()) in self._taken:
             raise Refused("it differs from the file that has its path here, which is kept")
         self._taken.add((tier, path.casefold()))
-        if not is_concept(path):
-            self._attachments[path] = data
-            if data != file.data:
-                self._leave_out(f"part of {path}", "the redactor masked it")
-        elif problem := layout.read_memory(id, tier, data).problem:
-            raise Refused(problem)
+        if is_concept(path):
+            revision = Revision(tier, id, retired.digest if retired else "", data.decode(errors="replace"))
+            self._propose(
+                proposal_id(path, data), path, [revision], "" if data == given else "redacted", data
+            )
         else:
-            note = "" if data == file.data else "redacted"
-            self._propose(proposal_id(path, data), path, [Revision(tier, id, "", data.decode())], True, note)
+            self._attachments[path] = data
+            if data != given:
+                self._leave_out(f"part of {path}", "the redactor masked it")
 
     def _entry(self, entry: Entry) -> None:
         if not (text := redact(entry.text.replace("\r\n", "\n")).strip()):
@@ -182,14 +183,13 @@ class Intake:
             self._taken.add((old.tier, old.id))
             fields[SUPERSEDES_KEY] = [handle_of(old.id)]
         id = f"{layout.slug(title)}-{handle}"
-        revisions = [
-            Revision(tier, id, "", cleaned(f"{id}.md", frontmatter.render(fields, text).encode()).decode())
-        ]
+        data = cleaned(f"{id}.md", frontmatter.render(fields, text).encode())
+        revisions = [Revision(tier, id, "", data.decode())]
         if old:
             changes = {"status": DEPRECATED, SUPERSEDED_BY_KEY: handle}
             after = frontmatter.rewrite(self._catalog.source_of(old), changes)
             revisions.append(Revision(old.tier, old.id, old.digest, after))
-        self._propose(id, entry.source, revisions, False, f"supersedes {handle_of(old.id)}" if old else "")
+        self._propose(id, entry.source, revisions, f"supersedes {handle_of(old.id)}" if old else "")
 
     def _anchors(self, entry: Entry, text: str) -> list[Anchor]:
         anchors: list[Anchor] = []
@@ -199,25 +199,26 @@ class Intake:
                 with suppress(Refused):
                     stamped = Anchoring(self._parts.workspace, self._judge.view).resolve([path], text)
             # An anchor with no fingerprint is stale until someone verifies it.
-            inside = self._parts.workspace.relative(path) or PurePosixPath(path).name
-            anchors += stamped or [Anchor(redact(inside))]
+            safe = redact(path)  # First: as a path, a URL loses the slashes that mark its password.
+            anchors += stamped or [Anchor(self._parts.workspace.relative(safe) or PurePosixPath(safe).name)]
         return list(dict.fromkeys(anchors))
 
-    def _propose(self, id: str, source: str, revisions: list[Revision], verbatim: bool, note: str) -> None:
-        if id in self._rejected:
+    def _propose(
+        self, id: str, source: str, revisions: list[Revision], note: str, verbatim: bytes | None = None
+    ) -> None:
+        """`verbatim` is a file that must keep its bytes."""
+        if id in self._source.rejected:
             raise Refused(_REJECTED)
         first = revisions[0]
-        memory = layout.read_memory(first.id, first.tier, (first.after or "").encode())
-        if memory.problem:
-            raise Refused(memory.problem)
-        if (memory.type in STANDING or GUARD_KEY in memory.fields) and (
-            problem := compile_rule(memory).rule.problem
-        ):
+        memory = layout.read_memory(first.id, first.tier, verbatim or (first.after or "").encode())
+        if problem := memory.problem or (_binds(memory) and compile_rule(memory).rule.problem):
             raise Refused(problem)
+        if memory.status == DEPRECATED and not (self._to_memory or first.before or self._format == "okf"):
+            raise Refused("it is superseded, so there is nothing to approve. --to memory keeps it as history")
         judgement = self._judge.judge(memory)
         stale = f"stale: {judgement.reason}" if judgement.verdict == STALE else ""
         note = "; ".join(filter(None, (note, stale)))
-        self._add(item_of(memory, id, redact(source), note), revisions, verbatim)
+        self._add(item_of(memory, id, redact(source), note), revisions, verbatim is not None)
 
     def _add(
         self, item: Item, revisions: list[Revision], verbatim: bool, files: tuple[tuple[str, str], ...] = ()
@@ -230,31 +231,21 @@ class Intake:
         self.items.append(item._replace(id=revisions[0].id) if self._to_memory and revisions else item)
 
 
+def _binds(memory: Memory) -> bool:
+    return memory.type in STANDING or GUARD_KEY in memory.fields
+
+
+def _retires(given: Memory, here: Memory) -> bool:
+    """Whether it is what is here, superseded since. Were that left out, both versions would be served."""
+    superseded = given.status == DEPRECATED and SUPERSEDED_BY_KEY in given.fields
+    return superseded and here.status != DEPRECATED and (given.type, given.text) == (here.type, here.text)
+
+
 def item_of(memory: Memory, id: str, source: str, note: str = "") -> Item:
-    standing = memory.type in STANDING
-    checks = compile_rule(memory).rule.guard._asdict() if standing or GUARD_KEY in memory.fields else {}
+    checks = compile_rule(memory).rule.guard._asdict() if _binds(memory) else {}
     guard = {name: list(given) for name, given in checks.items() if given}
-    return Item(id, source, memory.type, memory.tier, memory.title, note, standing, guard or None)
-
-
-def proposal_id(path: str, data: bytes) -> str:
-    """Of the bytes too: rejecting one bundle's file must not bar another's of the same name."""
-    return f"{layout.slug(path.removesuffix('.md'))}-{digest(path.encode() + data, HANDLE_LENGTH)}"
-
-
-def rejected_ids(parts: Parts) -> set[str]:
-    return {proposal.id for proposal in parts.memory.proposals.history() if proposal.state == REJECTED}
-
-
-def waiting_files(parts: Parts) -> dict[tuple[str, str], bytes]:
-    """The new files that the inbox holds, by tier and path."""
-    waiting: dict[tuple[str, str], bytes] = {}
-    for proposal in parts.memory.proposals.pending():
-        waiting |= {(PROJECT, name): b64decode(encoded) for name, encoded in proposal.files}
-        waiting |= {
-            (r.tier, f"{r.id}.md"): r.after.encode() for r in proposal.revisions if r.after and not r.before
-        }
-    return waiting
+    title = f"Superseded, not served: {memory.title}" if memory.status == DEPRECATED else memory.title
+    return Item(id, source, memory.type, memory.tier, title, note, memory.type in STANDING, guard or None)
 
 
 def _moment(given: str, tier: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
+from functools import cache
 from itertools import groupby
 from urllib.parse import quote
 
@@ -14,13 +15,13 @@ from moorline.base.files import decode, digest
 from moorline.base.findings import Finding
 from moorline.base.redaction import redact
 from moorline.base.workspace import MEMORY_FOLDER
-from moorline.exchange.intake import proposal_id, rejected_ids, waiting_files
-from moorline.exchange.source import Source, cleaned, is_concept, is_same
+from moorline.exchange.source import Source, cleaned, is_concept, is_same, proposal_id
 from moorline.exchange.trees import Tree, folders_of, walk
 from moorline.exchange.values import File, Found, Known
 from moorline.memory import frontmatter, layout
 from moorline.memory.kinds import PRIVATE, PROJECT
 from moorline.memory.record import FORMAT_KEY, Memory
+from moorline.memory.store import is_plain_path
 
 # Marks a listing that an export may write again, and that an import need not keep.
 MARK = "<!-- Written by Moorline. -->"
@@ -59,40 +60,42 @@ def _as_private(name: str, data: bytes) -> File | None:
 
 def _place(source: Source, tree: Tree) -> str:
     """Where most of this bundle is already; else the top, where its links work; else a folder of its own."""
-    parts, files = source.parts, {}
-    for name, data in tree.items():
-        with suppress(Refused):
-            files[name] = cleaned(name, data)
-    here = {member.name: member for member in walk(parts.workspace.root / MEMORY_FOLDER) if member.regular}
-    waiting = {path: data for (tier, path), data in waiting_files(parts).items() if tier == PROJECT}
-    rejected = rejected_ids(parts)
+    files = {name: data for name, data in tree.items() if is_plain_path(name)}
+    stored = walk(source.parts.workspace.root / MEMORY_FOLDER)
+    here = {member.name: member for member in stored if member.regular}
+    waiting = {path: data for (tier, path), data in source.waiting.items() if tier == PROJECT}
     taken = {name.casefold() for name in (*here, *waiting)}
     folders = {folder for name in taken for folder in folders_of(name)}
 
-    def is_there(path: str, data: bytes) -> bool:
+    @cache
+    def as_stored(name: str) -> bytes:
+        with suppress(Refused):
+            return cleaned(name, files[name])
+        return files[name]
+
+    def is_there(folder: str, name: str) -> bool:
+        if (path := folder + name).casefold() not in taken:
+            return False
         # The name of a memory that Moorline wrote ends in a hash, so it is the same one even if it was edited.
-        if FORMAT_KEY.encode() in data and path.casefold() in taken:
+        if FORMAT_KEY.encode() in files[name]:
             return True
-        return is_same(here[path].read() if path in here else waiting.get(path), data)
+        data = here[path].read() if path in here else waiting.get(path)
+        return is_same(data, files[name]) or is_same(data, as_stored(name))
+
+    def was_rejected(folder: str, name: str) -> bool:
+        return bool(source.rejected) and proposal_id(folder + name, as_stored(name)) in source.rejected
 
     def is_free(path: str) -> bool:
         return path not in taken and path not in folders and taken.isdisjoint(folders_of(path))
 
-    own = layout.slug(redact(source.path.resolve().name.partition(".")[0]))
+    own = layout.slug(redact(source.path.name.partition(".")[0]))
     choices = ["", f"{own}/", f"{own}-{digest(repr([digest(data) for data in files.values()]), 6)}/"]
-    concepts = {name: data for name, data in files.items() if is_concept(name)}
+    concepts = list(filter(is_concept, files))
     for folder in dict.fromkeys([*choices, *sorted(f"{name}/" for name in folders if "/" not in name)]):
-        met = sum(
-            is_there(folder + name, data) or bool(rejected and proposal_id(folder + name, data) in rejected)
-            for name, data in concepts.items()
-        )
-        if 2 * met > len(concepts):
+        if 2 * sum(is_there(folder, name) or was_rejected(folder, name) for name in concepts) > len(concepts):
             return folder
     for folder in choices:
-        if all(
-            is_free((folder + name).casefold()) or is_there(folder + name, data)
-            for name, data in files.items()
-        ):
+        if all(is_free((folder + name).casefold()) or is_there(folder, name) for name in files):
             return folder
     return choices[-1]
 

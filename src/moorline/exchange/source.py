@@ -1,23 +1,29 @@
 """What is being imported, and the cleaning that every file gets on its way in or out."""
 
 import json
-from collections.abc import Callable, Iterator
+from base64 import b64decode
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from moorline.base.errors import Broken, Refused
-from moorline.base.files import decode
+from moorline.base.files import decode, digest
+from moorline.base.progress import Progress
 from moorline.base.redaction import find_secrets, redact
 from moorline.exchange.parts import Parts
 from moorline.exchange.trees import Tree, read_tree
 from moorline.exchange.values import Found, LeftOut
-from moorline.memory import frontmatter
+from moorline.memory import frontmatter, layout
+from moorline.memory.kinds import PROJECT
+from moorline.memory.proposals import REJECTED
+from moorline.memory.record import HANDLE_LENGTH
 from moorline.memory.shelves import is_memory_name
 from moorline.memory.store import is_plain_path, redact_document
 
 Fields = dict[str, Any]
+T = TypeVar("T")
 
 
 class Source:
@@ -28,6 +34,21 @@ class Source:
     @cached_property
     def files(self) -> Tree:
         return read_tree(self.path)
+
+    @cached_property
+    def rejected(self) -> set[str]:
+        return {one.id for one in self.parts.memory.proposals.history() if one.state == REJECTED}
+
+    @cached_property
+    def waiting(self) -> dict[tuple[str, str], bytes]:
+        """The files that the inbox would add, or that an earlier import would change, by tier and path."""
+        waiting: dict[tuple[str, str], bytes] = {}
+        for proposal in self.parts.memory.proposals.pending():
+            waiting |= {(PROJECT, name): b64decode(encoded) for name, encoded in proposal.files}
+            for tier, id, before, after in proposal.revisions:
+                if after and (not before or proposal.verbatim):
+                    waiting[tier, f"{id}.md"] = after.encode()
+        return waiting
 
     def json(self, name: str) -> Any:
         try:
@@ -65,6 +86,18 @@ class Source:
         return file.read_bytes() if file.is_file() else None
 
 
+def counting(items: Collection[T], progress: Progress | None) -> Iterator[T]:
+    for done, item in enumerate(items, 1):
+        yield item
+        if progress:
+            progress(done, len(items))
+
+
+def proposal_id(path: str, data: bytes) -> str:
+    """Of the bytes too: rejecting one bundle's file must not bar another's of the same name."""
+    return f"{layout.slug(path.removesuffix('.md'))}-{digest(path.encode() + data, HANDLE_LENGTH)}"
+
+
 def is_concept(path: str) -> bool:
     return is_memory_name(path.rpartition("/")[2]) and "/." not in f"/{path}"
 
@@ -74,12 +107,16 @@ def is_same(here: bytes | None, given: bytes) -> bool:
     return here is not None and here.replace(b"\r\n", b"\n") == given.replace(b"\r\n", b"\n")
 
 
-def cleaned(path: str, data: bytes) -> bytes:
-    """The same bytes, where there is nothing to hide. Refuses a file that cannot be made safe."""
+def require_safe_name(path: str) -> None:
     if redact(path) != path:
         raise Refused("its name holds a secret or an invisible character")
     if not is_plain_path(path):
         raise Refused("it is hidden, or has a name that some systems cannot store")
+
+
+def cleaned(path: str, data: bytes) -> bytes:
+    """The same bytes, where there is nothing to hide. Refuses a file that cannot be made safe."""
+    require_safe_name(path)
     try:
         text = data.decode()
     except UnicodeDecodeError:

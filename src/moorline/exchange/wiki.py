@@ -155,8 +155,9 @@ def listings(new: list[Memory], earlier: Tree) -> Tree:
     links = [(link(memory.title, path_of(memory)), memory.type) for memory in new]
     index = earlier.get("index.md", f"{MARK}\n\n# Wiki\n\n".encode())
     log = earlier.get("log.md", f"{MARK}\n\n# Log\n\n".encode())
+    listed = set(re.findall(r"\]\((\S+)\)", index.decode(errors="replace")))
+    unlisted = (f"* {to} - {type}\n" for to, type in links if to.rpartition("](")[2][:-1] not in listed)
     return {
-        "index.md": index
-        + "".join(f"* {to} - {type}\n" for to, type in links if to.encode() not in index).encode(),
+        "index.md": index + "".join(unlisted).encode(),
         "log.md": log + "".join(f"* {clock.today()}: created {to}\n" for to, _ in links).encode(),
     }

@@ -45,29 +45,23 @@ def _packet(source: Source, name: str, fields: Fields, body: str) -> Found:
         one["path"]: one.get("sha256") for one in state.get("freshness", {}).get("path_fingerprints", [])
     }
     paths = list(dict.fromkeys([*as_list(fields.get("x-kage-paths")), *hashes]))
+    changed = [path for path in paths if hashes.get(path) and hashes[path] not in _hashes(source, path)]
     type = str(fields.get("x-kage-type", ""))
-    is_personal = {fields.get("x-kage-scope"), fields.get("x-kage-visibility")} & {
-        "personal",
-        "private",
-        "session",
-    }
+    audience = {fields.get("x-kage-scope"), fields.get("x-kage-visibility")}
     return Entry(
         name,
         type if type in FACTS else _TYPES.get(type, "fact"),
         text,
         str(fields.get("title", "")),
-        PRIVATE if is_personal else PROJECT,
+        PRIVATE if audience & {"personal", "private", "session"} else PROJECT,
         clean_tags(fields.get("tags", "")),
         str(fields.get("timestamp", "")),
-        cites=[path for path in paths if _is_same(source, path, hashes.get(path))],
-        changed=[path for path in paths if not _is_same(source, path, hashes.get(path))],
+        cites=[path for path in paths if path not in changed],
+        changed=changed,
     )
 
 
-def _is_same(source: Source, path: str, recorded: str | None) -> bool:
-    data = source.code(path) or b""
-    # The hash may come from a checkout with other line ends.
-    plain = data.replace(b"\r\n", b"\n")
-    return not recorded or recorded in (
-        sha256(one).hexdigest() for one in (data, plain, plain.replace(b"\n", b"\r\n"))
-    )
+def _hashes(source: Source, path: str) -> set[str]:
+    """Kage's may come from a checkout with other line ends."""
+    plain = (data := source.code(path) or b"").replace(b"\r\n", b"\n")
+    return {sha256(one).hexdigest() for one in (data, plain, plain.replace(b"\n", b"\r\n"))}
