@@ -1,69 +1,83 @@
-"""CPU time of each page and fragment of the app, and of writing the dashboard.
+"""CPU time of each page and fragment of the app and of each HTTP endpoint, and the server's peak memory.
 
     python benchmarks/pages.py REPOSITORY [--query TEXT] [--rounds N]
 
 REPOSITORY is a scratch copy that holds memories. Set MOORLINE_HOME to a scratch folder: this replaces the
-app's key. The server runs in this process, so the times include the client's. Requests are over a second
-apart, as a reader's are, so each pays for the scan of the memory files.
+app's key. The server runs in this process, so the figures include the client's, and git's time too. Requests
+are over a second apart, as a reader's are, so each may pay for a scan of the memory files.
+Linux and macOS only.
 """
 
 import argparse
 import gc
+import resource
 import statistics
-import tempfile
+import sys
 import time
+from functools import partial
 from pathlib import Path
 
 from starlette.testclient import TestClient
 
 import moorline
-from moorline.web.dashboard import write_dashboard
 from moorline.web.keys import Keys
+from moorline.web.launcher import Launcher
 from moorline.web.rendering import url
 from moorline.web.site import Site
 
-ORIGIN = "http://127.0.0.1:7439"
+ORIGIN, AGENT = "http://127.0.0.1:7439", "claude"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def cpu_ms():
+    return 1000 * (time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]))
+
+
+def report(label, request, rounds):
+    samples = []
+    for _ in range(rounds + 1):
+        time.sleep(1.1)
+        before = cpu_ms()
+        request().raise_for_status()
+        samples.append(cpu_ms() - before)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    print(f"{label[:48]:50}{samples[0]:8.0f}{statistics.median(samples[1:]):8.0f}{peak:12.0f}", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("repository", type=Path)
     parser.add_argument("--query", default="How are permissions checked?")
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
-    project = moorline.open(given.repository)
-    home, listing = project.workspace.home, project.memory.list(limit=1)
-    pages = ["room", "runs", "review", "memories", url("memories", start=listing.total // 2), "graph"]
-    pages += [url("memory", id=listing.memories[0].id), "architecture", "activity", "projects"]
-    fragments = [
-        "inbox",
-        "events",
-        url("memory-list", fragment="on", query=given.query),
-        "stale-list",
-        "graph-drawing",
-        "layers",
-    ]
-    headers = {"Authorization": f"Bearer {Keys(home).renew()}"}
-    client = TestClient(Site(home, [ORIGIN]), f"{ORIGIN}/p/{project.projects.add().id}/", headers=headers)
+    with moorline.open(given.repository) as project:
+        home, folder = project.workspace.home, f"{ORIGIN}/p/{project.projects.add().id}/"
+        [first], total = project.memory.list(path=".", limit=1)
+        project.trust.agent(AGENT, "trusted-local")
+        token = Launcher(project).token(AGENT)
+    path, site = first.anchors[0].partition("::")[0], Site(home, [ORIGIN])
+    person = TestClient(site, folder, headers={"Authorization": f"Bearer {Keys(home).renew()}"})
+    agent = TestClient(site, f"{ORIGIN}/api/v1/", headers={"Authorization": f"Bearer {token}"})
+    pages = ["room", "runs", "review", "memories", url("memories", start=total // 2), "graph"]
+    pages += [url("memory", id=first.id), "architecture", "activity", "projects"]
+    pages += [url("memories", query=given.query), url("memories", verdict="stale")]
+    fragments = ["waiting", "inbox", "events"]
+    fragments += ["stale-list", "graph-drawing", url("graph-drawing", path=path), "layers"]
+    requests = {f"page {address}": partial(person.get, address) for address in pages}
+    requests |= {f"fragment {address}": partial(person.get, address) for address in fragments}
+    requests |= {f"API {name}": partial(agent.get, name) for name in ("health", "status", "sessions")}
+    for name, values in [
+        ("context", {}),
+        ("context", {"query": given.query}),
+        ("context", {"path": path}),
+        ("sessions", {"goal": given.query}),
+        ("observe", {"text": given.query}),
+    ]:
+        requests[f"API POST {name} {' '.join(values)}"] = partial(agent.post, name, json=values)
     gc.freeze()
     gc.set_threshold(50_000)  # As in the server.
-    print(f"{listing.total:,} memories\n{'':50}{'first':>8}{'median':>8}  CPU ms")
-    for kind, addresses in (("page", pages), ("fragment", fragments)):
-        for address in addresses:
-            samples = []
-            for _ in range(given.rounds + 1):
-                time.sleep(1.1)
-                before = time.process_time()
-                client.get(address).raise_for_status()
-                samples.append(1000 * (time.process_time() - before))
-            print(
-                f"{kind:10}{address[:38]:40}{samples[0]:8.0f}{statistics.median(samples[1:]):8.0f}",
-                flush=True,
-            )
-    with tempfile.TemporaryDirectory() as folder:
-        before = time.process_time()
-        size = write_dashboard(project, Path(folder, "dashboard.html")).path.stat().st_size
-        print(f"dashboard: {time.process_time() - before:.1f} CPU s, {size / 1e6:.1f} MB")
+    print(f"{f'{total:,} memories; CPU ms':50}{'first':>8}{'median':>8}{'MB so far':>12}")
+    for label, request in requests.items():
+        report(label, request, given.rounds)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import pytest
 
 from moorline.web.api import ENDPOINTS
 from moorline.web.launcher import Launcher
+from tests.exchange.files import files_in
 
 
 @pytest.fixture
@@ -24,6 +25,40 @@ def test_context_serves_what_holds_and_gives_away_nothing_stale(call, repo, proj
     reply = call("POST", "context", json=ask)
     assert len(reply.json()["withheld"]) == 1 and "quietly" not in reply.text
     assert call("GET", "status").json()["verdicts"]["stale"] == 1
+
+
+def test_no_endpoint_gives_away_a_memory_that_went_stale_after_it_was_served(call, repo, project):
+    project.trust.agent("harness", "trusted-local")
+    project.memory.remember("Zebra delivery gives up.", anchors=["shop/webhooks.py::deliver"], tags=["zebra"])
+    asks = [{}, {"query": "delivery gives up"}, {"path": "shop/webhooks.py"}]
+    id = call("POST", "sessions", json={"goal": "Mend delivery"}).json()["id"]
+    assert "Zebra" in "".join(call("POST", "context", json=ask).text for ask in asks)
+    call("POST", "observe", json={"text": "Zebra says `deliver` is slow.", "kind": "insight"})
+    repo.replace("shop/limits.py", "3", "5")
+    assert project.memory.list(verdict="stale").total == 2
+    replies = [call(method, path.format(id=id)) for method, path, _ in ENDPOINTS]
+    replies += [call("GET", f"sessions/{id}"), *(call("POST", "context", json=ask) for ask in asks)]
+    assert [reply.url.path for reply in replies if reply.status_code != 200] == ["/api/v1/observe"]
+    assert [reply.url.path for reply in replies if "zebra" in reply.text.lower()] == []
+
+
+def test_a_secret_sent_to_the_api_or_typed_in_a_page_is_kept_nowhere(app, call, repo, project, home):
+    project.trust.agent("harness", "trusted-local")
+    secret = "postgres://u:FAKEPASS123@db/x"
+    id = call("POST", "sessions", json={"goal": secret}).json()["id"]
+    replies = [call("POST", "observe", json={"text": secret, "kind": kind}) for kind in ("note", "insight")]
+    replies += [call("POST", "context", json={"query": secret}), call("POST", f"sessions/{id}/end")]
+    replies += [call("GET", f"sessions/{id}"), app.post("brief", intent=secret)]
+    one, two, three = (project.memory.remember(text, propose=True).id for text in ("One.", "Two.", "Three."))
+    replies += [app.post("approve", id=one, text=secret), app.post("reject", id=two, reason=secret)]
+    replies += [
+        app.post("approve", id=three),
+        app.post("edit", id=three, title=secret, text=secret, tags=secret),
+    ]
+    replies += [app.post("verify", id=three, text=f"Still {secret}")]
+    assert {reply.status_code for reply in replies} == {200}
+    kept = repr((files_in(repo.root), files_in(home), [reply.text for reply in replies])).lower()
+    assert "fakepass" not in kept and "[redacted]" in kept
 
 
 def test_sessions_follow_the_agents_trust(call, project, monkeypatch):

@@ -1,5 +1,7 @@
 """The static dashboard."""
 
+import re
+
 import pytest
 
 from moorline.web.dashboard import write_dashboard
@@ -48,6 +50,20 @@ def test_personal_memories_appear_only_on_request(repo, project):
     assert "zebra" not in written(project).lower()
     page = written(project, private=True)
     assert all(f"Zebra {word}" in page for word in ("stripes", "rule", "proposal", "rejected"))
+
+
+def test_each_memory_has_its_own_verdict_and_a_superseded_one_says_so(repo, project):
+    project.memory.remember("Use Postgres.", supersedes=project.memory.remember("Use MySQL.").id)
+    project.memory.remember("It signs.", anchors=["shop/webhooks.py::sign"])
+    project.memory.promote(project.memory.remember("It gives up.", anchors=["shop/limits.py"]).id)
+    repo.replace("shop/limits.py", "3", "5")
+    summaries = re.findall("<summary>(.*?)</summary>", written(project, private=True))
+    assert sorted(re.sub("(<.*?>)+", "|", summary) for summary in summaries) == [
+        *["|It gives up|stale|"] * 2,
+        "|It signs|fresh|",
+        "|Use MySQL|deprecated|unanchored|",
+        "|Use Postgres|unanchored|",
+    ]
 
 
 def test_secrets_and_places_on_disk_are_replaced(repo, project, home):

@@ -1,11 +1,11 @@
 """What the pages show, and what their buttons do."""
 
+import os
 import random
 import re
 
 import pytest
 
-from moorline.memory.results import Listed
 from moorline.memory.verdicts import VERDICTS
 from moorline.web.drawings import MOST_NODES, architecture_of, memory_graph
 from moorline.web.rendering import markdown
@@ -63,10 +63,8 @@ def test_a_proposal_shows_its_guard_and_is_approved_with_new_text(app, repo, pro
 def test_a_stale_memory_is_shown_with_its_diff_found_by_search_and_anchored_anew(app, repo, project):
     saved = project.memory.remember("Delivery gives up quietly.", anchors=[DELIVER])
     repo.replace("shop/webhooks.py", "def deliver", "def send")
-    assert saved.id in app.text("stale-list") and saved.id in app.text(
-        "memory-list?fragment=on&query=delivery"
-    )
-    assert saved.id not in app.text("memory-list?fragment=on&query=delivery&verdict=fresh")
+    assert saved.id in app.text("stale-list") and saved.id in app.text("memories?query=delivery")
+    assert saved.id not in app.text("memories?query=delivery&verdict=fresh")
     assert '<span class="added">+def send' in app.text(f"stale?id={saved.id}")
     assert "deliver" in app.post(f"verify?id={saved.id}").json()["error"]
     app.do(f"verify?id={saved.id}", anchors="shop/webhooks.py::send\n")
@@ -94,17 +92,17 @@ def test_memories_are_paged_filtered_edited_and_forgotten(app, repo, project):
 def test_the_graph_stays_small_and_its_pages_hold_every_memory(seed):
     chance = random.Random(seed)
 
-    def ref():
+    def place():
         folders = "".join(f"d{chance.randrange(40)}/" for _ in range(chance.randrange(3)))
-        return folders + chance.choice(["a.py", "a.py::f", "b.py:1-2", "c/"])
+        return chance.choice([(f"{folders}a.py", ""), (f"{folders}a.py", "f"), (f"{folders}c/", "")])
 
     size = chance.choice([1, 20, 2000])
-    listed = [
-        Listed(str(n), "", "", "", "", chance.choice(VERDICTS), "", (), [ref()], "") for n in range(size)
-    ]
-    pages = [
-        memory_graph(listed, "", start) for start in range(0, memory_graph(listed, "", 0).total, MOST_NODES)
-    ]
+    given = (
+        [(key, *place()) for key in range(size)],
+        {key: chance.choice(VERDICTS) for key in range(size)},
+        "",
+    )
+    pages = [memory_graph(*given, start) for start in range(0, memory_graph(*given, 0).total, MOST_NODES)]
     assert sum(line.weight for page in pages for line in page.lines) == size
     for page in pages:
         right = len(page.memories or page.groups)
@@ -117,6 +115,19 @@ def test_the_graph_leads_from_folders_to_symbols(app, project):
     assert "graph?path=shop%2Fwebhooks.py" in app.text("graph-drawing")
     in_file = app.text("graph-drawing?path=shop/webhooks.py")
     assert "<code>deliver</code>" in in_file and "Money" not in in_file
+
+
+def test_the_graph_follows_moved_code_and_sees_an_edit_that_kept_its_time(app, repo, project):
+    project.memory.remember("It signs.", anchors=["shop/webhooks.py::sign"])
+    signing = "def sign(payload):\n    return hash(payload)\n"
+    repo.replace("shop/webhooks.py", signing, "")
+    repo.write({"shop/signing.py": signing})
+    for address in ("graph-drawing", "graph-drawing?path=shop/signing.py"):
+        assert all(part in app.text(address) for part in ("signing.py", "It signs", ">moved<"))
+    before = (path := repo.root / "shop/signing.py").stat()
+    repo.replace("shop/signing.py", "hash", "repr")
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert ">stale<" in app.text("graph-drawing") and "It signs" in app.text("stale-list")
 
 
 def test_layers_are_drawn_in_order_with_violations_and_the_baseline(app, repo, project):

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from moorline.base.errors import Refused
 from moorline.project import Project
-from moorline.runs.records import MERGED
 from moorline.web.rendering import url
 from moorline.web.views import Values, by_name, desk_for
 
@@ -56,7 +55,7 @@ def cancel(project: Project, kind: str, id: str) -> Done:
 
 def merge(project: Project, kind: str, id: str) -> Done:
     work = desk_for(project, kind).merge(id)
-    return Done("Merged." if work.state == MERGED else work.reason)
+    return Done("Merged." if work.state == "merged" else work.reason)
 
 
 def discard(project: Project, kind: str, id: str) -> Done:

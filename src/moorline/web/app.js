@@ -52,6 +52,7 @@ const drafts = new Map();
 let visits = 0;
 async function visit(address, { again = false } = {}) {
   const number = ++visits;
+  document.body.ariaBusy = "true";
   try {
     const response = await ask(address);
     const html = await response.text();
@@ -70,6 +71,8 @@ async function visit(address, { again = false } = {}) {
     wake();
   } catch (error) {
     toast(error.message, true);
+  } finally {
+    if (number === visits) document.body.ariaBusy = null;
   }
 }
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,11 +14,13 @@ from moorline.base.files import write_atomically
 from moorline.base.redaction import redact
 from moorline.memory.kinds import DEPRECATED, PROJECT, STANDING, TIERS, WORKING
 from moorline.memory.record import handle_of
+from moorline.memory.verdicts import STALE
 from moorline.project import Project
 from moorline.web.drawings import architecture_of
 from moorline.web.rendering import content_policy, render
 
-LATEST = 500  # Of each log: audit entries, sessions, episodes, failures.
+LATEST = 500  # Of each log: audit entries, sessions, episodes, failures, decisions.
+_BATCH = 1000  # A whole memory takes several times the room of its row.
 _ABSOLUTE = re.compile(
     r"(?:(?<![\w.~/<*)}\]-])(?!(?<=:)//)|(?<=file://))(/[^\s/\\]+|[A-Za-z]:)((?:[/\\]+[\w.@+~-]+)+)"
 )
@@ -27,6 +29,19 @@ _ABSOLUTE = re.compile(
 class Written(NamedTuple):
     path: Path
     sections: list[str]
+
+
+class Row(NamedTuple):
+    """What is shown of a memory, and so all that has to be scrubbed."""
+
+    id: str
+    title: str
+    text: str
+    verdict: str
+    reason: str
+    anchors: list[str]
+    status: str
+    facts: list[str]
 
 
 def write_dashboard(
@@ -47,7 +62,7 @@ def write_dashboard(
     sections = {name: content for name, content in gathered.items() if content}
     page = render(
         "dashboard",
-        sections=_each_text(sections, partial(_scrubbed, _known_places(project))),
+        sections=_each_text(sections, lru_cache(1000)(partial(_scrubbed, _known_places(project)))),
         name=project.root.name,
         written=clock.now(),
         private=private,
@@ -60,22 +75,20 @@ def write_dashboard(
 
 
 def _gather(project: Project, tiers: Sequence[str]) -> dict[str, Any]:
-    memory, review = project.memory, project.review
-    waiting, decided = review.inbox().items, review.history().items
-    stored = [*memory.catalog.select(), *memory.catalog.select(status=DEPRECATED)]
-    everything: list[Any] = [*stored, *waiting, *decided]
-    judge = memory.judge()
-    shown = [(m, judge.judge(m)) for m in stored if m.tier in tiers and not memory.usage.has_expired(m)]
+    waiting, decided = project.review.inbox().items, project.review.history(LATEST).items
+    stored, rows = _memories(project, tiers)
     rules = project.rules.list(tier=[tier for tier in tiers if tier != WORKING])
     sessions = [project.sessions.show(found.id) for found in project.sessions.list(limit=LATEST)]
     audit, kept = project.audit.entries(LATEST), project.retention.status()
     if tiers != TIERS:
-        public = {entry.id for entry in everything if entry.tier in tiers}
-        audit = [_discreet(entry, public, {e.id for e in everything} - public) for entry in audit]
+        known = [*stored, *((item.tier, item.id) for item in (*waiting, *decided))]
+        public = {id for tier, id in known if tier in tiers}
+        personal = {id for _, id in known} - public
+        audit = [_discreet(entry, public, personal) for entry in audit]
     return {
         "proposals": [item for item in waiting if item.tier in tiers],
-        "stale": [pair for pair in shown if pair[1].verdict == "stale"],
-        "memories": [pair for pair in shown if pair[0].type not in STANDING and pair[1].verdict != "stale"],
+        "stale": [row for row in rows if row.verdict == STALE],
+        "memories": [row for row in rows if row.verdict != STALE],
         "rules": [rule for rule in rules if rule.type != "skill"],
         "skills": [rule for rule in rules if rule.type == "skill"],
         "guards": [rule for rule in rules if any(rule.guard)],
@@ -93,6 +106,28 @@ def _gather(project: Project, tiers: Sequence[str]) -> dict[str, Any]:
     }
 
 
+def _memories(project: Project, tiers: Sequence[str]) -> tuple[list[tuple[str, str]], list[Row]]:
+    """The tier and id of every memory, and the rows of those in `tiers`. Rules have a section of their own."""
+    catalog, rows = project.memory.catalog, []
+    for status in (None, DEPRECATED):
+        verdicts, doubtful, _ = project.memory.survey(tier=tiers, status=status)
+        doubts = {(memory.tier, memory.id): (why.reason, why.places) for memory, why in doubtful}
+        keys = list(verdicts)
+        for start in range(0, len(keys), _BATCH):
+            for key, m in catalog.load(keys[start : start + _BATCH]).items():
+                if m.type not in STANDING or verdicts[key] == STALE:
+                    reason, places = doubts.get((m.tier, m.id), ("", m.refs))
+                    facts = [
+                        m.type,
+                        m.tier,
+                        m.author,
+                        m.created[:16].replace("T", " "),
+                        *(f"#{t}" for t in m.tags),
+                    ]
+                    rows.append(Row(m.id, m.title, m.text, verdicts[key], reason, places, m.status, facts))
+    return list(catalog.places([*catalog.keys(), *catalog.keys(status=DEPRECATED)]).values()), rows
+
+
 def _architecture(project: Project) -> object:
     try:
         return project.architecture.policy() and architecture_of(project)
@@ -102,8 +137,8 @@ def _architecture(project: Project) -> object:
 
 def _discreet(entry: Entry, public: set[str], personal: set[str]) -> Entry:
     """An id spells out a title. One that names nothing now may have been a personal memory's."""
-    unknown = entry.subject not in public and entry.subject.endswith(f"-{handle_of(entry.subject)}")
-    if unknown or not personal.isdisjoint([entry.subject, *re.split(r"[\s,]+", entry.detail)]):
+    words = {entry.subject, *re.split(r"[\s,]+", entry.detail)}
+    if any(word in personal or word.endswith(f"-{handle_of(word)}") for word in words - public):
         return entry._replace(subject="(not shown)", detail="")
     return entry
 
@@ -127,14 +162,16 @@ def _scrubbed(places: dict[str, str], text: str) -> str:
         return text
     for place, short in places.items():
         if place in text:
-            text = re.sub(rf"(?<![\w.-]){re.escape(place)}(?![\w-])", short, text)
+            text = short.join(re.split(rf"(?<![\w.-]){re.escape(place)}(?![\w-])", text))
     return _ABSOLUTE.sub(shortened, text)
 
 
 def _each_text(value: Any, change: Callable[[str], str]) -> Any:
     """Before rendering, so that no filter can cut a secret into pieces that pass."""
+    if isinstance(value, str | Path):
+        return change(str(value))
     if isinstance(value, dict):
         return {_each_text(key, change): _each_text(item, change) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return getattr(value, "_make", list)(_each_text(item, change) for item in value)
-    return change(str(value)) if isinstance(value, str | Path) else value
+    return value

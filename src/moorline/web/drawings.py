@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from moorline.architecture.baseline import Key
@@ -11,12 +11,13 @@ from moorline.architecture.exceptions import Exemption
 from moorline.architecture.mapping import Link, components
 from moorline.code.sources import WorkingTree
 from moorline.memory.record import Anchor
-from moorline.memory.results import Listed
 from moorline.memory.verdicts import STALE, SUSPECT, VERDICTS
 from moorline.project import Project
 
 MOST_NODES = 24
 VIOLATION, BASELINED, ALLOWED = "violation", "baselined", "import"
+
+Citation = tuple[int, str, str]  # A memory's key, and the path and the name of one of its anchors.
 
 
 class Line(NamedTuple):
@@ -36,47 +37,55 @@ class MemoryGraph(NamedTuple):
     path: str
     places: list[Place]
     total: int  # Of places, with those on other pages.
-    memories: list[Listed]  # Nothing where there are too many; `groups` then counts them by verdict.
+    memories: list[int]  # Their keys. Nothing where there are too many; `groups` then counts them by verdict.
     groups: dict[str, int]
     lines: list[Line]
 
 
-def memory_graph(listed: Sequence[Listed], path: str, start: int) -> MemoryGraph:
+def cited_code(project: Project, path: str) -> tuple[list[Citation], dict[int, str]]:
+    """Where the memories about `path` point today, and their verdicts by key. No memory that holds is read."""
+    catalog = project.memory.catalog
+    verdicts, doubtful, _ = project.memory.survey(path=path)
+    moved = {
+        key: list(map(Anchor, judgement.places))
+        for memory, judgement in doubtful
+        if any(anchor.now_at for anchor in judgement.anchors) and (key := catalog.key_of(memory.id))
+    }
+    claims = catalog.claims(list(verdicts) if path else None)
+    cited = [claim[:3] for claim in claims if claim[0] in verdicts and claim[0] not in moved]
+    return cited + [(key, a.path, a.name) for key, anchors in moved.items() for a in anchors], verdicts
+
+
+def memory_graph(
+    cited: Sequence[Citation], verdicts: Mapping[int, str], path: str, start: int
+) -> MemoryGraph:
     """What is directly in a folder or a file, troubled places first, tied to the memories about it."""
-    cited = [(Anchor(ref), memory) for memory in listed for ref in memory.anchors]
-    cited = [pair for pair in cited if not path or f"{pair[0].path}/".startswith(f"{path}/")]
+    files = {file for _, file, _ in cited if not path or f"{file}/".startswith(f"{path}/")}
     # Folders that hold only one thing are passed through.
-    path = posixpath.commonpath({anchor.path.lstrip("/") for anchor, _ in cited}) if cited else path
-    about: dict[tuple[str, str], dict[str, Listed]] = defaultdict(dict)
-    for anchor, memory in cited:
-        name, slash, _ = anchor.path.removeprefix(path).lstrip("/").partition("/")
-        inside = (name + slash, posixpath.join(path, name))
-        about[inside if name else (anchor.name or anchor.ref, "")][memory.id] = memory
-    places = [Place(*place, _by_verdict(list(found.values()))) for place, found in about.items()]
+    path = posixpath.commonpath([file.lstrip("/") for file in files]) if files else path
+    steps = {file: "".join(file.removeprefix(path).lstrip("/").partition("/")[:2]) for file in files}
+    about: dict[str, set[int]] = defaultdict(set)
+    for key, file, name in cited:
+        if file in files:
+            about[steps[file] or name or file].add(key)
+    inside = {step: posixpath.join(path, step.rstrip("/")) for step in set(steps.values())}
+    places = [Place(label, inside.get(label, ""), _tally(keys, verdicts)) for label, keys in about.items()]
     places.sort(
-        key=lambda p: (-p.verdicts.get(STALE, 0), -p.verdicts.get(SUSPECT, 0), -len(about[p[:2]]), p.label)
+        key=lambda p: (-p.verdicts.get(STALE, 0), -p.verdicts.get(SUSPECT, 0), -len(about[p.label]), p.label)
     )
-    shown = places[start : start + MOST_NODES]
-    memories = {id: memory for place in shown for id, memory in about[place[:2]].items()}
-    if len(memories) <= MOST_NODES:
-        row = {id: number for number, id in enumerate(memories)}
-        lines = [
-            Line(number, row[id], memory.verdict, 1)
-            for number, place in enumerate(shown)
-            for id, memory in about[place[:2]].items()
-        ]
-        return MemoryGraph(path, shown, len(places), list(memories.values()), {}, lines)
-    groups = _by_verdict(list({memory.id: memory for _, memory in cited}.values()))
-    lines = [
-        Line(number, list(groups).index(verdict), verdict, count)
-        for number, place in enumerate(shown)
-        for verdict, count in place.verdicts.items()
-    ]
-    return MemoryGraph(path, shown, len(places), [], groups, lines)
+    shown = list(enumerate(places[start : start + MOST_NODES]))
+    keys = list(dict.fromkeys(key for _, place in shown for key in sorted(about[place.label])))
+    if len(keys) <= MOST_NODES:
+        groups = {}
+        lines = [Line(row, keys.index(key), verdicts[key], 1) for row, p in shown for key in about[p.label]]
+    else:
+        keys, groups = [], _tally(set().union(*about.values()), verdicts)
+        lines = [Line(row, [*groups].index(v), v, n) for row, p in shown for v, n in p.verdicts.items()]
+    return MemoryGraph(path, [place for _, place in shown], len(places), keys, groups, lines)
 
 
-def _by_verdict(memories: Sequence[Listed]) -> dict[str, int]:
-    counts = Counter(memory.verdict for memory in memories)
+def _tally(keys: Collection[int], verdicts: Mapping[int, str]) -> dict[str, int]:
+    counts = Counter(map(verdicts.__getitem__, keys))
     return {verdict: counts[verdict] for verdict in reversed(VERDICTS) if counts[verdict]}
 
 

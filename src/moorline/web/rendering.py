@@ -12,7 +12,7 @@ from urllib.parse import urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from moorline.base import clock
 from moorline.base.keys import TRUST_LEVELS
@@ -46,8 +46,7 @@ def markdown(text: str) -> Markup:
 
 def inline(text: str) -> Markup:
     """A title or a message, with what is in backticks as code."""
-    pieces = enumerate(re.split(r"`([^`\n]+)`", text))
-    return Markup().join(Markup("<code>{}</code>").format(piece) if n % 2 else piece for n, piece in pieces)
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def diff_lines(text: str) -> Iterator[tuple[str, str]]:

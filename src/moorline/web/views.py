@@ -1,6 +1,6 @@
 """What each page shows. A view returns the values for the template of its name.
 
-A page stays quick at any size. What needs every verdict, the import graph or git's history is a fragment,
+A page opens quickly at any size. What needs every verdict, the import graph or git's history is a fragment,
 which the page then asks for.
 """
 
@@ -80,11 +80,8 @@ def proposal(project: Project, id: str) -> Values:
 
 
 def stale_list(project: Project, start: int = 0) -> Values:
-    return {
-        "stale": project.memory.list(verdict=STALE, limit=CARDS, offset=start),
-        "start": start,
-        "size": CARDS,
-    }
+    found = project.memory.list(verdict=STALE, limit=CARDS, offset=start)
+    return {"stale": found, "start": start, "size": CARDS}
 
 
 def stale(project: Project, id: str) -> Values:
@@ -101,13 +98,9 @@ def memories(
     tag: str = "",
     path: str = "",
     start: int = 0,
-    fragment: bool = False,
 ) -> Values:
-    """The page leaves a slow search to its fragment."""
     narrowed: Values = {"type": type, "tier": tier, "tag": tag, "path": path}
     chosen = {"query": (query := query.strip()), "verdict": verdict, "status": status, **narrowed}
-    if (query or verdict) and not fragment:
-        return {"chosen": chosen, "start": start}
     rows: Sequence[Any]
     if query:
         found = project.memory.recall(query, limit=ROWS, count=False, **narrowed)
@@ -135,8 +128,10 @@ def graph(project: Project, path: str = "", start: int = 0) -> Values:
 
 
 def graph_drawing(project: Project, path: str = "", start: int = 0) -> Values:
-    listed = project.memory.list(path=path).memories
-    return {"graph": drawings.memory_graph(listed, path, start), "start": start, "size": drawings.MOST_NODES}
+    cited, verdicts = drawings.cited_code(project, path)
+    drawn = drawings.memory_graph(cited, verdicts, path, start)
+    shown = [(found, verdicts[key]) for key, found in project.memory.catalog.load(drawn.memories).items()]
+    return {"graph": drawn, "memories": shown, "start": start, "size": drawings.MOST_NODES}
 
 
 def layers(project: Project) -> Values:
@@ -167,4 +162,4 @@ def _frame_only(project: Project) -> Values:
 PAGES = by_name(room, runs, run, goal, memories, memory, graph, activity, session)
 PAGES |= dict.fromkeys(("review", "architecture", "projects"), _frame_only)
 FRAGMENTS = by_name(log, changes, inbox, waiting, proposal, stale_list, stale, graph_drawing, layers, events)
-FRAGMENTS |= {"board": runs, "waves": goal, "memory-list": memories}
+FRAGMENTS |= {"board": runs, "waves": goal}
