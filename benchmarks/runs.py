@@ -1,28 +1,43 @@
 """What delegated runs cost beyond their agents and checks, and what the test-weakening check flags.
 
     python benchmarks/runs.py overhead REPOSITORY [--repeats 5]
+    python benchmarks/runs.py store WORK [--repeats 5]
     python benchmarks/runs.py parallel REPOSITORY [--tasks 8] [--seconds 60]
     python benchmarks/runs.py history REPOSITORY [--commits 300]
 
 Each works on a clone in a temporary folder. The agent is a shell line and the check is `true`.
 Set MOORLINE_SEARCH_MODEL to a model's folder to include vectors.
+
+`store` takes a WORK folder of speed.py, and works on a copy of its repository and home, with their memories,
+caches and model. It adds a goal of three tasks in two waves, doctor, retention and the workflows.
 """
 
 import argparse
 import json
 import os
 import resource
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 from moorline.base.actors import AGENT_MARKERS
 from moorline.base.workspace import Workspace
 from moorline.code.sources import Commit
 from moorline.runs.weakening import weakened_tests
+
+# The brief's third line is the intent.
+ADD_MODULE = 'read _; read _; read task; printf "def $task():\\n    return $$\\n" > "$task.py"'
+UPKEEP = (
+    "doctor",
+    "retention status",
+    "workflow run memory-review --dry-run",
+    "workflow run memory-consolidation --dry-run",
+)
 
 
 def git(folder, *arguments):
@@ -36,7 +51,7 @@ def moorline(folder, *arguments):
     done = subprocess.run(
         [sys.executable, "-m", "moorline", *arguments, "--json"], cwd=folder, capture_output=True
     )
-    if done.returncode:
+    if done.returncode and not (arguments == ("doctor",) and done.stdout):  # It may dislike a copy's wiring.
         sys.exit((done.stdout + done.stderr).decode())
     return json.loads(done.stdout), time.perf_counter() - start, cpu_seconds() - used
 
@@ -48,21 +63,45 @@ def cpu_seconds():
 
 def configure(clone, agent):
     (clone / ".moorline").mkdir(exist_ok=True)
-    settings = f'[run]\nchecks = ["true"]\n[agents.mine]\ncommand = {json.dumps(["sh", "-c", agent])}\n'
-    (clone / ".moorline/config.toml").write_text(settings)
+    with open(clone / ".moorline/config.toml", "a") as settings:
+        settings.write(
+            f'[run]\nchecks = ["true"]\n[agents.mine]\ncommand = {json.dumps(["sh", "-c", agent])}\n'
+        )
     git(clone, "add", ".moorline")
     git(clone, "commit", "-qm", "Configure runs")
     moorline(clone, "trust", "project")
     moorline(clone, "index")
 
 
+def write_plan(clone, names, last=()):
+    """Each task adds the module of its name. Those in `last` wait for the others."""
+    tasks = (
+        f'[[tasks]]\nid = "{name}"\nintent = "{name}"\nscope = ["{name}.py"]\n'
+        f"after = {json.dumps(names if name in last else [])}\n"
+        for name in (*names, *last)
+    )
+    (plan := clone.parent / "plan.toml").write_text(
+        'intent = "Add modules"\nagent = "mine"\n' + "".join(tasks)
+    )
+    return plan
+
+
 def overhead(clone, options):
-    configure(clone, 'printf "def added_$$():\\n    return $$\\n" > added_$$.py')
-    times = {"run": [], "merge": []}
-    for _ in range(options.repeats + 1):
-        run, *seconds = moorline(clone, "run", "Add an option that prints the version", "--agent", "mine")
-        times["run"].append(seconds)
-        times["merge"].append(moorline(clone, "merge", run["id"])[1:])
+    configure(clone, ADD_MODULE)
+    times = defaultdict(list)
+
+    def timed(name, *arguments):
+        reply, *seconds = moorline(clone, *name.split(), *arguments)
+        times[name].append(seconds)
+        return reply
+
+    for number in range(options.repeats + 1):
+        timed("merge", timed("run", f"added_option_{number}", "--agent", "mine")["id"])
+        if options.measure == "store":
+            plan = write_plan(clone, [f"left{number}", f"right{number}"], [f"last{number}"])
+            timed("goal merge", timed("goal run", plan)["id"])
+            for name in UPKEEP:
+                timed(name)
     for name, (first, *later) in times.items():
         wall, cpu = map(statistics.median, zip(*later, strict=True))
         print(
@@ -71,10 +110,8 @@ def overhead(clone, options):
 
 
 def parallel(clone, options):
-    configure(clone, f'read _; read _; read task; sleep {options.seconds}; echo "X = 1" > "$task.py"')
-    names = [f"task{number}" for number in range(options.tasks)]
-    tasks = "".join(f'[[tasks]]\nid = "{name}"\nintent = "{name}"\nscope = ["{name}.py"]\n' for name in names)
-    (plan := clone.parent / "plan.toml").write_text(f'intent = "Add modules"\nagent = "mine"\n{tasks}')
+    configure(clone, f"sleep {options.seconds}; {ADD_MODULE}")
+    plan = write_plan(clone, [f"task{number}" for number in range(options.tasks)])
     goal, wall, cpu = moorline(clone, "goal", "run", plan, "--jobs", str(options.tasks))
     print(f"{options.tasks} tasks of {options.seconds} s: {goal['state']} in {wall:.1f} s ({cpu:.1f} CPU)")
 
@@ -95,7 +132,7 @@ def history(clone, options):
 
 
 def main():
-    measures = {measure.__name__: measure for measure in (overhead, parallel, history)}
+    measures = {"overhead": overhead, "store": overhead, "parallel": parallel, "history": history}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("repository", type=Path)
@@ -106,8 +143,14 @@ def main():
         for name in (*AGENT_MARKERS, "MOORLINE_AGENT"):
             os.environ.pop(name, None)
         os.environ.update(HOME=folder, MOORLINE_HOME=f"{folder}/home")
-        os.environ.setdefault("MOORLINE_SEARCH_MODEL", "none")
-        git(folder, "clone", "-q", options.repository.resolve(), "clone")
+        os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        if options.measure == "store":
+            shutil.copytree(options.repository / "repository", f"{folder}/clone", symlinks=True)
+            shutil.copytree(options.repository / "home/moorline", f"{folder}/home", symlinks=True)
+            git(f"{folder}/clone", "status")  # Git learns the copies' time stamps.
+        else:
+            os.environ.setdefault("MOORLINE_SEARCH_MODEL", "none")
+            git(folder, "clone", "-q", options.repository.resolve(), "clone")
         measures[options.measure](Path(folder, "clone"), options)
 
 

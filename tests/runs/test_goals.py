@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from moorline.base.errors import Broken, Refused
@@ -37,13 +39,54 @@ def test_later_waves_learn_from_earlier_ones_and_nothing_leaks_before_the_merge(
 
     crew.repo.write({"tests/test_no_fee.py": "import os\nassert not os.path.exists('shop/fee.py')\n"})
     crew.repo.commit()
-    assert "`goal resume`" in crew.goals.merge(goal.id).reason
+    assert f"`moorline goal resume {goal.id}`" in crew.goals.merge(goal.id).reason
     crew.repo.git("revert", "--no-edit", "HEAD")
     assert all(check.ok for check in crew.goals.resume(goal.id).checks)
     assert crew.repo.cli("goal", "merge", goal.id).code == 0
     assert crew.repo.read("shop/fee.py") and crew.repo.read("shop/report.py")
     assert len(crew.project.memory.recall("report").results) == 2 and crew.worktrees() == 0
     assert crew.repo.cli("goal", "merge", goal.id).code == 2
+
+
+def test_a_conflict_is_settled_as_the_message_says(crew):
+    crew.script(
+        "write('shop/tax.py', 'RATE = 5\\n'); memory().remember('Tax is odd.')\n"
+        "memory().remember('Tax audit is in March.', type='observation')"
+    )
+    goal = crew.goals.start(plan(("tax", ["shop/tax.py"], [])))
+    crew.repo.write({"shop/tax.py": "RATE = 7\n"})
+    crew.base = crew.repo.commit()
+    refused = crew.repo.cli("goal", "merge", goal.id)
+    assert refused.code == 2 and "in shop/tax.py." in refused.err and crew.is_untouched()
+    by_hand, add, commit, finish = (said.split()[1:] for said in re.findall("`(.*?)`", refused.err))
+
+    assert "CONFLICT" in crew.repo.git(*by_hand, check=False)
+    assert "under way" in crew.repo.cli(*finish).err
+    crew.repo.write({"shop/tax.py": "RATE = 6\n", "shop/money.py": "not Python"})
+    crew.repo.git(*add, "shop")
+    crew.repo.git(*commit, "--no-edit")
+    failed = crew.repo.cli(*finish)
+    assert failed.code == 1 and "Commit a fix, and merge again" in failed.out
+
+    crew.repo.git("checkout", crew.base, "shop/money.py")
+    crew.repo.commit()
+    assert crew.repo.cli(*finish).code == 0 and crew.goals.get(goal.id).state == "merged"
+    served = {found.type: found.status for found in crew.project.memory.recall("tax").results}
+    assert served["fact"] == "stable" and "observation" in served
+    assert crew.repo.read("shop/tax.py") == "RATE = 6\n" and not crew.repo.git("status", "--porcelain")
+
+
+def test_a_goals_branch_is_not_moved_or_removed_under_a_person(crew):
+    crew.script(TASK + "assert task == 'a' or (notes / 'mended').exists()\nwrite(f'{task}.txt', 'x')")
+    goal = crew.goals.start(plan(("a", ["a.txt"], []), ("b", ["b.txt"], ["a"])))
+    crew.repo.git("switch", goal.branch)
+    with pytest.raises(Refused, match="is checked out in"):
+        crew.goals.discard(goal.id)
+    (crew.notes / "mended").touch()
+    assert "is checked out in" in crew.goals.resume(goal.id).reason
+    assert not crew.repo.git("status", "--porcelain")
+    crew.repo.git("switch", "main")
+    assert crew.goals.resume(goal.id).state == "verified" and len(crew.prompts) == 3
 
 
 def test_a_failed_task_blocks_only_its_dependants_until_it_is_resumed(crew):

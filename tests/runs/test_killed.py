@@ -104,7 +104,7 @@ def test_a_merge_killed_in_its_checks_changed_nothing(crew):
 SELF_KILLING = """\
 import itertools, os, sys
 from moorline.cli.main import main
-from moorline.runs import ledger, merging, worktrees
+from moorline.runs import ledger, merging, quiet_git, worktrees
 steps = itertools.count(1)
 def fatal(function):
     def wrapped(*arguments, **options):
@@ -116,7 +116,7 @@ def fatal(function):
 ledger.Ledger.save = fatal(ledger.Ledger.save)
 merging.Target.advance = fatal(merging.Target.advance)
 for name in ("set_branch", "commit_tree"):
-    setattr(worktrees.QuietGit, name, fatal(getattr(worktrees.QuietGit, name)))
+    setattr(quiet_git.QuietGit, name, fatal(getattr(quiet_git.QuietGit, name)))
 worktrees.Worktree.delete = fatal(worktrees.Worktree.delete)
 sys.exit(main(sys.argv[2:]))
 """

@@ -1,9 +1,10 @@
 """Worktrees, following and stopping a run, and merging or discarding it with nothing lost."""
 
+import gc
 import os
 import subprocess
-from pathlib import Path
 
+import psutil
 import pytest
 
 from moorline.base.errors import Refused
@@ -81,23 +82,6 @@ def test_leaving_the_branch_or_its_history_fails_and_loses_no_work(crew, mischie
     assert crew.repo.git("rev-parse", run.branch, f"{run.branch}^").split() == [run.commit, crew.base]
 
 
-def test_discarding_loses_nothing_and_releases_nothing(crew):
-    crew.repo.write({".gitignore": "*.log\n"})
-    crew.configure()
-    run = crew.run(
-        HONEST + "write('found.log', 'clue'); memory().remember('Tax is odd.', type='observation')"
-    )
-    Path(run.worktree, "later.txt").write_text("by hand")
-    ref, folder = crew.runs.discard(run.id).kept
-    assert crew.repo.git("show", f"{ref}:later.txt") == "by hand" and crew.repo.git(
-        "show", f"{ref}:shop/tax.py"
-    )
-    assert Path(folder, "found.log").read_text() == "clue"
-    assert crew.worktrees() == 0 and not crew.repo.git("branch", "--list", run.branch)
-    assert not crew.project.memory.recall("tax").results
-    assert crew.runs.prune(0) == [run.id] and crew.runs.list() == []
-
-
 def test_a_follow_up_continues_the_same_run(crew):
     run = crew.run(HONEST + "if 'Also a rate' in prompt: write('shop/rate.py', 'RATE = 5')")
     later = crew.runs.retry(run.id, "Also a rate")
@@ -119,6 +103,20 @@ def test_a_detached_run_is_followed_and_cancelled(crew):
     assert "shop/tax.py" in crew.runs.diff(started.id)
     rest = crew.runs.log(started.id, offset)
     assert [event.kind for event in rest.events] == ["verdict"] and not rest.active
+
+
+def test_a_run_and_its_merge_leave_no_process(crew):
+    """On Windows, one would also keep the folder that it runs in from being removed."""
+    crew.project.memory.remember("Delivery tries thrice.", anchors=["shop/webhooks.py::deliver"])
+    crew.configure()
+    before = set(psutil.Process().children(recursive=True))
+    gc.disable()
+    try:
+        assert crew.run("replace('shop/limits.py', '3', '5')").state == "failed"
+        assert crew.runs.merge(crew.run(HONEST).id).state == "merged"
+        assert not [child.cmdline() for child in set(psutil.Process().children(recursive=True)) - before]
+    finally:
+        gc.enable()
 
 
 def test_the_verdict_is_bound_to_the_commit(crew):

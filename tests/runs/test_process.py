@@ -28,6 +28,11 @@ def test_input_that_is_never_read_blocks_nothing(tmp_path):
     )
 
 
+def test_a_descendant_that_holds_the_unread_input_does_not_hold_up_the_end(tmp_path):
+    code = "import subprocess, sys; subprocess.Popen([sys.executable, '-S', '-c', 'import time; time.sleep(600)'])"
+    assert not run(code, tmp_path, "20s", stdin="x" * 1_000_000)[0].problem
+
+
 def test_a_flood_of_output_is_bounded(tmp_path):
     ended, said = run("for n in range(1500): print(n, 'x ' * 1000)\nraise SystemExit(4)", tmp_path)
     assert ended.problem == "It exited with code 4." and "1499 x" in ended.tail and len(ended.tail) <= 4000

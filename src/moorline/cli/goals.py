@@ -18,7 +18,7 @@ from moorline.cli.runs import (
     live,
 )
 from moorline.project import Project
-from moorline.runs.records import ACTIVE, CLOSED, MERGED, VERIFIED, Goal, first_line
+from moorline.runs.records import ACTIVE, CLOSED, Goal, first_line
 
 goal = group("goal", "Plan a goal, run its tasks in waves, and merge them as one.")
 
@@ -31,14 +31,14 @@ def _described(found: Goal) -> Iterator[str | Styled]:
     yield from (f"Kept: {place}" for place in found.kept)
     if found.state in ACTIVE:
         yield f"Follow it: moorline goal log {found.id} --follow"
-    elif found.state == VERIFIED:
+    elif found.state == "verified" and not found.reason:
         yield f"Read it: moorline goal diff {found.id}. Then: moorline goal merge {found.id}"
-    elif found.state not in CLOSED:
+    elif found.state not in ("verified", *CLOSED):
         yield f"Go on: moorline goal resume {found.id}"
 
 
 def _verdict(found: Goal, detach: bool) -> Reply:
-    return Reply(found, _described(found), detach or found.state == VERIFIED)
+    return Reply(found, _described(found), detach or found.state == "verified")
 
 
 @command(parent=goal)
@@ -97,7 +97,7 @@ def resume(project: Project, id: str, **options: Any) -> Reply:
 def merge(project: Project, id: str) -> Reply:
     """Merge a verified goal into the current branch, and confirm its drafts."""
     merged = project.goals.merge(id, live())
-    return Reply(merged, _described(merged), merged.state == MERGED)
+    return Reply(merged, _described(merged), merged.state == "merged")
 
 
 add_shared_commands(goal, "goal", lambda project: project.goals, _described)

@@ -11,20 +11,7 @@ import click
 from moorline.cli.common import Reply, Styled, command, group, show, table, text_or_input, wants_json
 from moorline.project import Project
 from moorline.runs.desk import Desk
-from moorline.runs.records import (
-    ACTIVE,
-    CANCELLED,
-    FAILED,
-    INTERRUPTED,
-    MERGED,
-    VERIFIED,
-    Check,
-    Event,
-    Log,
-    Report,
-    Run,
-    first_line,
-)
+from moorline.runs.records import ACTIVE, Check, Event, Log, Report, Run, first_line
 from moorline.runs.verification import NO_COMMANDS
 
 runs = group("runs", "List, follow, retry and discard delegated runs.")
@@ -50,8 +37,9 @@ def live() -> Report | None:
 def _show_progress(event: Event) -> None:
     try:
         show(_event_lines(event), err=True)
-    except BrokenPipeError:
-        # The reader has left, as `head` does. The work goes on, and its log has the rest.
+    except OSError:
+        # The reader has left, as `head` does; Windows calls that an invalid argument.
+        # The work goes on, and its log has the rest.
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), sys.stderr.fileno())
 
@@ -128,17 +116,17 @@ def _described(run: Run, *, every_check: bool = False) -> Iterator[str | Styled]
     yield from (f"Kept: {place}" for place in run.kept)
     if run.state in ACTIVE:
         yield f"Follow it: moorline runs log {run.id} --follow"
-    elif run.state == VERIFIED:
+    elif run.state == "verified" and not run.reason:
         then = f"goal resume {run.goal}" if run.goal else f"merge {run.id}"
         yield f"Read it: moorline runs diff {run.id}. Then: moorline {then}"
-    elif run.state == FAILED and any(check.name == NO_COMMANDS for check in run.checks):
+    elif run.state == "failed" and any(check.name == NO_COMMANDS for check in run.checks):
         yield f"Read its work: moorline runs diff {run.id}"  # A retry would be judged by the same settings.
-    elif run.state in (FAILED, CANCELLED, INTERRUPTED):
+    elif run.state in ("failed", "cancelled", "interrupted"):
         yield f"Its work is in {run.worktree}. Go on: moorline runs retry {run.id} [MESSAGE]"
 
 
 def _verdict(run: Run, detach: bool) -> Reply:
-    return Reply(run, _described(run), detach or run.state == VERIFIED)
+    return Reply(run, _described(run), detach or run.state == "verified")
 
 
 @command()
@@ -169,7 +157,7 @@ def merge(project: Project, id: str) -> Reply:
     The checks run again on the merged result. If they fail, nothing changes.
     """
     merged = project.runs.merge(id, live())
-    return Reply(merged, _described(merged), merged.state == MERGED)
+    return Reply(merged, _described(merged), merged.state == "merged")
 
 
 @command(parent=runs)

@@ -12,12 +12,12 @@ from moorline.base.files import digest
 from moorline.base.workspace import Workspace
 from moorline.memory.kinds import WORKING
 from moorline.memory.proposals import Proposal
-from moorline.runs.executors import Job, LocalExecutor, Worked, worktree_of
+from moorline.runs.executors import Executor, Job, Worked, worktree_of
 from moorline.runs.parts import Opener
 from moorline.runs.process import Watch
+from moorline.runs.quiet_git import QuietGit
 from moorline.runs.records import Check
 from moorline.runs.terms import settings_at
-from moorline.runs.worktrees import QuietGit
 
 _CONNECT_SECONDS = 10
 _MOST_BUNDLE_BYTES = 1_000_000_000
@@ -47,13 +47,12 @@ def connect(address: str, workspace: Workspace, opener: Opener) -> Iterator["Clu
         yield ClusterExecutor(client, workspace, opener)
 
 
-class ClusterExecutor:
+class ClusterExecutor(Executor):
     """Each step stands alone, so Dask can give it to another worker when its own dies."""
 
     def __init__(self, client: Any, workspace: Workspace, opener: Opener) -> None:
+        super().__init__(workspace, opener)
         self._client = client
-        self._workspace = workspace
-        self._opener = opener
         self._git = QuietGit(workspace.root)
 
     def work(self, job: Job, watch: Watch) -> Worked:
@@ -100,7 +99,7 @@ class ClusterExecutor:
 def _work(job: Job, bundle: bytes, opener: Opener, key: str) -> _Returned:
     with _unpacked(job, bundle) as (workspace, here):
         worktree_of(workspace, here.run).open(job.run.commit)
-        worked = LocalExecutor(workspace, opener).work(here, _watch_on_worker(key))
+        worked = Executor(workspace, opener).work(here, _watch_on_worker(key))
         git, new = QuietGit(workspace.root), [f"refs/heads/{job.run.branch}", f"^{job.run.commit}"]
         is_known = git.contains(job.run.commit, worked.commit)
         commits = b"" if is_known else git.raw("bundle", "create", "--quiet", "-", *new)
@@ -112,7 +111,7 @@ def _work(job: Job, bundle: bytes, opener: Opener, key: str) -> _Returned:
 
 def _verify(job: Job, bundle: bytes, opener: Opener, key: str) -> list[Check]:
     with _unpacked(job, bundle) as (workspace, here):
-        return LocalExecutor(workspace, opener).verify(here, _watch_on_worker(key))
+        return Executor(workspace, opener).verify(here, _watch_on_worker(key))
 
 
 @contextmanager

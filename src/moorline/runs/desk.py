@@ -15,22 +15,11 @@ from moorline.runs.ledger import Ledger, Record
 from moorline.runs.merging import Conflict, Target, combine
 from moorline.runs.parts import Opener, Parts
 from moorline.runs.process import Watch
-from moorline.runs.records import (
-    ACTIVE,
-    CLOSED,
-    FAILED,
-    INTEGRATED,
-    MERGED,
-    QUEUED,
-    VERIFIED,
-    Log,
-    Report,
-    Run,
-    reason_from,
-)
+from moorline.runs.quiet_git import KEPT, QuietGit
+from moorline.runs.records import ACTIVE, CLOSED, Log, Report, Run, reason_from
 from moorline.runs.terms import terms_at
 from moorline.runs.verification import standard_for
-from moorline.runs.worktrees import QuietGit, checkout_of
+from moorline.runs.worktrees import checkout_of
 
 MOST_INTENT_CHARS = 50_000
 _CANCEL_SECONDS = 30
@@ -90,7 +79,7 @@ class Desk(ABC, Generic[Record]):
         """Take what is queued to its verdict. A detached process calls this."""
         self._require_delegator(f"drive a {self._ledger.noun}")
         with self._ledger.claim(id) as record:
-            if record.state != QUEUED:
+            if record.state != "queued":
                 raise Refused(f"{record.id} is not waiting to start. Retry or resume it.")
             self._drive(record, self._ledger.watch(record.id, report))
             return self.get(record.id)
@@ -121,35 +110,43 @@ class Desk(ABC, Generic[Record]):
         if record.state in CLOSED:
             raise Refused(f"{record.id} is already {record.state}, so there is nothing to {verb}.")
 
-    def _land(self, record: Record, runs: Sequence[Run], cure: str, report: Report | None) -> Record:
-        """Merge into the user's branch, or fail the record if the checks fail on the result."""
+    def _land(
+        self, record: Record, runs: Sequence[Run], report: Report | None, *, if_apart: str, if_failing: str
+    ) -> Record:
+        """Merge into the user's branch, or fail the record if the checks fail on the result.
+
+        The two texts say what to do when the branches conflict or moved, and when the checks fail.
+        """
         target = Target(self._parts)
         watch = self._ledger.watch(record.id, report)._replace(stopped=lambda: False)
         self._require_open(record, "merge")
-        if record.state != VERIFIED:
+        if record.state != "verified":
             left = self._ledger.as_left(record)
             raise Refused(
                 f"{left.id} is {left.state}, and only verified work is merged. {left.reason}".strip()
             )
-        # It holds the work already if an earlier merge was killed just after moving the branch.
-        if not target.holds(record):
-            target.admit(record, cure)
-            standard = standard_for(terms_at(self._parts, target.head), runs)
-            try:
-                result = combine(
-                    self._parts, self._opener, record, target.head, standard, watch, confirm=True
-                )
-            except Conflict as conflict:
-                raise Refused(f"{conflict} Nothing was changed. {cure}") from None
-            if failed := reason_from(result.checks):
-                reason = f"The merged result fails, so nothing was merged. {failed} {cure}"
-                watch.say("verdict", reason)
-                return self._ledger.save(record, state=FAILED, checks=result.checks, reason=reason)
-            target.advance(result.commit)
-            record = record._replace(checks=result.checks)
+        target.admit(record, if_apart)
+        standard = standard_for(terms_at(self._parts, target.head), runs)
+        try:
+            result = combine(self._parts, self._opener, record, target.head, standard, watch, confirm=True)
+        except Conflict as conflict:
+            raise Refused(f"{conflict} Nothing was changed. {if_apart}") from None
+        failed, landed = reason_from(result.checks), target.holds(record)
+        if failed and landed:
+            reason = (
+                f"{target.branch} has the work already, and fails. {failed} Commit a fix, and merge again."
+            )
+            return record._replace(checks=result.checks, reason=reason)
+        if failed:
+            reason = f"The merged result fails, so nothing was merged. {failed} {if_failing}"
+            watch.say("verdict", reason)
+            return self._ledger.save(record, state="failed", checks=result.checks, reason=reason)
+        target.advance(result.commit)
         with self._ledger.state.transaction():
             self._ledger.hand_over(record.id, "")
-            record = self._ledger.save(record, state=MERGED)
+            record = self._ledger.save(
+                record, state="merged", checks=record.checks if landed else result.checks
+            )
         watch.say("verdict", f"Merged into {target.branch}.")
         self._parts.audit.record("run merged", record.id, f"{record.commit} into {target.branch}")
         return record
@@ -183,10 +180,11 @@ def put_away(parts: Parts, run: Run, *, keep_branch: bool) -> Sequence[str]:
         tip = save_work(tree, run)
         if aside := tree.set_aside():
             kept.append(str(aside))
-    if tip and (run.state not in (MERGED, INTEGRATED) or tip != run.commit):
+    if tip and (run.state not in ("merged", "integrated") or tip != run.commit):
         kept.insert(0, git.keep(run.id, tip))
+    kept += git.run("for-each-ref", "--format=%(refname)", f"{KEPT}/{run.id}.*").split()
     tree.delete()
     checkout_of(workspace, run.id).delete()
     if tip and not keep_branch:
-        git.run("update-ref", "-d", f"refs/heads/{run.branch}")
+        git.delete_branch(run.branch)
     return list(dict.fromkeys(kept))

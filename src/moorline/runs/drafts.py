@@ -50,11 +50,14 @@ def _but_anchors(memory: Memory) -> object:
     return memory.text, {key: value for key, value in memory.fields.items() if key != ANCHORS_KEY}
 
 
-def confirm(root: Path, paths: Sequence[str], person: str) -> None:
-    """Approve the drafts among these files of a checkout."""
+def confirm(root: Path, paths: Sequence[str], person: str) -> bool:
+    """Approve the drafts among these files of a checkout. Says whether there was one."""
+    found = False
     for path in filter(is_memory, paths):
         file = root / path
         data = file.read_bytes() if file.is_file() and not file.is_symlink() else None
         if data and (memory := memory_at(path, data)) and memory.status == DRAFT:
             draft = Revision(PROJECT, memory.id, memory.digest, decode(data, path))
             write_atomically(file, confirmed(draft, person).after or data)
+            found = True
+    return found

@@ -5,21 +5,11 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 
 from moorline.base.errors import Refused, explain
 from moorline.base.redaction import redact
-from moorline.runs.executors import AGENT, HISTORY, Executor, Job, LocalExecutor, save_work, worktree_of
+from moorline.runs.executors import AGENT, HISTORY, Executor, Job, save_work, worktree_of
 from moorline.runs.ledger import Ledger, Record
 from moorline.runs.parts import Opener, Parts
 from moorline.runs.process import Stopped, Watch
-from moorline.runs.records import (
-    CANCELLED,
-    FAILED,
-    RUNNING,
-    VERIFIED,
-    VERIFYING,
-    WORKING,
-    Check,
-    Run,
-    reason_from,
-)
+from moorline.runs.records import Check, Goal, Run, State, reason_from
 from moorline.runs.terms import Terms, agent_named, terms_at
 from moorline.runs.verification import NO_COMMANDS, SETUP, UNVERIFIABLE, standard_for
 
@@ -38,18 +28,23 @@ def to_verdict(
 ) -> Record:
     """Record how a run or goal ends. `work` saves its own progress, and returns why it failed, if it did."""
 
-    def conclude(state: str, reason: str) -> Record:
+    def conclude(state: State, reason: str) -> Record:
         latest = ledger.stored(record.id) or record
         watch.say("verdict", f"{state.title()} at {latest.commit[:10]}. {reason}".strip())
         parts.audit.record(f"{ledger.noun} {state}", record.id, f"{latest.commit} {reason}")
         return ledger.save(latest, state=state, reason=reason)
 
     try:
-        reason = work(ledger.save(record, state=RUNNING))
+        running = ledger.save(record, state="running")
+        if isinstance(record, Goal) or not record.goal:
+            # Each worktree's index starts as a copy of this one, so what it lacks is made only once.
+            parts.memory.catalog.refresh()
+            parts.reuse.embed_backlog(0)
+        reason = work(running)
     except Stopped:
-        return conclude(CANCELLED, "")
+        return conclude("cancelled", "")
     except KeyboardInterrupt:
-        conclude(CANCELLED, "")
+        conclude("cancelled", "")
         again = "runs retry" if isinstance(record, Run) else "goal resume"
         watch.say("note", f"Its work is kept. Go on: moorline {again} {record.id}")
         raise
@@ -57,7 +52,7 @@ def to_verdict(
         if (said := explain(error)) is None:
             raise
         reason = redact(said)
-    return conclude(FAILED if reason else VERIFIED, reason)
+    return conclude("failed" if reason else "verified", reason)
 
 
 class Driver:
@@ -87,7 +82,7 @@ class Driver:
 
     def _executor(self, run: Run) -> AbstractContextManager[Executor]:
         if not run.cluster:
-            return nullcontext(LocalExecutor(self._parts.workspace, self._opener))
+            return nullcontext(Executor(self._parts.workspace, self._opener))
         from moorline.runs.cluster import connect
 
         return connect(run.cluster, self._parts.workspace, self._opener)
@@ -105,14 +100,14 @@ class Driver:
         while True:
             self._watch.go_on()
             failure = None
-            if run.stage == WORKING:
+            if run.stage == "working":
                 self._watch.say(
                     "stage", f"Attempt {run.attempt + 1} of {run.attempts}: {run.agent} is working."
                 )
                 worked = executor.work(Job(run, agent, standard, self._prompt(run, terms)), self._watch)
                 failure = worked.failure
                 cost = run.cost if worked.cost is None else (run.cost or 0) + worked.cost
-                stage = WORKING if failure else VERIFYING
+                stage = "working" if failure else "verifying"
                 run = self._ledger.save(
                     run, commit=worked.commit, cost=cost, attempt=run.attempt + 1, stage=stage
                 )
@@ -123,7 +118,7 @@ class Driver:
                 self._watch.say("stage", f"Verifying {run.commit[:10]} on a clean checkout.")
                 checks = [Check(AGENT, True), *executor.verify(Job(run, agent, standard), self._watch)]
             reason = reason_from(checks)
-            run = self._ledger.save(run, checks=checks, stage=WORKING if reason else VERIFYING)
+            run = self._ledger.save(run, checks=checks, stage="working" if reason else "verifying")
             needs_a_person = checks[-1].name in (NO_COMMANDS, HISTORY) or (failure and failure.name == SETUP)
             if not reason or needs_a_person or run.attempt >= run.attempts:
                 return reason

@@ -1,9 +1,8 @@
 """The two steps of an attempt that may run anywhere, and running them on this machine."""
 
-import shutil
 import tempfile
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from moorline.agents import client as clients
 from moorline.base.files import write_atomically
@@ -13,7 +12,7 @@ from moorline.runs.parts import Opener
 from moorline.runs.process import Watch, execute
 from moorline.runs.records import Check, Run, first_line
 from moorline.runs.terms import Agent
-from moorline.runs.verification import Standard, environment, prepare, verify
+from moorline.runs.verification import Standard, environment, set_up, verify
 from moorline.runs.worktrees import Worktree, clean_checkout
 
 AGENT, HISTORY = "agent", "history"
@@ -34,14 +33,6 @@ class Worked(NamedTuple):
     cost: float | None
 
 
-class Executor(Protocol):
-    def work(self, job: Job, watch: Watch) -> Worked:
-        """Have the agent work, and leave the result committed on the run's branch."""
-
-    def verify(self, job: Job, watch: Watch) -> list[Check]:
-        """Judge the run's commit."""
-
-
 def worktree_of(workspace: Workspace, run: Run) -> Worktree:
     return Worktree(workspace, Path(run.worktree), run.id, run.branch)
 
@@ -57,16 +48,21 @@ def subject_of(intent: str) -> str:
     return line if len(line) <= 72 else f"{line[:69]}..."
 
 
-class LocalExecutor:
+class Executor:
     def __init__(self, workspace: Workspace, opener: Opener) -> None:
         self._workspace = workspace
         self._opener = opener
 
     def work(self, job: Job, watch: Watch) -> Worked:
+        """Have the agent work, and leave the result committed on the run's branch."""
         run, terms = job.run, job.standard.terms
         tree = worktree_of(self._workspace, run)
-        if failure := prepare(tree, terms, run.agent, watch):
-            return Worked(run.commit, failure, None)
+        if not tree.is_prepared:
+            tree.start_preparing()
+            included = tree.include()
+            if failure := set_up(tree.path, job.standard, watch):
+                return Worked(run.commit, failure, None)
+            tree.mark_prepared(included)
         if run.allow:
             # The hooks then deny an edit outside the scope when it is made.
             with self._opener(tree.path) as project:
@@ -89,9 +85,7 @@ def run_agent(
     """Its failure, if it had one, and its cost, if it told it."""
     variables = environment(agent.name, folder)
     if agent.command:
-        ended = execute(
-            _located(list(agent.command)), folder, variables, limit, watch, stdin=prompt, kind=AGENT
-        )
+        ended = execute(agent.command, folder, variables, limit, watch, stdin=prompt, kind=AGENT)
         return (Check(AGENT, False, ended.evidence) if ended.problem else None), None
 
     client = clients.client_named(agent.name)
@@ -110,15 +104,7 @@ def run_agent(
         for path, text in launch.files.items():
             write_atomically(path, text)
         variables |= launch.environment
-        ended = execute(
-            _located(launch.argv), folder, variables, limit, watch, stdin=prompt, kind=AGENT, read=read
-        )
+        ended = execute(launch.argv, folder, variables, limit, watch, stdin=prompt, kind=AGENT, read=read)
     said = redact(first_line(errors[-1]))[:300] if errors else ""
     failure = Check(AGENT, False, f"{ended.problem} {said}\n{ended.tail}") if ended.problem else None
     return failure, sum(costs) if costs else None
-
-
-def _located(command: list[str]) -> list[str]:
-    # Windows finds a launcher such as `claude.cmd` only by its full name.
-    is_bare = Path(command[0]).name == command[0]
-    return [(is_bare and shutil.which(command[0])) or command[0], *command[1:]]

@@ -17,7 +17,7 @@ from moorline.runs.ledger import Ledger
 from moorline.runs.parts import Opener, Parts
 from moorline.runs.plans import EXAMPLE, parse_plan
 from moorline.runs.process import Watch
-from moorline.runs.records import DISCARDED, MERGED, QUEUED, Goal, Report, Run, Task, first_line
+from moorline.runs.records import Goal, Report, Run, Task, first_line
 from moorline.runs.terms import agent_named
 from moorline.runs.waves import Waves, task_run, with_task_states
 from moorline.runs.worktrees import checkout_of, clean_checkout
@@ -105,7 +105,7 @@ class Goals(Desk[Goal]):
             raise Refused(f"No agent is named for task {idle[0]}. Pass --agent, or set `agent` in the plan.")
         id, (base, target) = self._ledger.new_id(), self._start_point()
         goal = Goal(
-            id, QUEUED, f"moorline/{id}", intent, tasks, base, base, target, _checked_jobs(jobs)
+            id, "queued", f"moorline/{id}", intent, tasks, base, base, target, _checked_jobs(jobs)
         )._replace(
             cluster=redact(cluster.strip()),
             allow_test_changes=allow_test_changes,
@@ -146,27 +146,33 @@ class Goals(Desk[Goal]):
         """Merge a goal whose tasks are all verified, as a run is merged."""
         self._require_owner("merge a goal")
         with self._ledger.claim(id) as goal:
-            cure = (
-                f"Mend your branch, or merge {goal.branch} by hand. Then use `goal resume` and `goal merge`."
+            merge = f"`moorline goal merge {goal.id}`"
+            goal = self._land(
+                goal,
+                self._runs_of(goal),
+                report,
+                if_apart=f"Run `git merge {goal.branch}` here, resolve any conflict, `git add` and `git commit`. "
+                f"Then {merge} checks the result and confirms its drafts.",
+                if_failing=f"Commit a fix to your branch, then `moorline goal resume {goal.id}` and {merge}.",
             )
-            goal = self._land(goal, self._runs_of(goal), cure, report)
-            for run in self._runs_of(goal) if goal.state == MERGED else ():
-                self._runs.save(run, state=MERGED)
-        return self.get(goal.id)
+            for run in self._runs_of(goal) if goal.state == "merged" else ():
+                self._runs.save(run, state="merged")
+        return with_task_states(goal, self._runs)
 
     def discard(self, id: str) -> Goal:
         """Remove the goal's worktrees and branches. `kept` names the refs that still hold its work."""
         self._require_owner("discard a goal")
         with self._ledger.claim(id) as goal, ExitStack() as claims:
             self._require_open(goal, "discard")
+            self._git.require_unused(goal.branch)
             kept = [self._git.keep(goal.id, self._git.tip(goal.branch) or goal.commit)]
             for run in [claims.enter_context(self._runs.claim(run.id)) for run in self._runs_of(goal)]:
                 saved = put_away(self._parts, run, keep_branch=False)
-                kept += self._runs.save(run, state=DISCARDED, kept=saved).kept
+                kept += self._runs.save(run, state="discarded", kept=saved).kept
             checkout_of(self._parts.workspace, goal.id).delete()
-            self._git.run("update-ref", "-d", f"refs/heads/{goal.branch}")
+            self._git.delete_branch(goal.branch)
             self._parts.audit.record("goal discarded", goal.id)
-            self._ledger.save(goal, state=DISCARDED, kept=kept)
+            self._ledger.save(goal, state="discarded", kept=kept)
         return self.get(goal.id)
 
     def _runs_of(self, goal: Goal) -> Sequence[Run]:

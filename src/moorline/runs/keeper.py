@@ -7,6 +7,7 @@ runs as a script, with the standard library alone. Its first line of input is `[
 import ctypes
 import json
 import os
+import queue
 import signal
 import subprocess
 import sys
@@ -30,9 +31,9 @@ if sys.platform == "win32":
         kernel.SetInformationJobObject(job, extended_limits, limits, ctypes.sizeof(limits))
         kernel.AssignProcessToJobObject(job, ctypes.c_void_p(-1))
 
-    def _end(child: subprocess.Popen[bytes], exited: threading.Event) -> None:
+    def _end(child: subprocess.Popen[bytes], waiter: threading.Thread) -> None:
         child.kill()
-        exited.wait()
+        waiter.join()
 
 else:
 
@@ -42,11 +43,11 @@ else:
             set_child_subreaper = 36
             ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
 
-    def _end(child: subprocess.Popen[bytes], exited: threading.Event) -> None:
+    def _end(child: subprocess.Popen[bytes], waiter: threading.Thread) -> None:
         for number in (signal.SIGTERM, signal.SIGKILL):
             with suppress(OSError):
                 os.killpg(child.pid, number)
-            exited.wait(_GRACE_SECONDS)
+            waiter.join(_GRACE_SECONDS)
         deadline = time.monotonic() + _GRACE_SECONDS
         with suppress(ChildProcessError):  # None is left.
             while time.monotonic() < deadline:
@@ -64,6 +65,8 @@ else:
 def main() -> int:
     command, text = json.loads(sys.stdin.buffer.readline())
     _adopt_descendants()
+    over: queue.SimpleQueue[object] = queue.SimpleQueue()  # Unlike an Event, safe in a signal handler.
+    signal.signal(signal.SIGTERM, lambda *_: over.put(None))
     try:
         child = subprocess.Popen(
             command, shell=isinstance(command, str), stdin=subprocess.PIPE, start_new_session=True
@@ -71,25 +74,21 @@ def main() -> int:
     except (OSError, ValueError) as error:
         print(f"Cannot start {command[0]}: {error}", file=sys.stderr, flush=True)
         return CANNOT_START
-    exited, over = threading.Event(), threading.Event()
 
-    def follow_child() -> None:
-        child.communicate(text.encode(errors="replace"))
-        exited.set()
-        over.set()
+    def feed() -> None:
+        # This blocks for as long as any descendant holds the pipe unread, so nothing waits for it.
+        assert child.stdin
+        with suppress(OSError), child.stdin:
+            child.stdin.write(text.encode(errors="replace"))
 
-    def follow_moorline() -> None:
-        os.read(0, 1)
-        over.set()
-
-    for follow in (follow_child, follow_moorline):
-        threading.Thread(target=follow, daemon=True).start()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with suppress(SystemExit):
-        over.wait()
-    _end(child, exited)
+    threading.Thread(target=feed, daemon=True).start()
+    threading.Thread(target=lambda: over.put(os.read(0, 1)), daemon=True).start()
+    (waiter := threading.Thread(target=lambda: over.put(child.wait()), daemon=True)).start()
+    over.get()
+    _end(child, waiter)
     code = 1 if child.returncode is None else child.returncode
-    return 128 - code if code < 0 else code
+    # A crash on Windows has a code such as 0xC0000005, which `_exit` takes only as a signed number.
+    return 128 - code if code < 0 else ctypes.c_int32(code).value
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,20 +25,7 @@ from moorline.base.plain import plain
 from moorline.base.redaction import redact
 from moorline.base.workspace import Workspace
 from moorline.runs.process import OWN_SESSION, Watch
-from moorline.runs.records import (
-    ACTIVE,
-    DISCARDED,
-    INTERRUPTED,
-    MERGED,
-    QUEUED,
-    Check,
-    Event,
-    Goal,
-    Log,
-    Report,
-    Run,
-    Task,
-)
+from moorline.runs.records import ACTIVE, Check, Event, Goal, Log, Report, Run, Task
 
 _SCHEMA = [
     """CREATE TABLE runs (id TEXT PRIMARY KEY, record TEXT NOT NULL);
@@ -46,6 +34,8 @@ _SCHEMA = [
 _START_SECONDS = 20  # How long a new driver may take to claim its record.
 _EVENT_CHARS = 4000
 _PAGE_BYTES = 1_000_000
+# A goal's threads share its log, and Windows appends in two steps.
+_LOGGING = threading.Lock()
 
 Record = TypeVar("Record", Run, Goal)
 
@@ -96,10 +86,13 @@ class Ledger(Generic[Record]):
         given = id.strip().lower()
         if self.noun == "run" and re.fullmatch(r"g[0-9a-f]+", given):
             raise NotFound(f"{given} is the id of a goal, not of a run. See `moorline goal status {given}`.")
-        known = [known for known in self.ids() if given and known.startswith(given)]
+        sql = (
+            f"SELECT id FROM {self.noun}s WHERE id BETWEEN ?1 AND ?1 || '~' AND ?1 != '' ORDER BY id LIMIT 5"
+        )
+        known = [known for (known,) in self.state.execute(sql, [given])]
         if len(known) > 1 and given not in known:
-            raise Refused(f"{id} could mean {' or '.join(known[:5])}. Give more of the id.")
-        record = self.stored(given if given in known else known[0]) if known else None
+            raise Refused(f"{id} could mean {' or '.join(known)}. Give more of the id.")
+        record = self.stored(known[0]) if known else None
         if record is None:
             listing = "runs list" if self.noun == "run" else "goal status"
             raise NotFound(f"There is no {self.noun} {id!r}. See `moorline {listing}`.")
@@ -113,14 +106,14 @@ class Ledger(Generic[Record]):
         """A record that no process is driving."""
         if record.state not in ACTIVE:
             return record
-        return record._replace(state=INTERRUPTED, reason="The process that drove it ended.")
+        return record._replace(state="interrupted", reason="The process that drove it ended.")
 
     def ids(self) -> list[str]:
         """Newest first."""
         return [id for (id,) in self.state.execute(f"SELECT id FROM {self.noun}s ORDER BY rowid DESC")]
 
     def _is_driven(self, record: Record) -> bool:
-        if record.state == QUEUED and clock.seconds_since(record.updated) < _START_SECONDS:
+        if record.state == "queued" and clock.seconds_since(record.updated) < _START_SECONDS:
             return True
         try:
             with self._lock(record.id).acquire(timeout=0.02, poll_interval=0.005):
@@ -146,7 +139,7 @@ class Ledger(Generic[Record]):
 
     def queue(self, record: Record, **changes: Any) -> Record:
         (self.folder(record.id) / "cancel").unlink(missing_ok=True)
-        return self.save(record, state=QUEUED, reason="", **changes)
+        return self.save(record, state="queued", reason="", **changes)
 
     def ask_to_stop(self, id: str) -> None:
         (self.folder(id) / "cancel").touch()
@@ -156,7 +149,7 @@ class Ledger(Generic[Record]):
 
         def say(kind: str, text: str) -> None:
             event = Event(clock.now(), kind, redact(text)[:_EVENT_CHARS])
-            with open(folder / "events.jsonl", "ab") as log:
+            with _LOGGING, open(folder / "events.jsonl", "ab") as log:
                 log.write(json.dumps(plain(event)).encode() + b"\n")
             if report:
                 report(event)
@@ -207,7 +200,7 @@ class Ledger(Generic[Record]):
             self.state.execute(f'UPDATE OR IGNORE "{table}" SET run = ? WHERE run = ?', [heir, owner])
 
     def prune(self, older_than: float, dry_run: bool) -> list[str]:
-        over = (record for record in map(self.get, self.ids()) if record.state in (MERGED, DISCARDED))
+        over = (record for record in map(self.get, self.ids()) if record.state in ("merged", "discarded"))
         ids = [record.id for record in over if clock.seconds_since(record.updated) >= older_than]
         for id in [] if dry_run else ids:
             self.state.execute(f"DELETE FROM {self.noun}s WHERE id = ?", [id])

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from moorline.base.errors import Refused
+from moorline.base.workspace import MEMORY_FOLDER
 from moorline.runs import drafts
 from moorline.runs.executors import subject_of
 from moorline.runs.parts import Opener, Parts
 from moorline.runs.process import OWN_SESSION, Watch
+from moorline.runs.quiet_git import QuietGit
 from moorline.runs.records import Check, Goal, Run
-from moorline.runs.verification import Standard, verify
-from moorline.runs.worktrees import QuietGit, clean_checkout
+from moorline.runs.verification import Standard, run_commands, verify
+from moorline.runs.worktrees import clean_checkout
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
@@ -35,20 +37,28 @@ def combine(
     *,
     confirm: bool,
 ) -> Combined:
-    """A merge commit that no branch holds yet, and what the checks say of it."""
-    with clean_checkout(parts.workspace, work.id, onto) as checkout:
+    """A merge commit that no branch holds yet, and what the checks say of it.
+
+    `onto` has the work already if a person merged it, or if a merge was killed after moving the branch.
+    Its other changes are then not an agent's, so only the commands judge it.
+    """
+    shared = QuietGit(parts.workspace.root)
+    has_landed, is_ahead = shared.contains(onto, work.commit), shared.contains(work.commit, onto)
+    with clean_checkout(parts.workspace, work.id, work.commit if is_ahead else onto) as checkout:
         git = checkout.git
-        if conflicts := checkout.merge(work.commit):
+        if not (has_landed or is_ahead) and (conflicts := checkout.merge(work.commit)):
             raise Conflict(f"{work.id} conflicts with what was committed since, in {_some(conflicts)}.")
-        message = f"Merge {work.id}: {subject_of(work.intent)}\n\nVerified by Moorline at {work.commit}.\n"
-        merged = final = git.commit_tree(git.run("write-tree"), [onto, work.commit], message)
-        memories = [path for path in git.changed(onto, merged) if drafts.is_memory(path)] if confirm else []
-        if memories:
-            drafts.confirm(checkout.path, memories, parts.actor.name)
-            git.run("add", "--update")
-            final = git.commit_tree(git.run("write-tree"), [onto, work.commit], message)
-        git.run("reset", "--quiet", final)
+        verb, parents = ("Confirm the drafts of", [onto]) if has_landed else ("Merge", [onto, work.commit])
+        message = f"{verb} {work.id}: {subject_of(work.intent)}\n\nVerified by Moorline at {work.commit}.\n"
+        merged = final = onto if has_landed else git.commit_tree(git.run("write-tree"), parents, message)
+        if confirm and drafts.confirm(checkout.path, git.changed(work.base, work.commit), parts.actor.name):
+            git.run("add", "--update", MEMORY_FOLDER)
+            final = git.commit_tree(git.run("write-tree"), parents, message)
+        git.run("merge", "--quit")
+        git.run("update-ref", "HEAD", final)
         watch.say("stage", f"Verifying the merged result {final[:10]}.")
+        if has_landed:
+            return Combined(final, run_commands(checkout, standard, watch))
         return Combined(final, verify(checkout, onto, merged, standard, opener, watch))
 
 
@@ -62,17 +72,19 @@ class Target:
         self.head = self._git.commit("HEAD")
 
     def holds(self, work: Run | Goal) -> bool:
-        return work.commit != work.base and self._git.contains(self.head, work.commit)
+        return self._git.contains(self.head, work.commit)
 
     def admit(self, work: Run | Goal, cure: str) -> None:
         """Refuse at once what would be refused after the checks."""
-        if self._git.tip(work.branch) != work.commit:
-            raise Refused(f"{work.branch} has moved since {work.commit[:10]} was verified. {cure}")
         git_dir = self._workspace.git_dir
         if git_dir and any((git_dir / name).exists() for name in _UNFINISHED):
             raise Refused("A git merge, rebase or cherry-pick is under way here. Finish or abort it first.")
         if not self.branch:
             raise Refused(f"HEAD is on no branch. Switch to {work.target or 'one'} first.")
+        if self.holds(work):
+            return
+        if self._git.tip(work.branch) != work.commit:
+            raise Refused(f"{work.branch} has moved since {work.commit[:10]} was verified. {cure}")
         if not self._git.contains(self.head, work.base):
             raise Refused(
                 f"{self.branch} lacks commit {work.base[:10]}, where {work.id} started, so a merge would bring "

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Protocol, Self
 if TYPE_CHECKING:
     from moorline.architecture.architecture import Architecture
     from moorline.architecture.contracts import Contracts
+    from moorline.architecture.reuse import Reuse
     from moorline.base.actors import Actor
     from moorline.base.audit import Audit
     from moorline.base.settings import Settings
@@ -25,6 +26,7 @@ class Parts(Protocol):
     memory: Memories
     architecture: Architecture
     contracts: Contracts
+    reuse: Reuse
     gate: Gate
     briefing: Briefing
 

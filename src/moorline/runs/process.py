@@ -3,6 +3,7 @@
 import json
 import queue
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -68,6 +69,9 @@ def execute(
 ) -> Ended:
     """A string is a shell command. `read` turns a line of standard output into what is worth showing."""
     watch.go_on()
+    if not isinstance(command, str) and Path(command[0]).name == command[0]:
+        # Windows finds a launcher such as `claude.cmd` only by its full name.
+        command = [shutil.which(command[0]) or command[0], *command[1:]]
     deadline = time.monotonic() + clock.duration(limit)
     keeper = subprocess.Popen(
         [sys.executable, "-I", "-S", _KEEPER],

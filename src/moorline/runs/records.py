@@ -1,15 +1,13 @@
 """Runs and goals as callers see them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-QUEUED, RUNNING = ACTIVE = ("queued", "running")
-VERIFIED, FAILED, CANCELLED, INTERRUPTED = ("verified", "failed", "cancelled", "interrupted")
-INTEGRATED, MERGED, DISCARDED = CLOSED = ("integrated", "merged", "discarded")
-# Of a task that has no run yet.
-WAITING, BLOCKED = ("waiting", "blocked")
-# What a run does next, which is where it goes on after an interruption.
-WORKING, VERIFYING = ("working", "verifying")
+State = Literal[
+    "queued", "running", "verified", "failed", "cancelled", "interrupted", "integrated", "merged", "discarded"
+]
+ACTIVE = ("queued", "running")
+CLOSED = ("integrated", "merged", "discarded")
 
 
 class Check(NamedTuple):
@@ -37,7 +35,7 @@ class Log(NamedTuple):
 
 class Run(NamedTuple):
     id: str
-    state: str
+    state: State
     branch: str
     intent: str
     agent: str
@@ -53,7 +51,7 @@ class Run(NamedTuple):
     allow_test_changes: bool = False
     allow_policy_changes: bool = False
     attempt: int = 0
-    stage: str = WORKING
+    stage: Literal["working", "verifying"] = "working"  # Where it goes on after an interruption.
     reason: str = ""
     cost: float | None = None  # In US dollars, where the client reports it.
     messages: Sequence[str] = ()
@@ -70,14 +68,14 @@ class Task(NamedTuple):
     after: Sequence[str] = ()
     scope: Sequence[str] = ()
     agent: str = ""
-    state: str = WAITING
+    state: State | Literal["waiting", "blocked"] = "waiting"  # The last two: it has no run yet.
     run: str = ""
     reason: str = ""
 
 
 class Goal(NamedTuple):
     id: str
-    state: str
+    state: State
     branch: str
     intent: str
     tasks: Sequence[Task]

@@ -15,22 +15,9 @@ from moorline.runs.executors import AGENT, save_work, worktree_of
 from moorline.runs.ledger import Ledger
 from moorline.runs.parts import Opener, Parts
 from moorline.runs.process import Watch
-from moorline.runs.records import (
-    ACTIVE,
-    DISCARDED,
-    FAILED,
-    MERGED,
-    QUEUED,
-    VERIFYING,
-    WORKING,
-    Check,
-    Goal,
-    Report,
-    Run,
-    reason_from,
-)
+from moorline.runs.records import ACTIVE, Check, Goal, Report, Run, reason_from
 from moorline.runs.terms import agent_named, available_agents, settings_at, terms_at
-from moorline.runs.worktrees import place_for
+from moorline.runs.worktrees import drop_spares, place_for
 
 
 class Runs(Desk[Run]):
@@ -106,10 +93,10 @@ class Runs(Desk[Run]):
             target = f"refs/heads/{run.target}" if run.target else "HEAD"
             run = reopened(self._parts, run, self._git.commit(target) if update else "")
             if text:
-                run = run._replace(messages=[*run.messages, text], stage=WORKING)
+                run = run._replace(messages=[*run.messages, text], stage="working")
                 self._ledger.watch(run.id).say("note", f"Follow-up: {text}")
             elif newly_allowed and was_judged and not update:
-                run = run._replace(stage=VERIFYING)
+                run = run._replace(stage="verifying")
             run = self._ledger.queue(run, allow_test_changes=tests, allow_policy_changes=policy)
             self._parts.audit.record("run retry", run.id, _allowances(run) + text)
         return self._go(run, detach, report)
@@ -124,10 +111,10 @@ class Runs(Desk[Run]):
             if run.goal:
                 raise Refused(f"{run.id} is a task of a goal. Use `moorline goal merge {run.goal}`.")
             # A merged run still has its worktree if that merge was killed before it had tidied up.
-            if run.state != MERGED or not worktree_of(self._parts.workspace, run).path.exists():
+            if run.state != "merged" or not worktree_of(self._parts.workspace, run).path.exists():
                 cure = f"`moorline runs retry {run.id} --update` brings it up to date and verifies it again."
-                run = self._land(run, [run], cure, report)
-            if run.state == FAILED:
+                run = self._land(run, [run], report, if_apart=cure, if_failing=cure)
+            if run.state != "merged":
                 return run
             return self._ledger.save(run, kept=put_away(self._parts, run, keep_branch=True))
 
@@ -138,11 +125,13 @@ class Runs(Desk[Run]):
             self._require_open(run, "discard")
             kept = put_away(self._parts, run, keep_branch=False)
             self._parts.audit.record("run discarded", run.id)
-            return self._ledger.save(run, state=DISCARDED, kept=kept)
+            return self._ledger.save(run, state="discarded", kept=kept)
 
     def prune(self, older_than: float, dry_run: bool = False) -> builtins.list[str]:
         """Forget the merged and discarded runs and goals that are this many seconds old. Kept work stays."""
         self._parts.actor.require_person("prune runs")
+        if not dry_run:
+            drop_spares(self._parts.workspace)
         goals = Ledger(self._parts.workspace, Goal)
         return goals.prune(older_than, dry_run) + self._ledger.prune(older_than, dry_run)
 
@@ -171,7 +160,7 @@ def new_run(
         raise Refused("A run needs at least one attempt and some time. Raise the attempts or the timeout.")
     worktree = str(place_for(parts.workspace, id))
     return Run(
-        *(id, QUEUED, f"moorline/{id}", intent, name, base, base, "", base, worktree, attempts, timeout),
+        *(id, "queued", f"moorline/{id}", intent, name, base, base, "", base, worktree, attempts, timeout),
         allow=scope,
         cluster=redact(cluster.strip()),
     )
@@ -195,7 +184,7 @@ def reopened(parts: Parts, run: Run, onto: str) -> Run:
     if not conflicts:
         return run
     note = f"Newer commits were merged in. Resolve the conflict markers in: {', '.join(conflicts)}"
-    return run._replace(messages=[*run.messages, note], stage=WORKING)
+    return run._replace(messages=[*run.messages, note], stage="working")
 
 
 def _allowances(run: Run) -> str:

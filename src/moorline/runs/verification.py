@@ -22,10 +22,11 @@ from moorline.runs import drafts
 from moorline.runs.check_settings import edited_settings
 from moorline.runs.parts import Opener, Parts
 from moorline.runs.process import Watch, execute
+from moorline.runs.quiet_git import QuietGit
 from moorline.runs.records import Check, Run
 from moorline.runs.terms import Terms
 from moorline.runs.weakening import weakened_tests
-from moorline.runs.worktrees import QuietGit, Worktree
+from moorline.runs.worktrees import Worktree
 
 SETUP, NO_COMMANDS = "setup", "check commands"
 UNVERIFIABLE = (
@@ -65,48 +66,51 @@ def environment(agent: str, folder: Path) -> dict[str, str]:
     return inherited | {"MOORLINE_AGENT": agent, "PWD": str(folder)}
 
 
-def prepare(tree: Worktree, terms: Terms, agent: str, watch: Watch) -> Check | None:
-    """Copy the included files and run the setup commands, once. Returns the failure, if any."""
-    if tree.is_prepared:
-        return None
-    tree.start_preparing()
-    included = tree.include()
-    for command in terms.setup:
+def set_up(folder: Path, standard: Standard, watch: Watch) -> Check | None:
+    """Run the setup commands. Returns the failure, if any."""
+    for command in standard.terms.setup:
         watch.say("stage", f"Setting up: {command}")
-        ended = execute(command, tree.path, environment(agent, tree.path), terms.check_timeout, watch)
-        if ended.problem:
-            return Check(SETUP, False, f"`{redact(command)}` failed. {ended.evidence}")
-    tree.mark_prepared(included)
+        if evidence := _failure_of(command, folder, standard, watch):
+            return Check(SETUP, False, f"`{redact(command)}` failed. {evidence}")
     return None
+
+
+def _failure_of(command: str, folder: Path, standard: Standard, watch: Watch) -> str:
+    ended = execute(command, folder, environment(standard.agent, folder), standard.terms.check_timeout, watch)
+    return ended.problem and ended.evidence
 
 
 def verify(
     checkout: Worktree, base: str, commit: str, standard: Standard, opener: Opener, watch: Watch
 ) -> list[Check]:
     """`checkout` holds `commit`, or that with its drafts confirmed."""
-    checks: list[Check] = []
-
-    def note(check: Check) -> None:
-        checks.append(check._replace(name=redact(check.name), detail=redact(check.detail)))
-        watch.say("check", checks[-1].headline)
-
     # These come first: the commands run the agent's code, which could change the checkout.
     with opener(checkout.path, agent=standard.agent) as project:
         change = _Inspection(project, base, commit, standard)
-        for check in change.checks():
-            note(check)
-    terms = standard.terms
-    if not terms.checks:
-        note(Check(NO_COMMANDS, False, UNVERIFIABLE))
-    elif change.work and (failure := prepare(checkout, terms, standard.agent, watch)):
-        note(failure)
-    elif change.work:
-        for command in terms.checks:
-            watch.say("stage", f"Checking: {command}")
-            variables = environment(standard.agent, checkout.path)
-            ended = execute(command, checkout.path, variables, terms.check_timeout, watch)
-            note(Check(command, not ended.problem, ended.problem and ended.evidence))
+        checks = [_told(check, watch) for check in change.checks()]
+    return checks + (
+        run_commands(checkout, standard, watch) if change.work or not standard.terms.checks else []
+    )
+
+
+def run_commands(checkout: Worktree, standard: Standard, watch: Watch) -> list[Check]:
+    if not standard.terms.checks:
+        return [_told(Check(NO_COMMANDS, False, UNVERIFIABLE), watch)]
+    checkout.include()
+    if failure := set_up(checkout.path, standard, watch):
+        return [_told(failure, watch)]
+    checks = []
+    for command in standard.terms.checks:
+        watch.say("stage", f"Checking: {command}")
+        evidence = _failure_of(command, checkout.path, standard, watch)
+        checks.append(_told(Check(command, not evidence, evidence), watch))
     return checks
+
+
+def _told(check: Check, watch: Watch) -> Check:
+    check = check._replace(name=redact(check.name), detail=redact(check.detail))
+    watch.say("check", check.headline)
+    return check
 
 
 def size_of(parts: Parts, base: str, commit: str, standard: Standard) -> Check:

@@ -1,7 +1,7 @@
 """Runs a goal's tasks in waves, and gathers the verified ones on its integration branch."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
 from moorline.base.errors import Refused
 from moorline.runs.desk import put_away
@@ -11,26 +11,11 @@ from moorline.runs.merging import Combined, Conflict, combine
 from moorline.runs.parts import Opener, Parts
 from moorline.runs.plans import next_wave
 from moorline.runs.process import Watch
-from moorline.runs.records import (
-    BLOCKED,
-    CANCELLED,
-    DISCARDED,
-    FAILED,
-    INTEGRATED,
-    MERGED,
-    VERIFIED,
-    WAITING,
-    Check,
-    Event,
-    Goal,
-    Run,
-    Task,
-    reason_from,
-)
+from moorline.runs.quiet_git import QuietGit
+from moorline.runs.records import Check, Event, Goal, Run, Task, reason_from
 from moorline.runs.runs import new_run, reopened
 from moorline.runs.terms import terms_at
 from moorline.runs.verification import size_of, standard_for
-from moorline.runs.worktrees import QuietGit
 
 _INTEGRATION = "integration"
 
@@ -48,11 +33,11 @@ def with_task_states(goal: Goal, runs: Ledger[Run]) -> Goal:
             task = task._replace(state=run.state, run=run.id, reason=run.reason)
         tasks[task.id] = task
     for _ in goal.tasks:  # A block passes one step down the dependencies in each round.
-        for task in [task for task in tasks.values() if task.state == WAITING]:
+        for task in [task for task in tasks.values() if task.state == "waiting"]:
             if stuck := [
-                id for id in task.after if tasks[id].state in (FAILED, CANCELLED, DISCARDED, BLOCKED)
+                id for id in task.after if tasks[id].state in ("failed", "cancelled", "discarded", "blocked")
             ]:
-                tasks[task.id] = task._replace(state=BLOCKED, reason=f"It needs {', '.join(stuck)}.")
+                tasks[task.id] = task._replace(state="blocked", reason=f"It needs {', '.join(stuck)}.")
     return goal._replace(tasks=list(tasks.values()))
 
 
@@ -77,7 +62,7 @@ class Waves:
         self._goal = self._goals.save(goal, checks=[check for check in goal.checks if check.ok])
         self._move_branch()
         self._waves()
-        left = [task for task in with_task_states(self._goal, self._runs).tasks if task.state != INTEGRATED]
+        left = [task for task in with_task_states(self._goal, self._runs).tasks if task.state != "integrated"]
         return f"Unfinished tasks: {', '.join(f'{task.id} ({task.state})' for task in left)}." if left else ""
 
     def _waves(self) -> None:
@@ -85,8 +70,10 @@ class Waves:
         while True:
             self._watch.go_on()
             tasks = with_task_states(self._goal, self._runs).tasks
-            done = {task.id for task in tasks if task.state == INTEGRATED}
-            left = [task for task in tasks if task.id not in tried and task.state not in (DISCARDED, MERGED)]
+            done = {task.id for task in tasks if task.state == "integrated"}
+            left = [
+                task for task in tasks if task.id not in tried and task.state not in ("discarded", "merged")
+            ]
             for task in left:
                 # A branch is the last thing removed, so one that is left means that tidying up was killed.
                 if task.id in done and self._git.tip(self._runs.get(task.run).branch):
@@ -99,14 +86,21 @@ class Waves:
             wave = next_wave(ready, self._git.paths("ls-tree", "-r", "--name-only", self._goal.commit))
             self._watch.say("stage", f"Starting a wave: {', '.join(task.id for task in wave)}.")
             tried |= {task.id for task in wave}
-            with ThreadPoolExecutor(self._goal.jobs) as pool:
-                try:
-                    for future in as_completed([pool.submit(self._run, task, self._goal) for task in wave]):
-                        if future.result().state == VERIFIED:
-                            self._integrate(future.result().id)
-                except BaseException:
-                    self._halt.set()
-                    raise
+            self._run_wave(wave)
+
+    def _run_wave(self, wave: list[Task]) -> None:
+        with ThreadPoolExecutor(self._goal.jobs) as pool:
+            try:
+                pending = {pool.submit(self._run, task, self._goal) for task in wave}
+                while pending:
+                    # On Windows, Ctrl-C does not interrupt a wait that has no limit.
+                    done, pending = wait(pending, 0.5, FIRST_COMPLETED)
+                    for run in (future.result() for future in done):
+                        if run.state == "verified":
+                            self._integrate(run.id)
+            except BaseException:
+                self._halt.set()
+                raise
 
     def _run(self, task: Task, goal: Goal) -> Run:
         """In a thread of its own, and so with a project of its own."""
@@ -121,7 +115,7 @@ class Waves:
             if not task.run:
                 runs.save(task_run(parts, goal, task)._replace(base=goal.commit, commit=goal.commit))
             with runs.claim(id) as run:
-                if run.state in (VERIFIED, DISCARDED):
+                if run.state in ("verified", "discarded"):
                     return run
                 if task.run:
                     run = reopened(parts, run, goal.commit)
@@ -132,19 +126,19 @@ class Waves:
     def _integrate(self, id: str) -> None:
         goal = self._goal
         with self._runs.claim(id) as run:
-            if run.state != VERIFIED:
+            if run.state != "verified":
                 return
             result = self._combined(run)
             if failed := reason_from(result.checks):
                 reason = f"It fails together with the goal's other work. {failed}"
                 self._watch.say("verdict", f"{id}: {reason}")
-                self._runs.save(run, state=FAILED, checks=result.checks, reason=reason)
+                self._runs.save(run, state="failed", checks=result.checks, reason=reason)
                 return
             checks = self._of_whole_goal(result, run)
             # The record is the truth, and the branch follows it: so a crash never integrates a task twice.
             with self._runs.state.transaction():
                 self._runs.hand_over(run.id, goal.id)
-                self._runs.save(run, state=INTEGRATED)
+                self._runs.save(run, state="integrated")
                 self._goal = self._goals.save(goal, commit=result.commit, checks=checks)
             self._move_branch()
         self._watch.say("stage", f"{id} is on {goal.branch}.")
@@ -183,9 +177,11 @@ class Waves:
         tip = self._git.tip(goal.branch)
         if tip and not self._git.contains(goal.commit, tip):
             raise Refused(
-                f"{goal.branch} has commits that Moorline did not verify. Move them to another branch."
+                f"{goal.branch} has commits that Moorline did not verify. Keep them on another branch, "
+                f"then run `git branch -f {goal.branch} {goal.commit[:10]}`."
             )
         if tip != goal.commit:
+            self._git.require_unused(goal.branch)
             self._git.set_branch(goal.branch, goal.commit)
 
 

@@ -5,7 +5,7 @@ import os
 import shutil
 import stat
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -15,7 +15,9 @@ from moorline.base.files import digest, read_bytes, write_atomically
 from moorline.base.git import Git
 from moorline.base.redaction import find_secrets
 from moorline.base.refs import first_line
-from moorline.base.workspace import MEMORY_FOLDER, RUN_MARKER, Workspace
+from moorline.base.workspace import RUN_MARKER, Workspace
+from moorline.runs.quiet_git import QuietGit
+from moorline.runs.spares import Spare
 
 INCLUDE_FILE = ".worktreeinclude"
 # Maps the files that setup left in a worktree to their hashes. Its time stamp tells them from later work.
@@ -24,72 +26,23 @@ _PREPARING = "moorline-preparing"
 # Running code leaves these behind; they are never anyone's work.
 _CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".coverage", ".venv"}
 _CACHES |= {".tox", "node_modules", ".eslintcache", ".nyc_output", ".gradle", ".DS_Store"}
+_SUBMODULE = "160000"
 _CACHE_TAG = "CACHEDIR.TAG"  # By which a tool such as cargo says the same of a folder.
-_SETTINGS = {
-    # An agent can change hooks, so none runs.
-    "core.hooksPath": os.devnull,
-    "core.fsmonitor": "false",
-    "core.longpaths": "true",  # On Windows, a worktree's path is longer than the user's own.
-    "core.useReplaceRefs": "false",
-    "commit.gpgSign": "false",
-    "merge.verifySignatures": "false",
-    "rerere.enabled": "false",
-    "submodule.recurse": "false",
-    "maintenance.auto": "false",
-    "gc.auto": "0",
-}
-
-
-class QuietGit(Git):
-    """Git for mechanical steps: it runs no hook and asks nothing."""
-
-    def environment(self) -> dict[str, str]:
-        variables = super().environment()
-        variables.pop("GIT_INDEX_FILE", None)
-        given = int(variables.get("GIT_CONFIG_COUNT") or 0)
-        for number, (key, value) in enumerate(_SETTINGS.items(), given):
-            variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-        return variables | {"GIT_CONFIG_COUNT": str(given + len(_SETTINGS))}
-
-    def identity(self) -> list[str]:
-        """Options that give commits an author where git knows none."""
-        if self.ask("var", "GIT_COMMITTER_IDENT"):
-            return []
-        return ["-c", "user.name=Moorline", "-c", "user.email=moorline@localhost"]
-
-    def commit_tree(self, tree: str, parents: Sequence[str], message: str) -> str:
-        options = [part for parent in parents for part in ("-p", parent)]
-        return self.run(*self.identity(), "commit-tree", tree, *options, stdin=message.encode())
-
-    def set_branch(self, branch: str, commit: str) -> None:
-        """For a branch that only the caller writes, so that a lock on it is one that a killed git left."""
-        ref = f"refs/heads/{branch}"
-        (self.folder / self.run("rev-parse", "--git-path", f"{ref}.lock")).unlink(missing_ok=True)
-        # Unlike `git branch`, this writes no tracking settings, and so needs no lock on the config.
-        self.run("update-ref", "-m", "moorline", ref, commit)
-
-    def tip(self, branch: str) -> str | None:
-        return self.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}")
-
-    def keep(self, id: str, commit: str) -> str:
-        """Hold a commit under a ref that no push or branch listing includes."""
-        self.run("update-ref", ref := f"refs/moorline/kept/{id}", commit)
-        return ref
-
-    def contains(self, commit: str, ancestor: str) -> bool:
-        return self.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
-
-    def changed(self, before: str, after: str) -> list[str]:
-        return self.paths("diff-tree", "-r", "--name-only", before, after)
-
-    def patch(self, before: str, after: str, *, memories: bool) -> str:
-        left_out = [] if memories else ["--", f":(exclude){MEMORY_FOLDER}"]
-        return self.run("diff-tree", "-r", "-p", "-M", before, after, *left_out)
 
 
 def place_for(workspace: Workspace, name: str) -> Path:
     """Outside the repository, where tools do not find a second copy, and not under `.git`, which clients guard."""
     return workspace.home / "worktrees" / digest(str(workspace.common_dir), 10) / name
+
+
+def _spare_places(workspace: Workspace, kind: str = "") -> tuple[Path, Path]:
+    """For memories and for their index: each on its own disk, since only a rename keeps the stamps of files."""
+    return place_for(workspace, "spare") / kind, workspace.state_dir / "cache" / "spare" / kind
+
+
+def drop_spares(workspace: Workspace) -> None:
+    for place in _spare_places(workspace):
+        _remove(place)
 
 
 class Worktree:
@@ -102,6 +55,8 @@ class Worktree:
         self.path = path
         self.git = QuietGit(path)
         self.git_dir = workspace.common_dir / "worktrees" / path.name
+        # What an agent has worked in never serves a verdict.
+        self._spare = Spare(path, self.git_dir, _spare_places(workspace, "work" if branch else "check"))
 
     @property
     def exists(self) -> bool:
@@ -133,16 +88,11 @@ class Worktree:
             start = [self._branch] if self._branch else ["--detach", commit]
             with self._listing_lock():
                 shared.run("worktree", "add", "--quiet", "--no-checkout", str(self.path), *start)
+                self._spare.take()
             # A sparse checkout is inherited, and would hide files from the agent and the checks.
             (self.git_dir / "info" / "sparse-checkout").unlink(missing_ok=True)
-            self.git.run("reset", "--quiet", "--hard")
-            self._seed_index()
+            self._spare.check_out()
         write_atomically(self.git_dir / RUN_MARKER, self._owner)
-
-    def _seed_index(self) -> None:
-        """Start from the user's index. Its entries go by content, so only what differs is read again."""
-        with closing(Workspace(self.path)) as own:
-            self._workspace.index.connection.backup(own.index.connection)
 
     def include(self) -> list[str]:
         """Copy the ignored files, such as `.env`, that the user's `.worktreeinclude` names."""
@@ -204,11 +154,9 @@ class Worktree:
         self.open(base)
         if self.git.ask("symbolic-ref", "HEAD") != f"refs/heads/{self._branch}":
             return "The agent switched away from its branch."
-        return (
-            ""
-            if self.git.contains("HEAD", base)
-            else f"The agent rewrote history, dropping commit {base[:10]}."
-        )
+        if not self.git.contains("HEAD", base):
+            return f"The agent rewrote history, dropping commit {base[:10]}."
+        return ""
 
     def commit(self, base: str, message: str) -> str:
         """Commit what is uncommitted, and put the branch there, wherever the agent left HEAD."""
@@ -224,8 +172,11 @@ class Worktree:
             head = self.git.commit_tree(tree, [base], message)
         elif tree != head_tree or merging:
             head = self.git.commit_tree(tree, parents, message)
+        is_away = first_line(self.git_dir / "HEAD") != f"ref: refs/heads/{self._branch}"
+        if is_away and (left := self.git.tip(self._branch)) and not self.git.contains(head, left):
+            self.git.keep(f"{self._owner}.{left[:10]}", left)
         self.git.set_branch(self._branch, head)
-        if first_line(self.git_dir / "HEAD") != f"ref: refs/heads/{self._branch}":
+        if is_away:
             self.git.run("symbolic-ref", "HEAD", f"refs/heads/{self._branch}")
         if merging:
             self.git.run("merge", "--quit")
@@ -244,23 +195,33 @@ class Worktree:
         said = self.git.run(*self.git.identity(), "merge", *options, commit, accept=(0, 1))
         if not first_line(self.git_dir / "MERGE_HEAD"):
             raise Refused(f"git could not merge {commit[:10]}: {said}. Merge it by hand.")
-        return self.git.paths("diff", "--name-only", "--diff-filter=U")
+        return sorted({entry.partition("\t")[2] for entry in self.git.paths("ls-files", "--unmerged")})
 
     def set_aside(self) -> Path | None:
-        """Move away the files that no commit holds, such as ignored ones, unless setup made them."""
+        """Move away what no commit holds, such as ignored files, unless it is as setup left it."""
         marker = self.git_dir / _PREPARED
         since = marker.stat().st_mtime_ns if marker.exists() else 0
         aside = self.path.parent / "kept" / self.path.name
-        for path in self._untracked():
-            source = self.path / path
-            if source.lstat().st_ctime_ns > since:
+        paths = self._untracked("--modified")
+        if (self.git_dir / "modules").exists():  # What was committed in a submodule goes with this worktree.
+            entries = self.git.paths("ls-files", "--stage")
+            paths += [entry.partition("\t")[2] for entry in entries if entry.startswith(_SUBMODULE)]
+        for path in paths:
+            if _is_written_since(source := self.path / path, since):
                 (aside / path).parent.mkdir(parents=True, exist_ok=True)
                 source.replace(aside / path)
         return aside if aside.exists() else None
 
     def delete(self) -> None:
+        link = self.path / ".git"
+        if self._branch and link.is_file() and not self.git_dir.exists():
+            raise Refused(
+                f"git has forgotten the worktree {self.path}, which may hold work. Move it away first."
+            )
+        with suppress(OSError):
+            link.unlink()  # So that a folder left by a killed removal is not taken for a forgotten one.
         # Not `git worktree prune`, which would also forget the user's worktrees on an absent disk.
-        with self._listing_lock():
+        with self._listing_lock(), self._spare.giving_back():
             _remove(self.git_dir)
         _remove(self.path)
 
@@ -281,6 +242,14 @@ def clean_checkout(workspace: Workspace, owner: str, commit: str) -> Iterator[Wo
         # Windows keeps a folder that any program has open. That is no verdict, and the next use removes it.
         with suppress(OSError):
             checkout.delete()
+
+
+def _is_written_since(path: Path, since: int) -> bool:
+    """A folder is another repository, and counts if any file in it does."""
+    if path.is_dir() and not path.is_symlink():
+        return any(_is_written_since(child, since) for child in path.iterdir() if child.name not in _CACHES)
+    # A file that was moved in keeps its modification time, and on Windows an edit keeps the other.
+    return os.path.lexists(path) and max((status := path.lstat()).st_mtime_ns, status.st_ctime_ns) > since
 
 
 def _remove(folder: Path) -> None:

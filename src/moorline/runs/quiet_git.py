@@ -1,0 +1,78 @@
+"""Git for mechanical steps: it runs no hook and asks nothing."""
+
+import os
+from collections.abc import Sequence
+
+from moorline.base.errors import Refused
+from moorline.base.git import Git
+from moorline.base.workspace import MEMORY_FOLDER
+
+KEPT = "refs/moorline/kept"
+_SETTINGS = {
+    # An agent can change hooks, so none runs.
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "core.longpaths": "true",  # On Windows, a worktree's path is longer than the user's own.
+    "core.useReplaceRefs": "false",
+    "core.splitIndex": "false",  # An index is one file, which can be handed to another worktree.
+    "commit.gpgSign": "false",
+    "merge.verifySignatures": "false",
+    "rerere.enabled": "false",
+    "submodule.recurse": "false",
+    "maintenance.auto": "false",
+    "gc.auto": "0",
+}
+
+
+class QuietGit(Git):
+    def environment(self) -> dict[str, str]:
+        variables = super().environment()
+        variables.pop("GIT_INDEX_FILE", None)
+        given = int(variables.get("GIT_CONFIG_COUNT") or 0)
+        for number, (key, value) in enumerate(_SETTINGS.items(), given):
+            variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return variables | {"GIT_CONFIG_COUNT": str(given + len(_SETTINGS))}
+
+    def identity(self) -> list[str]:
+        """Options that give commits an author where git knows none."""
+        if self.ask("var", "GIT_COMMITTER_IDENT"):
+            return []
+        return ["-c", "user.name=Moorline", "-c", "user.email=moorline@localhost"]
+
+    def commit_tree(self, tree: str, parents: Sequence[str], message: str) -> str:
+        options = [part for parent in parents for part in ("-p", parent)]
+        return self.run(*self.identity(), "commit-tree", tree, *options, stdin=message.encode())
+
+    def set_branch(self, branch: str, commit: str) -> None:
+        """For a branch that only the caller writes, so that a lock on it is one that a killed git left."""
+        ref = f"refs/heads/{branch}"
+        (self.folder / self.run("rev-parse", "--git-path", f"{ref}.lock")).unlink(missing_ok=True)
+        # Unlike `git branch`, this writes no tracking settings, and so needs no lock on the config.
+        self.run("update-ref", "-m", "moorline", ref, commit)
+
+    def tip(self, branch: str) -> str | None:
+        return self.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}")
+
+    def require_unused(self, branch: str) -> None:
+        """Moving or removing a branch would strand whoever has it checked out."""
+        if place := self.run("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}"):
+            raise Refused(f"{branch} is checked out in {place}. Switch to another branch there first.")
+
+    def delete_branch(self, branch: str) -> None:
+        self.require_unused(branch)
+        self.run("update-ref", "-d", f"refs/heads/{branch}")
+
+    def keep(self, id: str, commit: str) -> str:
+        """Hold a commit under a ref that no push or branch listing includes."""
+        self.run("update-ref", ref := f"{KEPT}/{id}", commit)
+        return ref
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return self.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
+
+    def changed(self, before: str, after: str) -> list[str]:
+        return self.paths("diff-tree", "-r", "--name-only", before, after)
+
+    def patch(self, before: str, after: str, *, memories: bool) -> str:
+        left_out = [] if memories else ["--", f":(exclude){MEMORY_FOLDER}"]
+        return self.run("diff-tree", "-r", "-p", "-M", before, after, *left_out)

@@ -1,0 +1,133 @@
+"""Making worktrees, many at once, and removing them with nothing lost."""
+
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from moorline.base.errors import Refused
+from moorline.base.workspace import Workspace
+from moorline.runs import spares
+from moorline.runs.worktrees import Worktree, place_for
+from tests.runs.crew import HONEST, PYTHON, failures
+from tests.scratch import Repo
+
+
+@pytest.mark.parametrize("verb", ["discard", "merge"])
+def test_an_unmerged_commit_an_untracked_file_and_an_ignored_one_are_saved(crew, verb):
+    crew.repo.write({".gitignore": "*.log\n.env\n", ".worktreeinclude": ".env\n", ".env": "A=1"})
+    crew.configure()
+    run = crew.run(
+        HONEST + "write('found.log', 'clue'); memory().remember('Tax is odd.', type='observation')"
+    )
+    tree = Repo(run.worktree)
+    if verb == "discard":  # A merge refuses a branch that has moved.
+        tree.git("commit", "--allow-empty", "-m", "By hand")
+    tree.write({"later.txt": "untracked", "shop/limits.py": "edited", ".env": "A=2"})
+    ref, folder = getattr(crew.runs, verb)(run.id).kept
+    assert ref == f"refs/moorline/kept/{run.id}" and crew.worktrees() == 0 and not tree.root.exists()
+    assert crew.repo.git("show", f"{ref}:later.txt", f"{ref}:shop/limits.py") == "untrackededited"
+    assert crew.repo.git("show", f"{ref}:shop/tax.py")
+    assert {path.name: path.read_text() for path in Path(folder).iterdir()} == {
+        "found.log": "clue",
+        ".env": "A=2",
+    }
+    if verb == "discard":
+        assert "By hand" in crew.repo.git("log", ref) and not crew.repo.git("branch", "--list", run.branch)
+        assert not crew.project.memory.recall("tax").results
+    assert crew.runs.prune(0) == [run.id] and crew.runs.list() == [] and crew.repo.git("rev-parse", ref)
+
+
+def test_commits_are_saved_when_the_worktree_was_moved_off_them(crew):
+    run = crew.run(HONEST)
+    Repo(run.worktree).git("checkout", "--detach", run.base)
+    assert run.commit in crew.repo.git("rev-parse", *crew.runs.discard(run.id).kept)
+
+
+def test_edits_made_after_a_failed_setup_are_saved(crew):
+    crew.configure(setup=["exit 3"])
+    run = crew.run(HONEST)
+    Repo(run.worktree).write({"shop/limits.py": "by hand"})
+    assert Path(crew.runs.discard(run.id).kept[-1], "shop/limits.py").read_text() == "by hand"
+
+
+def test_work_in_another_repository_inside_the_worktree_is_saved(crew, tmp_path):
+    library = Repo.create(tmp_path / "library")
+    library.write({"src/a.txt": "theirs"})
+    library.commit()
+    local = ("-c", "protocol.file.allow=always")
+    crew.repo.git(*local, "submodule", "add", library.root, "module")
+    clones = (f"git clone -q {library.root.as_uri()} {name}" for name in ("clone", "untouched"))
+    crew.configure(setup=[f"git {' '.join(local)} submodule update --init", *clones])
+    run = crew.run(
+        "for name in ('module', 'clone'): write(f'{name}/src/a.txt', 'ours')\n"
+        "git('-C', 'module', 'commit', '-am', 'x'); raise SystemExit(1)"
+    )
+    kept = Path(crew.runs.discard(run.id).kept[-1])
+    saved = {path.name: (path / "src/a.txt").read_text() for path in kept.iterdir()}
+    assert saved == {"module": "ours", "clone": "ours"}
+
+
+def test_a_worktree_that_git_has_forgotten_is_not_removed(crew):
+    run = crew.run(HONEST)
+    tree = Path(run.worktree)
+    (tree / "later.txt").write_text("by hand")
+    away = tree.rename(tree.with_name("away"))
+    crew.repo.git("worktree", "prune")
+    away.rename(tree)
+    with pytest.raises(Refused, match="Move it away"):
+        crew.runs.discard(run.id)
+    assert "Move it away" in crew.runs.retry(run.id, "Go on").reason and (tree / "later.txt").exists()
+    shutil.move(tree, away)
+    assert crew.repo.git("rev-parse", *crew.runs.discard(run.id).kept) == run.commit
+
+
+def test_worktrees_come_and_go_in_parallel_while_the_config_is_locked(crew):
+    crew.repo.git("config", "branch.autoSetupMerge", "always")
+    (crew.repo.root / ".git/config.lock").touch()
+
+    def add(number):
+        with closing(Workspace(crew.repo.root)) as workspace:
+            name = f"r{number}"
+            tree = Worktree(workspace, place_for(workspace, name), name, f"moorline/{name}")
+            tree.open(crew.base)
+            tree.delete()
+            tree.open(crew.base)
+            return tree.git.run("status", "--porcelain", "--branch")
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(add, range(8))) == [f"## moorline/r{number}" for number in range(8)]
+    assert crew.worktrees() == 8
+
+
+def test_a_large_store_is_handed_on_with_nothing_that_a_run_left_in_it(crew, monkeypatch):
+    monkeypatch.setattr(spares, "LEAST_MEMORIES", 1)
+    kept, edited, removed = (
+        f".moorline/memory/{crew.project.memory.remember(text).id}.md"
+        for text in ("Sales tax is due monthly.", "Sales tax has one rate.", "`deliver` tries thrice.")
+    )
+    look = f"import os; open('.moorline/memory/left.md', 'x'); print(os.stat({kept!r}).st_ctime_ns)"
+    crew.configure(checks=[f'{PYTHON} -S -c "{look}"'])
+    first = crew.run(
+        HONEST
+        + "memory().remember('Sales tax is a zebra.'); memory().remember('Sales tax okapi.', type='task')\n"
+        f"git('update-index', '--skip-worktree', {edited!r}); replace({edited!r}, 'one rate', 'no giraffe')\n"
+        f"memory().recall('tax'); os.remove({removed!r})"
+    )
+    stamp = os.stat(Path(first.worktree, kept)).st_ctime_ns
+    crew.runs.discard(first.id)
+
+    second = crew.run("replace('shop/limits.py', '3', '5')")
+    assert os.stat(Path(second.worktree, kept)).st_ctime_ns == stamp
+    assert "one rate" in crew.prompts[1] and not {"zebra.", "okapi.", "giraffe."} & {*crew.prompts[1].split()}
+    assert crew.repo.git("diff", "--name-only", second.base, second.commit) == "shop/limits.py"
+    assert list(failures(second)) == ["memories"]
+    said = [[e.text for e in crew.runs.log(run.id).events if e.kind == "output"] for run in (first, second)]
+    assert said[0] == said[1] != []
+
+    crew.runs.discard(second.id)
+    crew.project.retention.prune(force=True)
+    assert not list(Path(second.worktree).parent.rglob("*.md"))
