@@ -3,7 +3,12 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import threading
+from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -22,30 +27,62 @@ def test_no_source_is_guessed_and_agents_are_authorised_first(repo, project):
             attempt()
 
 
-def test_checks_are_off_until_enabled_then_cached_and_reach_agents(repo, project, tmp_path):
-    page = tmp_path / "index/moorline"
+@pytest.fixture
+def index(project):
+    """A private package index on loopback, set as the source."""
     files = ["moorline-8.0-py3-none-any.whl", "moorline-8.1rc1.tar.gz"]
     links = (
         "".join(f'<a href="{name}">{name}</a>' for name in files) + "<a data-yanked>moorline-9.0.tar.gz</a>"
     )
-    page.mkdir(parents=True)
-    (page / "index.html").write_text(links)
-    server = [sys.executable, "-u", "-m", "http.server", "0", "--bind", "127.0.0.1"]
-    with subprocess.Popen(server, cwd=page.parent, stdout=subprocess.PIPE, text=True) as index:
-        try:
-            project.config.set("update.index", index.stdout.readline().split("(")[1].split(")")[0], "user")
-            assert project.updates.due_check() is None
-            project.updates.enable()
-            project.updates.due_check()()
-            assert (project.updates.status().latest, project.updates.due_check()) == ("8.0", None)
-            assert "Moorline 8.0 is out" in repo.open("bot").lifecycle.start("one")
-            project.updates.channel("preview")
-            assert project.updates.check().latest == "8.1rc1"
-        finally:
-            index.terminate()
-    project.updates.channel("stable")
+
+    class Page(BaseHTTPRequestHandler):
+        def do_GET(self):
+            is_known = self.headers["Authorization"] == f"Basic {b64encode(b'me:FAKE@PASS123').decode()}"
+            self.send_response(200 if is_known and self.path == "/simple/moorline/" else 401)
+            self.end_headers()
+            self.wfile.write(links.encode())
+
+    with HTTPServer(("127.0.0.1", 0), Page) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        url = f"http://me:FAKE%40PASS123@127.0.0.1:{server.server_port}/simple"
+        project.config.set("update.index", url, "user")
+        yield url
+        server.shutdown()
+
+
+def test_checks_are_off_until_enabled_then_cached_and_reach_agents(repo, project, index):
+    assert project.updates.due_check() is None
+    project.updates.enable()
+    with ThreadPoolExecutor() as pool:
+        pool.submit(project.updates.due_check()).result()
+    assert (project.updates.status().latest, project.updates.due_check()) == ("8.0", None)
+    assert "Moorline 8.0 is out" in repo.open("bot").lifecycle.start("one")
+    project.updates.channel("preview")
+    assert project.updates.check().latest == "8.1rc1"
+
+    project.config.set("update.index", f"{index}/gone", "user")
     project.updates.due_check()()
-    assert not project.updates.status().available
+    assert not project.updates.status().available and project.updates.due_check() is None
+    refused = repo.cli("update", "check")
+    assert "401" in refused.err
+    assert "PASS123" not in refused.err + repo.cli("update", "status").out
+    assert "PASS123" not in (project.workspace.home / "update.json").read_text()
+
+
+def test_what_an_earlier_source_offered_is_forgotten(repo, project, index):
+    project.updates.enable()
+    assert project.updates.check().available
+    project.config.set("update.index", None, "user")
+    status = project.updates.status()
+    assert (status.source, status.latest, status.checked, status.available) == ("", "", "", False)
+    assert project.updates.due_check() is None and "is out" not in repo.open("bot").lifecycle.start("one")
+
+
+def test_on_windows_the_command_is_given_and_not_run(project, index, monkeypatch):
+    monkeypatch.setattr("moorline.upkeep.updates.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("moorline.upkeep.installation.install", lambda *_: pytest.fail("It installed."))
+    with pytest.raises(Refused, match=r"Close your agents, then run: .* install .*==8\.0"):
+        project.updates.apply()
 
 
 @pytest.mark.soak

@@ -7,11 +7,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import urllib.request
+from base64 import b64encode
 from contextlib import suppress
+from http.client import HTTPException
 from importlib import metadata, util
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+from urllib.request import Request, urlopen
 
 from packaging.version import InvalidVersion, Version
 
@@ -51,11 +54,8 @@ def installer() -> str:
         return "uv tool"
     if Path(sys.prefix, "pipx_metadata.json").exists():
         return "pipx"
-    return (
-        "uv pip"
-        if (metadata.distribution("moorline").read_text("INSTALLER") or "").strip() == "uv"
-        else "pip"
-    )
+    recorded = metadata.distribution("moorline").read_text("INSTALLER") or ""
+    return "uv pip" if recorded.strip() == "uv" else "pip"
 
 
 def releases(url: str, *, is_index: bool) -> list[Release]:
@@ -75,9 +75,16 @@ def _tags(url: str) -> list[tuple[str, str]]:
 
 def _index_versions(url: str) -> list[tuple[str, str]]:
     try:
-        with urllib.request.urlopen(f"{url.rstrip('/')}/moorline/", timeout=_ASK_SECONDS) as response:
+        # Installers take a login in the address. urllib takes it as a header, which no redirect is given.
+        address = urlsplit(f"{url.rstrip('/')}/moorline/")
+        login, _, host = address.netloc.rpartition("@")
+        request = Request(address._replace(netloc=host).geturl())
+        if login:
+            pair = unquote(login if ":" in login else f"{login}:")
+            request.add_unredirected_header("Authorization", f"Basic {b64encode(pair.encode()).decode()}")
+        with urlopen(request, timeout=_ASK_SECONDS) as response:
             page = response.read(_MOST_PAGE_BYTES).decode(errors="replace")
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, HTTPException) as error:
         raise Refused(redact(f"Cannot read the index {url}: {error}. Check update.index.")) from None
     links = (link for link in re.findall(r"(?is)<a\b.*?</a>", page) if "data-yanked" not in link)
     names = (re.search(r">\s*moorline-([^-<]+?)(?:-[^<]*\.whl|\.tar\.gz)\s*<", link) for link in links)
@@ -108,12 +115,8 @@ def install(command: list[str], version: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, ".moorline/memory").mkdir(parents=True)
         variables = {"MOORLINE_HOME": f"{scratch}/home", "MOORLINE_SEARCH_MODEL": "none"}
-        found = (
-            _run([sys.executable, "-I", "-c", _SELF_TEST], 120, scratch, **variables)
-            .strip()
-            .rpartition("\n")[2]
-        )
-    if found != version:
+        said = _run([sys.executable, "-I", "-c", _SELF_TEST], 120, scratch, **variables)
+    if (found := said.strip().rpartition("\n")[2]) != version:
         raise Refused(f"It says that it is version {found}, not {version}.")
 
 

@@ -5,19 +5,14 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from moorline.base.actors import Actor
 from moorline.base.errors import Broken, NotFound, Refused
 from moorline.base.files import digest, read_text, write_atomically
 from moorline.base.workspace import Workspace
+from moorline.upkeep.parts import Parts
 
 VERSION = 1
-
-
-class Parts(Protocol):
-    workspace: Workspace
-    actor: Actor
 
 
 class Listed(NamedTuple):

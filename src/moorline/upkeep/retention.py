@@ -1,6 +1,8 @@
 """Dropping old logs and expired working memory. Durable memory and the inbox are never pruned."""
 
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,4 +64,9 @@ class Retention:
 
 
 def _size(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):  # SQLite's log comes and goes as other processes work.
+                total += os.lstat(os.path.join(parent, name)).st_size
+    return total

@@ -1,6 +1,8 @@
 """Updating Moorline from where it was installed, never from a guessed package name."""
 
 import json
+import subprocess
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -10,7 +12,7 @@ from packaging.version import Version
 from moorline.base import clock
 from moorline.base.actors import agent_name
 from moorline.base.errors import Broken, NotAllowed, NotFound, Refused, one_of
-from moorline.base.files import read_text, write_atomically
+from moorline.base.files import digest, read_text, write_atomically
 from moorline.base.redaction import redact
 from moorline.upkeep import installation
 from moorline.upkeep.installation import Release
@@ -28,6 +30,7 @@ class _Choices(NamedTuple):
     channel: str = "stable"
     latest: str = ""
     checked: str = ""
+    source: str = ""  # A hash of the one that was checked, whose address may hold a password.
 
 
 class UpdateStatus(NamedTuple):
@@ -57,10 +60,11 @@ class Updates:
     def status(self) -> UpdateStatus:
         """As of the last check. It does not go online."""
         choices, current = self._read(), installation.installed()
-        source = redact(self._parts.settings.lookup("update.index").value or current.url)
         available = _is_newer(choices.latest, current.version)
         kept = (choices.channel, choices.enabled, choices.agents, choices.latest, choices.checked)
-        return UpdateStatus(current.version, source, installation.installer(), *kept, available)
+        return UpdateStatus(
+            current.version, redact(self._configured()), installation.installer(), *kept, available
+        )
 
     def enable(self, agents: Sequence[str] = (), *, on: bool = True) -> UpdateStatus:
         """Check daily, and let these agents apply updates."""
@@ -86,11 +90,13 @@ class Updates:
 
         def check() -> None:
             with suppress(Refused, OSError):
-                self._save(self._read()._replace(checked=clock.now()))  # Offline, it is not tried all day.
+                self._save(choices._replace(checked=clock.now()))  # Offline, it is not tried all day.
                 self._look(*source)
 
         with suppress(Refused, OSError):
-            if (choices := self._read()).enabled and choices.checked < clock.now(-_CHECK_EVERY):
+            # The source may have changed since the last check, or the update been installed by hand.
+            self._give_notice(choices := self._read())
+            if choices.enabled and choices.checked < clock.now(-_CHECK_EVERY):
                 source = self._source()
                 return check
         return None
@@ -106,11 +112,17 @@ class Updates:
         url, is_index = self._source()
         current = installation.installed()
         offered = self._look(url, is_index)
-        target = self._choose(offered, version, current.version)
+        target = _choose(offered, version, self._read(url).latest, current.version)
         if target is None:
             return Applied(True, current.version, f"Moorline {current.version} is up to date.")
         # Both commands are worked out, and the log is opened, before this package's files are replaced.
         forward = installation.install_command(target)
+        if sys.platform == "win32":
+            # An installer would stop halfway, and so would the rollback.
+            raise Refused(
+                "Windows cannot replace a running program. Close your agents, then run: "
+                + redact(subprocess.list2cmdline(forward))
+            )
         back = installation.install_command(current._replace(url=current.url or url))
         self._parts.audit.record("update", target.version, f"started from {current.version}")
         announce(f"Installing {target.version} with {installation.installer()}. This can take a minute.")
@@ -120,15 +132,8 @@ class Updates:
             self._notice.unlink(missing_ok=True)
         return result
 
-    def _choose(self, offered: list[Release], version: str | None, current: str) -> Release | None:
-        wanted = (version or self._read().latest).removeprefix("v")
-        if wanted == current or not (version or _is_newer(wanted, current)):
-            return None
-        if target := next((release for release in offered if release.version == wanted), None):
-            return target
-        raise NotFound(
-            f"There is no version {wanted}. The latest are: {', '.join(r.version for r in offered[-5:])}."
-        )
+    def _configured(self) -> str:
+        return str(self._parts.settings.lookup("update.index").value or installation.installed().url)
 
     def _source(self) -> tuple[str, bool]:
         index = self._parts.settings.get("update.index")
@@ -140,14 +145,16 @@ class Updates:
 
     def _look(self, url: str, is_index: bool) -> list[Release]:
         offered = installation.releases(url, is_index=is_index)
-        choices = self._read()
+        choices = self._read(url)
         suited = [
             r.version for r in offered if choices.channel == "preview" or not Version(r.version).is_prerelease
         ]
         self._save(choices._replace(latest=suited[-1] if suited else "", checked=clock.now()))
         return offered
 
-    def _read(self) -> _Choices:
+    def _read(self, url: str = "") -> _Choices:
+        """What another source offered is forgotten. Another thread passes `url`, since it cannot read settings."""
+        source = digest(url or self._configured())
         try:
             choices = _Choices(**json.loads(read_text(self._file) or "{}"))
         except (ValueError, TypeError):
@@ -156,15 +163,30 @@ class Updates:
             raise Broken(
                 f"{self._file} is damaged or from a newer Moorline. Delete it, and enable updates again."
             )
-        return choices
+        if choices.source == source:
+            return choices
+        return choices._replace(source=source, latest="", checked="")
 
     def _save(self, choices: _Choices) -> None:
         write_atomically(self._file, json.dumps(choices._asdict(), indent=2))
+        self._give_notice(choices)
+
+    def _give_notice(self, choices: _Choices) -> None:
         if choices.enabled and _is_newer(choices.latest, current := installation.installed().version):
             line = f"Moorline {choices.latest} is out (this is {current}). `moorline update apply` installs it.\n"
             write_atomically(self._notice, line)
         else:
             self._notice.unlink(missing_ok=True)
+
+
+def _choose(offered: list[Release], version: str | None, latest: str, current: str) -> Release | None:
+    wanted = (version or latest).strip().lower().removeprefix("v")
+    if wanted == current or not (version or _is_newer(wanted, current)):
+        return None
+    if target := next((release for release in offered if release.version == wanted), None):
+        return target
+    known = ", ".join(release.version for release in offered[-5:]) or "none"
+    raise NotFound(f"There is no version {wanted}. The latest are: {known}.")
 
 
 def _replace(forward: list[str], version: str, back: list[str], current: str) -> Applied:

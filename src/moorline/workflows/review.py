@@ -9,7 +9,7 @@ from pydantic_graph import BaseNode, End, GraphRunContext
 from moorline.memory.kinds import PRIVATE, PROJECT, STANDING
 from moorline.memory.proposals import Revision
 from moorline.memory.record import Memory, handle_of
-from moorline.memory.verdicts import MOVED, STALE, SUSPECT, Judgement
+from moorline.memory.verdicts import MOVED, Judgement
 from moorline.workflows.context import Context
 from moorline.workflows.graphs import graph_of
 
@@ -19,13 +19,8 @@ _Doubts = list[tuple[Memory, Judgement]]
 
 class Judge(BaseNode[None, Context, None]):
     async def run(self, ctx: _Run) -> Next:
-        memories = ctx.deps.project.memory
-        memories.catalog.refresh(thorough=True)
-        judge = memories.judge()
-        judged = (
-            (m, judge.judge(m)) for tier in (PROJECT, PRIVATE) for m in memories.catalog.select(tier=tier)
-        )
-        return Next([pair for pair in judged if pair[1].verdict in (MOVED, SUSPECT, STALE)])
+        doubts = ctx.deps.project.memory.survey().doubtful
+        return Next([pair for pair in doubts if pair[0].tier in (PROJECT, PRIVATE)])
 
 
 @dataclass
