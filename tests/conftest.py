@@ -24,6 +24,7 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("MOORLINE_HOME", str(folder / "moorline"))
     monkeypatch.setenv("MOORLINE_SEARCH_MODEL", "none")
+    monkeypatch.setenv("MOORLINE_HOOK_SECONDS", "60")  # A busy machine must not cut a hook short.
     monkeypatch.setenv("PATH", os.pathsep.join([str(Repo.programs), os.environ["PATH"]]))
     return folder
 

@@ -2,11 +2,13 @@
 
 import atexit
 import gc
+import sys
 
 
 def main() -> int:
     # Looking for cycles costs a tenth of a short command and a third of a large check, and finds few.
-    gc.set_threshold(200_000)
+    # A server lives long enough for those few to add up.
+    gc.set_threshold(50_000 if {"mcp", "app"}.intersection(sys.argv) else 2_000_000)
     atexit.register(gc.freeze)
     from moorline.cli.main import main as run
 

@@ -1,8 +1,10 @@
 import pytest
+from platformdirs import user_data_path
 
 from moorline import Broken, NotAllowed, Refused
 from moorline.base.actors import agent_in_environment
 from moorline.base.globs import glob_regex, matches
+from moorline.base.workspace import user_home
 
 CONFIG = ".moorline/config.toml"
 
@@ -83,3 +85,10 @@ def test_path_patterns_read_as_in_gitignore():
 def test_the_shared_marker_names_copilot_and_no_other_agent(monkeypatch, value, agent):
     monkeypatch.setenv("AI_AGENT", value)
     assert agent_in_environment() == agent
+
+
+@pytest.mark.parametrize("xdg", ["", "relative", "/srv/data"])
+def test_the_default_home_is_the_platforms_data_folder(monkeypatch, xdg):
+    monkeypatch.delenv("MOORLINE_HOME")
+    monkeypatch.setenv("XDG_DATA_HOME", xdg)
+    assert user_home() == user_data_path("moorline", appauthor=False)

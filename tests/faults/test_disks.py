@@ -168,3 +168,13 @@ def test_a_limit_on_the_size_of_files_loses_nothing_and_reading_goes_on(shop, mo
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
     assert len(acknowledged) < 16
     assert_kept(shop.open(), acknowledged)
+
+
+def test_a_memory_that_may_not_be_read_is_named_and_stops_no_other(shop, unprivileged):
+    shop.write({".moorline/memory/locked.md": "Signatures are locked away."})
+    (shop.root / ".moorline/memory/locked.md").chmod(0)
+    shell = Shell(shop.root, unprivileged)
+    listed = shell.run("moorline", "list").stdout
+    assert "no permission to read it" in listed and "fresh" in listed
+    (shop.root / ".moorline/memory/locked.md").chmod(0o644)
+    assert "locked away" in shell.run("moorline", "recall", "signatures").stdout

@@ -56,6 +56,7 @@ def read(repo, project, text, name="note"):
     [
         "\ufeff" + CLEAN,
         CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
         "\ufeff\r\n\r\n" + CLEAN.replace("\n", "\r\n"),
         "\n  \n" + CLEAN,
         CLEAN.replace("---\n", "---  \n").rstrip(),

@@ -18,7 +18,6 @@ HEADER = "---\ntype: fact\nx-moorline-anchors: [{ref: 'shop/gone.py', fingerprin
     [
         (f"# Refunds\n{HEADER}", "not at the top"),
         (HEADER.removeprefix("---\n"), "not at the top"),
-        (HEADER.replace("\n", "\r"), "not at the top"),
         (HEADER.encode("utf-16-le").decode(), "UTF-8"),
         (HEADER.replace("anchors", "anchor"), "Spell it x-moorline-anchors"),
         ("---\nstale-after: 2020-01-01\n---\n", "Spell it stale_after"),

@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from moorline import NotAllowed, NotFound, Refused
+from moorline.agents.wiring import Wiring
 from moorline.memory.proposals import Revision
 
 
@@ -202,3 +203,26 @@ def test_no_corner_of_a_document_keeps_a_secret(repo, project, header):
     document = f"---\n{header}\n---\nStaging.\n".replace("SECRET", "postgres://u:FAKEPASS123@db/x")
     project.memory.store.submit([Revision("project", "staging", "", document)], action="import")
     assert "FAKEPASS" not in repo.read(".moorline/memory/staging.md")
+
+
+def test_pages_of_the_inbox_run_from_proposals_into_drafts(bot, project):
+    for number in range(3):
+        bot.memory.remember(f"My port is {number}.", tier="private")
+        bot.memory.remember(f"Feed {number} lags.")
+    whole = [id for id, _ in waiting(project)]
+    assert whole == project.review.waiting("bot") and project.review.waiting("other") == []
+    for offset in range(8):
+        for limit in (0, 1, 2, 5, None):
+            items, total = project.review.inbox(limit, offset)
+            assert ([item.id for item in items], total) == (whole[offset:][:limit], 6)
+
+
+def test_approving_many_rules_compiles_them_once(repo, bot, monkeypatch):
+    assert repo.cli("init", "--agents", "codex").code == 0
+    for name in ("Alpha", "Beta", "Gamma"):
+        bot.memory.remember(f"{name} is the word.", type="rule")
+    sync, calls = Wiring.sync, []
+    monkeypatch.setattr(Wiring, "sync", lambda self: calls.append(sync(self)))
+    assert repo.cli("approve", "--all").code == 0
+    assert len(calls) == 1
+    assert (repo.root / "AGENTS.md").read_text().count("is the word") == 3

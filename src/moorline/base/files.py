@@ -44,8 +44,13 @@ def read_text(path: Path) -> str | None:
     return None if data is None else decode(data, path)
 
 
-def write_atomically(path: Path, content: bytes | str, *, mode: int | None = None) -> None:
-    """Replace `path` in one step, keeping its permissions. A symbolic link is replaced, not followed."""
+def write_atomically(
+    path: Path, content: bytes | str, *, mode: int | None = None, flush: bool = True
+) -> None:
+    """Replace `path` in one step, keeping its permissions. A symbolic link is replaced, not followed.
+
+    Without `flush` it does not wait for the disk, which will do for a copy.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     if mode is None and path.is_file():
         mode = stat.S_IMODE(path.stat().st_mode)
@@ -54,8 +59,9 @@ def write_atomically(path: Path, content: bytes | str, *, mode: int | None = Non
     try:
         with open(os.open(aside, flags, 0o666 if mode is None else mode), "wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
+            if flush:
+                file.flush()
+                os.fsync(file.fileno())
         if mode is not None:
             aside.chmod(mode)  # The umask may have taken bits away.
         _replace(aside, path)

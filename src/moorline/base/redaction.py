@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 MASK = "[redacted]"
@@ -77,6 +78,7 @@ _GUESSES = (
     ("password", ("--",), rf"(?i)--(?:[a-z]{{1,20}}-)?{_SECRET_WORD} +(?!-)[\"']?([^\s\"'`]{{6,}})"),
     ("password", ("password is",), r"(?i)password is:? +[\"'`]?([^\s\"'`]{6,})"),
 )
+_CUES = {cue for _, cues, _ in (*_FORMATS, *_GUESSES) for cue in cues}
 _PLACEHOLDER = r"(?i)[$<{%\[*(]|(?:x{3,}|\.{3}|pass(?:word|wd)?|secret|user|example|changeme|none|null)\W*$"
 # A call, an attribute, a constant's name, a count, a switch, a path or an address.
 _NO_SECRET = (
@@ -112,16 +114,21 @@ def redact_all(value: Any) -> Any:
 
 def _redact_entry(key: object, value: Any) -> Any:
     # The key may be all that marks the value as a secret.
-    if isinstance(value, str) and str(key).isascii() and re.search(f"(?i){_SECRET_WORD}$", str(key)):
+    if isinstance(value, str) and _names_a_secret(str(key)):
         return redact(f"secret: {value}").removeprefix("secret: ")
     return redact_all(value)
 
 
+@lru_cache
+def _names_a_secret(key: str) -> bool:
+    return key.isascii() and bool(re.search(f"(?i){_SECRET_WORD}$", key))
+
+
 def find_secrets(text: str) -> Iterator[Secret]:
-    lowered = text.lower()
-    for patterns, certain in ((_FORMATS, True), (_GUESSES, False)):
+    present = set(filter(text.lower().__contains__, _CUES))
+    for patterns, certain in ((_FORMATS, True), (_GUESSES, False)) if present else ():
         for kind, cues, pattern in patterns:
-            if not any(cue in lowered for cue in cues):
+            if present.isdisjoint(cues):
                 continue
             for match in re.finditer(pattern, text):
                 group = match.lastindex or 0

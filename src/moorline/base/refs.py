@@ -20,9 +20,8 @@ class Refs:
         return first_line(self._git_dir / "HEAD").partition("ref: refs/heads/")[2]
 
     def default_branch(self) -> str:
-        remote = first_line(self._common_dir / "refs/remotes/origin/HEAD").partition("refs/remotes/origin/")[
-            2
-        ]
+        link = first_line(self._common_dir / "refs/remotes/origin/HEAD")
+        remote = link.partition("refs/remotes/origin/")[2]
         usual = (name for name in ("main", "master", "trunk") if self.resolve(f"refs/heads/{name}"))
         return remote or next(usual, "main")
 

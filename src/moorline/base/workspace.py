@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, wraps
@@ -12,6 +13,7 @@ from moorline.base.database import WAIT_SECONDS, Database, Place, is_damage
 from moorline.base.errors import Refused, has_no_room
 from moorline.base.files import digest
 from moorline.base.git import Git
+from moorline.base.progress import Progress
 from moorline.base.refs import Refs, first_line
 
 TEAM_FOLDER = ".moorline"
@@ -39,6 +41,8 @@ class Workspace:
         self.is_git = self.git_dir is not None
         self.git = Git(self.root)
         self.wait = wait
+        # Hears of catching up that any operation may have to do first, as in a fresh clone.
+        self.progress: Progress = lambda done, total: None
         self._databases: dict[Path, Database] = {}
         self._place: Place = "disk"
 
@@ -214,9 +218,13 @@ def user_home() -> Path:
     """Where this user's knowledge, settings and model live."""
     if chosen := os.environ.get("MOORLINE_HOME"):
         return Path(chosen).expanduser().absolute()
-    from platformdirs import user_data_path
-
-    return user_data_path("moorline", appauthor=False)
+    # Where platformdirs would put it, whose import takes a quarter of a hook's time.
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData/Local", "moorline")
+    if os.path.isabs(chosen := os.environ.get("XDG_DATA_HOME", "").strip()):
+        return Path(chosen, "moorline")
+    usual = "Library/Application Support" if sys.platform == "darwin" else ".local/share"
+    return Path.home() / usual / "moorline"
 
 
 def _locate(start: Path) -> tuple[Path, Path | None]:

@@ -1,7 +1,9 @@
 """What every command shares: `--json`, `--project`, the actor, and how a result is shown."""
 
 import json
+import re
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import wraps
@@ -17,8 +19,8 @@ from moorline.base.progress import Progress
 from moorline.project import open_project
 
 # Stored text must not be able to move the cursor or recolour a reviewer's terminal.
-_CONTROLS = {code: "\ufffd" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
-_CONTROLS[ord("\r")] = ""
+_CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+_QUICK_SECONDS = 0.3
 
 
 class Styled(NamedTuple):
@@ -69,7 +71,8 @@ def command(
         @wraps(function)
         def run(**options: Any) -> None:
             with open_project(project_folder(), agent=agent_in_environment()) as project:
-                reply = project.attempt(lambda: function(project, **options))
+                with progress_bar("Going through the memories") as project.workspace.progress:
+                    reply = project.attempt(lambda: function(project, **options))
                 if wants_json():
                     click.echo(json.dumps(plain(reply.data)))
                 else:
@@ -89,9 +92,11 @@ def command(
 
 
 def show(lines: Iterable[str | Styled], *, err: bool = False) -> None:
+    if isinstance(lines, list) and all(isinstance(line, str) for line in lines):
+        lines = ["\n".join(lines)] if lines else []  # A long table is one write.
     for line in lines:
         text, colour = line if isinstance(line, Styled) else (line, None)
-        safe = text.translate(_CONTROLS)
+        safe = re.sub(_CONTROLS, "\ufffd", text.replace("\r", ""))
         click.echo(click.style(safe, fg=colour) if colour else safe, err=err)
 
 
@@ -120,19 +125,22 @@ def edited(text: str, extension: str = ".md") -> str:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
-    """Draws on standard error, when that is a terminal and there is work to report."""
+    """Draws on standard error, when that is a terminal, for as long as work goes on that is not done at once."""
     with ExitStack() as stack:
         bars: list[Any] = []
+        shown_from = time.monotonic() + _QUICK_SECONDS
 
         def report(done: int, total: int) -> None:
-            if not sys.stderr.isatty():
-                return
-            if not bars:
+            if done >= total:
+                bars.clear()
+                stack.close()
+            elif bars:
+                bars[0].update(bars[0].task_ids[0], completed=done, total=total)
+            elif time.monotonic() > shown_from and sys.stderr.isatty():
                 from rich.console import Console
                 from rich.progress import Progress as Bar
 
                 bars.append(stack.enter_context(Bar(console=Console(stderr=True), transient=True)))
-                bars[0].add_task(label)
-            bars[0].update(bars[0].task_ids[0], completed=done, total=total)
+                bars[0].add_task(label, completed=done, total=total)
 
         yield report

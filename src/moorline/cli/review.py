@@ -1,13 +1,25 @@
 """For people: `inbox`, `approve`, `reject`, `trust` and `audit`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from textwrap import indent
+from typing import Any
 
 import click
 
 from moorline.base.errors import Refused
-from moorline.cli.common import Reply, Styled, command, counted, edited, group, show, table, wants_json
+from moorline.cli.common import (
+    Reply,
+    Styled,
+    command,
+    counted,
+    edited,
+    group,
+    progress_bar,
+    show,
+    table,
+    wants_json,
+)
 from moorline.cli.recall import diff_lines
 from moorline.memory.kinds import STANDING
 from moorline.memory.record import GUARD_KEY, handle_of
@@ -33,44 +45,25 @@ def inbox(project: Project, id: str | None, only_list: bool, history: bool, limi
         _walk_through(project, found.items)
         return Reply(found)
     rows = [
-        (
-            handle_of(item.id),
-            item.status,
-            item.action * (item.action != item.status),
-            item.type,
-            item.author,
-            item.title,
-        )
-        for item in found.items
+        (handle_of(i.id), i.status, "" if i.action == i.status else i.action, i.type, i.author, i.title)
+        for i in found.items
     ]
-    hint = (
-        []
-        if history
-        else [f"{counted(found.total, 'item')}. Next: moorline inbox ID, approve ID or reject ID."]
-    )
-    return Reply(found, table(rows) + hint)
+    hint = f"{counted(found.total, 'item')}. Next: moorline inbox ID, approve ID or reject ID."
+    return Reply(found, table(rows) if history else [*table(rows), hint])
 
 
 def _walk_through(project: Project, items: list[Item]) -> None:
     for position, item in enumerate(items, 1):
-        show(
-            [
-                "",
-                Styled(f"── {position} of {len(items)} ──", "blue"),
-                *_detail_lines(project.review.show(item.id)),
-            ]
-        )
+        show(["", Styled(f"── {position} of {len(items)} ──", "blue")])
+        show(_detail_lines(project.review.show(item.id)))
         click.echo("[a]pprove  [e]dit and approve  [r]eject  [s]kip  [q]uit ", nl=False)
         while (key := click.getchar().lower()) not in ("a", "e", "r", "s", "q"):
             pass
         click.echo(key)
         try:
             if key in "ae":
-                show(
-                    [
-                        f"Approved {project.review.approve(item.id, edited(item.text) if key == 'e' else None).id}"
-                    ]
-                )
+                text = edited(item.text) if key == "e" else None
+                show([f"Approved {project.review.approve(item.id, text).id}"])
             elif key == "r":
                 reason = click.prompt("Why (optional)", default="", show_default=False)
                 show([f"Rejected {project.review.reject(item.id, reason).id}"])
@@ -101,18 +94,21 @@ def _detail_lines(detail: Detail) -> Iterator[str | Styled]:
         yield from (Styled(ref, "cyan"), indent(code, "  "))
 
 
-def _chosen(project: Project, ids: tuple[str, ...], everything: bool, author: str | None) -> list[str]:
+def _decide(
+    project: Project,
+    decision: Callable[[str], Outcome],
+    done: str,
+    ids: Sequence[str],
+    everything: bool,
+    author: str | None,
+) -> Reply:
     if bool(ids) == bool(everything or author):
         raise click.UsageError("Give one or more IDs, or else --all or --by.")
-    project.actor.require_person("approve or reject")
-    items = [] if ids else project.review.inbox().items
-    return [
-        *ids,
-        *(item.id for item in items if author in (None, item.author, item.author.partition("/")[0])),
-    ]
-
-
-def _decided(outcomes: list[Outcome], done: str) -> Reply:
+    ids, outcomes = ids or project.review.waiting(author), []
+    with progress_bar(done) as progress, project.memory.store.compiling_once():
+        for id in ids:
+            outcomes.append(decision(id))
+            progress(len(outcomes), len(ids))
     data = {"decided": outcomes, **(outcomes[0]._asdict() if len(outcomes) == 1 else {})}
     return Reply(data, [f"{done} {outcome.id}" for outcome in outcomes] or ["Nothing was waiting."])
 
@@ -127,15 +123,11 @@ _by = click.option("--by", "author", metavar="AGENT", help="All that this agent 
 @_all
 @_by
 @click.option("--text", help="Approve it with this text in place of its own.")
-def approve(
-    project: Project, ids: tuple[str, ...], everything: bool, author: str | None, text: str | None
-) -> Reply:
+def approve(project: Project, text: str | None, **chosen: Any) -> Reply:
     """Accept proposals, or confirm drafts. An approved rule is compiled at once."""
-    if text is not None and len(ids) != 1:
+    if text is not None and len(chosen["ids"]) != 1:
         raise click.UsageError("--text goes with one ID.")
-    return _decided(
-        [project.review.approve(id, text) for id in _chosen(project, ids, everything, author)], "Approved"
-    )
+    return _decide(project, lambda id: project.review.approve(id, text), "Approved", **chosen)
 
 
 @command()
@@ -143,13 +135,9 @@ def approve(
 @_all
 @_by
 @click.option("--reason", default="", help="Kept in the history.")
-def reject(
-    project: Project, ids: tuple[str, ...], everything: bool, author: str | None, reason: str
-) -> Reply:
+def reject(project: Project, reason: str, **chosen: Any) -> Reply:
     """Drop proposals, or undo drafts."""
-    return _decided(
-        [project.review.reject(id, reason) for id in _chosen(project, ids, everything, author)], "Rejected"
-    )
+    return _decide(project, lambda id: project.review.reject(id, reason), "Rejected", **chosen)
 
 
 trust = group("trust", "Set what agents may write, and let this repository's commands run.")

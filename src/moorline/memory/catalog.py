@@ -26,7 +26,6 @@ from moorline.memory.record import (
 from moorline.memory.shelves import FolderShelf, shelves_of
 
 if TYPE_CHECKING:
-    from moorline.base.progress import Progress
     from moorline.memory.parts import Parts
     from moorline.search.index import SearchIndex
 
@@ -42,6 +41,7 @@ _SCHEMA = [
     CREATE INDEX memories_by_type ON memories (type);
     CREATE INDEX memories_by_weight ON memories (importance, created, key, status, tier);
     CREATE INDEX memories_by_tier ON memories (tier, status, stamp);
+    CREATE INDEX memories_by_created ON memories (created);
     CREATE INDEX conditional_memories ON memories (key) WHERE conditional;
     CREATE INDEX broken_memories ON memories (key) WHERE broken;
     CREATE TABLE memory_anchors (
@@ -79,7 +79,7 @@ class Catalog:
 
         return SearchIndex(self.db, "memory", self._parts.model, lambda: self._workspace.cache("vectors"))
 
-    def refresh(self, thorough: bool = False, progress: Progress | None = None) -> None:
+    def refresh(self, thorough: bool = False) -> None:
         """Take in added, replaced and removed documents. `thorough` also looks for edits made in place."""
         started = time.monotonic()
         scan = thorough and started >= self._next_scan
@@ -93,7 +93,7 @@ class Catalog:
             if isinstance(shelf, FolderShelf):
                 shelf.subfolders = json.loads(subfolders)
             if (current := shelf.version()) != version or scan:
-                self._scan(tier, None if current == version else current, progress)
+                self._scan(tier, None if current == version else current)
         if scan:
             # A large store is scanned less often, so that scanning stays a small share of the time.
             self._next_scan = time.monotonic() + max(1, min(10, 20 * (time.monotonic() - started)))
@@ -103,7 +103,7 @@ class Catalog:
         self._next_scan = 0
         self.refresh(thorough=True)
 
-    def _scan(self, tier: str, new_version: str | None, progress: Progress | None) -> None:
+    def _scan(self, tier: str, new_version: str | None) -> None:
         stamps = self.shelves[tier].stamps()
         # No name has changed, so the sum of the stamps says whether any document has.
         total = "SELECT coalesce(sum(stamp), 0) FROM memories WHERE tier = ?"
@@ -124,8 +124,7 @@ class Catalog:
             with self.db.transaction():
                 for id in changed[start : start + _BATCH]:
                     self.take_in(tier, id)
-            if progress:
-                progress(min(start + _BATCH, len(changed)), len(changed))
+            self._workspace.progress(min(start + _BATCH, len(changed)), len(changed))
         if new_version is not None:
             self.record_version(tier, new_version)
 
@@ -142,8 +141,8 @@ class Catalog:
             == self.shelves[tier].version()
         )
 
-    def take_in(self, tier: str, id: str) -> Memory | None:
-        """Index a document as it is now."""
+    def take_in(self, tier: str, id: str, written: Memory | None = None) -> Memory | None:
+        """Index a document as it is now. If that is as it was `written`, it is not parsed again."""
         db = self.db
         with db.transaction():
             # The stamp comes first: should the file change in between, the next scan reads it again.
@@ -155,7 +154,9 @@ class Catalog:
                 self._remove(key)
             if data is None:
                 return None
-            if data is _FORBIDDEN:
+            if written and written.digest == digest(data):
+                memory = written
+            elif data is _FORBIDDEN:
                 memory = unusable(id, tier, data, "you have no permission to read it. Change its permissions")
             else:
                 from moorline.memory.layout import read_memory
@@ -213,7 +214,7 @@ class Catalog:
             values += (tiers := list(_several(tier)))
             conditions.append(f"tier IN ({', '.join('?' * len(tiers))})")
         if since:
-            conditions.append("created >= ?")
+            conditions.append("key IN (SELECT key FROM memories WHERE created >= ?)")
             values.append(since)
         for name in _several(tag or ()):
             conditions.append("key IN (SELECT key FROM memory_tags WHERE tag = ?)")
@@ -253,7 +254,7 @@ class Catalog:
                 loaded[key] = current
         return {key: loaded[key] for key in wanted if key in loaded}
 
-    def claims(self, keys: Collection[int] | None) -> Iterable[Claim]:
+    def claims(self, keys: Collection[int] | None) -> list[Claim]:
         """By file, every anchor in the files that these memories cite; with None, in all files."""
         cited = "SELECT path FROM memory_anchors WHERE key IN (SELECT value FROM json_each(?))"
         where, values = ("", []) if keys is None else (f"WHERE path IN ({cited})", [json.dumps(list(keys))])

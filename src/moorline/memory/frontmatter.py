@@ -38,10 +38,8 @@ class _Sections(NamedTuple):
 
 def parse(text: str) -> tuple[dict[str, Any], str]:
     """The frontmatter's fields, and the body with plain line ends."""
-    sections = _split(text)
-    return _load(sections.header, sections.opening.count("\n")), sections.body.replace("\r\n", "\n").strip(
-        "\n"
-    )
+    opening, header, _, body = _split(text)
+    return _load(header, opening.count("\n")), body.replace("\r\n", "\n").strip("\n")
 
 
 def render(fields: dict[str, Any], body: str) -> str:
@@ -77,6 +75,8 @@ def with_comments(text: str, change: Callable[[str], str]) -> str:
 
 
 def _split(text: str) -> _Sections:
+    if "---\r" in text and re.match(r"\ufeff?\s*---\r(?!\n)", text):  # Lines that end in CR alone.
+        text = re.sub(r"\r(?!\n)", "\n", text)
     if not (opening := _OPENING.match(text)):
         return _Sections("", "", "", text.removeprefix("\ufeff"))
     if not (closing := _CLOSING.search(text, opening.end())):
@@ -127,12 +127,8 @@ def _build(events: Iterator[Any]) -> Any:
     value: Any
     for event in events:
         if isinstance(event, yaml.ScalarEvent):
-            value, start, before = (
-                "" if not event.style and event.value in _NULLS else event.value,
-                event,
-                count,
-            )
-            count += 1
+            value = "" if not event.style and event.value in _NULLS else event.value
+            start, before, count = event, count, count + 1
         elif isinstance(event, yaml.CollectionStartEvent):
             starts.append((event, count))
             open_items.append([])

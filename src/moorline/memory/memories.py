@@ -137,7 +137,6 @@ class Memories(Reading):
     def index(self, progress: Progress | None = None, *, show_download: bool = False) -> Indexed:
         """Do now what would otherwise be done bit by bit: parse the code, fetch the model, embed all memories."""
         code = self._parts.code.build(progress)
-        self.catalog.refresh(thorough=True, progress=progress)
         # Judging them once leaves every anchored file's fingerprints in the cache, for hooks to find.
         stale = [*self.survey().verdicts.values()].count(STALE)
         model = self._parts.model

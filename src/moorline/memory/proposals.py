@@ -77,15 +77,25 @@ class Proposals:
         """The pending one with this whole id."""
         return self._select("id = ?2 AND +state = ?3", id, PENDING)
 
-    def pending(self, ending: str = "") -> list[Proposal]:
+    def pending(self, ending: str = "", limit: int = -1, offset: int = 0) -> list[Proposal]:
         """Oldest first; with `ending`, those whose id ends so."""
-        return self._select(
-            "state = ?2 AND (?3 = '' OR substr(id, -length(?3)) = ?3) ORDER BY rowid", PENDING, ending
+        condition = (
+            "state = ?2 AND (?3 = '' OR substr(id, -length(?3)) = ?3) ORDER BY rowid LIMIT ?4 OFFSET ?5"
         )
+        return self._select(condition, PENDING, ending, limit, offset)
 
-    def history(self) -> list[Proposal]:
+    def history(self, limit: int = -1) -> list[Proposal]:
         """Latest decision first."""
-        return self._select("state IN (?2, ?3) ORDER BY rowid DESC", APPROVED, REJECTED)
+        return self._select("+state IN (?2, ?3) ORDER BY rowid DESC LIMIT ?4", APPROVED, REJECTED, limit)
+
+    def authors(self, state: str, since: str = "") -> dict[str, str]:
+        """Who wrote each proposal in this state, by id, oldest first."""
+        sql = "SELECT id, author FROM proposals WHERE run IN ('', ?) AND state = ? AND created >= ? ORDER BY rowid"
+        return dict(self._state.execute(sql, [self._workspace.run, state, since]))
+
+    def count(self, state: str) -> int:
+        sql = "SELECT count(*) FROM proposals WHERE run IN ('', ?) AND state = ?"
+        return int(self._state.value(sql, [self._workspace.run, state]))
 
     def keep_replaced(self, draft_id: str, originals: list[Revision]) -> None:
         if self._state.durable:
@@ -97,7 +107,7 @@ class Proposals:
         self._state.execute("DELETE FROM proposals WHERE state = ? AND id = ?", [_REPLACED, draft_id])
         return list({revision.id: revision for entry in kept for revision in entry.revisions}.values())
 
-    def _select(self, condition: str, *values: str) -> list[Proposal]:
+    def _select(self, condition: str, *values: str | int) -> list[Proposal]:
         sql = f"SELECT {', '.join(Proposal._fields)} FROM proposals WHERE run IN ('', ?1) AND {condition}"
         rows = map(Proposal._make, self._state.execute(sql, [self._workspace.run, *values]))
         return [

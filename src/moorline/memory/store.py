@@ -5,8 +5,8 @@ from __future__ import annotations
 import logging
 import re
 from base64 import b64decode
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from moorline.base import clock
@@ -45,6 +45,17 @@ class Store:
         self._catalog = catalog
         self._proposals = proposals
         self._rules_changed = rules_changed
+        self._compiles_later = self._must_compile = False
+
+    @contextmanager
+    def compiling_once(self) -> Iterator[None]:
+        """However many rules change within, they are compiled at the end."""
+        self._compiles_later = True
+        try:
+            yield
+        finally:
+            self._compiles_later = False
+            self._compile()
 
     def lock(self) -> AbstractContextManager[None]:
         """One writer at a time, across processes and worktrees."""
@@ -196,15 +207,18 @@ class Store:
                         f"Memory {handle_of(revision.id)} changed since this {action} was prepared. "
                         "Nothing was saved: look at it again, and redo or reject the change."
                     )
-            self._write(revisions)
+            self._write(revisions, news)
             self._parts.audit.record(action, revisions[0].id, detail)
-        if any(memory and memory.type in STANDING for memory in (*olds, *news)):
-            self._compile()
+        self._must_compile |= any(memory and memory.type in STANDING for memory in (*olds, *news))
+        self._compile()
         for revision in revisions:
             self._parts.plugins.call("moorline_memory_changed", bool, action=action, id=revision.id)
         return Outcome(revisions[0].id, news[0].status if news[0] else FORGOTTEN)
 
     def _compile(self) -> None:
+        if self._compiles_later or not self._must_compile:
+            return
+        self._must_compile = False
         # The rule is saved, and an error would undo only the inbox's half of that.
         try:
             self._rules_changed()
@@ -212,7 +226,7 @@ class Store:
             cure = "moorline: saved, but not yet compiled for agents: %s Then run `moorline sync`."
             logging.getLogger("moorline").warning(cure, explain(error))
 
-    def _write(self, revisions: list[Revision]) -> None:
+    def _write(self, revisions: list[Revision], results: list[Memory | None]) -> None:
         catalog = self._catalog
         current = {tier for tier in {revision.tier for revision in revisions} if catalog.is_current(tier)}
         # A write may make a subfolder, which only a scan records.
@@ -233,8 +247,8 @@ class Store:
             with catalog.db.transaction():
                 for tier in current:
                     catalog.record_version(tier, catalog.shelves[tier].version())
-                for revision in revisions:
-                    catalog.take_in(revision.tier, revision.id)
+                for revision, result in zip(revisions, results, strict=True):
+                    catalog.take_in(revision.tier, revision.id, result)
         except Exception as error:
             # The documents are saved, and the next reader finds the index behind them.
             if not (is_damage(error) or has_no_room(error) or is_busy(error)):

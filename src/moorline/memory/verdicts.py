@@ -1,6 +1,6 @@
 """Whether a memory still matches the code. Judged from the bytes at each use, and never stored."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
@@ -71,18 +71,19 @@ class Judge:
         more = [f"and {len(reasons) - 3} more"] if len(reasons) > 3 else []
         return Judgement(verdict, "; ".join(reasons[:3] + more), anchors)
 
-    def screen(self, claims: Iterable[Claim]) -> tuple[set[int], set[int]]:
+    def screen(self, claims: Sequence[Claim]) -> tuple[set[int], set[int]]:
         """The keys of the memories that make these claims, and of those that may be less than fresh.
 
         This asks once for each file, so most of a large store is never loaded.
         """
         from moorline.code.values import SCHEME
 
-        anchored, unsure, scheme = set[int](), set[int](), f"{SCHEME}:"
+        unsure, scheme = set[int](), f"{SCHEME}:"
+        done = 0
         for path, group in groupby(claims, itemgetter(1)):
             stamped = []
             for claim in group:
-                anchored.add(claim[0])
+                done += 1
                 if claim[3].startswith(scheme):
                     stamped.append(claim)
                 else:
@@ -90,7 +91,8 @@ class Judge:
             if stamped:
                 differing = self.view.compare_all(path, [claim[2:] for claim in stamped])
                 unsure.update(stamped[place][0] for place in differing)
-        return anchored, unsure
+            self._parts.workspace.progress(done, len(claims))
+        return set(map(itemgetter(0), claims)), unsure
 
     def anchor(self, anchor: Anchor) -> AnchorVerdict:
         if anchor not in self._known:

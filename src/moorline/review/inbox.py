@@ -12,7 +12,7 @@ from moorline.memory import frontmatter
 from moorline.memory.evidence import bounded, code_of
 from moorline.memory.kinds import DEPRECATED, DRAFT, PROJECT
 from moorline.memory.layout import read_memory, reworded
-from moorline.memory.proposals import REJECTED, Proposal, Revision
+from moorline.memory.proposals import APPROVED, PENDING, REJECTED, Proposal, Revision
 from moorline.memory.record import REASON_KEY, Anchor, Memory, handle_of
 from moorline.memory.store import Outcome
 from moorline.memory.verdicts import Judge
@@ -55,27 +55,42 @@ class Review:
         self._memory = parts.memory
 
     @attempted()
-    def inbox(self, limit: int | None = None) -> Inbox:
+    def inbox(self, limit: int | None = None, offset: int = 0) -> Inbox:
         """Proposals, then the drafts that have not reached the default branch."""
         self._parts.actor.require_person("read the inbox")
+        proposals, drafts = self._memory.proposals, self._drafts()
+        proposed = proposals.count(PENDING)
+        room = proposed + len(drafts) if limit is None else limit
+        shown = proposals.pending(limit=room, offset=offset)
+        keys = drafts[max(0, offset - proposed) :][: room - len(shown)]
+        shown += map(self._as_proposal, self._memory.catalog.load(keys).values())
+        judge = self._memory.judge()
+        return Inbox([self._item(proposal, judge) for proposal in shown], proposed + len(drafts))
+
+    def _drafts(self) -> list[int]:
         catalog = self._memory.catalog
         catalog.refresh(thorough=True)
         drafts = catalog.places(catalog.keys(status=DRAFT))
         # Most of a grown store is drafts that landed, so those are not even loaded.
         landed = {(PROJECT, id) for id in self._memory.store.landed()} if drafts else set()
-        waiting: list[Proposal | Memory] = [*self._memory.proposals.pending()]
-        waiting += catalog.load(key for key, place in drafts.items() if place not in landed).values()
-        judge = self._memory.judge()
-        shown = (
-            entry if isinstance(entry, Proposal) else self._as_proposal(entry) for entry in waiting[:limit]
-        )
-        return Inbox([self._item(proposal, judge) for proposal in shown], len(waiting))
+        return [key for key, place in drafts.items() if place not in landed]
+
+    @attempted()
+    def waiting(self, author: str | None = None) -> list[str]:
+        """The ids of all in the inbox, or of what one agent wrote."""
+        self._parts.actor.require_person("approve or reject")
+        drafts = self._memory.catalog.load(self._drafts()).values()
+        authors = self._memory.proposals.authors(PENDING) | {draft.id: draft.author for draft in drafts}
+        return [id for id, by in authors.items() if author in (None, by, by.partition("/")[0])]
 
     @attempted()
     def history(self, limit: int | None = None) -> Inbox:
         self._parts.actor.require_person("read the inbox")
-        decided, judge = self._memory.proposals.history(), self._memory.judge()
-        return Inbox([self._item(proposal, judge) for proposal in decided[:limit]], len(decided))
+        proposals, judge = self._memory.proposals, self._memory.judge()
+        items = [
+            self._item(proposal, judge) for proposal in proposals.history(-1 if limit is None else limit)
+        ]
+        return Inbox(items, proposals.count(APPROVED) + proposals.count(REJECTED))
 
     @attempted()
     def show(self, id: str) -> Detail:

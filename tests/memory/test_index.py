@@ -1,0 +1,98 @@
+"""The index and its shortcuts give the answers that reading every file would."""
+
+import os
+import random
+from contextlib import suppress
+
+import pytest
+
+from moorline import Refused
+from moorline.memory import layout
+from tests.model import model_folder
+from tests.scratch import SHOP, Repo
+
+REFS = ["deliver", "post", "sign", "Money", "Money.add", "shop/limits.py", "shop/webhooks.py:1-1", "shop/"]
+EDITS = [
+    ("shop/limits.py", "3", "4"),
+    ("shop/webhooks.py", "https", "http"),
+    ("shop/webhooks.py", "def sign", "def seal"),
+    ("shop/webhooks.py", "from shop", "\nfrom shop"),
+    ("shop/money.py", "EUR", "USD"),
+    ("shop/money.py", "+ other", "- other"),
+]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_survey_agrees_with_judging_each_memory(repo, project, seed):
+    chance, memory = random.Random(seed), project.memory
+    for step in range(25):
+        with suppress(Refused):  # The anchor may be gone by now.
+            saved = memory.remember(
+                f"Lesson {step}.",
+                anchors=chance.sample(REFS, chance.randrange(3)),
+                fields=chance.choice([{}, {}, {"stale_after": "2020-01-01"}]),
+                **chance.choice([{}, {}, {"tier": "private"}, {"type": "task"}]),
+            )
+            if chance.random() < 0.2:
+                memory.promote(saved.id)
+        path, old, new = chance.choice(EDITS)
+        repo.write({path: chance.choice([SHOP[path], repo.read(path).replace(old, new)])})
+        if step == 10:
+            repo.write(
+                {".moorline/memory/bad.md": "---\ntags: [\n---\n", "shop/copy.py": SHOP["shop/webhooks.py"]}
+            )
+        survey, judge = memory.survey(), memory.judge()
+        each = {
+            key: judge.judge(memory.original(found)).verdict
+            for key, found in memory.catalog.load(memory.catalog.keys()).items()
+        }
+        assert survey.verdicts == each
+        assert memory.list() == memory.list(limit=100)
+    assert {"stale", "unanchored"} <= set(each.values())
+
+
+def test_check_sees_an_anchor_edited_in_place_at_once(repo, project):
+    saved = project.memory.remember("Delivery gives up.", anchors=["deliver"])
+    assert project.gate.check().ok
+    file = repo.root / f".moorline/memory/{saved.id}.md"
+    before = file.stat()
+    file.write_text(file.read_text().replace("::deliver", "::delivex"))
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert not project.gate.check().ok
+
+
+def test_a_new_worktree_parses_only_the_memories_that_differ(repo, project, tmp_path, monkeypatch):
+    project.memory.remember("Delivery gives up.", anchors=["deliver"])
+    edited = project.memory.remember("Delivery is signed.")
+    repo.commit()
+    project.memory.edit(edited.id, text="Delivery is sealed.")
+    project.memory.remember("Delivery is only known here.")
+    repo.git("worktree", "add", "-q", tmp_path / "other")
+    parsed, read = [], layout.read_memory
+    monkeypatch.setattr(layout, "read_memory", lambda id, *rest: parsed.append(id) or read(id, *rest))
+    with Repo(tmp_path / "other").open() as other:
+        found = other.memory.recall("delivery").results
+    assert sorted(result.preview for result in found) == ["Delivery gives up.", "Delivery is signed."]
+    assert parsed == [edited.id]
+
+
+def test_an_index_of_another_version_is_replaced_and_its_vectors_come_back(repo, monkeypatch):
+    monkeypatch.setenv("MOORLINE_SEARCH_MODEL", str(model_folder()))
+    with repo.open() as project:
+        project.memory.remember("Delivery gives up.")
+        assert project.memory.index().embedded == 1
+        index = project.workspace.index.path
+    old = index.rename(index.with_name("index-0.db"))
+    catalog = repo.open().memory.catalog
+    assert catalog.counts()["project"] == 1
+    assert catalog.search.backlog() == 0
+    assert not old.exists()
+
+
+def test_catching_up_reports_progress(repo, project):
+    note = "---\nx-moorline-anchors: shop/limits.py\n---\nNote"
+    repo.write({f".moorline/memory/note-{number}.md": note for number in range(300)})
+    heard = []
+    project.workspace.progress = lambda *step: heard.append(step)
+    project.gate.check()
+    assert heard == [(250, 300), (300, 300), (300, 300)]
