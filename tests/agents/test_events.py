@@ -171,6 +171,16 @@ def test_answers_go_only_where_they_belong(name):
         assert client.render(event, Answer()) == ("", "", 0)
 
 
+def test_a_read_starts_one_process():
+    matchers = {
+        name: groups[0].get("matcher", "").split("|")
+        for name, groups in client_named("claude").hooks("x").items()
+    }
+    assert "Read" in matchers["PostToolUse"] and set(matchers["PostToolUse"]) - set(
+        matchers["PreToolUse"]
+    ) == {"Read"}
+
+
 def test_cursor_takes_every_kind_of_edit():
     for tool in ("Write", "StrReplace", "Delete"):
         call = {"tool_name": tool, "tool_input": {"path": "a.py"}}

@@ -3,6 +3,8 @@ import time
 
 import pytest
 
+from moorline.journal.log import Log
+from moorline.memory.verdicts import Judge
 from tests.hooks.agent import Agent
 from tests.model import model_folder
 
@@ -74,6 +76,26 @@ def test_a_checkpoint_saved_by_hand_comes_back(project, agent):
     assert "Half of the refunds" in agent.start()
 
 
+def test_stale_working_notes_and_lessons_are_in_no_summary(repo, project, agent):
+    agent.start()
+    anchors = [f"{HOOKS}::deliver"]
+    for type in ("checkpoint", "task"):
+        project.memory.remember(f"Zanzibar {type} is half done.", type=type, anchors=anchors)
+    project.failures.capture("make", "fatal: no rule here", fix="Go to Zanzibar.", anchors=anchors)
+    agent.project.sessions.observe("Zanzibar is why `deliver` gives up.", kind="insight")
+    assert Agent(repo, "before").start().count("Zanzibar") == 3
+    repo.replace("shop/limits.py", "3", "5")
+    later = Agent(repo, "after")
+    said = [
+        later.start(),
+        later.shell("make", "fatal: no rule here", 2),
+        agent.project.briefing.brief("deliver half done, no rule", paths=[HOOKS]),
+        agent.project.sessions.show(agent.session),
+        agent.project.lifecycle.end(agent.session),
+    ]
+    assert "zanzibar" not in repr(said).lower() and "Withheld" in said[0] and "Withheld" in said[1]
+
+
 @pytest.mark.parametrize("trust", ["read-only", "trusted-local"])
 def test_nothing_is_injected_twice_between_compactions(repo, project, saved, trust):
     agent = Agent(repo, trust=trust)
@@ -111,6 +133,11 @@ def test_one_huge_note_and_500_small_ones_stay_in_budget(repo, project, agent):
     for text, budget in ((agent.read(HOOKS), 1200), (agent.prompt("webhook retries"), 1600)):
         assert 0 < len(text) <= budget and "more left out" in text
     assert agent.read(HOOKS) == ""
+    for asked in (
+        project.briefing.context("webhook retries", path=HOOKS),
+        project.briefing.brief("webhook retries"),
+    ):
+        assert 0 < len(asked.text) <= asked.budget and f"{asked.left_out} more left out" in asked.text
     assert len(start := Agent(repo, "next").start()) <= 2400 and "501 in all" in start
 
 
@@ -292,6 +319,28 @@ class TestStop:
         id = project.memory.remember("It is one.", anchors=["new.py::f"]).id
         agent.edit("new.py", "1", "2")
         assert id[-10:] in agent.stop()
+
+    @pytest.mark.parametrize(
+        ("old", "new", "stale"),
+        [("return attempt", "return 1", 1), ("shop.limits", "shop.other", 1), ("def sign", "\ndef sign", 0)],
+    )
+    def test_judges_only_the_functions_that_an_edit_can_have_changed(
+        self, repo, project, monkeypatch, old, new, stale
+    ):
+        repo.write({"shop/other.py": "MAX_TRIES = 9\n"})
+        for name in ("deliver", "sign"):
+            project.memory.remember(f"About {name}.", anchors=[f"{HOOKS}::{name}"])
+        repo.commit()
+        later, judged, judge = time.time() + 5, [], Judge.anchor
+        monkeypatch.setattr(time, "time", lambda: later)
+        repo.open("claude", "trusted-local").lifecycle.start("s")
+        repo.replace(HOOKS, old, new)
+        Log(project.workspace).add("s", "edit", HOOKS)
+        monkeypatch.setattr(
+            Judge, "anchor", lambda self, anchor: judged.append(anchor.name) or judge(self, anchor)
+        )
+        assert repo.open("claude").lifecycle.stop("s").count("::deliver changed") == stale
+        assert ("sign" in judged) == (new == "shop.other")
 
     def test_names_five_at_most(self, project, agent):
         for number in range(7):

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from moorline.agents.client import client_named
+from moorline.agents.events import Answer
 from moorline.hooks import faults, main
 
 PAYLOADS = json.loads(Path(__file__).with_name("payloads.json").read_text())
@@ -30,11 +31,12 @@ def in_process(repo, client, step, **changes):
     return client_named(client).render(event, main.answer(event)).stdout
 
 
-def run(repo, data, *, python=(), **environment):
-    program = [sys.executable, *python, "-c", "from moorline.hooks.main import main; exit(main())"]
+def run(repo, data, *, python=(), setup="", client="claude", **environment):
+    program = [sys.executable, *python, "-c", f"from moorline.hooks import main\n{setup}\nmain.main()"]
     raw = data if isinstance(data, bytes) else json.dumps(data, ensure_ascii=False).encode()
+    environment = {name: value for name, value in (os.environ | environment).items() if value}
     return subprocess.run(
-        [*program, "claude"], input=raw, cwd=repo.root, capture_output=True, env=os.environ | environment
+        [*program, client], input=raw, cwd=repo.root, capture_output=True, env=environment, timeout=120
     )
 
 
@@ -117,8 +119,8 @@ def test_utf_8_whatever_the_locale(repo, project, noted):
 
 @pytest.mark.parametrize("step", ["before_read", "before_edit", "failed_shell", "start"])
 def test_a_warm_hook_imports_nothing_heavy(repo, guarded, step):
-    run(repo, payload(repo, "claude", step, session_id="warming"))
-    done = run(repo, payload(repo, "claude", step), python=["-X", "importtime"])
+    run(repo, payload(repo, "claude", step, session_id="warming"), MOORLINE_HOME="")
+    done = run(repo, payload(repo, "claude", step), python=["-X", "importtime"], MOORLINE_HOME="")
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
     assert "moorline.briefing.lifecycle" in imported
     assert not imported & {*HEAVY.split(), "hashlib"}
@@ -148,10 +150,102 @@ def test_an_event_from_cursor_gets_json_and_no_answer(repo, noted):
     assert run(repo, payload(repo, "claude", "before_read", cursor_version="2")).stdout == b"{}"
 
 
-def test_a_broken_policy_denies_writes_and_names_its_file(repo, noted):
-    repo.write({".moorline/config.toml": "[agents"})
-    assert ".moorline/config.toml" in json.loads(in_process(repo, "claude", "before_edit"))["reason"]
-    assert in_process(repo, "claude", "before_read") == ""
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        (".moorline/config.toml", "[agents"),
+        (".moorline/architecture.toml", "[[layers"),
+        (
+            ".moorline/memory/deploy.md",
+            "---\ntype: rule\nx-moorline-guard: {protect: [\n---\nDeploy from CI.",
+        ),
+    ],
+)
+def test_a_broken_policy_denies_writes_and_names_its_file(repo, noted, path, content):
+    repo.write({path: content})
+    write = {"tool_name": "Write", "tool_input": {"file_path": "shop/new.py", "content": "import os\n"}}
+    assert path in json.loads(in_process(repo, "claude", "before_edit", **write))["reason"]
+    assert "block" not in in_process(repo, "claude", "before_read")
+
+
+class TestDeadline:
+    """Each hook here would wait for ever, so that it ends at all shows the deadline at work."""
+
+    def overdue(self, repo, project, event, setup):
+        done = run(repo, event, setup=setup, MOORLINE_HOOK_SECONDS="")
+        assert (done.returncode, done.stderr) == (0, b"")
+        return done.stdout, (project.workspace.state_dir / faults.LOG_FILE).read_text()
+
+    def test_with_every_database_locked(self, repo, project, noted):
+        in_process(repo, "claude", "before_read")
+        writers = [sqlite3.connect(path) for path in project.workspace.state_dir.rglob("*.db")]
+        for writer in writers:
+            writer.execute("BEGIN IMMEDIATE")
+        said, log = self.overdue(repo, project, payload(repo, "claude", "prompt"), "main.WAIT_SECONDS = 9999")
+        for writer in writers:
+            writer.close()
+        assert said == b"" and "claude prompt: It was stopped after 1 s" in log
+
+    def test_with_a_plugin_that_never_returns(self, repo, project):
+        waiting = "import pluggy, time\n@pluggy.HookimplMarker('moorline')\ndef moorline_session(): time.sleep(9999)"
+        repo.write({".moorline/plugins/slow.py": waiting})
+        project.settings.record_trust()
+        said, log = self.overdue(repo, project, payload(repo, "claude", "start"), "")
+        assert said == b"" and main.SECONDS_VARIABLE in log
+
+    def test_a_call_that_was_not_judged_in_time_is_denied(self, repo, project):
+        stuck = "main.GUARD_SECONDS = 0.2; main.open_project = lambda *_, **__: main.time.sleep(9999)"
+        said, _ = self.overdue(repo, project, payload(repo, "claude", "before_shell"), stuck)
+        assert "took too long" in json.loads(said)["reason"]
+
+    def test_the_stages(self, repo, noted):
+        """Once the guard has passed a call, running out of time neither denies it nor loses what was told."""
+        stages = []
+        event = client_named("claude").parse(payload(repo, "claude", "before_edit"))
+        found = main.answer(event, stages.append)
+        assert stages[0].deny and stages[1:] == [Answer(), found] and "kiosk" in found.context
+
+
+def test_files_and_names_in_any_script_and_with_any_line_ends(repo, project, noted):
+    name, code = "shop/Đ 缓存.py", "def fetch():\n    return 'Đ'\n"
+    repo.write({name: code})
+    project.memory.remember("Đ 缓存 is warmed at night.", anchors=[f"{name}::fetch"])
+    project.rules.add("Đ 缓存 is cleared by CI.", deny_commands=["make 缓存"])
+    repo.write({name: ("\ufeff" + code.replace("\n", "\r\n")).encode()})
+    calls = {
+        "claude": {"hook_event_name": "PostToolUse", "tool_name": "Read", "tool_input": {"file_path": name}},
+        "codex": {
+            "hook_event_name": "PostToolUse",
+            "tool_name": "Bash",
+            "tool_input": {"command": f"cat '{name}'"},
+        },
+        "kiro": {
+            "hook_event_name": "preToolUse",
+            "tool_name": "shell",
+            "tool_input": {"command": "make 缓存"},
+        },
+    }
+    done = {
+        client: run(repo, call, client=client, PYTHONIOENCODING="cp1252") for client, call in calls.items()
+    }
+    for client in ("claude", "codex"):
+        assert (
+            "] Đ 缓存 is warmed" in json.loads(done[client].stdout)["hookSpecificOutput"]["additionalContext"]
+        )
+    assert done["kiro"].returncode == 2 and "Đ 缓存 is cleared" in done["kiro"].stderr.decode()
+
+
+@pytest.mark.parametrize("wired", [True, False])
+def test_reading_leaves_no_litter(repo, project, noted, wired):
+    if wired:
+        project.wiring.init(["claude"])
+        repo.commit()
+    for step in PAYLOADS["claude"]:
+        if client_named("claude").parse(payload(repo, "claude", step)):
+            in_process(repo, "claude", step)
+    for words in ("recall kiosk", "check", "context", "brief kiosk", "status", "session list", "init --help"):
+        assert repo.cli(*words.split()).code == 0
+    assert repo.git("status", "--porcelain", "--ignored") == ""
 
 
 def test_a_busy_database_blocks_no_call(repo, project, noted, monkeypatch):

@@ -100,6 +100,21 @@ def test_recalled_text_is_not_stored_again(repo, project):
     assert "eceivers" not in repr(agent.project.sessions.show())
 
 
+def test_a_quotation_is_left_out_though_no_hook_gave_that_memory(repo, project):
+    text = "Receivers catch up from the orders feed after an outage."
+    saved = project.memory.remember(text, anchors=["shop/webhooks.py::deliver"])
+    project.settings.write({"context.prompt_budget": 0})
+    agent = Agent(repo)
+    agent.prompt(
+        f"Tidy the invoices. My notes from the last meeting with finance say: {text} See {saved.id}."
+    )
+    agent.shell(f"echo '{text}' >> NOTES.md")
+    agent.shell("git commit -m 'Tidy the invoices of last year'")
+    agent.project.sessions.start(f"Check this. {text}")
+    stored = repr([project.sessions.list(), project.sessions.show(agent.session)])
+    assert "eceivers" not in stored and "Tidy the invoices." in stored and "of last year" in stored
+
+
 @pytest.mark.parametrize("ends", [True, False])
 def test_a_prompt_that_became_a_memory_goes_stale_with_it(repo, project, ends):
     text = "Receivers catch up from the orders feed after an outage."

@@ -74,7 +74,6 @@ class Client:
     rule_files: RuleFiles | None = None
     skill_folders: tuple[str, ...] = (".agents/skills",)  # Any one of them serves.
     ignore_file = ""  # Keeps the memory folder, whose file names give memories away, out of its listings.
-    context_limit = 9_500  # Bytes that one hook may inject.
     steps: tuple[str, ...] = ()  # What only the user can do after `init`.
     global_only = False
     silence = ""  # What a hook prints where Moorline is absent, or has no use for the event.

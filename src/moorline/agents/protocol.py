@@ -56,9 +56,11 @@ class HookedClient(Client):
         return {name: [self.group(name, command)] for name in self.moments}
 
     def group(self, name: str, command: str) -> dict[str, Any]:
-        # Tools that neither read, write nor run are not worth a process.
-        about_tools = self.moments[name].endswith("_tool")
-        matcher = {"matcher": "|".join(self.kinds)} if about_tools else {}
+        # Tools that neither read, write nor run are not worth a process, nor is a read before it is done:
+        # it is never denied, and the model hears nothing until it has the tool's result.
+        moment = self.moments[name]
+        tools = [tool for tool, kind in self.kinds.items() if (moment, kind) != ("before_tool", "read")]
+        matcher = {"matcher": "|".join(tools)} if moment.endswith("_tool") else {}
         return {**matcher, "hooks": [{"type": "command", "command": command, "timeout": self.timeout}]}
 
     def hook_entries(self, file: str) -> list[Entry]:

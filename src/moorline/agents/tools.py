@@ -15,6 +15,7 @@ _EVERYWHERE = ("replace_all", "replaceAll", "allow_multiple", "AllowMultiple")
 _SEVERAL = ("edits", "replacements", "ReplacementChunks")
 _FOLDER = ("workdir", "dir_path", "working_directory", "cwd", "Cwd")
 _VIEWERS = ("cat", "head", "tail", "nl", "sed", "bat", "less", "Get-Content")
+_MOST_WORDS = 200
 
 
 def with_call(event: Event, tool: str, kind: Kind, arguments: object) -> Event:
@@ -84,6 +85,13 @@ def _viewed(command: str, cwd: str) -> tuple[str, ...]:
     """Files that a command prints, which is how Codex reads. A guess, used only to offer memories."""
     for separator in ("&&", "||", "|", ";"):
         command = command.replace(separator, "\n")
-    calls = (line.split() for line in command[:4000].split("\n"))
-    words = (word.strip("'\"") for call in calls if call and call[0] in _VIEWERS for word in call[1:])
-    return tuple(word for word in dict.fromkeys(words) if os.path.isfile(os.path.join(cwd, word)))
+    calls = (line.strip().partition(" ") for line in command[:4000].split("\n"))
+    return files_named(" ".join(rest for program, _, rest in calls if program in _VIEWERS), cwd)
+
+
+def files_named(command: str, cwd: str) -> tuple[str, ...]:
+    """The words of a command, and its quoted runs of words, that are files."""
+    command = command[:20_000]
+    quoted = (run for quote in "'\"" for run in command.split(quote)[1:-1][:_MOST_WORDS])
+    words = (word.strip("'\"<>();&|") for word in command.split()[:_MOST_WORDS])
+    return tuple(word for word in dict.fromkeys([*words, *quoted]) if os.path.isfile(os.path.join(cwd, word)))

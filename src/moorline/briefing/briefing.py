@@ -12,10 +12,9 @@ from moorline.briefing.delivery import account, compose, served, withheld
 from moorline.briefing.gather import for_path, for_start, from_recall, together
 from moorline.briefing.items import plain_item, rule_item
 from moorline.briefing.ledger import injection_totals
-from moorline.briefing.page import Context, Gathered, Item
+from moorline.briefing.page import Gathered, Item
 from moorline.journal.scrub import kept, one_line
 from moorline.memory.kinds import DRAFT
-from moorline.memory.record import handle_of
 from moorline.memory.verdicts import VERDICTS
 
 if TYPE_CHECKING:
@@ -27,6 +26,14 @@ _LINE_CHARS = 50
 _HISTORY = 5
 _SYMBOLS = 6
 _SCOPE_FILES = 30
+
+
+class Context(NamedTuple):
+    text: str
+    served: list[str]
+    withheld: list[str]
+    left_out: int
+    budget: int
 
 
 class Status(NamedTuple):
@@ -115,18 +122,17 @@ class Briefing:
     def status(self) -> Status:
         parts = self._parts
         memory = parts.memory
-        memory.catalog.refresh(thorough=True)
-        stored = [found for found in memory.catalog.select() if not memory.usage.has_expired(found)]
-        judge, uses = memory.judge(), memory.usage.totals()
-        verdicts = Counter(judge.judge(found).verdict for found in stored)
+        verdicts, uses = memory.survey().verdicts, memory.usage.totals()
+        counts = Counter(verdicts.values())
+        used = set(map(memory.catalog.key_of, uses.used))
         return Status(
-            len(stored),
-            {verdict: verdicts[verdict] for verdict in VERDICTS},
-            sum(found.status == DRAFT for found in stored),
+            len(verdicts),
+            {verdict: counts[verdict] for verdict in VERDICTS},
+            len(verdicts.keys() & memory.catalog.keys(status=DRAFT)),
             len(memory.proposals.pending()),
             uses.served,
             uses.withheld,
-            sum(handle_of(found.id) not in uses.used for found in stored),
+            len(verdicts.keys() - used),
             *injection_totals(parts.workspace),
             len(parts.sessions.list()),
             len(parts.locks.status()),

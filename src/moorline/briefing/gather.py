@@ -17,7 +17,6 @@ from moorline.briefing.items import (
     withheld_item,
 )
 from moorline.briefing.page import STALE, Gathered, Item
-from moorline.journal.lookup import stored
 from moorline.journal.scrub import one_line
 from moorline.memory.kinds import PROJECT, STANDING, WORKING
 from moorline.memory.record import HANDLE_LENGTH, Memory, handle_of
@@ -95,7 +94,10 @@ def given(parts: Parts, told: dict[str, str]) -> list[Memory]:
     """The memories that a listener was given lately, whole or by their titles."""
     keys = dict.fromkeys(key.removeprefix(TITLE) for key in told)
     handles = [key for key in keys if len(key) == HANDLE_LENGTH and told.get(key) != STALE]
-    return [found for handle in handles[-_REJUDGED:] if (found := stored(parts.memory, handle))]
+    catalog = parts.memory.catalog
+    catalog.refresh()
+    found = catalog.load(filter(None, map(catalog.key_of, handles[-_REJUDGED:])))
+    return [parts.memory.original(memory) for memory in found.values()]
 
 
 def gone_stale(parts: Parts, memories: list[Memory]) -> Gathered:

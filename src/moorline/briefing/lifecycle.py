@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from moorline.agents.events import Answer, Event
+from moorline.agents.tools import files_named
 from moorline.base.actors import PROPOSE
 from moorline.base.files import digest
 from moorline.briefing import gather
@@ -18,7 +19,6 @@ from moorline.briefing.ledger import FIRST_VERDICT, MARK, TOLD, WINDOW, Ledger
 from moorline.briefing.page import STALE, Gathered, fit
 from moorline.journal.commands import hides_exit_code, only_looks, own_command
 from moorline.journal.log import Log, session_key
-from moorline.journal.lookup import stored
 from moorline.journal.recorder import Recorder
 from moorline.journal.scrub import kept, scrubbed
 
@@ -26,11 +26,11 @@ if TYPE_CHECKING:
     from moorline.briefing.parts import Parts
 
 _MOST_PATHS = 8
-_MOST_WORDS = 200
 _PROMPT_CHARS = 20_000
 _PROMPT_LIMIT = 5
 _PLUGIN_CHARS = 400
 _REMINDER_CHARS = 3000
+_MOST_BYTES = 9_500  # Claude Code and Codex cut an injection of 10,000.
 # File times come from a coarser clock than `time.time`.
 _CLOCK_SLACK = 0.01
 
@@ -133,14 +133,12 @@ class _Moment:
     def prompt(self, text: str) -> str:
         parts, query = self._parts, scrubbed(text[:_PROMPT_CHARS])
         given = gather.given(parts, self._ledger.read(TOLD))
+        self.recorder.prompt(query, given)
         lots = [gather.gone_stale(parts, given)]
         if query and parts.settings.get("context.prompt_budget"):
             found = parts.memory.recall(query, limit=_PROMPT_LIMIT, unasked=True, count=False)
             lots.append(gather.from_recall(found))
-        gathered = gather.together(*lots)
-        matched = (stored(parts.memory, item.memory) for item in gathered.items)
-        self.recorder.prompt(query, quoting=[*given, *filter(None, matched)])
-        return self.give(gathered, "prompt")
+        return self.give(gather.together(*lots), "prompt")
 
     def before_tool(self) -> str:
         event = self._event
@@ -259,11 +257,7 @@ class _Moment:
         if not self._event.can_inject or not gathered.items:
             return ""
         budget = self._parts.settings.get(f"context.{'file' if moment == 'failure' else moment}_budget")
-        most_bytes = None
-        if self._event.client:
-            from moorline.agents.client import client_named
-
-            most_bytes = client_named(self._event.client).context_limit
+        most_bytes = _MOST_BYTES if self._event.client else None
         return deliver(self._parts, self._ledger, gathered, moment, budget, most_bytes)
 
     def _tell_plugins(self, moment: str) -> list[str]:
@@ -271,14 +265,9 @@ class _Moment:
 
     def _named_and_written(self, command: str) -> list[str]:
         """Files that a command names and that changed while it ran. Git finds the rest when the turn ends."""
-        written = []
-        for word in dict.fromkeys(
-            word.strip("'\"<>();&|") for word in command[:20_000].split()[:_MOST_WORDS]
-        ):
-            place = os.path.join(self._event.cwd, word)
-            if os.path.isfile(place) and self._since <= os.path.getmtime(place) <= self._now:
-                written.append(word)
-        return self.inside(written)
+        cwd = self._event.cwd
+        times = {name: os.path.getmtime(os.path.join(cwd, name)) for name in files_named(command, cwd)}
+        return self.inside([name for name, at in times.items() if self._since <= at <= self._now])
 
     def _find_shell_edits(self) -> None:
         windows = [(float(start), float(end)) for start, end in self._ledger.read(WINDOW).items()]

@@ -16,10 +16,12 @@ from moorline.memory.record import Memory, handle_of
 if TYPE_CHECKING:
     from moorline.base.workspace import Workspace
     from moorline.briefing.parts import Parts
+    from moorline.code.index import CodeView
     from moorline.journal.log import Session
 
 # A formatter that rewrites a whole repository must not hold up the end of a turn.
 _MOST_FILES = 300
+_FUNCTIONS = ("function", "method")
 
 
 def shell_edits(workspace: Workspace, windows: list[tuple[float, float]], commits: list[str]) -> list[str]:
@@ -46,8 +48,17 @@ def made_stale(parts: Parts, session: Session, edited: list[str], first: dict[st
     """Hash endings and reasons. `first` holds the verdicts that memories had when the session met them."""
     edited = edited[:_MOST_FILES]
     before = _before(parts.workspace, session, edited)
-    paths = [*edited, *(_readers_of_constants(parts, before, edited) if before else ())]
-    candidates = {found.id: found for path in paths for found in parts.memory.catalog.select(path=path)}
+    readers, intact = _compare(parts, before, edited) if before else ([], set())
+    candidates = {
+        found.id: found
+        for path in (*edited, *readers)
+        for found in parts.memory.catalog.select(path=path)
+        # Judging takes a fingerprint of each function, and most of a large file's are as they were.
+        if path in readers
+        or handle_of(found.id) in first
+        or found.created >= session.started
+        or not intact.issuperset(anchor.ref for anchor in found.anchors)
+    }
     now, then = parts.memory.judge(), before and parts.memory.judge(before)
     stale = {}
     for memory in filter(_lasting_fact, candidates.values()):
@@ -77,16 +88,29 @@ def _before(workspace: Workspace, session: Session, edited: list[str]) -> Source
     return Overlay(WorkingTree(workspace), {path: commit.read(path) or b"" for path in edited})
 
 
-def _readers_of_constants(parts: Parts, before: Source, edited: list[str]) -> list[str]:
-    """Files that name a constant which these edits changed: its value is part of their fingerprints."""
-    then, now = parts.code.view(before), parts.code.view()
-    names = {
-        symbol.name.rpartition(".")[2]
-        for path in edited
-        for symbol in then.symbols(path)
-        if symbol.kind == "constant" and then.text(path, symbol.name) != now.text(path, symbol.name)
-    }
+def _compare(parts: Parts, before: Source, edited: list[str]) -> tuple[list[str], set[str]]:
+    """The files that name a constant which these edits changed, and the functions that they cannot have changed."""
+    views = parts.code.view(before), parts.code.view()
+    names, intact = set[str](), set[str]()
+    for path in edited:
+        (then, around_then), (now, around_now) = (_texts(view, path) for view in views)
+        for (name, kind), text in then.items():
+            same = now.get((name, kind)) == text
+            if kind == "constant" and not same:
+                names.add(name.rpartition(".")[2])
+            elif kind in _FUNCTIONS and same and around_then == around_now:
+                intact.add(f"{path}::{name}")
     if not names:
-        return []
+        return [], intact
     patterns = [f"-e{name}" for name in sorted(names)[:_MOST_FILES]]
-    return parts.workspace.git.paths("grep", "-lIwF", "--untracked", *patterns, accept=(0, 1))[:_MOST_FILES]
+    readers = parts.workspace.git.paths("grep", "-lIwF", "--untracked", *patterns, accept=(0, 1))
+    return readers[:_MOST_FILES], intact
+
+
+def _texts(view: CodeView, path: str) -> tuple[dict[tuple[str, str], list[str]], list[str]]:
+    """Each symbol's lines by its name and kind, and the lines around the functions, where imports are."""
+    symbols = view.symbols(path)
+    lines = (view.text(path) or "").split("\n") if symbols else []
+    inside = {at for each in symbols if each.kind in _FUNCTIONS for at in range(each.start - 1, each.end)}
+    texts = {(each.name, each.kind): lines[each.start - 1 : each.end] for each in symbols}
+    return texts, [line for at, line in enumerate(lines) if line.strip() and at not in inside]

@@ -28,14 +28,6 @@ class Gathered(NamedTuple):
     more: int = 0  # Memories that match too, and were not looked at.
 
 
-class Context(NamedTuple):
-    text: str
-    served: list[str]
-    withheld: list[str]
-    left_out: int
-    budget: int
-
-
 class Page(NamedTuple):
     text: str
     items: list[Item]

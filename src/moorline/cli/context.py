@@ -2,7 +2,7 @@
 
 import click
 
-from moorline.briefing.page import Context
+from moorline.briefing.briefing import Context
 from moorline.cli.common import Reply, command, counted, show, table, text_or_input, wants_json
 from moorline.project import Project
 

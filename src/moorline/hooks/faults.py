@@ -15,13 +15,14 @@ MOST_LINES = 200
 
 
 def describe(error: Exception) -> str:
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    place = f"{Path(frame.filename).name}:{frame.lineno}"
-    return kept(explain(error) or f"{type(error).__name__} at {place}: {error}.", 400)
+    if not (cause := explain(error)):
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        cause = f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}: {error}."
+    return kept(cause, 400)
 
 
-def log_fault(workspace: Workspace, event: Event, error: Exception) -> None:
+def log_fault(workspace: Workspace, event: Event, cause: str) -> None:
     path = workspace.state_dir / LOG_FILE
     lines = (read_bytes(path) or b"").decode(errors="replace").splitlines()
-    lines.append(f"{clock.now()} {event.client} {event.moment}: {describe(error)}")
+    lines.append(f"{clock.now()} {event.client} {event.moment}: {cause}")
     write_atomically(path, "".join(f"{line}\n" for line in lines[-MOST_LINES:]), mode=0o600)

@@ -1,73 +1,131 @@
 """`moorline-hook CLIENT`: reads one event, asks the library, and prints the client's form of the answer."""
 
-import atexit
 import gc
+import json
 import os
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn
 
-from moorline.agents.client import Client, hook_client
+from moorline.agents.client import HOOK_SECONDS, Client, hook_client
 from moorline.agents.events import Answer, Event, Output
 from moorline.base.errors import Refused
-from moorline.base.workspace import TEAM_FOLDER
-from moorline.hooks.reading import read_event
-from moorline.project import Project, open_project
+from moorline.base.workspace import TEAM_FOLDER, Workspace
+from moorline.hooks.deadline import Deadline
+from moorline.project import open_project
 
-# How long to wait for another process's write, or to spend on indexing.
-WAIT_SECONDS = 0.5
+SECONDS_VARIABLE = "MOORLINE_HOOK_SECONDS"
+# How long to wait for another process's write, or to spend on indexing. A guard opens three databases.
+WAIT_SECONDS = 0.3
+# A guard that is cut short denies, so a busy machine must not cut it. But a client that gives up runs the call.
+GUARD_SECONDS = HOOK_SECONDS - 5
+# Of a hook's time, what starting the interpreter and logging a fault may take.
+_OVERHEAD_SECONDS = 0.15
+# How long the writer may pause before the event counts as incomplete.
+_PAUSE_SECONDS = 0.7
+_MOST_BYTES = 64_000_000
+_NO_EVENT = Output(
+    stderr="moorline-hook: Standard input holds no whole JSON object of at most 64 MB. A client's hook sends one.\n"
+)
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main() -> NoReturn:
     """Bad input exits 0 and bad usage 1: to a client, 2 would deny the tool call."""
-    # The process is too short-lived to gain from collecting garbage, now or as it exits.
-    gc.disable()
-    atexit.register(gc.freeze)
+    gc.disable()  # The process is too short-lived to gain from it.
+    deadline = Deadline()
     try:
-        client = hook_client(sys.argv[1:] if arguments is None else arguments)
+        client = hook_client(sys.argv[1:])
     except Refused as refusal:
-        output = Output(stderr=f"moorline-hook: {refusal}\n", code=1)
-    else:
-        output = _run(client) if client else Output()
-    for stream, text in ((sys.stdout, output.stdout), (sys.stderr, output.stderr)):
-        stream.buffer.write(text.encode(errors="replace"))
-        stream.flush()
-    return output.code
+        deadline.end(Output(stderr=f"moorline-hook: {refusal}\n", code=1))
+    deadline.end(_run(client, deadline) if client else Output())
 
 
-def _run(client: Client) -> Output:
-    try:
-        payload = read_event(sys.stdin.fileno())
-    except Refused as refusal:
-        return Output(stderr=f"moorline-hook: {refusal}\n")
-    event = client.parse(payload)
-    return client.render(event, answer(event)) if event else Output(client.silence)
+def _run(client: Client, deadline: Deadline) -> Output:
+    started = time.monotonic()
+    if (payload := _read_object(deadline)) is None:
+        return _NO_EVENT
+    if not (event := client.parse(payload)):
+        return Output(client.silence)
+
+    def if_overdue(fallback: Answer) -> None:
+        seconds = GUARD_SECONDS if fallback.deny else _allowed_seconds()
+
+        def overdue() -> Output:
+            cure = f"Run `moorline index`; on a slow machine, raise {SECONDS_VARIABLE}."
+            _log(event, Refused(f"It was stopped after {seconds:g} s. {cure}"))
+            return client.render(event, fallback)
+
+        deadline.set(started + seconds - _OVERHEAD_SECONDS, overdue)
+
+    return client.render(event, answer(event, if_overdue))
 
 
-def answer(event: Event) -> Answer:
-    """Context fails open. The guard fails closed: what it cannot judge does not run."""
+def answer(event: Event, if_overdue: Callable[[Answer], None] = lambda _: None) -> Answer:
+    """Context fails open. The guard fails closed: what it cannot judge does not run.
+
+    `if_overdue` hears, at each stage, what the answer is should time run out.
+    """
     unjudged = event.moment == "before_tool" and bool(event.command or event.edits)
+    if_overdue(_unchecked("It took too long. Try again.") if unjudged else Answer())
     try:
-        with _open(event) as project:
+        with open_project(_workspace(event).root, agent=event.client, wait=WAIT_SECONDS) as project:
             if unjudged and (reason := project.attempt(lambda: project.actions.judge(event), reading=True)):
                 return Answer(deny=reason)
             unjudged = False
-            return project.attempt(lambda: project.lifecycle.handle(event), reading=True)
+            if_overdue(Answer())
+            # It counts as told by now, and closing a database can be slow.
+            if_overdue(found := project.attempt(lambda: project.lifecycle.handle(event), reading=True))
+            return found
     except Exception as error:
-        from moorline.hooks.faults import describe, log_fault
-
-        # On a read-only or full disk there is nowhere to say so.
-        with suppress(OSError, Refused):
-            log_fault(_open(event).workspace, event, error)
-        denial = f"Moorline could not check this call: {describe(error)} If that lasts, tell the user."
-        return Answer(deny=denial if unjudged else "")
+        cause = _log(event, error)
+        return _unchecked(cause) if unjudged else Answer()
 
 
-def _open(event: Event) -> Project:
-    """At the event's folder; but a command that runs in no repository is still the client's project's business."""
-    folders = filter(os.path.isdir, (event.cwd, os.environ.get("CLAUDE_PROJECT_DIR", ""), "."))
-    for folder in folders:
-        project = open_project(folder, agent=event.client, wait=WAIT_SECONDS)
-        if project.workspace.is_git or (project.root / TEAM_FOLDER).is_dir():
+def _unchecked(cause: str) -> Answer:
+    return Answer(deny=f"Moorline could not check this call: {cause} If that lasts, tell the user.")
+
+
+def _log(event: Event, error: Exception) -> str:
+    from moorline.hooks.faults import describe, log_fault
+
+    cause = describe(error)
+    # On a read-only or full disk there is nowhere to say so.
+    with suppress(OSError, Refused):
+        log_fault(_workspace(event), event, cause)
+    return cause
+
+
+def _allowed_seconds() -> float:
+    given = os.environ.get(SECONDS_VARIABLE, "").strip()
+    return float(given) if given.replace(".", "", 1).isdecimal() else 1
+
+
+def _read_object(deadline: Deadline) -> dict[str, Any] | None:
+    """From standard input, which its writer may never close."""
+    data = bytearray()
+    while len(data) <= _MOST_BYTES:
+        deadline.set(time.monotonic() + _PAUSE_SECONDS, lambda: _NO_EVENT)
+        try:
+            chunk = os.read(0, 1 << 16)
+        except OSError:
+            break  # A closed input is an empty one.
+        deadline.clear()
+        if not chunk:
             break
-    return project
+        data += chunk
+        if chunk.rstrip().endswith(b"}"):
+            with suppress(ValueError, RecursionError):
+                return dict(json.loads(data.decode(errors="replace").removeprefix("\ufeff")))
+    return None
+
+
+def _workspace(event: Event) -> Workspace:
+    """At the event's folder; but a command that runs in no repository is still the client's project's business."""
+    for folder in filter(os.path.isdir, (event.cwd, os.environ.get("CLAUDE_PROJECT_DIR", ""), ".")):
+        workspace = Workspace(Path(folder))
+        if workspace.is_git or (workspace.root / TEAM_FOLDER).is_dir():
+            break
+    return workspace

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,7 +13,8 @@ from moorline.base.errors import NotFound, Refused, one_of
 from moorline.base.files import digest
 from moorline.base.workspace import Workspace
 from moorline.journal.log import session_key
-from moorline.journal.scrub import MAX_INPUT_CHARS, Quotations, scrubbed
+from moorline.journal.quotations import Quotations
+from moorline.journal.scrub import MAX_INPUT_CHARS, scrubbed
 from moorline.journal.transcripts import FORMATS, Turn, origin, turns
 from moorline.search.index import SearchIndex
 
@@ -65,15 +66,17 @@ class Episodes:
         self._parts.actor.require_person("import transcripts")
         self._state.require_durable()
         names = dict.fromkeys(one_of(client, FORMATS, "client") for client in clients) or FORMATS
-        ours, unreadable = [], []
+        ours, unreadable, is_ours = [], [], cache(self._is_ours)
         for client in names:
             for path in FORMATS[client].files():
                 try:
-                    if (found := origin(path)) and self._is_ours(Path(found[1])):
+                    if (found := origin(path)) and is_ours(Path(found[1])):
                         ours.append((client, session_key(found[0]), path))
                 except OSError:
                     unreadable.append(str(path))
-        quotations = self._quotations()
+        quotations = cache(
+            self._quotations
+        )  # It reads every memory, so only for a transcript that has grown.
         added = sum(self._read(*transcript, quotations) for transcript in ours)
         self._synced().embed_backlog(progress=progress)
         self._parts.audit.record("captured", ",".join(names), f"{added} episodes")
@@ -108,27 +111,18 @@ class Episodes:
     def _state(self) -> Database:
         return self._parts.workspace.state.migrate("episodes", SCHEMA)
 
-    @cached_property
-    def _folders(self) -> dict[Path, bool]:
-        return {}
-
     def _is_ours(self, folder: Path) -> bool:
         """In any worktree of this repository, but a delegated run's: what that learned stays inside it."""
-        if folder not in self._folders:
-            workspace = self._parts.workspace
-            if not folder.is_absolute():
-                ours = False
-            elif folder.is_dir() and workspace.is_git:
-                other = Workspace(folder)
-                ours = other.common_dir == workspace.common_dir and not other.run
-            else:
-                ours = folder.is_relative_to(workspace.root) and not folder.is_relative_to(
-                    workspace.state_dir
-                )
-            self._folders[folder] = ours
-        return self._folders[folder]
+        workspace = self._parts.workspace
+        if not folder.is_absolute():
+            return False
+        if folder.is_dir() and workspace.is_git:
+            other = Workspace(folder)
+            return other.common_dir == workspace.common_dir and not other.run
+        folder = folder.resolve()
+        return folder.is_relative_to(workspace.root) and not folder.is_relative_to(workspace.state_dir)
 
-    def _read(self, client: str, session: str, path: Path, quotations: Quotations) -> int:
+    def _read(self, client: str, session: str, path: Path, quotations: Callable[[], Quotations]) -> int:
         # By file name alone: Codex moves a transcript when it is archived.
         name, size = digest(f"{client}/{path.name}"), path.stat().st_size
         sql = "SELECT size, last_turn FROM transcripts WHERE name = ?"
@@ -138,7 +132,7 @@ class Episodes:
         # The last turn may have been unfinished, so it is read again. A file that shrank was rewritten.
         start = start if size > known_size else 0
         found = builtins.list(turns(path, FORMATS[client], start))
-        episodes = [_episode(client, session, turn, quotations) for turn in found]
+        episodes = [_episode(client, session, turn, quotations()) for turn in found]
         new = [e for e in episodes if (e.prompt or e.reply) and not self._has(e)]
         with self._state.transaction():
             self._state.executemany(
@@ -195,14 +189,8 @@ def _episode(client: str, session: str, turn: Turn, quotations: Quotations) -> E
     except (ValueError, OverflowError, OSError):
         at = clock.now()
     # A resumed or forked session repeats earlier turns in a new file, with their first times.
-    return Episode(
-        digest(f"{client} {turn.at or (session, turn.offset)} {turn.prompt}", 12),
-        client,
-        session,
-        at,
-        prompt,
-        reply,
-    )
+    id = digest(f"{client} {turn.at or (session, turn.offset)} {turn.prompt}", 12)
+    return Episode(id, client, session, at, prompt, reply)
 
 
 def _checked(limit: int) -> int:

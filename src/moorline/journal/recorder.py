@@ -9,7 +9,7 @@ from moorline.base.actors import CAPTURE
 from moorline.base.workspace import TEAM_FOLDER
 from moorline.journal.commands import COMMAND_CHARS, command_line
 from moorline.journal.log import Log
-from moorline.journal.scrub import Quotations, kept, one_line
+from moorline.journal.scrub import kept, one_line
 
 if TYPE_CHECKING:
     from moorline.journal.parts import Parts
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _PROMPT_CHARS = 500
 _PATH_CHARS = 300
+_PROSE_WORDS = 6
 
 
 class Recorder:
@@ -30,11 +31,11 @@ class Recorder:
         if self.active:
             self.log.open(session, parts.actor.agent or parts.actor.name)
 
-    def prompt(self, text: str, quoting: Iterable[Memory]) -> None:
-        """`text` is scrubbed already. What it quotes from these memories is left out."""
+    def prompt(self, text: str, given: Iterable[Memory]) -> None:
+        """`text` is scrubbed already. What it quotes from memories is left out."""
         if not self.active:
             return
-        if line := one_line(Quotations(quoting).removed_from(text[: 4 * _PROMPT_CHARS]), _PROMPT_CHARS):
+        if line := one_line(self._unquoted(text[: 4 * _PROMPT_CHARS], given), _PROMPT_CHARS):
             self.log.add(self._id, "prompt", line)
             self.log.state.execute(
                 "UPDATE sessions SET goal = ? WHERE id = ? AND goal = ''", [line, self._id]
@@ -49,8 +50,13 @@ class Recorder:
                     self.log.add(self._id, kind, name)
 
     def command(self, command: str, error: str | None = None) -> None:
-        if self.active:
-            self.log.add(self._id, "failure" if error else "command", command_line(command), error or "")
+        if not self.active:
+            return
+        line = command_line(command)
+        # Only a quoted argument or a here-document holds a sentence, and looking for one takes a search.
+        if line.count(" ") >= _PROSE_WORDS and any(mark in line for mark in ("'", '"', "<<")):
+            line = self._unquoted(line) or "(a command that quotes a memory)"
+        self.log.add(self._id, "failure" if error else "command", line, error or "")
 
     def commits(self, since: float) -> None:
         """Link the commits made from that time on, but for the one it started from and those of other sessions."""
@@ -63,3 +69,8 @@ class Recorder:
                 [commit.hash, self._id],
             ):
                 self.log.add(self._id, "commit", commit.hash, kept(commit.subject, COMMAND_CHARS))
+
+    def _unquoted(self, text: str, given: Iterable[Memory] = ()) -> str:
+        from moorline.journal.quotations import unquoted
+
+        return unquoted(text, self._parts.memory.catalog, given)

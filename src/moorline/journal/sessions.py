@@ -10,9 +10,9 @@ from moorline.base import clock
 from moorline.base.actors import CAPTURE
 from moorline.base.errors import NotAllowed, NotFound, Refused, one_of
 from moorline.journal.log import Entry, Log, Session, session_in_environment, session_key
-from moorline.journal.lookup import stored
+from moorline.journal.quotations import Quotations, unquoted
 from moorline.journal.recorder import Recorder
-from moorline.journal.scrub import Quotations, one_line, within
+from moorline.journal.scrub import one_line, within
 from moorline.journal.summary import Failure, open_failures, subjects, summary
 from moorline.memory.kinds import LIFETIMES, WORKING
 from moorline.memory.record import Memory, handle_of
@@ -71,7 +71,8 @@ class Sessions:
     def start(self, goal: str = "", *, id: str | None = None) -> Session:
         """Begin a session, or take up again the one with this `id`."""
         self._require_capture("start a session")
-        goal = one_line(within(goal, NOTE_CHARS, "The goal"), NOTE_CHARS)
+        goal = within(goal, NOTE_CHARS, "The goal")
+        goal = goal and one_line(unquoted(goal, self._parts.memory.catalog), NOTE_CHARS)
         key = session_key(id) if id else self._clients_session() or os.urandom(6).hex()
         if self._log.get(key):
             self._own(key)
@@ -248,13 +249,16 @@ class Sessions:
     def _new_words(self, text: str) -> str:
         if not (text := within(text, NOTE_CHARS, "An observation")):
             raise Refused("The observation is empty. Say what you noticed.")
-        known = Quotations(memory for memory in self._parts.memory.catalog.select() if memory.tier != WORKING)
-        if not (text := known.removed_from(text)):
+        if not (text := unquoted(text, self._parts.memory.catalog)):
             raise Refused("A memory already says this. Observe only what is new.")
         return text
 
     def _memory(self, handle: str) -> Memory | None:
-        return stored(self._parts.memory, handle)
+        """None once the memory has expired or was forgotten."""
+        memory = self._parts.memory
+        memory.catalog.refresh()
+        found = memory.catalog.load(filter(None, [memory.catalog.key_of(handle)])).values()
+        return next((each for each in found if not memory.usage.has_expired(each)), None)
 
     def _insights(self, log: builtins.list[Entry]) -> builtins.list[Insight]:
         found = [memory for handle in subjects(log, "insight") if (memory := self._memory(handle))]

@@ -39,7 +39,7 @@ export const Moorline = async ({ client, directory }) => {
       if (briefing?.context) output.system.push(briefing.context);
     },
     "tool.execute.before": async (input, output) => {
-      if (!tools.has(input.tool)) return;
+      if (!tools.has(input.tool) || input.tool === "read") return;
       const { decision, reason } = await ask({ input, output });
       if (decision === "block") throw new Error(reason);
     },
