@@ -209,3 +209,15 @@ def test_looking_for_a_patterns_text_first_changes_no_match():
         assert set(filter(paths.match, files)) == paths.among(files) == expected, patterns
         matched += len(expected)
     assert matched > 500
+
+
+def test_dot_folders_get_no_layer_and_the_draft_passes(empty_repo):
+    empty_repo.write({".github/release.py": "import app.main, yaml\n", "docs/.site/config.js": ""})
+    with pytest.raises(Refused, match="outside dot folders"):
+        empty_repo.open().architecture.init()
+    empty_repo.write({"app/main.py": "", "index.js": "import './.cache/a.js'\n", ".cache/a.js": ""})
+    architecture = empty_repo.open().architecture
+    assert "yaml" not in architecture.init().text
+    assert [layer.name for layer in architecture.policy().layers] == ["app", "root"]
+    assert architecture.policy().ignore.patterns == [".cache/**", ".github/**", "docs/.site/**"]
+    assert architecture.check(strict=True).findings == []

@@ -160,3 +160,35 @@ def test_impact_lists_dependants_tests_and_memories(repo, project):
 def test_impact_finds_go_tests_which_import_nothing(empty_repo):
     empty_repo.write({"go.mod": "module m\n", "a/a.go": "package a\n", "a/a_test.go": "package a\n"})
     assert empty_repo.open().gate.impact("a/a.go").tests == ["a/a_test.go"]
+
+
+PARALLEL = {
+    "a.py": """\
+def stdout(self, default):
+    if self.out is not None and self.out.is_open(self.mode, self.encoding):
+        return self.out
+    return self.parent.stream(default) if self.has_parent() else default
+""",
+    "a.ts": "const a = (x: X): Handler<E, P, I, R extends void ? Response : Array<Map<R, P[]>>> | H<E, P, I> => x\n",
+    "a.rs": "#[test]\nfn stdout() { let p = Printer::new().heading(true).build(); assert_eq!(p.print(1), p.out(2)); }\n",
+}
+
+
+def test_short_siblings_signatures_and_rust_tests_are_no_duplicates(repo):
+    repo.write(PARALLEL)
+    repo.commit()
+    repo.write({f"new/{name}": text for name, text in PARALLEL.items()})
+    assert [finding.path for finding in duplicates(repo)] == ["new/a.py"]
+    repo.write({"new/a.py": PARALLEL["a.py"].replace("self.out is", "self.err is")})
+    assert duplicates(repo) == []
+
+
+def test_renamed_callbacks_and_interpolations_are_still_a_copy(repo):
+    template = """\
+def {0}({1}, {2}):
+    for {3} in {1}:
+        if {2}({3}.first) or {2}({3}.last):
+            warn(f"{{{3}}} of {{{1}}}", {2}({3}.size))
+"""
+    repo.write({"a.py": template.format(*"abcd"), "b.py": template.format(*"wxyz")})
+    assert "100% like a" in duplicates(repo)[0].message

@@ -4,7 +4,7 @@ The pre-tool hook imports this module at every write, so what only a full check 
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from moorline.architecture.policy import (
@@ -53,6 +53,8 @@ class Architecture:
     def __init__(self, parts: "Parts") -> None:
         self._parts = parts
         self._workspace = parts.workspace
+        # A command that deletes a folder asks once for each file.
+        self._read = lru_cache(1)(partial(read_policy, parts.workspace))
 
     @cached_property
     def exceptions(self) -> "Exceptions":
@@ -63,7 +65,7 @@ class Architecture:
     def policy(self) -> Policy | None:
         """Raises `Broken` for a malformed one."""
         data = read_bytes(self._workspace.root / POLICY_FILE)
-        return None if data is None else read_policy(self._workspace, data)
+        return None if data is None else self._read(data)
 
     def summary(self, paths: Sequence[str] = ()) -> list[str]:
         """A line for each rule that bears on `paths`, or for every rule."""
@@ -104,7 +106,7 @@ class Architecture:
             )
 
     def _write_policy(self, text: str) -> Draft:
-        read_policy(self._workspace, text.encode())
+        self._read(text.encode())
         write_atomically(self._workspace.root / POLICY_FILE, text)
         self._parts.audit.record("policy-written", POLICY_FILE)
         return Draft(POLICY_FILE, text)
@@ -196,37 +198,21 @@ class Architecture:
         return policy is not None and policy.stops_edits_to(path)
 
     def denial(self, path: str, content: str | bytes | None) -> str | None:
-        """Why `path` must not get this content: in strict mode, it would add a forbidden import.
-
-        Chains and cycles need the whole graph, and are left to the check.
-        """
+        """Why `path` must not get this content: in strict mode, it would add a forbidden import."""
         if path in (POLICY_FILE, EXCEPTIONS_FILE):
             return None  # Guarded elsewhere. A merge conflict in one must stay resolvable.
         try:
             policy = self.policy()
             if policy is None or content is None or not policy.stops_edits_to(path):
                 return None
+            from moorline.architecture.edits import added_violation
+
             data = content.encode(errors="replace") if isinstance(content, str) else content
-            return self._added_violation(policy, path, data)
+            found = added_violation(self._parts, policy, path, data)
         except Malformed as error:
             return f"Writes are denied until a person mends {error}"
-
-    def _added_violation(self, policy: Policy, path: str, content: bytes) -> str | None:
-        from moorline.architecture.violations import file_violations
-        from moorline.code.sources import Overlay, WorkingTree
-
-        tree = WorkingTree(self._workspace)
-        now, then = self._parts.code.view(tree), self._parts.code.view(Overlay(tree, {path: content}))
-        # Most edits add no import, and resolving one lists the repository in some languages.
-        if then.import_statements(path) <= now.import_statements(path):
+        if found is None:
             return None
-        if not (after := file_violations(policy, then.imports(path))):
-            return None
-        from moorline.architecture.exceptions import read_waivers
-
-        before = {violation.key for violation in file_violations(policy, now.imports(path))}
-        waivers = [w for w in read_waivers(self._workspace, tree.read(EXCEPTIONS_FILE)) if not w.expired]
-        for added in after:
-            if added.key not in before and not any(waiver.covers(*added.key) for waiver in waivers):
-                return f"{path}:{added.line} would break the architecture [{added.rule}]. {added.message} {added.cure}"
-        return None
+        return (
+            f"{path}:{found.line} would break the architecture [{found.rule}]. {found.message} {found.cure}"
+        )

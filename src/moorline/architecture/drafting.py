@@ -22,7 +22,6 @@ version = {VERSION}
 # "review" warns. "strict" fails the check, and stops an agent's edit before it lands.
 mode = "review"
 
-# ignore = ["**/generated/**"]
 # max_files = 40  # The most files that one change may touch.
 """
 _LAYERS = """
@@ -42,11 +41,26 @@ _EXAMPLES = """
 
 
 def draft(graph: ImportGraph) -> str:
+    # Dot folders hold the scripts of editors, agents and CI, which are no part of the design.
+    targets = (target for found in graph.imports for target in found.targets)
+    hidden = {
+        path: m[0] for path in {*graph.files, *targets} if (m := re.match(r"(?:[^/]*/)*?\.[^/]*(?=/)", path))
+    }
+    graph = graph._replace(
+        files=[path for path in graph.files if path not in hidden],
+        namespace_only=[path for path in graph.namespace_only if path not in hidden],
+        imports=[
+            found._replace(targets=tuple(target for target in found.targets if target not in hidden))
+            for found in graph.imports
+            if found.path not in hidden
+        ],
+    )
     if not graph.files:
-        raise Refused("There are no source files here to draft a policy from. Add code first.")
+        raise Refused("There are no source files outside dot folders to draft a policy from. Add code first.")
+    ignore = _list("ignore", map(_everything_in, sorted(set(hidden.values()))))
     linked = sorted(set(graph.files).difference(graph.namespace_only))
     found = map_of(graph)
-    sections = [_HEAD.rstrip()]
+    sections = [_HEAD.rstrip(), ignore if hidden else '# ignore = ["**/generated/**"]']
     if linked:
         sections += [
             _LAYERS,
@@ -84,11 +98,14 @@ def _layers(files: list[str], edges: list[tuple[str, str]]) -> Iterable[str]:
     with_code = {home[path] for path in files if not is_test(path)} or folders
     # Inner folders go first, since the first match wins.
     for folder in sorted(folders, key=lambda folder: (-folder.count("/"), not folder, folder)):
-        pattern = re.sub(r"[\[\]*\\]|^[!#\s]", "?", folder) + "/**" if folder else "**"
-        lines = ["[[layers]]", f"name = {_quoted(names[folder])}", _list("paths", [pattern])]
+        lines = ["[[layers]]", f"name = {_quoted(names[folder])}", _list("paths", [_everything_in(folder)])]
         if folder in with_code:
             lines.append(_list("may_import", sorted(names[other] for other in imported[folder] - {folder})))
         yield "\n".join([*lines, ""])
+
+
+def _everything_in(folder: str) -> str:
+    return re.sub(r"[\[\]*\\]|^[!#\s]", "?", folder) + "/**" if folder else "**"
 
 
 def _cycles(graph: ImportGraph) -> str:

@@ -29,10 +29,12 @@ if TYPE_CHECKING:
 _SCHEMA = [
     """CREATE TABLE shapes (hash INTEGER NOT NULL, path TEXT NOT NULL, name TEXT NOT NULL);
     CREATE INDEX shapes_by_hash ON shapes (hash);
-    CREATE INDEX shapes_by_path ON shapes (path)"""
+    CREATE INDEX shapes_by_path ON shapes (path)""",
+    "DELETE FROM shapes",
 ]
 _LIKENESS = 0.85
 _FEWEST_TOKENS = 30  # Shorter functions are alike by chance.
+_SHORT = 70  # Up to here, two that use different names or operators are siblings, such as `min` and `max`.
 _MOST_TOKENS = 2000  # Only so many are compared.
 _RUN = 4
 _HASHES = 10
@@ -43,6 +45,9 @@ _MINIFIED_LINE = 2000
 
 _HASH_COMMENTS = ("python", "ruby", "shell")
 _STRING = r'''"""(?s:.*?)"""|\'\'\'(?s:.*?)\'\'\'|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`'''
+# A Rust string may span lines, and `'a` is a lifetime.
+_RUST_STRING = r""""(?s:\\.|[^"\\])*"|'(?:\\.|[^'\\])'"""
+_RUST_TEST = r"#\[(?:\w+::)?test\b"
 _KEYWORDS = frozenset(
     """
     and as assert async await break case catch const continue def default defer del do elif else elsif end
@@ -103,7 +108,7 @@ def _is_compared(path: str) -> bool:
 class _Shapes:
     def __init__(self, parts: Parts) -> None:
         self._db = parts.workspace.index.migrate("shapes", _SCHEMA)
-        refresh(parts.workspace, parts.code, "shapes", _is_compared, self._rows, self._store)
+        refresh(parts.workspace, parts.code, "shapes-2", _is_compared, self._rows, self._store)
 
     @staticmethod
     def _rows(view: CodeView, path: str) -> list[tuple[int, str, str]]:
@@ -126,42 +131,62 @@ def _functions(view: CodeView, path: str) -> Iterator[Function]:
     lines = (view.text(path) or "").split("\n")
     if max(map(len, lines)) > _MINIFIED_LINE:
         return
-    comment = r"#.*" if language_name(path) in _HASH_COMMENTS else r"//.*|/\*(?s:.*?)\*/"
-    token = re.compile(rf"{comment}|({_STRING}|\w+|[^\s;$])")
+    language = language_name(path)
+    comment = r"#.*" if language in _HASH_COMMENTS else r"//.*|/\*(?s:.*?)\*/"
+    token = re.compile(rf"{comment}|({_RUST_STRING if language == 'rust' else _STRING}|\w+|[^\s;$])")
     for symbol in view.symbols(path):
-        if symbol.kind in ("function", "method"):
-            tokens = list(filter(None, token.findall("\n".join(lines[symbol.start - 1 : symbol.end]))))
-            shape = _shape(tokens, symbol.name.rpartition(".")[2])
-            if len(shape) >= _FEWEST_TOKENS:
-                yield Function(path, symbol.name, symbol.start, shape[:_MOST_TOKENS])
+        if symbol.kind not in ("function", "method"):
+            continue
+        text = "\n".join(lines[symbol.start - 1 : symbol.end])
+        if language == "rust" and (symbol.name.startswith("tests.") or re.search(_RUST_TEST, text)):
+            continue
+        tokens, name = list(filter(None, token.findall(text))), symbol.name.rpartition(".")[2]
+        shape = _shape(tokens, _body_start(tokens, name, language), name)
+        if len(shape) >= _FEWEST_TOKENS:
+            yield Function(path, symbol.name, symbol.start, shape[:_MOST_TOKENS])
 
 
-def _shape(tokens: list[str], name: str) -> list[str]:
+def _shape(tokens: list[str], start: int, name: str) -> list[str]:
     """The body's tokens, with variables blanked. What it calls, its members, types and literals are kept."""
-    body = ["", *tokens[_after_parameters(tokens, name) :], ""]
+    triples = list(zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False))
+    # A variable stays one where it is called, and so does an inner function.
+    variables = {name} | {
+        token
+        for previous, token, following in triples
+        if previous in ("def", "function", "const")
+        or (previous != "." and following != "(" and not token[0].isupper())
+    }
     shape = []
-    for previous, token, following in zip(body, body[1:], body[2:], strict=False):
-        if token[0] in "\"'":
-            is_docstring = len(token) > 5 and token[:3] == token[0] * 3 and previous == ":"
-            shape += [] if is_docstring else [token.replace("'", '"')]
+    for previous, token, _ in triples[start:]:
+        if token[0] in "\"'`":
+            is_docstring = len(token) > 5 and token[:3] == token[0] * 3 and previous in ":r"
+            shape += [] if is_docstring else [re.sub(r"\{\w+", "{", token.replace("'", '"'))]
         elif token.isidentifier() and token not in _KEYWORDS:
-            is_kept = previous == "." or following == "(" or token[0].isupper()
-            shape.append(token if is_kept and token != name else "_")
+            is_member = previous == "." and token != name
+            shape.append("_" if token in variables and not is_member else token)
         elif token != ",":
             shape.append(token)
     return shape
 
 
-def _after_parameters(tokens: list[str], name: str) -> int:
-    start = tokens.index(name) if name in tokens else 0
-    depth = 0
-    for position in range(start, len(tokens)):
-        depth += (tokens[position] == "(") - (tokens[position] == ")")
-        if depth == 0 and tokens[position] == ")":
-            return position + 1
-        if depth == 0 and position > start + 3 and tokens[start + 1 : start + 2] not in (["<"], ["["]):
-            break  # It has no list of parameters, as Ruby allows.
-    return start + 1
+def _body_start(tokens: list[str], name: str, language: str | None) -> int:
+    """After the parameters and the return type."""
+    start = tokens.index(name) + 1 if name in tokens else 0
+    if language == "ruby":
+        return (
+            tokens.index(")", start) + 1
+            if tokens[start : start + 1] == ["("] and ")" in tokens[start:]
+            else start
+        )
+    depth, has_parameters = 0, False
+    for position, token in enumerate(tokens[start:], start):
+        if not depth and (
+            token == ":" if language == "python" else token == "{" or (has_parameters and token == "=")
+        ):
+            return position
+        depth += (token in "([") - (token in ")]")
+        has_parameters = has_parameters or token == ")"
+    return start
 
 
 def _hashes(function: Function) -> list[int]:
@@ -169,11 +194,18 @@ def _hashes(function: Function) -> list[int]:
     return sorted({crc32(" ".join(run).encode()) for run in runs})[:_HASHES]
 
 
+def _own_words(one: Function, other: Function) -> bool:
+    """Whether it has a name or an operator that the other lacks. Literals do not count."""
+    return any(token[0] not in '"`0123456789' for token in set(one.shape) - set(other.shape))
+
+
 def _likeness(one: Function, other: Function) -> float:
     if one.shape == other.shape:
         return 1.0
     if ("await" in one.shape) != ("await" in other.shape):
         return 0.0  # An asynchronous twin cannot call its original.
+    if max(len(one.shape), len(other.shape)) <= _SHORT and _own_words(one, other) and _own_words(other, one):
+        return 0.0
     # Pairs of tokens, since single ones recur so often that matching them takes quadratic time.
     matcher = SequenceMatcher(None, list(pairwise(one.shape)), list(pairwise(other.shape)), autojunk=False)
     return matcher.ratio() if matcher.quick_ratio() >= _LIKENESS else 0.0

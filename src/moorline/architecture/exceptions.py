@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from moorline.architecture.paths import Paths
-from moorline.architecture.policy import EXCEPTIONS_FILE, POLICY_FILE, read_policy
+from moorline.architecture.policy import EXCEPTIONS_FILE
 from moorline.architecture.sheet import VERSION, Table, compiled
 from moorline.base import clock
 from moorline.base.errors import NotFound, Refused, suggest
@@ -123,10 +123,9 @@ class Exceptions:
         return known[id]
 
     def _require_rule(self, rule: str) -> None:
-        workspace = self._parts.workspace
-        if (data := read_bytes(workspace.root / POLICY_FILE)) is None:
+        if (policy := self._parts.architecture.policy()) is None:
             raise NotFound("There is no policy to make an exception to. Run `moorline arch init`.")
-        if rule not in (names := read_policy(workspace, data).names()):
+        if rule not in (names := policy.names()):
             raise NotFound(f"The policy has no rule {rule!r}. Use one of: {', '.join(names)}.")
 
     def _rewrite(self, without: str, entry: dict[str, Any] | None) -> Sequence[Exemption]:

@@ -1,0 +1,92 @@
+"""Judges one file's new content before it lands, in the time that a hook has."""
+
+from __future__ import annotations
+
+import re
+import time
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from moorline.architecture.policy import EXCEPTIONS_FILE, Policy
+from moorline.base.workspace import Workspace
+from moorline.code.sources import Overlay, WorkingTree
+
+if TYPE_CHECKING:
+    from moorline.architecture.parts import Parts
+    from moorline.architecture.violations import Violation
+
+# They say where imports lead, whatever those are called.
+_BUILD_FILES = (".gemspec", "Package.swift")
+_LISTING_SECONDS = 3600
+
+
+def added_violation(parts: Parts, policy: Policy, path: str, content: bytes) -> Violation | None:
+    """Chains and cycles need the whole graph, and are left to the check."""
+    workspace, view, written = parts.workspace, parts.code.view, {path: content}
+    tree = WorkingTree(workspace)
+    added = view(Overlay(tree, written)).import_statements(path) - view(tree).import_statements(path)
+    if not added:
+        return None
+    from moorline.architecture.violations import file_violations
+
+    found: list[Violation] = []
+    # A look at the likely files clears most edits. Only the whole repository can convict one.
+    for source in (_Likely(workspace, [str(statement[0]) for statement in added]), tree):
+        found = file_violations(policy, view(Overlay(source, written)).imports(path))
+        old = {v.key for v in file_violations(policy, view(source).imports(path))} if found else set()
+        if not (found := [violation for violation in found if violation.key not in old]):
+            return None
+        from moorline.architecture.exceptions import read_waivers
+
+        waivers = [w for w in read_waivers(workspace, tree.read(EXCEPTIONS_FILE)) if not w.expired]
+        if not (found := [v for v in found if not any(waiver.covers(*v.key) for waiver in waivers)]):
+            return None
+    return found[0]
+
+
+class _Likely(WorkingTree):
+    """Lists only the files that some imports may name.
+
+    Java's imports and their like are resolved by reading every file that is listed.
+    """
+
+    def __init__(self, workspace: Workspace, specs: list[str]) -> None:
+        super().__init__(workspace)
+        self._specs = specs
+
+    def files(self) -> list[str]:
+        return self._likely
+
+    @cached_property
+    def _likely(self) -> list[str]:
+        # An older listing serves, since it only says which folders to look in.
+        version = f"{self._workspace.refs.head()} {time.time() // _LISTING_SECONDS}"
+        places, build_files = self._workspace.derived("places", version, self._places)
+        found = set(build_files)
+        for spec in self._specs:
+            words = set(re.findall(r"[^./\\]+", spec))
+            folders = [*{folder for word in words for folder in places.get(word, ())}]
+            named, inside = set(), set()
+            for folder in folders:
+                is_named = folder.rpartition("/")[2] in words
+                for name, is_folder in self.entries(folder).items():
+                    path = f"{folder}/{name}" if folder else name
+                    if is_folder:
+                        folders += [path] if name in words and path not in folders else []
+                    elif name.partition(".")[0] in words:
+                        named.add(path)
+                    if is_named and not is_folder:
+                        inside.add(path)
+            # With no class of that name in its package, it is a function, a namespace or `*`.
+            found |= named if named & inside else named | inside
+        return sorted(found)
+
+    def _places(self) -> tuple[dict[str, list[str]], list[str]]:
+        """For each name, the folders that have it or hold a file with it; and the build files."""
+        places: dict[str, dict[str, None]] = {}
+        for path in (paths := super().files()):
+            folder, _, name = path.rpartition("/")
+            for word in (name.partition(".")[0], folder.rpartition("/")[2]):
+                places.setdefault(word, {})[folder] = None
+        build_files = [path for path in paths if path.endswith(_BUILD_FILES)]
+        return {word: list(folders) for word, folders in places.items()}, build_files

@@ -1,0 +1,72 @@
+"""The pre-edit judgement in languages whose imports are resolved by a search."""
+
+import pytest
+
+from moorline.architecture.policy import POLICY_FILE
+from moorline.code.sources import WorkingTree
+
+POLICY = """\
+mode = "strict"
+[[forbidden]]
+from = ["core/**"]
+to = ["ui/**"]
+[[packages]]
+allowed = ["org.slf4j"]
+"""
+FILES = {
+    "core/shop/core/Cart.java": "package shop.core;\nclass Cart {}\n",
+    "ui/shop/web/Page.java": "package shop.web;\npublic class Page { static int SIZE; }\n",
+    "ui/shop/web/Helpers.kt": "package shop.web\nfun render() {}\n",
+    "ui/flat/Menu.kt": "package shop.menus\nclass Menu\n",
+    "lib/shop/text/Words.java": "package shop.text;\npublic class Words {}\n",
+    "lib/Misplaced.kt": "package shop.dates\nfun today() {}\n",
+    "ui/include/ui/page.h": "",
+    "ui/page.gemspec": "",
+    "ui/lib/page.rb": "",
+    "ui/Views/Page.php": "<?php\nnamespace Shop\\Views;\nclass Page {}\n",
+    "lib/Text.cs": "namespace Shop.Words;\n",
+}
+
+
+@pytest.fixture
+def architecture(empty_repo):
+    empty_repo.write({**FILES, POLICY_FILE: POLICY})
+    empty_repo.commit()
+    return empty_repo.open().architecture
+
+
+def test_the_hook_gives_the_checks_answer(architecture):
+    edits = {
+        ("A.java", "import shop.web.Page;"): "[forbidden]",
+        ("A.java", "import static shop.web.Page.SIZE;"): "[forbidden]",
+        ("A.java", "import shop.web.*;"): "[forbidden]",
+        ("A.kt", "import shop.web.render"): "[forbidden]",
+        ("A.kt", "import shop.menus.Menu"): "[forbidden]",
+        ("a.c", '#include "ui/page.h"'): "[forbidden]",
+        ("a.rb", 'require "page"'): "[forbidden]",
+        ("a.php", "<?php\nuse Shop\\Views\\Page;"): "[forbidden]",
+        ("A.java", "import com.google.gson.Gson;"): "[packages]",
+        ("A.cs", "using Newtonsoft.Json;"): "[packages]",
+        ("A.java", "import org.slf4j.Logger;"): None,
+        ("A.kt", "import shop.dates.today"): None,
+        ("A.cs", "using Shop.Words;"): None,
+    }
+    for (name, line), rule in edits.items():
+        denial = architecture.denial(f"core/{name}", f"{line}\n")
+        assert rule in (denial or "") if rule else denial is None, line
+
+
+def test_an_allowed_import_lists_nothing_and_reads_no_unrelated_file(architecture, monkeypatch):
+    assert architecture.denial("core/A.java", "import org.slf4j.Logger;\n") is None
+    read, original = set(), WorkingTree.read
+    monkeypatch.setattr(WorkingTree, "files", None)
+    monkeypatch.setattr(WorkingTree, "read", lambda tree, path: read.add(path) or original(tree, path))
+    assert architecture.denial("core/A.java", "import shop.text.Words;\n") is None
+    assert read & FILES.keys() == {"lib/shop/text/Words.java"}
+
+
+def test_a_package_made_since_the_listing_is_found(empty_repo, architecture):
+    empty_repo.write({POLICY_FILE: POLICY.partition("[[packages]]")[0]})
+    assert architecture.denial("core/A.java", "import shop.web.admin.Panel;\n") is None
+    empty_repo.write({"ui/shop/web/admin/Panel.java": "package shop.web.admin;\nclass Panel {}\n"})
+    assert "Panel.java" in architecture.denial("core/A.java", "import shop.web.admin.Panel;\n")
