@@ -162,24 +162,26 @@ def test_impact_finds_go_tests_which_import_nothing(empty_repo):
     assert empty_repo.open().gate.impact("a/a.go").tests == ["a/a_test.go"]
 
 
-PARALLEL = {
-    "a.py": """\
-def stdout(self, default):
+SHORT = """\
+def stream(self, default):
     if self.out is not None and self.out.is_open(self.mode, self.encoding):
         return self.out
     return self.parent.stream(default) if self.has_parent() else default
-""",
-    "a.ts": "const a = (x: X): Handler<E, P, I, R extends void ? Response : Array<Map<R, P[]>>> | H<E, P, I> => x\n",
-    "a.rs": "#[test]\nfn stdout() { let p = Printer::new().heading(true).build(); assert_eq!(p.print(1), p.out(2)); }\n",
+"""
+NOTHING_TO_SHARE = {
+    "type.ts": "const a = (x: X): Handler<E, P, R extends void ? Reply : Array<Map<R, P[]>>> | H<E, P, I> => x\n",
+    "test.rs": "#[test]\nfn a() { let p = Printer::new().heading(true).build(); assert_eq!(p.x(1), p.y(2)); }\n",
+    "forward.py": "def get(**o):\n    return send(" + ", ".join(f"{c}={c}" for c in "abcdefghijkl") + ")\n",
+    "Overloads.java": "class E {\n" + "".join(f"  E(T{n} a) {{ super(a); }}\n" for n in range(6)) + "}\n",
 }
 
 
-def test_short_siblings_signatures_and_rust_tests_are_no_duplicates(repo):
-    repo.write(PARALLEL)
+def test_what_has_no_logic_to_share_is_no_duplicate(repo):
+    repo.write({**NOTHING_TO_SHARE, "a.py": SHORT})
     repo.commit()
-    repo.write({f"new/{name}": text for name, text in PARALLEL.items()})
+    repo.write({f"new/{name}": text for name, text in {**NOTHING_TO_SHARE, "a.py": SHORT}.items()})
     assert [finding.path for finding in duplicates(repo)] == ["new/a.py"]
-    repo.write({"new/a.py": PARALLEL["a.py"].replace("self.out is", "self.err is")})
+    repo.write({"new/a.py": SHORT.replace("self.out", "self.err", 1).replace("encoding", "errors")})
     assert duplicates(repo) == []
 
 
@@ -192,3 +194,9 @@ def {0}({1}, {2}):
 """
     repo.write({"a.py": template.format(*"abcd"), "b.py": template.format(*"wxyz")})
     assert "100% like a" in duplicates(repo)[0].message
+
+
+def test_what_lies_between_a_declaration_and_its_body_is_no_part_of_it(repo):
+    between = "  int sum() { return a(b(1), c(2)) + d(e(3), h(4)) + i(j(5), k(6)) + l(7); }\n"
+    repo.write({"a.cc": f"struct A {{\n  A();\n  ~A();\n{between}}};\nA::A() {{}}\nA::~A() {{}}\n"})
+    assert duplicates(repo) == []
