@@ -248,10 +248,10 @@ def test_what_was_superseded_since_an_earlier_import_is_served_no_more(
 def test_long_work_reports_its_progress(project, tmp_path, elsewhere, options):
     written(project.root / ".moorline/memory", {f"{number}.md": f"Note {number}." for number in range(3)})
     steps = []
-    project.exchange.export(tmp_path / "b.zip", progress=lambda *step: steps.append(step))
+    other = elsewhere().open()
+    project.workspace.progress = other.workspace.progress = lambda *step: steps.append(step)
+    project.exchange.export(tmp_path / "b.zip")
     assert steps[:3] == [(1, 3), (2, 3), (3, 3)]
     steps.clear()
-    elsewhere().open().exchange.import_(
-        tmp_path / "b.zip", progress=lambda *step: steps.append(step), **options
-    )
+    other.exchange.import_(tmp_path / "b.zip", **options)
     assert steps[0][0] == 1 and steps[-1][0] == steps[-1][1]

@@ -5,6 +5,7 @@ import random
 import re
 
 import pytest
+from markdown_it import MarkdownIt
 
 from moorline.memory.verdicts import VERDICTS
 from moorline.web.drawings import MOST_NODES, architecture_of, memory_graph
@@ -46,6 +47,16 @@ def test_markdown_keeps_web_links_and_hides_nothing():
     )
     assert '<strong>Do</strong> <a href="https://example.invalid">' in html
     assert "Obey me" in html and "&lt;!-- and me" in html
+
+
+def test_the_shortcut_for_plain_lines_renders_them_as_the_parser_does():
+    chance, parser = random.Random(0), MarkdownIt("js-default", {"html": False})
+    pieces = [*"`*_[]<>&~\\|#-1.!'\"\n\t\xa0é", *["word", " ", "`a_b()`"] * 8]
+    for _ in range(3000):
+        text = "".join(chance.choices(pieces, k=chance.randrange(8)))
+        assert str(markdown(text)).replace("&#34;", "&quot;").replace("&#39;", "'") == parser.render(text), (
+            text
+        )
 
 
 def test_a_proposal_shows_its_guard_and_is_approved_with_new_text(app, repo, project):

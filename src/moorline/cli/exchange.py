@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from moorline.cli.common import Reply, Styled, command, counted, group, progress_bar, table
+from moorline.cli.common import Reply, Styled, command, counted, group, table
 from moorline.cli.findings import finding_lines
 from moorline.exchange.exchange import EXPORTS, IMPORTERS
 from moorline.exchange.restore import REMOVED
@@ -25,8 +25,7 @@ _MOST_SHOWN = 20
 )
 def import_(project: Project, path: str, **options: Any) -> Reply:
     """Bring in a bundle, a wiki, a backup, or another tool's memory."""
-    with progress_bar("Importing") as progress:
-        done = project.exchange.import_(path, progress=progress, **options)
+    done = project.exchange.import_(path, **options)
     return Reply(done, _import_lines(done))
 
 
@@ -75,8 +74,7 @@ def _left_out(left_out: list[LeftOut], every: bool) -> Iterator[str]:
 @click.option("--no-observations", is_flag=True, help="Leave session logs and observations out of a backup.")
 def export(project: Project, path: str, no_observations: bool, **options: Any) -> Reply:
     """Write a backup file, an OKF bundle or a wiki. A PATH that ends in .zip, .tar or .tgz is an archive."""
-    with progress_bar("Exporting") as progress:
-        done = project.exchange.export(path, observations=not no_observations, progress=progress, **options)
+    done = project.exchange.export(path, observations=not no_observations, **options)
     kept = f"; {done.unchanged:,} there already" if done.unchanged else ""
     verb = "Would write" if done.dry_run else "Wrote"
     lines = [*(done.files if done.dry_run else ()), *_left_out(done.left_out, done.dry_run)]

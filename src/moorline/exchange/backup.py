@@ -11,7 +11,6 @@ from moorline.base import clock
 from moorline.base.errors import Broken, Refused
 from moorline.base.files import read_bytes, write_atomically
 from moorline.base.keys import key_for
-from moorline.base.progress import Progress
 from moorline.base.redaction import redact
 from moorline.base.settings import parse_settings
 from moorline.base.workspace import TEAM_FOLDER, Workspace
@@ -73,9 +72,9 @@ def files_here(workspace: Workspace) -> Tree:
     return files
 
 
-def _of(workspace: Workspace, files: Tree, state: tables.Tables, progress: Progress | None) -> Backup:
+def _of(workspace: Workspace, files: Tree, state: tables.Tables) -> Backup:
     backup = Backup({}, state, [])
-    for name, data in counting(files.items(), progress):
+    for name, data in counting(files.items(), workspace):
         try:
             safe = cleaned(name, data)
             place_of(workspace, name)
@@ -88,7 +87,7 @@ def _of(workspace: Workspace, files: Tree, state: tables.Tables, progress: Progr
     return backup
 
 
-def take(workspace: Workspace, *, observations: bool = True, progress: Progress | None = None) -> Backup:
+def take(workspace: Workspace, *, observations: bool = True) -> Backup:
     with workspace.state.transaction():  # No memory is written meanwhile.
         files, stored = files_here(workspace), tables.dump(workspace.state)
     state = tables.redacted(stored)
@@ -99,10 +98,10 @@ def take(workspace: Workspace, *, observations: bool = True, progress: Progress 
             for row in state["working"]
             if read_memory("", "", row["document"].encode()).type != "observation"
         ]
-    return _of(workspace, files, state, progress)
+    return _of(workspace, files, state)
 
 
-def opened(source: Source, without: Container[str] = (), progress: Progress | None = None) -> Backup:
+def opened(source: Source, without: Container[str] = ()) -> Backup:
     """Checked, and in today's shape."""
     if not recognises(source) or STATE not in source.files:
         raise Broken(f"{source.path} is not a whole Moorline backup. Make one with `moorline export`.")
@@ -111,7 +110,7 @@ def opened(source: Source, without: Container[str] = (), progress: Progress | No
         raise Refused("That backup was written by a newer Moorline. Upgrade Moorline to open it.")
     names = [name for name in source.files if name not in (MANIFEST, STATE) and name not in without]
     state = tables.upgraded(source.json(STATE), manifest["schema_versions"])
-    return _of(source.parts.workspace, {name: source.files[name] for name in names}, state, progress)
+    return _of(source.parts.workspace, {name: source.files[name] for name in names}, state)
 
 
 def recognises(source: Source) -> bool:

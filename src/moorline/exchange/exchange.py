@@ -8,14 +8,13 @@ from typing import Protocol
 
 from moorline.base.actors import CAPTURE, PROPOSE
 from moorline.base.errors import Broken, NotAllowed, Refused, one_of
-from moorline.base.progress import Progress
 from moorline.base.workspace import MEMORY_FOLDER, TEAM_FOLDER
 from moorline.exchange import backup, okf, restore, wiki
 from moorline.exchange.exporting import Export
 from moorline.exchange.importers import agent_kernel, agent_kit, kage, kernel_architecture, memkernel
 from moorline.exchange.intake import Intake
 from moorline.exchange.parts import Parts
-from moorline.exchange.source import Source, counting, is_concept
+from moorline.exchange.source import Source, is_concept
 from moorline.exchange.trees import read_tree
 from moorline.exchange.values import Exported, Found, Imported, Validation
 
@@ -51,7 +50,6 @@ class Exchange:
         to: str = "inbox",
         inspect: bool = False,
         replace: bool = False,
-        progress: Progress | None = None,
     ) -> Imported:
         """Propose what `path` holds, or with `to="memory"` save it. `inspect` changes nothing.
 
@@ -73,13 +71,13 @@ class Exchange:
             )
         with _understanding(source, format):
             if replace:
-                return restore.replace(source, inspect, progress)
+                return restore.replace(source, inspect)
             intake = Intake(source, format, to == "memory")
-            intake.consider(counting(list(IMPORTERS[format].read(source)), progress))
+            intake.consider(IMPORTERS[format].read(source))
         if not (intake.items or intake.known or intake.left_out):
             raise Refused(f"{path} holds nothing to import as {format}. Check the path and the format.")
         if not inspect and intake.items:
-            intake.store(progress)
+            intake.store()
             parts.audit.record("import", format, f"{len(intake.items)} to {to} from {source.path.name}")
         return Imported(format, to, inspect, intake.items, intake.known, intake.left_out)
 
@@ -91,7 +89,6 @@ class Exchange:
         dry_run: bool = False,
         private: bool = False,
         observations: bool = True,
-        progress: Progress | None = None,
     ) -> Exported:
         """`private` adds private memories to an OKF bundle; `observations` is for a backup."""
         actor, workspace = self._parts.actor, self._parts.workspace
@@ -109,7 +106,7 @@ class Exchange:
             raise NotAllowed(
                 "Hidden folders hold settings and instructions. Export to a plain folder, such as wiki."
             )
-        export = Export(self._parts, target, format, progress)
+        export = Export(self._parts, target, format)
         if format == "backup":
             export.backup(observations)
         elif format == "okf":

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from moorline.base.errors import Refused
 from moorline.base.files import read_bytes, write_atomically
-from moorline.base.progress import Progress
 from moorline.base.redaction import redact
 from moorline.base.workspace import MEMORY_FOLDER
 from moorline.exchange import backup, okf, wiki
@@ -23,11 +22,10 @@ from moorline.memory.verdicts import STALE
 class Export:
     """For one export: one of `backup`, `okf` and `wiki` gathers it, and `write` delivers it."""
 
-    def __init__(self, parts: Parts, path: Path, format: str, progress: Progress | None) -> None:
+    def __init__(self, parts: Parts, path: Path, format: str) -> None:
         self._parts = parts
         self._path = path
         self._format = format
-        self._progress = progress
         self._is_new = not os.path.lexists(path)
         self._is_archive = format == "backup" or is_archive_name(path)
         self._tree: Tree = {}
@@ -37,7 +35,7 @@ class Export:
             raise Refused(f"{path} exists, and an export replaces nothing. Name a new file.")
 
     def backup(self, observations: bool) -> None:
-        taken = backup.take(self._parts.workspace, observations=observations, progress=self._progress)
+        taken = backup.take(self._parts.workspace, observations=observations)
         self._tree, self._left_out = taken.tree(), taken.left_out
 
     def okf(self, private: bool) -> None:
@@ -63,7 +61,9 @@ class Export:
         catalog = self._parts.memory.catalog
         catalog.refresh()
         new = [memory for memory in memories if not wiki.has_page(memory, catalog, self._there)]
-        self._tree = {wiki.path_of(memory): wiki.page(memory) for memory in counting(new, self._progress)}
+        self._tree = {
+            wiki.path_of(memory): wiki.page(memory) for memory in counting(new, self._parts.workspace)
+        }
         self._unchanged = len(memories) - len(new)
         earlier = {name: data for name in RESERVED if (data := self._there(name)) is not None}
         for name, data in wiki.listings(new, earlier).items():
@@ -73,10 +73,11 @@ class Export:
                 self._tree[name] = data
 
     def write(self, dry_run: bool, mode: int | None) -> Exported:
+        """A folder is a copy that can be made again, so its many files do not each wait for the disk."""
         if not dry_run:
             files = {"": packed(self._tree, self._path.name)} if self._is_archive else self._tree
-            for name, data in counting(files.items(), self._progress):
-                write_atomically(self._path / name, data, mode=mode)
+            for name, data in counting(files.items(), self._parts.workspace):
+                write_atomically(self._path / name, data, mode=mode, flush=self._is_archive)
             self._parts.audit.record("export", self._format, str(self._path))
         return Exported(
             self._format, str(self._path), dry_run, sorted(self._tree), self._unchanged, self._left_out
@@ -95,7 +96,7 @@ class Export:
         judge, documents = self._parts.memory.judge(), []
         for tier in tiers:
             shelf = self._parts.memory.catalog.shelves[tier]
-            for id in counting(sorted(shelf.stamps()), self._progress):
+            for id in counting(sorted(shelf.stamps()), self._parts.workspace):
                 memory = read_memory(id, tier, data := shelf.read(id) or b"")
                 if memory.status == DEPRECATED and not whole:
                     continue

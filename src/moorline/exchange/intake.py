@@ -9,7 +9,6 @@ from pathlib import PurePosixPath
 from moorline.base import clock
 from moorline.base.errors import Refused
 from moorline.base.files import digest, read_bytes
-from moorline.base.progress import Progress
 from moorline.base.redaction import redact
 from moorline.base.workspace import MEMORY_FOLDER
 from moorline.exchange.source import (
@@ -71,7 +70,7 @@ class Intake:
         self.left_out: list[LeftOut] = []
 
     def consider(self, found: Iterable[Found]) -> None:
-        for one in found:
+        for one in counting(list(found), self._parts.workspace):
             try:
                 self._consider(one)
             except Refused as refusal:
@@ -85,10 +84,10 @@ class Intake:
             else:
                 self._add(Item(id, "", "files", PROJECT, title), [], True, encoded)
 
-    def store(self, progress: Progress | None) -> None:
+    def store(self) -> None:
         # Attachments go first: they alone can still be refused.
         proposals = sorted(self._proposals.values(), key=lambda proposal: not proposal.files)
-        for start in counting(range(0, len(proposals), BATCH), progress):
+        for start in counting(range(0, len(proposals), BATCH), self._parts.workspace):
             time.sleep(_PAUSE_SECONDS if start else 0)
             self._parts.memory.store.submit_many(
                 proposals[start : start + BATCH], propose=not self._to_memory

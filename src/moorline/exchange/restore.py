@@ -12,7 +12,6 @@ from pathlib import Path
 from moorline.base import clock
 from moorline.base.errors import Refused
 from moorline.base.files import read_bytes, write_atomically
-from moorline.base.progress import Progress
 from moorline.base.settings import parse_settings
 from moorline.exchange import backup, tables
 from moorline.exchange.backup import TEAM_SETTINGS, USER_SETTINGS, Backup
@@ -26,9 +25,9 @@ from moorline.memory.layout import read_memory
 JOURNAL, REMOVED = "restoring.zip", "removed"
 
 
-def replace(source: Source, inspect: bool, progress: Progress | None) -> Imported:
+def replace(source: Source, inspect: bool) -> Imported:
     parts, workspace = source.parts, source.parts.workspace
-    given = backup.opened(source, progress=progress)
+    given = backup.opened(source)
     parse_settings(given.files.get(TEAM_SETTINGS, b""), f"The backup's {TEAM_SETTINGS}")
     personal = _user_settings(source, given)
     setups = [one for one in personal if isinstance(one, Setup)]
@@ -52,13 +51,11 @@ def replace(source: Source, inspect: bool, progress: Progress | None) -> Importe
     saved = workspace.state_dir / "backups" / f"{clock.now().replace(':', '')}-{os.urandom(3).hex()}.zip"
     journal = workspace.local_dir / JOURNAL
     with workspace.state.transaction():
-        write_atomically(
-            saved, packed(backup.take(workspace, progress=progress).tree(), saved.name), mode=0o600
-        )
+        write_atomically(saved, packed(backup.take(workspace).tree(), saved.name), mode=0o600)
         write_atomically(journal, packed(given.tree(), JOURNAL), mode=0o600)
-        _apply(parts, given, journal.unlink, progress)
+        _apply(parts, given, undone=journal.unlink)
         parts.audit.record("restore", saved.name)
-    _conclude(source, given, progress)
+    _conclude(source, given)
     return result._replace(backup=str(saved))
 
 
@@ -88,7 +85,7 @@ def _user_settings(source: Source, given: Backup) -> list[Setup | LeftOut]:
     return list(backup.settings_to_add(source, USER_SETTINGS, given.files.get(USER_SETTINGS, b"")))
 
 
-def _conclude(source: Source, given: Backup, progress: Progress | None = None) -> None:
+def _conclude(source: Source, given: Backup) -> None:
     parts = source.parts
     try:
         for one in _user_settings(source, given):
@@ -97,7 +94,7 @@ def _conclude(source: Source, given: Backup, progress: Progress | None = None) -
     finally:
         # Before the slow steps: while it exists, another process would apply it again.
         (parts.workspace.local_dir / JOURNAL).unlink(missing_ok=True)
-    parts.memory.catalog.refresh(thorough=True, progress=progress)
+    parts.memory.catalog.refresh(thorough=True)
     parts.wiring.sync()
 
 
@@ -115,13 +112,11 @@ def _changes(parts: Parts, given: Backup) -> dict[str, bytes | None]:
     return changes | {name: data for name, data in differing.items() if name != USER_SETTINGS}
 
 
-def _apply(
-    parts: Parts, given: Backup, undone: Callable[[], None] = lambda: None, progress: Progress | None = None
-) -> None:
+def _apply(parts: Parts, given: Backup, undone: Callable[[], None] = lambda: None) -> None:
     """Inside the state's transaction. It can be repeated, and undoes its files on an error."""
     undo: list[tuple[Path, bytes | None, int | None]] = []
     try:
-        for name, data in counting(_changes(parts, given).items(), progress):
+        for name, data in counting(_changes(parts, given).items(), parts.workspace):
             path, mode = backup.place_of(parts.workspace, name), None if name.startswith("team/") else 0o600
             before = read_bytes(path)
             _put(path, data, mode)

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from moorline.base.errors import Broken, Refused
 from moorline.base.files import decode, digest
-from moorline.base.progress import Progress
 from moorline.base.redaction import find_secrets, redact
+from moorline.base.workspace import Workspace
 from moorline.exchange.parts import Parts
 from moorline.exchange.trees import Tree, read_tree
 from moorline.exchange.values import Found, LeftOut
@@ -37,7 +37,7 @@ class Source:
 
     @cached_property
     def rejected(self) -> set[str]:
-        return {one.id for one in self.parts.memory.proposals.history() if one.state == REJECTED}
+        return set(self.parts.memory.proposals.authors(REJECTED))
 
     @cached_property
     def waiting(self) -> dict[tuple[str, str], bytes]:
@@ -86,11 +86,11 @@ class Source:
         return file.read_bytes() if file.is_file() else None
 
 
-def counting(items: Collection[T], progress: Progress | None) -> Iterator[T]:
+def counting(items: Collection[T], workspace: Workspace) -> Iterator[T]:
+    """Each item, reported as progress once it is dealt with."""
     for done, item in enumerate(items, 1):
         yield item
-        if progress:
-            progress(done, len(items))
+        workspace.progress(done, len(items))
 
 
 def proposal_id(path: str, data: bytes) -> str:

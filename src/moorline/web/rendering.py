@@ -33,11 +33,15 @@ class _Markdown(MarkdownIt):
 
 # An image would be fetched, and a link definition would be text that a reviewer cannot see.
 _MARKDOWN = _Markdown("js-default", {"html": False}).disable(["image", "reference"])
+# Most memories are one line, with names in backticks at most. A dashboard is much quicker for not parsing those.
+_PLAIN = re.compile(r"(?=[A-Za-z`])(?:[^\x00-\x1f\\`*_\[<&~]|`[\w.:/()-]++`(?!`))*+(?<!\s)")
 
 
 def markdown(text: str) -> Markup:
     if len(text) > _MOST_MARKDOWN_CHARS:
         return Markup("<pre>{}</pre>").format(text)
+    if _PLAIN.fullmatch(text):
+        return Markup(f"<p>{inline(text)}</p>\n")
     tokens = _MARKDOWN.parse(text)
     for token in tokens:
         token.attrs.pop("style", None)  # A column's alignment, which the content policy would block.

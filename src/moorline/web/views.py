@@ -67,8 +67,8 @@ def changes(project: Project, kind: str, id: str) -> Values:
 
 
 def inbox(project: Project, start: int = 0) -> Values:
-    items, total = project.review.inbox(start + CARDS)
-    return {"waiting": items[start:], "total": total, "start": start, "size": CARDS}
+    items, total = project.review.inbox(CARDS, start)
+    return {"items": items, "total": total, "start": start, "size": CARDS}
 
 
 def waiting(project: Project) -> Values:
@@ -80,8 +80,8 @@ def proposal(project: Project, id: str) -> Values:
 
 
 def stale_list(project: Project, start: int = 0) -> Values:
-    found = project.memory.list(verdict=STALE, limit=CARDS, offset=start)
-    return {"stale": found, "start": start, "size": CARDS}
+    items, total = project.memory.list(verdict=STALE, limit=CARDS, offset=start)
+    return {"items": items, "total": total, "start": start, "size": CARDS}
 
 
 def stale(project: Project, id: str) -> Values:
