@@ -108,7 +108,9 @@ class Memories(Reading):
         self._parts.actor.require_person("verify memories in bulk")
         writing = self._writing()
         groups: dict[tuple[str, str], BulkVerdict] = {}
-        for memory, (verdict, reason, _) in self.survey(path=path).doubtful:
+        doubtful = self.survey(path=path).doubtful
+        for done, (memory, (verdict, reason, _)) in enumerate(doubtful, 1):
+            self._parts.workspace.progress(done, len(doubtful))
             if verdict in (STALE, SUSPECT):
                 refused = ""
                 try:
@@ -137,8 +139,11 @@ class Memories(Reading):
     def index(self, progress: Progress | None = None, *, show_download: bool = False) -> Indexed:
         """Do now what would otherwise be done bit by bit: parse the code, fetch the model, embed all memories."""
         code = self._parts.code.build(progress)
-        # Judging them once leaves every anchored file's fingerprints in the cache, for hooks to find.
-        stale = [*self.survey().verdicts.values()].count(STALE)
+        verdicts, _, judge = self.survey()
+        stale = [*verdicts.values()].count(STALE)
+        # Judging each by itself too leaves the answers in the cache that hooks and recall will ask for.
+        for memory in sorted(self.catalog.load(verdicts).values(), key=lambda memory: memory.refs):
+            judge.judge(memory)
         model = self._parts.model
         try:
             model.download(show_download)
