@@ -1,9 +1,12 @@
 """Seeded properties of the command reader. Nothing here is run."""
 
 import random
+import re
 import shlex
+from contextlib import suppress
 
 from moorline.rules import cues
+from moorline.rules.patterns import regex_of, text_cue
 from moorline.rules.shell import calls_in
 from tests.rules.test_commands import CASES, denied_by
 
@@ -102,3 +105,35 @@ def test_no_statement_hides_the_next():
         script = "".join(p + chance.choice(["\n", "\n\n", "; ", " && ", " # it's\n"]) for p in pieces) + "a"
         seen = {call.program for call in calls_in(script, "/", "/") if call.program.startswith("tool")}
         assert seen == {f"tool{place}" for place in range(len(pieces))}, script
+
+
+def test_all_text_that_matches_holds_the_cue():
+    chance = random.Random(5)
+    pieces = [
+        "a",
+        "B",
+        "ab",
+        "?",
+        "*",
+        "+",
+        "|",
+        "(",
+        ")",
+        "(?:",
+        "(?!",
+        "[ab]",
+        r"\b",
+        ".",
+        " ",
+        "{2}",
+        r"\x61",
+    ]
+    texts = ["".join(chance.choices("abB ", k=chance.randint(1, 6))) for _ in range(60)]
+    useful = 0
+    for _ in range(1500):
+        pattern = f"/{''.join(chance.choices(pieces, k=chance.randint(1, 5)))}/{chance.choice(['', 'i'])}"
+        with suppress(re.error):
+            matching = list(filter(re.compile(regex_of(pattern)).search, texts))
+            assert all(text_cue(pattern) in text.lower() for text in matching), pattern
+            useful += bool(matching and text_cue(pattern))
+    assert useful > 100

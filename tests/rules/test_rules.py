@@ -1,7 +1,12 @@
+import re
+
 import pytest
 
+from moorline.architecture import paths
 from moorline.base.errors import Refused
+from moorline.rules import guards
 from moorline.rules.model import Guard
+from moorline.rules.writes import Write
 
 FILE = ".moorline/memory/mine.md"
 
@@ -147,10 +152,9 @@ def test_other_mistakes_are_named_and_block_nothing(repo, project, header, said)
 def test_a_guard_saved_in_another_form_is_named(repo, project):
     text = "---\ntype: rule\nx-moorline-guard: {commands: make}\n---\nNo make.\n"
     repo.write({FILE: text.encode("utf-16"), ".moorline/memory/titled.md": f"# Make\n{text}"})
-    repo.write({".moorline/memory/old-mac.md": text.replace("\n", "\r")})
-    assert [problem.rule for problem in project.guards.problems()] == ["unreadable-policy"] * 3
+    assert [problem.rule for problem in project.guards.problems()] == ["unreadable-policy"] * 2
     assert project.actions.path("shop/money.py").rule == "unreadable-policy"
-    assert "old-mac.md" in repo.cli("guard", "command", "make").out
+    assert "titled.md" in repo.cli("guard", "command", "make").out
 
 
 def test_broken_settings_keep_every_default_on(repo, project):
@@ -184,3 +188,35 @@ def test_command_line(repo):
     assert repo.cli("guard", "path", "money.py", "--project", "shop").code == 1
     assert repo.cli("guard", "path", "money.py").code == 0
     assert repo.cli("guard", "command", "").code == 2
+
+
+def test_a_rule_saved_with_any_line_ends_is_enforced(repo, project):
+    for end in ("\r", "\r\n", "\n"):
+        repo.write(
+            {FILE: "---\ntype: rule\nx-moorline-guard:\n  commands: make\n---\nNo make.\n".replace("\n", end)}
+        )
+        assert project.actions.command("make").reason.endswith('"No make."')
+
+
+def test_guards_that_do_not_apply_are_never_compiled_or_parsed_for(repo, project, monkeypatch):
+    project.rules.add(
+        "Many checks.",
+        deny_commands=["git zebra", "/^zebra .*drop/i"],
+        protect=["zebra/**", "*.zebra"],
+        forbid_content=["zebra(", r"/\bzebra\.\w+/"],
+    )
+    project.actions.command("ls")
+    compiled, original = [], re._compile
+    monkeypatch.setattr(re, "_compile", lambda *given: compiled.append(str(given[0])) or original(*given))
+    assert project.guards.policy().calls("git status", str(repo.root)) == []
+    assert project.actions.command("echo a > shop/money.py") is None
+    assert compiled and not any("zebra" in regex for regex in compiled)
+
+
+def test_letter_case_is_ignored_where_the_disk_ignores_it(repo, project, monkeypatch):
+    project.rules.add("Final.", protect=["db/**"])
+    shouted = f"{repo.root}/DB/a.sql".upper()
+    for ignores in (False, True):
+        monkeypatch.setattr(paths, "DISK_IGNORES_CASE", ignores)
+        monkeypatch.setattr(guards, "DISK_IGNORES_CASE", ignores)
+        assert bool(project.guards.policy().write_denial(Write(shouted))) == ignores

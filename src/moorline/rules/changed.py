@@ -188,3 +188,13 @@ def stray_guards(workspace: Workspace) -> Iterator[Finding]:
         if GUARD_KEY in memory.fields and memory.type not in RULE_TYPES:
             message = f"It has a guard, but its type is {memory.type}, so nothing enforces it."
             yield Finding("malformed-rule", path, 1, message, "Write `type: rule`.")
+
+
+def idle_rules(workspace: Workspace, entries: list[Compiled]) -> Iterator[Finding]:
+    """The project's rules whose paths match no file. Personal ones may be meant for other projects."""
+    tree = WorkingTree(workspace)
+    for entry in entries:
+        if entry.scope and entry.rule.tier == PROJECT and not entry.scope.among(tree.files()):
+            message = f"It applies to {entry.scope}, which matches no file."
+            cure = "Correct its paths, which start at the repository's root."
+            yield Finding("idle-rule", f"{MEMORY_FOLDER}/{entry.rule.id}.md", 1, message, cure, "warning")

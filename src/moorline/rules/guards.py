@@ -194,7 +194,7 @@ class Guards:
         return list(self._problems(self.policy()))
 
     def _problems(self, policy: Policy) -> Iterator[Finding]:
-        from moorline.rules.changed import stray_guards
+        from moorline.rules.changed import idle_rules, stray_guards
 
         workspace = self._parts.workspace
         for file, problem in policy.unreadable.items():
@@ -205,6 +205,7 @@ class Guards:
                 path = f"{MEMORY_FOLDER}/{rule.id}.md" if rule.tier == PROJECT else rule.id
                 yield Finding("malformed-rule", path, 1, rule.problem, "Mend its frontmatter.")
         yield from stray_guards(workspace)
+        yield from idle_rules(workspace, policy.compiled)
         for name in sorted(policy.off - defaults.DEFAULTS.keys()):
             cure = suggest(name, defaults.DEFAULTS).strip() or f"Use: {', '.join(defaults.DEFAULTS)}."
             message = f"guards.off names {name!r}, which is no default guard."
