@@ -101,3 +101,13 @@ def test_a_commit_can_be_limited_to_some_paths(code):
     commit(code)
     limited = Commit(code.workspace, "HEAD", ["app/[id].ts", "new.ts"])
     assert (limited.files(), limited.read("app/[id].ts")) == (["app/[id].ts"], b"a")
+
+
+def test_memories_are_not_listed_as_code(code):
+    code.write({"a.py": "", ".moorline/memory/old.md": "", ".moorline/config.toml": ""})
+    code.git("add", "-A")
+    code.write({".moorline/memory/new.md": ""})
+    for source in (WorkingTree(code.workspace), Staged(code.workspace)):
+        assert source.files() == [".moorline/config.toml", "a.py"]
+        assert source.read(".moorline/memory/old.md") == b""
+        assert source.is_folder(".moorline/memory")

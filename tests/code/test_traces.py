@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from moorline.code.index import CodeView
 from moorline.code.traces import Traces
 from moorline.code.values import SAME
 
@@ -125,3 +126,11 @@ def test_adding_an_ignored_file_to_git_changes_a_cached_verdict(code):
     assert view.compare("a.py", "f", stamp).state == "same"
     code.git("add", "-f", "b.py")
     assert code.view().compare("a.py", "f", stamp).state == "changed"
+
+
+def test_a_new_file_spoils_no_cached_verdict_that_it_has_no_part_in(code, monkeypatch):
+    view = code.write({"a.py": "import requests, b\ndef f(): return b.N, requests.M", "b.py": "N = 1"})
+    stamp = view.stamp("a.py", "f")
+    assert view.compare("a.py", "f", stamp).state == "same"
+    monkeypatch.delattr(CodeView, "_compare")
+    assert code.write({"new.py": ""}).compare("a.py", "f", stamp).state == "same"

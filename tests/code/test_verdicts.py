@@ -2,6 +2,7 @@
 
 import pytest
 
+from moorline.code import parsing
 from moorline.code.index import Stamp
 
 CONSTANTS = [
@@ -281,3 +282,54 @@ def test_a_generated_file_that_other_clones_lack_is_not_followed(code):
     code.write(files)
     code.git("add", "--force", "pkg/_version.py")
     assert code.after(files, {"pkg/_version.py": ("1", "2")}, "pkg/a.py::f").state == "changed"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "used"),
+    [
+        ("a.py", "def g(): return 30\ndef f(a): return sorted(a, key=g)", "g"),
+        ("a.py", "class A:\n @property\n def g(self): return 30\n def f(self): return self.g", "A.g"),
+        ("a.py", "class A:\n @property\n def g(self): return 30\n def f(self): self.g.a(self.g.b)", "A.g"),
+        ("a.js", "const g = () => 30\nconst f = a => a.map(g)", "g"),
+        ("a.ts", "class A { get g() { return 30 }\n f() { return this.g } }", "A.g"),
+        ("a.go", "func g() int { return 30 }\nfunc f() { run(g) }", "g"),
+        ("a.c", "int g() { return 30; }\nvoid f() { run(g); }", "g"),
+        ("a.cs", "class A { int g { get { return 30; } }\n int f() { return g; } }", "A.g"),
+        ("a.py", "def g(): return 30\ndef f(g): return g", None),
+        ("a.py", "class A:\n def __init__(self): self.a = 30\ndef f(a): return isinstance(a, A)", None),
+        ("a.cs", "class A { A() { g(30); }\n A f() { return this; } }", None),
+        ("a.java", "class A { int g() { return 30; }\n int f(int g) { return g; } }", None),
+    ],
+)
+def test_a_property_or_callback_that_changed_makes_its_user_suspect(code, path, text, used):
+    view = code.write({path: text + "\n"})
+    (user,) = view.named("f")
+    assert len(view.stamp(path, user.name).calls.split()) == bool(used)
+    found = code.after({path: text + "\n"}, {path: ("30", "40")}, f"{path}::{user.name}")
+    assert found == (("suspect", f"uses `{used}`, which changed") if used else ("same", ""))
+
+
+@pytest.mark.parametrize("modifier", ["private", "readonly", "public readonly"])
+def test_a_typescript_parameter_property_is_a_field(code, modifier):
+    files = {"a.ts": f"class A {{ constructor({modifier} tries = 30, other = 50) {{}} }}\n"}
+    assert code.after(files, {"a.ts": ("30", "40")}, "a.ts::A") == ("changed", "changed its field `tries`")
+    assert code.after(files, {"a.ts": ("50", "40")}, "a.ts::A").state == "suspect"
+
+
+@pytest.mark.parametrize("default", [': "${N:=30}"', ": ${M:=1} ${N=30}", 'if a; then : "${N:=30}"; fi'])
+def test_a_shell_default_is_a_constant(code, default):
+    files = {"a.sh": default + '\nf() { seq "$N"; }\ng() { seq "$M"; }\n'}
+    assert code.after(files, {"a.sh": ("30", "40")}, "a.sh::f").state == "changed"
+    assert code.after(files, {"a.sh": ("30", "40")}, "a.sh::g").state == "same"
+
+
+def test_an_edit_does_not_scan_the_other_long_functions_again(code, monkeypatch):
+    long = "def f():\n" + "    g(N, 30)\n" * 100
+    stamp = code.write({"a.py": "N = 1\n" + long}).stamp("a.py", "f")
+    scanned, scan = [], parsing.scan
+    monkeypatch.setattr(parsing, "scan", lambda parts, *a, **k: scanned.extend(parts) or scan(parts, *a, **k))
+    assert code.write({"a.py": "M = 2\nN = 1\n" + long}).compare("a.py", "f", stamp).state == "same"
+    assert code.write({"a.py": "N = 2\n" + long}).compare("a.py", "f", stamp).state == "changed"
+    assert "function_definition" not in {node.type for node in scanned}
+    edited = "N = 1\n" + long.replace("30", "40", 1)
+    assert code.write({"a.py": edited}).compare("a.py", "f", stamp).state == "changed"

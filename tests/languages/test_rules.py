@@ -41,6 +41,7 @@ ALIKE = [
     ("c", "#define A(x) x+1 /* c */ - \\\n 2", "#  define A(x) x + 1 - 2 // d"),
     ("sh", "if a; then echo `b` > c; fi", "if a\nthen\n  echo $(b) \\\n    >c\nfi"),
     ("sh", "case $a in (b) c;; esac", "case $a in\nb) c\nesac"),
+    ("sh", "if case $a in b) c;; esac; then d; fi", "if case $a in b) c;; esac then d; fi"),
     ("sh", "cat <<-A\n\tb\n\tA", "cat <<-A\n\t\tb\nA"),
     ("json", '[1.50, "\\u00e9", /* c */]', '[1.5, "é"]'),
     ("toml", "['a\\b',]", '[\n  "a\\\\b"\n]'),
@@ -245,3 +246,31 @@ def test_aliases_that_multiply_are_not_expanded(code):
 def test_what_surrounds_a_definition_counts(code, anchor, text, edit, state):
     path = anchor.partition("::")[0]
     assert code.after({path: text}, {path: edit}, anchor).state == state
+
+
+REJECTED = {"c": "va_arg(ap, char *);\n%s", "cs": "var a = 1 $ 2;\n%s"}
+
+
+@pytest.mark.parametrize(
+    ("ending", "one", "other", "is_alike"),
+    [
+        ("c", 'g(a,"b c"); // d', 'g( a,\n "b "\n "c" ); /* e */', True),
+        ("c", "#define A 1 + \\\n 2", "#  define A 1+2", True),
+        ("c", 'g("a b");', 'g("a  b");', False),
+        ("c", 'g("http://a");', 'g("http://b");', False),
+        ("c", 'g("\\1" "2");', 'g("\\12");', False),
+        ("c", "a - -b;", "a --b;", False),
+        ("c", "#define A(x) 1", "#define A (x) 1", False),
+        ("c", "#define A\ng();", "#define A g();", False),
+        ("c", 'g(R"(" a ")");', 'g(R"("a")");', False),
+        ("cs", 'g( $"{a}" ,b );', 'g($"{a}", b);', True),
+        ("cs", 'g(@"\\", " a");', 'g(@"\\", "a");', False),
+        ("cs", 'g($"{h(" a")}");', 'g($"{h("a")}");', False),
+        ("cs", 'g(""" " a " """);', 'g(""" "a" """);', False),
+    ],
+)
+def test_code_that_the_grammar_rejects_is_compared_by_its_tokens(code, ending, one, other, is_alike):
+    path, texts = f"a.{ending}", [BODIES[ending] % (REJECTED[ending] % body) for body in (one, other)]
+    assert code.write({path: texts[0]}).graph().unparsable == [path]
+    for name in ("f", ""):
+        assert (len({code.fingerprint(path, text, name) for text in texts}) == 1) == is_alike

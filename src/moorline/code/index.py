@@ -14,7 +14,6 @@ from moorline.code.directory import Directory
 from moorline.code.language import is_code, language_name
 from moorline.code.layout import PARSE_LIMIT, File, Layout, join
 from moorline.code.sources import Source, WorkingTree
-from moorline.code.text import plain_lines, text_hash
 from moorline.code.traces import Traces
 from moorline.code.values import (
     CHANGED,
@@ -26,6 +25,8 @@ from moorline.code.values import (
     Stamp,
     Symbol,
     fingerprint,
+    plain_lines,
+    text_hash,
 )
 
 if TYPE_CHECKING:
@@ -34,9 +35,6 @@ if TYPE_CHECKING:
 
 __all__ = ["SCHEME", "CodeIndex", "CodeView", "Comparison", "Import", "ImportGraph", "Stamp", "Symbol"]
 
-# Up to here, searching every file's bytes for each word is quicker than learning every file's names.
-_WORDS_WORTH_SEARCHING = 12
-_WORDS_A_READING_COSTS = 6  # Each view that searches must first read every file.
 _LIKELY_RENAMED = 0.6
 
 
@@ -82,7 +80,6 @@ class CodeView:
         self._traces = Traces(self._layout, cache)
         self._directory = directory
         self._saved = 0
-        self._has_searched = False
 
     @cached_property
     def _stamps(self) -> "Stamps":
@@ -95,9 +92,6 @@ class CodeView:
         """A long job writes in ever larger batches. The few facts that it leaves wait for the next one."""
         self._saved += self._cache.save(at_least=self._saved // 64)
 
-    def _listed(self) -> Layout:
-        return Layout(self.source, self._cache, self._layout.roots, listed=True)
-
     def symbols(self, path: str) -> list[Symbol]:
         symbols = list(file.symbols) if (file := self._layout.file(path)) else []
         self._cache.save()
@@ -105,7 +99,7 @@ class CodeView:
 
     def all_symbols(self, progress: Progress | None = None) -> Iterator[Symbol]:
         """Those of every source file; no keys or headings."""
-        layout = self._listed()
+        layout = self._layout.listed()
         for _, file in _code_files(layout, layout.files, progress):
             yield from file.symbols if file else ()
         self._cache.save()
@@ -127,27 +121,7 @@ class CodeView:
         return found
 
     def _maybe_defining(self, names: set[str]) -> Iterable[File]:
-        """Among these are all the source files with a symbol whose name ends in one of `names`."""
-        self._directory.searches += len(names)
-        if self._directory.searches > _WORDS_WORTH_SEARCHING:
-            paths = self._current_directory.mentioning(names)
-        else:
-            self._directory.searches += 0 if self._has_searched else _WORDS_A_READING_COSTS
-            self._has_searched = True
-            needles = [word.encode(errors="replace") for word in map(_last_word, names) if word]
-            paths = [
-                path
-                for path in (self._layout.files if needles else ())
-                if is_code(path) and any(map((self._layout.read(path) or b"").__contains__, needles))
-            ]
-        return filter(None, map(self._layout.file, paths))
-
-    @cached_property
-    def _current_directory(self) -> Directory:
-        if not self._directory.is_recent():
-            version = self.source.version if isinstance(self.source, WorkingTree) else str
-            self._directory.refresh(self._listed(), version)
-        return self._directory
+        return filter(None, map(self._layout.file, self._directory.candidates(self._layout, names)))
 
     def text(self, path: str, name: str = "") -> str | None:
         """The lines of a symbol's definitions, or with no name the whole file."""
@@ -244,7 +218,9 @@ class CodeView:
         from difflib import SequenceMatcher
 
         def words(text: str, own_name: str) -> list[str]:
-            return [word for word in re.findall(r"\w+|\S", text[:20_000]) if word != _last_word(own_name)]
+            return [
+                word for word in re.findall(r"\w+|\S", text[:20_000]) if word != own_name.rpartition(".")[2]
+            ]
 
         others = (symbol.name for symbol in self.symbols(path) if symbol.name != name)
         matcher = SequenceMatcher(b=words(old_text, name))
@@ -263,13 +239,13 @@ class CodeView:
 
     def imports(self, path: str) -> list[Import]:
         file = self._layout.file(path)
-        imports = _names(self._layout).imports(file, file.imports()[1]) if file else []
+        imports = self._stamps.names.imports(file, file.imports()[1]) if file else []
         self._cache.save()
         return imports
 
     def graph(self, paths: Iterable[str] | None = None, progress: Progress | None = None) -> ImportGraph:
         """The imports of the source files among `paths`, by default of all."""
-        layout = self._listed()
+        layout = self._layout.listed()
         names = _names(layout)
         graph = ImportGraph([], [], [], [])
         for path, file in _code_files(layout, layout.files if paths is None else paths, progress):
@@ -302,10 +278,6 @@ def _names(layout: Layout) -> "Names":
     from moorline.code.names import Names
 
     return Names(layout)
-
-
-def _last_word(name: str) -> str:
-    return name.rpartition(".")[2]
 
 
 def _format(path: str) -> str:

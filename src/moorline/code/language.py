@@ -5,15 +5,13 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from moorline.code.values import Import, ImportKind
+from moorline.code.nodes import Node
 
 if TYPE_CHECKING:
-    from tree_sitter import Node
-
-    from moorline.code.layout import Layout
+    from moorline.code.resolver import Resolver
     from moorline.code.tokens import Syntax
 else:  # Not quoted instead: a NamedTuple compiles each quoted annotation, and every hook would wait for it.
-    Node = Layout = Syntax = object
+    Resolver = Syntax = object
 
 # `module` holds LANGUAGE; `module.NAME` is another language of the same module.
 _CODE = {
@@ -80,44 +78,16 @@ class Binding(NamedTuple):
     remote: str = ""
 
 
-class Resolver:
-    """Finds the files that imports mean. One lives as long as a view.
-
-    Verdicts rest on `follow` and `neighbours`, so these memoise with `layout.remembered` alone and
-    never ask for `layout.files`.
-    """
-
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-
-    def resolve(self, path: str, statement: Statement) -> Iterable[Import]:
-        return ()
-
-    def follow(self, path: str, spec: str, parts: Sequence[str]) -> Iterable[tuple[str, Sequence[str]]]:
-        """Where a module's dotted name `parts` may be defined, as (file, name there), likeliest first."""
-        return ()
-
-    def neighbours(self, path: str) -> Sequence[str]:
-        """The other files whose names this file uses with no import."""
-        return ()
-
-
-def resolved(
-    path: str, statement: Statement, kind: ImportKind, targets: Iterable[str] = (), package: str = ""
-) -> Import:
-    line, spec, names, type_only, _ = statement
-    return Import(path, line, spec, tuple(targets), package, kind, type_only, tuple(names))
-
-
 class Language(NamedTuple):
-    grammar: str  # `module.function`
+    grammar: str  # `package.function`
     syntax: Syntax
     definitions: Mapping[str, Definer]  # By node type: what such a node defines.
     containers: frozenset[str]  # Node types whose children are searched for definitions.
     imports: Callable[[Node, bytes], Iterable[Statement | Binding]] | None = None
-    resolver: Callable[[Layout], Resolver] = Resolver
+    resolver: type[Resolver] | None = None
     namespace_only: bool = False
     implicit_members: bool = False  # A method names its class's members with no `this`.
+    function_values: bool = True  # A function may be named with no call: as a property, or a callback.
     constructor: str = ""  # The method that calling a class runs.
     docstring: Callable[[Definition], bytes] | None = None  # Otherwise the comment above serves.
     # What only surrounds a definition and still decides its meaning: an `#if`, `private:`, an `impl` header.
@@ -127,6 +97,8 @@ class Language(NamedTuple):
     # Respells valid code that the grammar rejects, moving no byte. Used on a file that has syntax errors.
     respell: Callable[[bytes], bytes] | None = None
     prepare: Callable[[bytes], bytes] | None = None  # The same for every file, where no error would show it.
+    # Where layout means nothing: the tokens of text that the grammar rejects. Else its every line counts.
+    lex: Callable[[bytes], list[bytes]] | None = None
 
 
 def language_name(path: str) -> str | None:

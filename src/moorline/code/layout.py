@@ -1,6 +1,7 @@
 """The files of one view: each read once, and parsed only for a fact that the cache lacks."""
 
 import os
+import posixpath
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property, partial, wraps
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
@@ -8,20 +9,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 from moorline.base.files import digest
 from moorline.code.cache import FactCache
 from moorline.code.language import Language, Statement, language_name, load_language
-from moorline.code.sources import Source, folder_tree, ignore_files
-from moorline.code.text import plain_lines
-from moorline.code.values import SCHEME, Symbol
+from moorline.code.sources import Source, folder_tree, ignore_files, is_ignored
+from moorline.code.values import SCHEME, Symbol, plain_lines
 
 if TYPE_CHECKING:
     from moorline.code.parsing import Parsed
 
 PARSE_LIMIT = 2 * 1024 * 1024
 # Part of every cache key. Raise it when the same bytes would give other facts or verdicts.
-REVISION = f"{SCHEME}.5"
+REVISION = f"{SCHEME}.6"
 # A syntax tree takes some thirty times the room of its source.
 _PARSED_BYTES_KEPT = 1_500_000
 # A probe is one question to the source: one of these letters, then a path.
-_READ, _LIST, _IGNORED = "RLI"
+_READ, _KIND, _FILES, _FOLDERS, _IGNORED = "RKLDI"
 
 _Value = TypeVar("_Value")
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -47,13 +47,8 @@ class Digest(NamedTuple):
 
 def join(folder: str, relative: str) -> str:
     """A path with `.` and `..` worked out. One that leaves the repository keeps its leading `..`."""
-    parts = folder.split("/") if folder else []
-    for part in relative.split("/"):
-        if part == ".." and parts and parts[-1] != "..":
-            parts.pop()
-        elif part not in ("", "."):
-            parts.append(part)
-    return "/".join(parts)
+    path = posixpath.normpath(f"./{folder}/{relative}")
+    return "" if path == "." else path
 
 
 def remembered(method: _Method) -> _Method:
@@ -77,7 +72,8 @@ def remembered(method: _Method) -> _Method:
 class _Trees:
     """The syntax trees used last."""
 
-    def __init__(self) -> None:
+    def __init__(self, room: int) -> None:
+        self._room = room
         self._kept: dict[str, tuple[Parsed, int]] = {}
         self._size = 0
         self.dropped: set[str] = set()
@@ -88,7 +84,7 @@ class _Trees:
         if not (entry := self._kept.pop(key, None)):
             entry = Parsed(source, language), len(source)
             self._size += len(source)
-            while self._size > _PARSED_BYTES_KEPT and self._kept:
+            while self._size > self._room and self._kept:
                 self.dropped.add(oldest := next(iter(self._kept)))
                 self._size -= self._kept.pop(oldest)[1]
         self._kept[key] = entry
@@ -148,8 +144,11 @@ class File:
         if name and self._key in self._trees.dropped:
             # A large job that keeps coming back to this file would parse it again for every symbol.
             for other in self.table.kinds.keys() - {name}:
-                self._cache.get(f"{self._key}:{other}", partial(parsed.digest, other))
-        return parsed.digest(name)
+                self._cache.get(f"{self._key}:{other}", partial(parsed.digest, other, self._by_text))
+        return parsed.digest(name, self._by_text)
+
+    def _by_text(self, text_hash: str, build: Callable[[], Any]) -> Any:
+        return self._cache.get(f"{text_hash} {self._language} {REVISION} scan", build)
 
 
 class Layout:
@@ -163,14 +162,17 @@ class Layout:
         self.broken: set[str] = set()  # Build files that a resolver could not understand.
         self.probes: set[str] = set()
         self.memos: dict[Hashable, tuple[Any, set[str]]] = {}
-        self._source = source
+        self.source = source
         self._cache = cache
         self._listed = listed
-        self._trees = _Trees()
+        self._trees = _Trees(0 if listed else _PARSED_BYTES_KEPT)
         self._data: dict[str, bytes | None] = {}
         self._files: dict[str, File] = {}
         self._findings: dict[str, str] = {}
         self._entries: dict[str, Mapping[str, bool]] = dict(folder_tree(self.files)) if listed else {}
+
+    def listed(self) -> "Layout":
+        return Layout(self.source, self._cache, self.roots, listed=True)
 
     def traced(self, work: Callable[..., _Value], *arguments: object) -> tuple[_Value, set[str]]:
         """What `work` returns, and the probes that it made."""
@@ -182,45 +184,53 @@ class Layout:
 
     def finding(self, probe: str) -> str:
         """What a probe finds today, in short."""
-        if probe not in self._findings:
-            kind, path = probe[0], probe[1:]
-            if kind == _READ:
-                found = "absent" if (data := self.read(path)) is None else digest(data)
-            elif kind == _LIST:
-                names = (name + "/" * is_folder for name, is_folder in self.entries(path).items())
-                found = digest("\0".join(sorted(names)))
-            else:
-                found = "ignored" * self._source.ignores(path)
-            self._findings[probe] = found
-        return self._findings[probe]
+        if (found := self._findings.get(probe)) is None:
+            found = self._findings[probe] = self._find(probe)
+        return found
+
+    def _find(self, probe: str) -> str:
+        kind, path = probe[0], probe[1:]
+        if kind == _READ:
+            return "absent" if (data := self.read(path)) is None else digest(data)
+        if kind == _KIND:
+            return str(self._kind(path))
+        if kind == _IGNORED:
+            return "ignored" * self.source.ignores(path)
+        return digest("\0".join(self.names_in(path, folders=kind == _FOLDERS)))
 
     @cached_property
     def files(self) -> list[str]:
-        return self._source.files()
+        return self.source.files()
 
-    def entries(self, folder: str) -> Mapping[str, bool]:
-        """The names in a folder, each with whether it is a folder. Letter case counts on every system."""
-        if self._listed:
-            return self._entries.get(folder, {})
-        self.probes.add(_LIST + folder)
+    def _entries_of(self, folder: str) -> Mapping[str, bool]:
+        """From a listing and not from asking for a name, so that letter case counts on every system."""
         if folder not in self._entries:
-            self._entries[folder] = self._source.entries(folder)
+            self._entries[folder] = {} if self._listed else self.source.entries(folder)
         return self._entries[folder]
 
-    def is_file(self, path: str) -> bool:
+    def _kind(self, path: str) -> bool | None:
+        """Whether it is a folder. The probe is of this name alone: a new file beside it spoils no verdict."""
+        self.probes.add(_KIND + path)
         folder, _, name = path.rpartition("/")
-        return self.entries(folder).get(name) is False
+        return self._entries_of(folder).get(name)
+
+    def names_in(self, folder: str, *, folders: bool) -> list[str]:
+        """Either its folders or its files, sorted."""
+        self.probes.add((_FOLDERS if folders else _FILES) + folder)
+        return sorted(name for name, is_folder in self._entries_of(folder).items() if is_folder == folders)
+
+    def is_file(self, path: str) -> bool:
+        return self._kind(path) is False
 
     def is_folder(self, path: str) -> bool:
-        folder, _, name = path.rpartition("/")
-        return not path or self.entries(folder).get(name, False)
+        return not path or self._kind(path) is True
 
     def read(self, path: str) -> bytes | None:
         if self._listed:
-            return self._source.read(path)
+            return self.source.read(path)
         self.probes.add(_READ + path)
         if path not in self._data:
-            self._data[path] = self._source.read(path)
+            self._data[path] = self.source.read(path)
         return self._data[path]
 
     def text(self, path: str) -> str:
@@ -241,17 +251,11 @@ class Layout:
     def ignores(self, path: str) -> bool:
         """Whether a `.gitignore` keeps the file out of other clones."""
         rules = ignore_files(path, lambda place: self.read(place) if self.is_file(place) else None)
-
-        def matches() -> bool:
-            from moorline.code.ignoring import is_ignored
-
-            return is_ignored(path, rules)
-
         # The rules seldom match, and knowing so spares a hook their parser and a search of git's index.
         question = b"\0".join(
             [os.fsencode(path), *(os.fsencode(folder) + b"\0" + data for folder, data in rules)]
         )
-        if not rules or not self._cache.get(f"{digest(question)} ignored", matches):
+        if not rules or not self._cache.get(f"{digest(question)} ignored", partial(is_ignored, path, rules)):
             return False
         self.probes.add(_IGNORED + path)
         return bool(self.finding(_IGNORED + path))

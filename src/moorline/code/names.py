@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from moorline.code.language import Resolver, Statement
+from moorline.code.language import Statement
 from moorline.code.layout import File, Layout, remembered
-from moorline.code.values import Import
+from moorline.code.resolver import Resolver
+from moorline.code.values import FUNCTIONS, Import
 
 Target = tuple[File, str]
 # The first symbol along a dotted name, and the parts left over.
@@ -20,14 +21,20 @@ class Names:
         self._resolvers: dict[object, Resolver] = {}
 
     def _resolver(self, file: File) -> Resolver:
-        make = file.language.resolver
+        make = file.language.resolver or Resolver
         if make not in self._resolvers:
             self._resolvers[make] = make(self.layout)
         return self._resolvers[make]
 
     def imports(self, file: File, statements: Iterable[Statement]) -> list[Import]:
-        resolver = self._resolver(file)
-        return [found for statement in statements for found in resolver.resolve(file.path, statement)]
+        path, resolve = file.path, self._resolver(file).resolve
+        return [
+            Import(
+                path, it.line, it.spec, found.targets, found.package, found.kind, it.type_only, (*it.names,)
+            )
+            for it in statements
+            if (found := resolve(path, it))
+        ]
 
     def find(self, file: File, user: str, use: str) -> list[Target]:
         """What `use` means inside the symbol `user`: several things, where an import has a fallback."""
@@ -71,12 +78,13 @@ class Names:
         return reached + self._global(file, tuple(parts))
 
     def _settle(self, file: File, name: str, rest: Sequence[str]) -> Target | None:
-        """Go on through classes. Whatever is taken from a constant counts as that constant."""
+        """Go on through classes. Whatever is taken from a constant or a function counts as that."""
         for part in rest:
             if name in file.table.constants and file.table.kinds[name] != "class":
                 break
             if not (found := self.member(file, name, part)):
-                return None
+                # `self.order.total` runs the property `order`.
+                return (file, name) if file.table.kinds[name] in FUNCTIONS else None
             file, name = found
         return file, name
 

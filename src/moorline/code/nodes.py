@@ -1,13 +1,13 @@
 """Small tools for reading syntax trees, shared by the languages."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Container, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tree_sitter import Node
+    from tree_sitter import Node as Node
+else:  # A verdict from the cache must not load the parser.
+    Node = object
 
 
 def raw(node: Node | None) -> bytes:
@@ -15,7 +15,7 @@ def raw(node: Node | None) -> bytes:
 
 
 def text(node: Node | None) -> str:
-    return raw(node).decode(errors="replace")
+    return (node.text or b"").decode("utf-8", "replace") if node else ""
 
 
 def line(node: Node) -> int:
@@ -28,15 +28,19 @@ def field_text(node: Node, name: str) -> str:
 
 def operands(node: Node | None) -> list[Node]:
     """The named children, less comments."""
-    return [child for child in node.named_children if not child.is_extra] if node else []
+    return [part for part in node.named_children if not part.is_extra] if node else []
 
 
-def first_operand(node: Node) -> Node | None:
+def first_operand(node: Node | None) -> Node | None:
     return next(iter(operands(node)), None)
 
 
-def has_child(node: Node, kind: str) -> bool:
-    return any(child.type == kind for child in node.children)
+def child(node: Node | None, *kinds: str) -> Node | None:
+    return next(iter(children(node, *kinds)), None)
+
+
+def children(node: Node | None, *kinds: str) -> list[Node]:
+    return [found for found in node.children if found.type in kinds] if node else []
 
 
 def field(name: str) -> Callable[[Node], Node | None]:

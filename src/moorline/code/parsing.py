@@ -1,47 +1,34 @@
 """One file's syntax tree, and the facts that depend on that file's bytes alone."""
 
-from __future__ import annotations
-
 import re
-from collections.abc import Iterator
-from functools import cache, cached_property
-from importlib.machinery import PathFinder
-from importlib.util import find_spec, module_from_spec
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
 import tree_sitter
 from tree_sitter import Node
 
-from moorline.base.errors import Refused
 from moorline.base.files import digest
+from moorline.code.grammars import grammar
 from moorline.code.language import Binding, Definition, Language, Statement
-from moorline.code.text import text_hash
-from moorline.code.tokens import scan
+from moorline.code.nodes import raw
+from moorline.code.tokens import Scan, scan
+from moorline.code.values import FUNCTIONS, text_hash
 
-_FUNCTIONS = ("function", "method")
 _ENCLOSING = ("namespace", "extension")
 _COMMENT_STARTS = (b"//", b"/*", b"*", b"# ", b"##")
 _LONGEST_SIGNATURE = 200
 _LONGEST_DOC = 300
 # Qualified names grow with the square of the depth.
 _DEEPEST_NAME = 32
+_LONG = 600  # A function of fewer bytes is scanned in the time that the cache would take.
 
-
-@cache
-def _grammar(name: str) -> tree_sitter.Language:
-    package, _, function = name.partition(".")
-    # Straight from the wheel's extension: the package around it costs a hook 7 ms of imports.
-    found = find_spec(package)
-    spec = found and PathFinder.find_spec(f"{package}._binding", found.submodule_search_locations)
-    if not spec or not spec.loader:
-        raise Refused(f"The grammar {package} is not installed. Install Moorline again.")
-    spec.loader.exec_module(binding := module_from_spec(spec))
-    return tree_sitter.Language(getattr(binding, function)())
+Cached = Callable[[str, Callable[[], Scan]], Any]
 
 
 def syntax_tree(source: bytes, language: Language) -> Node:
-    return tree_sitter.Parser(_grammar(language.grammar)).parse(source).root_node
+    return tree_sitter.Parser(grammar(language.grammar)).parse(source).root_node
 
 
 class Parsed:
@@ -70,7 +57,7 @@ class Parsed:
         for start, end in pairwise([*cuts, len(source)]):
             rows = source.count(b"\n", start, end)
             piece = tree_sitter.Range((row, 0), (row + rows + 1, 0), start, end)
-            parser = tree_sitter.Parser(_grammar(self._language.grammar), included_ranges=[piece])
+            parser = tree_sitter.Parser(grammar(self._language.grammar), included_ranges=[piece])
             yield parser.parse(source).root_node
             row += rows
 
@@ -108,7 +95,7 @@ class Parsed:
                         name, kind, body = prefix + definition.name, definition.kind, definition.body
                         if definition.name and kind not in _ENCLOSING:
                             yield name, "method" if in_class and kind == "function" else kind, definition
-                        if body and kind not in _FUNCTIONS and depth < _DEEPEST_NAME:
+                        if body and kind not in FUNCTIONS and depth < _DEEPEST_NAME:
                             inner = f"{name}." if definition.name else prefix
                             members = iter(body.named_children)
                             stack.insert(height, (members, [], inner, kind != "namespace", depth + 1))
@@ -187,11 +174,11 @@ class Parsed:
             end = start - 1
         return b"\n".join(reversed(lines))
 
-    def digest(self, name: str) -> list[Any]:
+    def digest(self, name: str, cached: Cached) -> list[Any]:
         syntax, enclosure = self._language.syntax, self._language.enclosure
         if not name:
             return [
-                text_hash(self._source) if self._has_error else scan(self._roots, syntax).hash,
+                self._text_hash(self._source) if self._has_error else scan(self._roots, syntax).hash,
                 "",
                 [],
                 [],
@@ -200,17 +187,24 @@ class Parsed:
         reads: set[str] = set()
         calls: set[str] = set()
         members = self._member_nodes(name)
-        for definition, _, near_error in self._definitions[name]:
-            whole = scan(definition.nodes, syntax, skip=members, receiver=definition.receiver)
+        for definition, kind, near_error in self._definitions[name]:
+            nodes = definition.nodes
+            scanned = partial(scan, nodes, syntax, skip=members, receiver=definition.receiver)
+            if kind in FUNCTIONS and not near_error and nodes[-1].end_byte - nodes[0].start_byte > _LONG:
+                # Kept by its own text: an edit leaves most of a file's functions as they were.
+                spelled = (b"%d %d %s" % (node.kind_id, node.start_point[1], raw(node)) for node in nodes)
+                whole = Scan(*cached(digest(b"\0".join(spelled)), scanned))
+            else:
+                whole = scanned()
             reads.update(whole.reads)
             calls.update(whole.calls)
             # What the parser made of broken code is a guess, so only the text can be trusted.
             broken = self._broken_text(definition) if near_error else b""
-            own.append(text_hash(broken) if broken else whole.hash)
+            own.append(self._text_hash(broken) if broken else whole.hash)
             if definition.value or definition.ordinal is not None:
                 value = own[-1] if broken else scan(definition.value, syntax).hash
                 values.append(f"{value}{definition.ordinal}")
-            if enclosure and (around := enclosure(definition.nodes[0])):
+            if enclosure and (around := enclosure(nodes[0])):
                 own.append(scan(around, syntax).hash)
                 if values and len(self._definitions[name]) > 1:  # A condition chooses among the values.
                     values.append(own[-1])
@@ -220,6 +214,9 @@ class Parsed:
             sorted(reads),
             sorted(calls),
         ]
+
+    def _text_hash(self, text: bytes) -> str:
+        return digest(b"\0".join(self._language.lex(text)), 16) if self._language.lex else text_hash(text)
 
     def _member_nodes(self, name: str) -> set[int]:
         """A class's members are judged one by one, so its own hash leaves them out."""
@@ -233,15 +230,16 @@ class Parsed:
 
     def _broken_text(self, definition: Definition) -> bytes:
         """The text of a definition that holds a syntax error, with any lines that the parser cut off it."""
+        has_error = any(node.has_error for node in definition.nodes)
+        if self._language.lex and definition.kind == "constant" and not has_error:
+            return b""  # It has reached its `;`, and the indentation of what follows says nothing.
         source, first, end = self._source, definition.nodes[0], definition.nodes[-1].end_byte
         first_line = source[first.start_byte - first.start_point[1] : first.start_byte]
         indent = len(first_line) - len(first_line.lstrip())
         deeper = re.compile(rb"[^\n]*(?:\n+[ \t]{%d}[^\n]*)*" % (indent + 1)).match(source, max(end - 1, 0))
         rest = source[end : deeper.end()] if deeper else b""
         cut_off = re.sub(rb"(?s:/\*.*?\*/)|(?://|#).*|[\s;,}]", b"", rest)
-        if cut_off or any(node.has_error for node in definition.nodes):
-            return source[first.start_byte : end] + rest
-        return b""
+        return source[first.start_byte : end] + rest if cut_off or has_error else b""
 
 
 def _inside_sound_node(root: Node, position: int) -> bool:

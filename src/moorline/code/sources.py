@@ -9,17 +9,21 @@ import os
 import posixpath
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Protocol
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, Protocol
 
 from moorline.base.errors import Broken
 from moorline.base.files import read_bytes
 from moorline.base.git import GitFailed
-from moorline.base.workspace import Workspace
+from moorline.base.workspace import MEMORY_FOLDER, Workspace
 
 if TYPE_CHECKING:
     from subprocess import Popen
 
+    from pathspec import GitIgnoreSpec
+
+_MEMORIES = f"{MEMORY_FOLDER}/"
 _LINK, _SUBMODULE = "120000", "160000"
 _MOST_LINKS = 8
 _MOST_ARGUMENTS = 100  # Windows limits the length of a command.
@@ -32,7 +36,7 @@ class Source(Protocol):
         """None where the repository has no such file."""
 
     def files(self) -> list[str]:
-        """Every file that git tracks or would offer to add, sorted."""
+        """Every file that git tracks or would offer to add, sorted. Memories are no code, and left out."""
 
     def is_folder(self, path: str) -> bool: ...
 
@@ -54,6 +58,23 @@ def ignore_files(path: str, read: Callable[[str], bytes | None]) -> list[tuple[s
     """Each folder above a file that has a `.gitignore`, nearest first, with its content."""
     found = ((folder, read(f"{folder}/.gitignore" if folder else ".gitignore")) for folder in parents(path))
     return [(folder, content) for folder, content in found if content]
+
+
+def is_ignored(path: str, rules: Iterable[tuple[str, bytes]]) -> bool:
+    """`rules` are those of `ignore_files`."""
+    verdicts = (_ignore_rules(data).check_file(path[len(folder) :].lstrip("/")) for folder, data in rules)
+    return next((verdict.include for verdict in verdicts if verdict.include is not None), False)
+
+
+@lru_cache(maxsize=64)
+def _ignore_rules(content: bytes, *defaults: str) -> GitIgnoreSpec:
+    from pathspec import GitIgnoreSpec
+
+    patterns: list[Any] = []
+    for line in (*defaults, *content.decode("utf-8-sig", errors="replace").splitlines()):
+        with suppress(ValueError):  # git passes over a pattern that it cannot understand.
+            patterns += GitIgnoreSpec.from_lines([line]).patterns
+    return GitIgnoreSpec(patterns)
 
 
 def folder_tree(paths: Iterable[str]) -> dict[str, dict[str, bool]]:
@@ -137,19 +158,19 @@ class WorkingTree:
         if not self._workspace.is_git:
             return sorted(self._walk())
         try:
-            tagged = self._workspace.git.paths("ls-files", "-t", "-c", "-d", "-o", "--exclude-standard")
+            listed = self._workspace.git.paths("ls-files", "-co", "--exclude-standard", f"-x/{_MEMORIES}")
         except GitFailed:  # git is not installed, or refuses a repository that another user owns.
             return sorted(self._walk())
-        # Deleted files are tagged R, and those outside a sparse checkout S.
-        absent = {entry[2:] for entry in tagged if entry[0] in "RS" and not self._locate(entry[2:])}
-        paths = dict.fromkeys(entry[2:] for entry in tagged if entry[-1] != "/")
+        paths = dict.fromkeys(path for path in listed if path[-1] != "/" and not path.startswith(_MEMORIES))
         if ".gitmodules" in paths:
-            absent.update(path for path in paths if self.is_folder(path))
-        return sorted(path for path in paths if path not in absent)
+            paths = dict.fromkeys(path for path in paths if not self.is_folder(path))
+        # Some are deleted, or outside a sparse checkout. git could say which, but would look at every memory.
+        root = f"{self._workspace.root}/"
+        return sorted(
+            path for path in paths if os.access(root + path, os.F_OK) or os.path.islink(root + path)
+        )
 
     def ignores(self, path: str) -> bool:
-        from moorline.code.ignoring import is_ignored
-
         if not is_ignored(path, ignore_files(path, self.read)):
             return False
         # Hooks ask, and may start no process. git's index holds each tracked path after its length.
@@ -162,9 +183,7 @@ class WorkingTree:
         return (git_dir and read_bytes(git_dir / "index")) or b""
 
     def _walk(self) -> Iterator[str]:
-        from moorline.code.ignoring import ignore_rules
-
-        ignored = ignore_rules(self.read(".gitignore") or b"", *_NEVER_SOURCE)
+        ignored = _ignore_rules(self.read(".gitignore") or b"", *_NEVER_SOURCE, f"/{_MEMORIES}")
         for place, folders, names in os.walk(self._workspace.root):
             folder = os.path.relpath(place, self._workspace.root).replace(os.sep, "/")
             prefix = "" if folder == "." else f"{folder}/"
@@ -189,7 +208,7 @@ class _Stored:
 
     @cached_property
     def _tree(self) -> dict[str, dict[str, bool]]:
-        return folder_tree([*self.files(), *self._submodules])
+        return folder_tree([*self._blobs(), *self._submodules])
 
     @cached_property
     def _submodules(self) -> tuple[str, ...]:
@@ -200,7 +219,10 @@ class _Stored:
         return WorkingTree(self._workspace) if f"{path}/".startswith(self._submodules) else None
 
     def files(self) -> list[str]:
-        return sorted(path for path, (mode, _) in self._objects.items() if mode != _SUBMODULE)
+        return sorted(path for path in self._blobs() if not path.startswith(_MEMORIES))
+
+    def _blobs(self) -> Iterator[str]:
+        return (path for path, (mode, _) in self._objects.items() if mode != _SUBMODULE)
 
     def is_folder(self, path: str) -> bool:
         checkout = self._checkout(path)

@@ -1,31 +1,42 @@
 """Fingerprints of symbols with what they use, and the judgement of an old stamp against today's code."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from moorline.base.files import digest
 from moorline.code.layout import File, remembered
 from moorline.code.names import Names, Target
-from moorline.code.values import CHANGED, SAME, Comparison, Stamp, fingerprint
+from moorline.code.values import CHANGED, FUNCTIONS, SAME, Comparison, Stamp, fingerprint
 
 # A stamp's `members` and `calls` are entries with a space between: a name, a mark and a short hash.
 # The entry with no name is a class's header.
 _FIELD, _FUNCTION, _IMPORT = "=", ":", "<"
 _SHORT = 6
-_FUNCTIONS = ("function", "method")
 
 
 class Stamps:
     def __init__(self, names: Names) -> None:
-        self._names = names
+        self.names = names
         self.layout = names.layout
 
     def stamp(self, file: File, name: str) -> Stamp:
         if file.table.kinds[name] == "class":
             members = self._members(file, name)
             return Stamp(_of_class(members), _pack(members), _pack(self._outside(file, name)))
-        callees = {use: self._callees(file, name, use) for use in file.digest(name).calls}
-        calls = {use: _FUNCTION + self._joint_hash(found) for use, found in callees.items() if found}
+        calls = {use: _FUNCTION + self._joint_hash(found) for use, found in self._run_by(file, name).items()}
         return Stamp(fingerprint(self._hash(file, name)), calls=_pack(self._outside(file, name) | calls))
+
+    def _run_by(self, file: File, name: str) -> dict[str, list[Target]]:
+        """The functions that a symbol calls, passes on, or reads as properties, by the names that it gives them."""
+        own, found, find = file.digest(name), {}, partial(self.names.find, file, name)
+        named = own.reads if file.language.function_values else ()
+        for use in [*own.calls, *(use for use in named if any(map(_is_plain_function, find(use))))]:
+            if callees := self._callees(file, name, use):
+                # `self.order.total` and `self.order.paid` are both `self.order`.
+                while (shorter := use.rpartition(".")[0]).strip(".") and find(shorter) == find(use):
+                    use = shorter
+                found[use] = callees
+        return found
 
     def _outside(self, file: File, name: str) -> dict[str, str]:
         """The imported names that a symbol uses and that lead to nothing in the repository."""
@@ -33,7 +44,7 @@ class Stamps:
             local: _IMPORT + _origin(file, local)
             for use in file.digest(name).reads
             if (local := use.partition(".")[0]) in file.table.bindings
-            if not self._names.find(file, name, use)
+            if not self.names.find(file, name, use)
         }
 
     def compare(self, file: File, name: str, stamp: Stamp) -> Comparison:
@@ -48,10 +59,12 @@ class Stamps:
                     return Comparison("suspect", f"uses `{use}`, whose import changed")
                 continue
             callees = self._callees(file, name, use) if use.strip(".") else []
-            if not callees:
-                return Comparison("suspect", f"calls `{use.lstrip('.')}`, which is gone")
-            if self._joint_hash(callees)[:_SHORT] != before:
-                return Comparison("suspect", f"calls `{callees[0][1]}`, which changed")
+            if not callees or self._joint_hash(callees)[:_SHORT] != before:
+                verb = "calls" if use in file.digest(name).calls else "uses"
+                what = (
+                    f"`{callees[0][1]}`, which changed" if callees else f"`{use.lstrip('.')}`, which is gone"
+                )
+                return Comparison("suspect", f"{verb} {what}")
         return SAME
 
     def uses(self, file: File, name: str) -> list[Target]:
@@ -60,10 +73,9 @@ class Stamps:
         users = [name, *inner] if file.table.kinds[name] == "class" else [name]
         found: list[Target] = []
         for user in users:
-            own = file.digest(user)
-            read = (target for use in own.reads for target in self._names.find(file, user, use))
+            read = (target for use in file.digest(user).reads for target in self.names.find(file, user, use))
             found += [(home, constant) for home, constant in read if constant in home.table.constants]
-            found += [callee for use in own.calls for callee in self._callees(file, user, use)]
+            found += [callee for callees in self._run_by(file, user).values() for callee in callees]
         return [
             (home, other) for home, other in dict.fromkeys(found) if home is not file or other not in users
         ]
@@ -79,7 +91,7 @@ class Stamps:
         for member, mark, before in entries:
             if member in members:
                 now = members[member][1:]
-            elif elsewhere := self._names.nearby(file, f"{name}.{member}"):
+            elif elsewhere := self.names.nearby(file, f"{name}.{member}"):
                 now = self._hash(*elsewhere)
             else:
                 return Comparison("changed", f"lost its member `{member}`")
@@ -99,7 +111,7 @@ class Stamps:
         values = [
             f"{use}={home.digest(constant).value}"
             for use in own.reads
-            for home, constant in self._names.find(file, name, use)
+            for home, constant in self.names.find(file, name, use)
             if constant in home.table.constants
         ]
         return digest(" ".join([own.own, *values]), 16) if values else own.own
@@ -111,13 +123,13 @@ class Stamps:
 
     def _callees(self, file: File, name: str, use: str) -> list[Target]:
         callees = []
-        for home, callee in self._names.find(file, name, use):
+        for home, callee in self.names.find(file, name, use):
             kind = home.table.kinds[callee]
-            if kind in _FUNCTIONS:
+            if kind in FUNCTIONS:
                 callees.append((home, callee))
             elif kind == "class":
                 constructor = home.language.constructor or callee.rpartition(".")[2]
-                callees += filter(None, [self._names.member(home, callee, constructor)])
+                callees += filter(None, [self.names.member(home, callee, constructor)])
         return [callee for callee in callees if callee != (file, name)]
 
     def _members(self, file: File, name: str) -> dict[str, str]:
@@ -125,9 +137,19 @@ class Stamps:
         members = {"": _FIELD + self._hash(file, name)}
         for other, kind in file.table.kinds.items():
             if other.startswith(prefix):
-                mark = _FUNCTION if kind in _FUNCTIONS else _FIELD
+                mark = _FUNCTION if kind in FUNCTIONS else _FIELD
                 members[other[len(prefix) :]] = mark + self._hash(file, other)
         return members
+
+
+def _is_plain_function(target: Target) -> bool:
+    """No constructor: in some languages, every mention of its type would be taken for it."""
+    home, name = target
+    owner, _, last = name.rpartition(".")
+    return home.table.kinds[name] in FUNCTIONS and last not in (
+        owner.rpartition(".")[2],
+        home.language.constructor,
+    )
 
 
 def _origin(file: File, local: str) -> str:

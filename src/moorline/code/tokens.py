@@ -1,16 +1,11 @@
 """Turns syntax trees into a hash that formatting cannot change, and finds the names that they use."""
 
 import re
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
 
 from moorline.base.files import digest
-from moorline.code.nodes import first_operand, raw, text
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
-else:  # As in `language`.
-    Node = object
+from moorline.code.nodes import Node, first_operand, raw, text
 
 Part: TypeAlias = Node | bytes
 Rewrite: TypeAlias = Callable[[Node], Sequence[Part]]
@@ -56,43 +51,53 @@ class Scan(NamedTuple):
 
 
 def scan(parts: Sequence[Part], syntax: Syntax, *, skip: Container[int] = (), receiver: str = "") -> Scan:
-    """Hash `parts`, leaving out the nodes whose ids are in `skip`."""
+    """Hash `parts`, leaving out the nodes whose ids are in `skip`. A first check spends half its time here."""
     uses = _Uses(syntax, receiver)
     drop, transparent, rewrites, names = syntax.drop, syntax.transparent, syntax.rewrites, syntax.names
     watched = {*syntax.members, *syntax.calls, *syntax.roles, *syntax.scopes, *syntax.class_scopes}
     tokens: list[bytes] = []
     rewritten_at = 0
-    # A stack of our own: generated code nests deeper than Python may recurse.
-    stack: list[tuple[Part, int, int]] = [(part, READS, 0) for part in reversed(parts)]
-    while stack:
-        node, role, scope_end = stack.pop()
-        if isinstance(node, bytes):
-            if isinstance(node, Mention) and node:
-                uses.mention(node.decode(errors="replace"), rewritten_at)
+    # A stack of our own: generated code nests deeper than Python may recurse. Each entry is the rest of a
+    # node's parts, their role, the exceptions to it by id, their scope's end, and whether `_CLOSE` follows.
+    stack: list[tuple[Iterator[Part], int, dict[int, int] | None, int, bool]] = []
+    siblings, usual, special, scope_end, closes = iter(parts), READS, None, 0, False
+    while True:
+        for node in siblings:
+            if isinstance(node, bytes):
+                if type(node) is Mention and node:
+                    uses.mention(node.decode(errors="replace"), rewritten_at)
+                else:
+                    tokens.append(node)
+                continue
+            kind = node.type
+            if kind in drop or (skip and node.id in skip):
+                continue
+            role = special.get(node.id, usual) if special else usual
+            if kind in names and role != IGNORED:
+                if role != _OWNER:
+                    uses.name(node, role, scope_end)
+                role = IGNORED
+            if kind in rewrites and node.is_named:
+                inside, rewritten_at, opens = rewrites[kind](node), node.start_byte, False
+            elif not node.child_count:
+                tokens.append(node.text or b"")
+                continue
             else:
-                tokens.append(node)
-            continue
-        kind = node.type
-        if kind in drop or (skip and node.id in skip):
-            continue
-        if role != IGNORED and kind in names:
-            uses.name(node, role, scope_end)
-            role = IGNORED
-        if kind in rewrites and node.is_named:
-            inside, rewritten_at = rewrites[kind](node), node.start_byte
-        elif not (inside := node.children):
-            tokens.append(node.text or b"")
-            continue
-        elif kind not in transparent:
-            tokens.append(b"\x01" + kind.encode())
-            stack.append((_CLOSE, role, scope_end))
-        if role == BINDS and kind not in syntax.patterns:
-            role = READS
-        if role != IGNORED and kind in watched:
-            stack += uses.enter(node, inside, role, scope_end)
+                inside = node.children
+                if opens := kind not in transparent:
+                    tokens.append(b"\x01" + kind.encode())
+            stack.append((siblings, usual, special, scope_end, closes))
+            siblings, special, closes = iter(inside), None, opens
+            usual = READS if role == BINDS and kind not in syntax.patterns else role
+            if usual != IGNORED and kind in watched:
+                usual, special, scope_end = uses.enter(node, kind, usual, scope_end)
+            break
         else:
-            stack += [(part, role, scope_end) for part in reversed(inside)]
-    return Scan(digest(b"\0".join(tokens), 16), sorted(uses.reads), sorted(uses.calls))
+            if closes:
+                tokens.append(_CLOSE)
+            if not stack:
+                return Scan(digest(b"\0".join(tokens), 16), sorted(uses.reads), sorted(uses.calls))
+            siblings, usual, special, scope_end, closes = stack.pop()
 
 
 class _Uses:
@@ -105,68 +110,74 @@ class _Uses:
         self._selves = syntax.selves | {receiver}
         self._locals: dict[str, range] = {}
         self._declared_at = 0
+        self._callee: tuple[Node | None, list[str]] = None, []
 
     def name(self, node: Node, role: int, scope_end: int) -> None:
-        if role in (READS, OUTER):
-            self._record(self.reads, [text(node)], node, role)
-        elif role == BINDS and node.start_byte not in self._locals.get(name := text(node), ()):
+        name = (node.text or b"").decode("utf-8", "replace")
+        if role == OUTER:
+            self._record(self.reads, [name], node, role)
+        elif node.start_byte in self._locals.get(name, ()):
+            return
+        elif role == BINDS:
             self._locals[name] = range(max(self._declared_at, node.start_byte), scope_end)
+        elif name and name not in self._selves:
+            self.reads.add(name)
 
     def mention(self, dotted: str, position: int) -> None:
         if position not in self._locals.get(dotted.partition(".")[0], ()):
             self.reads.add(dotted)
             self.calls.add(dotted)
 
-    def enter(
-        self, node: Node, inside: Sequence[Part], role: int, scope_end: int
-    ) -> list[tuple[Part, int, int]]:
-        """Note what `node` uses; return its parts, last first, each with its role and its scope's end."""
-        syntax, kind = self._syntax, node.type
+    def enter(self, node: Node, kind: str, role: int, scope_end: int) -> tuple[int, dict[int, int], int]:
+        """Note what `node` uses. Returns its parts' role, the exceptions to that, and their scope's end."""
+        syntax = self._syntax
         if kind in syntax.scopes:
             scope_end = node.end_byte
         elif kind in syntax.class_scopes:
             scope_end = 0
         if kind in syntax.calls:
-            self._record(self.calls, self._chain(syntax.calls[kind](node)), node, role)
+            callee = syntax.calls[kind](node)
+            self._callee = callee, self._chain(callee)
+            self._record(self.calls, self._callee[1], node, role)
         special: dict[int, int] = {}
         if kind in syntax.members:
-            chain = self._chain(node)
-            if role != _OWNER:
-                self._record(self.reads, chain, node, role)
             owner, member = syntax.members[kind](node)
-            special = {
-                part.id: given for part, given in ((chain and owner, _OWNER), (member, IGNORED)) if part
-            }
+            if not (is_noted := role == _OWNER):
+                chain = self._callee[1] if node == self._callee[0] else self._chain(node)
+                self._record(self.reads, chain, node, role)
+                is_noted = bool(chain)
+            if owner and is_noted:
+                special[owner.id] = _OWNER
+            if member:
+                special[member.id] = IGNORED
         role = READS if role == _OWNER else role
-        for name, given in syntax.roles.get(kind, {}).items():
+        for name, given in syntax.roles[kind].items() if kind in syntax.roles else ():
             if given == BINDS:  # In `x := x + 1`, the second `x` is still the outer one.
                 value = node.child_by_field_name("right") or node.child_by_field_name("value")
                 self._declared_at = value.end_byte if value else 0
-            if name:
-                special.update((child.id, given) for child in node.children_by_field_name(name))
-            else:
+            if not name:
                 role = given
-        return [
-            (part, role if isinstance(part, bytes) else special.get(part.id, role), scope_end)
-            for part in reversed(inside)
-        ]
+            else:
+                for part in node.children_by_field_name(name):
+                    special[part.id] = given
+        return role, special, scope_end
 
     def _chain(self, node: Node | None) -> list[str]:
         """`a.b.c` as its three names; nothing for what does not start with a name."""
         syntax = self._syntax
         chain: list[str] = []
         while node and len(chain) < _LONGEST_CHAIN:
-            if node.end_byte - node.start_byte < 10 and raw(node) in syntax.supers:
-                return [".", *reversed(chain)] if chain else []
-            if node.type in syntax.members:
-                node, member = syntax.members[node.type](node)
-                chain.append(text(member))
+            if (kind := node.type) in syntax.members:
+                node, member = syntax.members[kind](node)
+                chain.insert(0, text(member))
                 if node is None:
-                    return chain[::-1]
-            elif node.type in syntax.names:
-                return [text(node), *reversed(chain)]
+                    return chain
+            elif node.end_byte - node.start_byte < 10 and node.text in syntax.supers:
+                return [".", *chain] if chain else []
+            elif kind in syntax.names:
+                return [text(node), *chain]
             else:
-                node = first_operand(node) if node.type in syntax.transparent else None
+                node = first_operand(node) if kind in syntax.transparent else None
         return []
 
     def _record(self, uses: set[str], chain: list[str], node: Node, role: int) -> None:
@@ -236,4 +247,4 @@ def plain_quotes(content: bytes) -> bytes:
     """A string's content without the escapes that depend on which quote encloses it."""
     if b"\\" not in content:
         return content
-    return re.sub(rb"""\\(['"])|(\\.)""", lambda match: match[1] or match[2], content, flags=re.DOTALL)
+    return re.sub(rb"""\\(['"])|(\\.)""", rb"\1\2", content, flags=re.DOTALL)

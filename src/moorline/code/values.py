@@ -1,9 +1,12 @@
-"""What the code index answers with."""
+"""What the code index answers with, and how it hashes plain text."""
 
 from typing import Literal, NamedTuple
 
+from moorline.base.files import digest
+
 # Stored in every fingerprint. Raise it when a grammar or a rule changes what unchanged code hashes to.
 SCHEME = 1
+FUNCTIONS = ("function", "method")
 
 State = Literal["same", "suspect", "changed", "gone"]
 ImportKind = Literal["internal", "external", "standard", "unresolved"]
@@ -58,3 +61,15 @@ class ImportGraph(NamedTuple):
     files: list[str]
     unparsable: list[str]  # Imports that could still be read from these are in `imports`.
     namespace_only: list[str]  # Files in languages whose imports name no file.
+
+
+def plain_lines(data: bytes) -> bytes:
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def text_hash(data: bytes) -> str:
+    """Ignores line ends and trailing blanks, except in a binary file."""
+    if b"\0" not in data:
+        data = b"\n".join(line.rstrip() for line in plain_lines(data).rstrip().split(b"\n"))
+    return digest(data, 16)

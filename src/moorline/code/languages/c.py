@@ -1,21 +1,15 @@
 """C, with the rules that C++ shares."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from moorline.code.language import Definition, Language, Preceding
 from moorline.code.languages import common
 from moorline.code.languages.c_includes import IncludeResolver, includes
 from moorline.code.languages.c_preprocessor import prepare
-from moorline.code.languages.common import child, children, type_name
-from moorline.code.nodes import field, field_text, operands, raw, text
+from moorline.code.languages.common import type_name
+from moorline.code.nodes import Node, child, children, field, field_text, operands, raw, text
 from moorline.code.tokens import Part, Syntax, flatten, nest, verbatim, with_punctuation
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _TYPES = ("struct_specifier", "union_specifier", "enum_specifier", "class_specifier")
 _DECLARATIONS = ("function_definition", "declaration", "field_declaration", "type_definition")
@@ -168,4 +162,5 @@ LANGUAGE = Language(
     resolver=IncludeResolver,
     enclosure=_enclosure,
     prepare=prepare,
+    lex=common.lex,
 )

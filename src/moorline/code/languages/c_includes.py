@@ -1,20 +1,14 @@
 """`#include`, resolved without the compiler's flags: by the usual folders, then by how a path ends."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from moorline.code.language import Resolver, Statement, resolved
-from moorline.code.languages.common import nearest
+from moorline.code.language import Statement
 from moorline.code.layout import join
+from moorline.code.nodes import Node
+from moorline.code.resolver import UNRESOLVED, Found, Resolver, internal, nearest, outside
 from moorline.code.sources import parents
-from moorline.code.values import Import
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 # Of C, POSIX, Windows and the compilers. C++'s own headers are known by having no ending.
 _STANDARD = """aio alloca assert complex conio cpuid crtdbg ctype direct dirent dlfcn endian err errno execinfo
@@ -36,24 +30,24 @@ def includes(root: Node, source: bytes) -> Iterator[Statement]:
 
 
 class IncludeResolver(Resolver):
-    def resolve(self, path: str, statement: Statement) -> list[Import]:
+    def resolve(self, path: str, statement: Statement) -> Found:
         spec, is_quoted = statement.spec.replace("\\", "/"), statement.form == '"'
         is_standard = (
             spec.removesuffix(".h").lower() in _STANDARD.split()
             or spec.startswith(_STANDARD_FOLDERS)
             or re.fullmatch(r"(?:experimental/)?[a-z_0-9]+", spec) is not None
         )
-        if is_quoted or not is_standard:  # noqa: SIM102
-            if files := self._probed(path, spec, is_quoted) or self._searched(path, spec, is_quoted):
-                return [resolved(path, statement, "internal", files)]
+        may_be_ours = is_quoted or not is_standard
+        if may_be_ours and (
+            files := self._probed(path, spec, is_quoted) or self._searched(path, spec, is_quoted)
+        ):
+            return internal(*files)
         if is_standard:
-            return [resolved(path, statement, "standard", package=spec)]
+            return outside(spec, is_standard=True)
         library = spec.partition("/")[0]
-        if is_quoted and (
-            library in (spec, ".", "..") or library in self._folders
-        ):  # Generated, most likely.
-            return [resolved(path, statement, "unresolved")]
-        return [resolved(path, statement, "external", package=re.sub(r"\.h\w*$", "", library))]
+        if is_quoted and (library in (spec, ".", "..") or library in self._folders):
+            return UNRESOLVED  # Generated, most likely.
+        return outside(re.sub(r"\.h\w*$", "", library))
 
     def _probed(self, path: str, spec: str, is_quoted: bool) -> list[str]:
         folders = [path.rpartition("/")[0]] if is_quoted else []

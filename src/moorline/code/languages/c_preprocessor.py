@@ -3,11 +3,11 @@
 import re
 
 from moorline.base.files import digest
+from moorline.code.languages.common import COMMENT
 
 _LITERAL = rb""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
-_COMMENT = rb"/\*.*?(?:\*/|\Z)|//[^\n]*"
-_DEFINE = rb"^[ \t]*#[ \t]*define\b(?:%s|%s|\\\n|[^\n])*+" % (_LITERAL, _COMMENT)
-_CPLUSPLUS = rb'^#[ \t]*if[^\n]*__cplusplus\)?(\s*(?:extern "C"\s*\{|\})(?:\s|%s)*+)#[ \t]*endif' % _COMMENT
+_DEFINE = rb"^[ \t]*#[ \t]*define\b(?:%s|%s|\\\n|[^\n])*+" % (_LITERAL, COMMENT)
+_CPLUSPLUS = rb'^#[ \t]*if[^\n]*__cplusplus\)?(\s*(?:extern "C"\s*\{|\})(?:\s|%s)*+)#[ \t]*endif' % COMMENT
 # Macros that by convention stand for an attribute: `class DB_EXPORT Table`, `int n GUARDED_BY(mutex)`.
 _ATTRIBUTE = (
     rb"\b(?:[A-Z][A-Z0-9_]*_(?:EXPORT|API|DEPRECATED|NODISCARD|LOCKABLE)\b(?=[ \t\n]+[A-Za-z_])"
@@ -16,21 +16,15 @@ _ATTRIBUTE = (
 
 
 def prepare(source: bytes) -> bytes:
-    pattern = rb"(?ms)(%s)|%s|^[ \t]*#[^\n]*|%s|%s|(%s)" % (
-        _DEFINE,
-        _CPLUSPLUS,
-        _LITERAL,
-        _COMMENT,
-        _ATTRIBUTE,
-    )
-    return re.sub(pattern, _respelled, source)
+    parts = _DEFINE, _CPLUSPLUS, _LITERAL, COMMENT, _ATTRIBUTE
+    return re.sub(rb"(?ms)(%s)|%s|^[ \t]*#[^\n]*|%s|%s|(%s)" % parts, _respelled, source)
 
 
 def _respelled(match: re.Match[bytes]) -> bytes:
     define, guarded, attribute = match.groups()
     if define:
         # The grammar ends a macro at its first comment, and runs on to the next line after a last blank.
-        bare = re.sub(rb"(?s)%s|(%s)" % (_LITERAL, _COMMENT), _blanked, define).rstrip(b" \t")
+        bare = re.sub(rb"(?s)%s|(%s)" % (_LITERAL, COMMENT), _blanked, define).rstrip(b" \t")
         return bare.replace(b"#", b"#".ljust(1 + len(define) - len(bare)), 1)
     if guarded:  # A brace that opens inside one `#ifdef` and closes inside another.
         return guarded.rjust(match.end(2) - match.start()).ljust(len(match[0]))

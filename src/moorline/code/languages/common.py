@@ -1,26 +1,22 @@
 """Rules that several languages spell alike."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Container, Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from moorline.code.language import Definition, Preceding
-from moorline.code.nodes import field_text, operands, raw, text
-from moorline.code.sources import parents
+from moorline.code.nodes import Node, field_text, operands, raw, text
 from moorline.code.tokens import Mention, Part, Rewrite, nest
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
-
-
-def child(node: Node | None, *kinds: str) -> Node | None:
-    return next(iter(children(node, *kinds)), None)
-
-
-def children(node: Node | None, *kinds: str) -> list[Node]:
-    return [found for found in node.children if found.type in kinds] if node else []
+COMMENT = rb"//[^\n]*|/\*.*?(?:\*/|\Z)"
+_TOKEN = (
+    rb"""\w*"(?:[^"\\]|\\.)*+"|\w*'(?:[^'\\]|\\.)*+'|\.?\d(?:[eEpP][-+]|[\w.'])*|[\w\x80-\xff]+"""
+    rb"|\.\.\.|<<=|>>=|<=>|->\*?|\+\+|--|<<|>>|&&|\|\||##|::|[-+*/%&|^<>=!]=|\S"
+)
+# Those of C++ and C#. An interpolated string that holds further ones takes the rest of its line.
+_RAW_STRING = (
+    rb"""\w*R"(?P<mark>[^(\s]*)\(.*?\)(?P=mark)"|\$*(?P<quotes>"{3,}).*?(?P=quotes)"""
+    rb"""|\$?@\$?"(?:[^"]|"")*+"|\$"(?:[^"\\{]|\\.|\{[^"{}]*\})*+"|\$"[^\n]*"""
+)
 
 
 def type_name(node: Node | None) -> str:
@@ -62,10 +58,6 @@ def parameters_in_header(node: Node) -> list[Part]:
     return nest(node.type, [part for entry in operands(node) for part in nest("parameter", entry.children)])
 
 
-def unwrapped(node: Node) -> list[Part]:
-    return list(operands(node))
-
-
 def redundant_in(parents: Container[str]) -> Rewrite:
     """Drops parentheses only around a whole operand of `parents`.
 
@@ -87,18 +79,25 @@ def mentions(pattern: bytes, source: bytes) -> list[Part]:
 
 def directive_tokens(node: Node) -> list[Part]:
     """The tokens of a line for the preprocessor, which grammars leave as plain text."""
-    tokens = re.findall(
-        rb"""(?s)//[^\n]*|/\*.*?(?:\*/|\Z)|(\w*"(?:[^"\\]|\\.)*+"|\w*'(?:[^'\\]|\\.)*+'|\.?\d(?:[eEpP][-+]|[\w.'])*"""
-        rb"|[\w\x80-\xff]+|\.\.\.|<<=|>>=|<=>|->\*?|\+\+|--|<<|>>|&&|\|\||##|::|[-+*/%&|^<>=!]=|\S)",
-        raw(node).replace(b"\\\n", b""),
-    )
+    tokens = re.findall(rb"(?s)%s|(%s)" % (COMMENT, _TOKEN), raw(node).replace(b"\\\n", b""))
     names = [Mention(token) for token in tokens if re.fullmatch(rb"[A-Za-z_]\w*", token)]
     return [*filter(None, tokens), *names]
 
 
-def nearest(path: str, candidates: Iterable[str]) -> list[str]:
-    """The candidates that share the most folders with `path`."""
-    folders = set(parents(path))
-    shared = {other: len(folders.intersection(parents(other))) for other in candidates}
-    most = max(shared.values(), default=0)
-    return sorted(other for other, count in shared.items() if count == most)
+def lex(source: bytes) -> list[bytes]:
+    """The tokens of C, C++ or C#, with the end of each directive."""
+    tokens: list[bytes] = []
+    in_directive = False
+    for match in re.finditer(rb"(?s)%s|\\\n|(\n|%s|%s)" % (COMMENT, _RAW_STRING, _TOKEN), source):
+        token = match[1]
+        if token == b"\n":
+            tokens += [token] * in_directive
+            in_directive = False
+        elif token and tokens and re.fullmatch(rb'"(?:[^\\]|\\[^x\d])*"', tokens[-1]) and token[:1] == b'"':
+            tokens[-1] = tokens[-1][:-1] + token[1:]  # Formatters split a long string into several.
+        elif token:
+            # Whether a blank follows a macro's name decides whether it has parameters.
+            is_open = in_directive and tokens[-1] == b"define" and source.startswith(b"(", match.end())
+            tokens.append(token + b"(" * is_open)
+            in_directive = in_directive or token == b"#"
+    return tokens

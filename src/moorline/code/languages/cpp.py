@@ -1,16 +1,10 @@
 """C++, and every `.h` file: this grammar reads C headers too."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
 
 from moorline.code.languages import c
-from moorline.code.nodes import fields, raw
+from moorline.code.nodes import Node, fields, raw
 from moorline.code.tokens import Mention, Part, nest
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 
 def _plain(name: Node | None) -> Node | None:

@@ -1,21 +1,14 @@
 """C#."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-from functools import cached_property
-from typing import TYPE_CHECKING
 
-from moorline.code.language import Definition, Language, Preceding, Resolver, Statement, resolved
+from moorline.code.language import Definition, Language, Preceding, Statement
 from moorline.code.languages import common
-from moorline.code.languages.common import child, children, type_name
-from moorline.code.nodes import field_text, keywords, line, operands
+from moorline.code.languages.common import type_name
+from moorline.code.nodes import Node, child, children, field_text, keywords, line, operands
+from moorline.code.resolver import Found, NamespaceResolver, internal, outside
 from moorline.code.tokens import Part, Syntax, nest, split_at, verbatim, with_punctuation
-from moorline.code.values import Import
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _TYPES = ("class", "struct", "interface", "record", "enum", "delegate")
 _STANDARD = ("System.", "Microsoft.Win32.", "Microsoft.CSharp.", "Microsoft.VisualBasic.")
@@ -87,31 +80,20 @@ def _imports(root: Node, source: bytes) -> Iterator[Statement]:
                 yield Statement(line(word), spec, form="type" if names_a_type else "")
 
 
-class CSharpResolver(Resolver):
-    def resolve(self, path: str, statement: Statement) -> list[Import]:
+class CSharpResolver(NamespaceResolver):
+    files = r".*\.cs"
+    declaration = r"(?m)^[ \t]*namespace\s+([\w.]+)"
+
+    def resolve(self, path: str, statement: Statement) -> Found:
         spec = statement.spec
-        outer = spec.rpartition(".")[0]
+        outer, _, name = spec.rpartition(".")
         package = outer if statement.form and outer else spec
         if f"{spec}.".startswith(_STANDARD):
-            return [resolved(path, statement, "standard", package=package)]
+            return outside(package, is_standard=True)
         # What follows a namespace of the repository may be a type in it.
-        if spec in self._namespaces or (outer in self._namespaces and self._has_type(spec)):
-            return [resolved(path, statement, "internal")]
-        return [resolved(path, statement, "external", package=package)]
-
-    @cached_property
-    def _namespaces(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for path in self.layout.files:
-            if path.endswith(".cs"):
-                for name in re.findall(r"(?m)^[ \t]*namespace\s+([\w.]+)", self.layout.text(path)):
-                    found.setdefault(name, []).append(path)
-        return found
-
-    def _has_type(self, spec: str) -> bool:
-        namespace, _, name = spec.rpartition(".")
-        files = filter(None, map(self.layout.file, self._namespaces[namespace]))
-        return any(name in file.table.kinds for file in files)
+        if spec in self.namespaces or (outer and name in self.members(outer)):
+            return internal()
+        return outside(package)
 
 
 _EXACT = ("string_literal", "verbatim_string_literal", "raw_string_literal", "character_literal")
@@ -127,7 +109,7 @@ LANGUAGE = Language(
                 ("for_statement", "array_rank_specifier", "type_argument_list"), with_punctuation
             ),
             "interpolated_string_expression": _interpolated,
-            "parenthesized_expression": common.unwrapped,
+            "parenthesized_expression": operands,
             "parameter_list": common.parameters_in_header,
         },
         names=frozenset({"identifier", "this"}),
@@ -159,4 +141,5 @@ LANGUAGE = Language(
     namespace_only=True,
     implicit_members=True,
     prepare=_with_every_branch,
+    lex=common.lex,
 )

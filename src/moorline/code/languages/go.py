@@ -1,20 +1,26 @@
 """Go."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from moorline.code.language import Binding, Definition, Language, Preceding, Resolver, Statement, resolved
+from moorline.code.language import Binding, Definition, Language, Preceding, Statement
 from moorline.code.layout import join, remembered
-from moorline.code.nodes import descendants, field, field_text, fields, leading, line, operands, raw, text
+from moorline.code.nodes import (
+    Node,
+    descendants,
+    field,
+    field_text,
+    fields,
+    leading,
+    line,
+    operands,
+    raw,
+    text,
+)
+from moorline.code.resolver import UNRESOLVED, Found, Resolver, internal, outside
 from moorline.code.sources import parents
 from moorline.code.tokens import BINDS, IGNORED, Part, Syntax, nest, number, verbatim, with_punctuation
-from moorline.code.values import Import
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _DIRECTIVES = (b"//go:", b"//export ")
 
@@ -105,17 +111,17 @@ class _Module(NamedTuple):
 
 
 class GoResolver(Resolver):
-    def resolve(self, path: str, statement: Statement) -> list[Import]:
+    def resolve(self, path: str, statement: Statement) -> Found:
         spec = statement.spec
         folder = self._folder(path, spec)
         if folder is not None and (files := self._files(folder)):
-            return [resolved(path, statement, "internal", files)]
+            return internal(*files)
         module = _longest_owner(self._module(path).required, spec)
         if folder is not None and (not module or module in self._module(path).folders):
-            return [resolved(path, statement, "unresolved")]
+            return UNRESOLVED
         if not module and "." not in spec.partition("/")[0]:
-            return [resolved(path, statement, "standard", package=spec)]
-        return [resolved(path, statement, "external", package=module or "/".join(spec.split("/")[:3]))]
+            return outside(spec, is_standard=True)
+        return outside(module or "/".join(spec.split("/")[:3]))
 
     def follow(self, path: str, spec: str, parts: Sequence[str]) -> list[tuple[str, Sequence[str]]]:
         folder = self._folder(path, spec)
@@ -130,8 +136,8 @@ class GoResolver(Resolver):
     def _files(self, folder: str, with_tests: bool = False) -> list[str]:
         return [
             join(folder, name)
-            for name, is_folder in sorted(self.layout.entries(folder).items())
-            if name.endswith(".go") and not is_folder and name[0] not in "._"
+            for name in self.layout.names_in(folder, folders=False)
+            if name.endswith(".go") and name[0] not in "._"
             if with_tests or not name.endswith("_test.go")
         ]
 
@@ -143,8 +149,7 @@ class GoResolver(Resolver):
         return join(folders[module], spec[len(module) :]) if module else None
 
     def _module(self, path: str) -> _Module:
-        home = next((folder for folder in parents(path) if "go.mod" in self.layout.entries(folder)), "")
-        return self._module_at(home)
+        return self._module_at(self.home(path, "go.mod"))
 
     @remembered
     def _module_at(self, home: str) -> _Module:

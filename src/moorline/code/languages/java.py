@@ -1,19 +1,13 @@
 """Java."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from moorline.code.language import Definition, Language, Preceding
 from moorline.code.languages import common, jvm
-from moorline.code.languages.common import child, children, type_name
-from moorline.code.nodes import descendants, field_text, fields, operands, raw, text
+from moorline.code.languages.common import type_name
+from moorline.code.nodes import Node, child, children, descendants, field_text, fields, operands, raw, text
 from moorline.code.tokens import IGNORED, Part, Syntax, nest, verbatim, with_punctuation
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _TYPES = ("class", "interface", "enum", "record", "annotation_type")
 _METHODS = ("method", "constructor", "compact_constructor", "annotation_type_element")
@@ -69,7 +63,7 @@ LANGUAGE = Language(
             "character_literal": verbatim,
             "for_statement": with_punctuation,
             "formal_parameters": common.parameters_in_header,
-            "enum_body_declarations": common.unwrapped,
+            "enum_body_declarations": operands,
             "modifiers": lambda node: nest(
                 node.type, sorted(node.children, key=lambda part: b"" if part.is_named else raw(part))
             ),
@@ -95,4 +89,5 @@ LANGUAGE = Language(
     imports=jvm.imports,
     resolver=jvm.JvmResolver,
     implicit_members=True,
+    function_values=False,
 )

@@ -1,20 +1,25 @@
 """JavaScript and JSX. The rules also name TypeScript's nodes wherever the two differ only by them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
 
 from moorline.code.language import Definer, Definition, Language, Preceding
 from moorline.code.languages.javascript_imports import read_imports, required
 from moorline.code.languages.javascript_modules import NodeResolver
 from moorline.code.languages.javascript_syntax import SYNTAX, unwrap
-from moorline.code.nodes import conditions, descendants, field_text, first_operand, leading, operands, text
+from moorline.code.nodes import (
+    Node,
+    child,
+    children,
+    conditions,
+    descendants,
+    field_text,
+    first_operand,
+    leading,
+    operands,
+    text,
+)
 from moorline.code.tokens import flatten
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
 _UPDATES = ("add", "delete", "push", "set", "unshift")
@@ -36,8 +41,7 @@ def class_(node: Node, _: Preceding) -> list[Definition]:
 
 
 def _class(name: str, whole: Node, node: Node) -> Definition:
-    heritage = next((child for child in node.children if child.type == "class_heritage"), None)
-    bases = re.findall(rf"^extends\s+({_DOTTED})", text(heritage))
+    bases = re.findall(rf"^extends\s+({_DOTTED})", text(child(node, "class_heritage")))
     return Definition(name, "class", (whole,), node.child_by_field_name("body"), bases=bases)
 
 
@@ -55,7 +59,7 @@ def class_field(node: Node, _: Preceding) -> list[Definition]:
 
 
 def _variables(node: Node, _: Preceding) -> Iterator[Definition]:
-    declarators = [child for child in node.named_children if child.type == "variable_declarator"]
+    declarators = children(node, "variable_declarator")
     for declarator in declarators:
         target, value = declarator.children[0], declarator.child_by_field_name("value")
         whole = node if len(declarators) == 1 else declarator

@@ -1,16 +1,21 @@
 """Reads `import`, `export` and `require` from JavaScript and TypeScript."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from moorline.code.language import Binding, Statement
-from moorline.code.nodes import field_text, first_operand, has_child, keywords, line, operands, raw, text
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
+from moorline.code.nodes import (
+    Node,
+    child,
+    children,
+    field_text,
+    first_operand,
+    keywords,
+    line,
+    operands,
+    raw,
+    text,
+)
 
 # Stands for the `type` of `export type *`, which the grammar rejects.
 TYPE_MARK = b"/**/"
@@ -51,7 +56,7 @@ def _implied(root: Node) -> Iterator[Statement]:
 
 
 def _literal(node: Node | None) -> str:
-    if node and node.type in ("string", "template_string") and not has_child(node, "template_substitution"):
+    if node and node.type in ("string", "template_string") and not child(node, "template_substitution"):
         return text(node)[1:-1]
     return ""
 
@@ -89,7 +94,7 @@ def _specifiers(clause: Node | None, spec: str) -> Iterator[Binding]:
 def _only_types(statement: Node, clauses: list[Node]) -> bool:
     """`import type {A}`, or `import {type A}` with nothing else."""
     lists = [operands(clause) for clause in clauses if clause.type in ("named_imports", "export_clause")]
-    if len(clauses) == len(lists) == 1 and lists[0] and all(has_child(name, "type") for name in lists[0]):
+    if len(clauses) == len(lists) == 1 and lists[0] and all(child(name, "type") for name in lists[0]):
         return True
     return statement.children[1].type == "type" or raw(statement.children[1]) == TYPE_MARK
 
@@ -111,7 +116,7 @@ def _import(node: Node) -> Iterator[Statement | Binding]:
 
 
 def _export(node: Node) -> Iterator[Statement | Binding]:
-    clauses = [child for child in node.named_children if child.type in ("export_clause", "namespace_export")]
+    clauses = children(node, "export_clause", "namespace_export")
     if spec := _literal(node.child_by_field_name("source")):
         yield Statement(line(node), spec, type_only=_only_types(node, clauses))
         if not clauses:
@@ -121,7 +126,7 @@ def _export(node: Node) -> Iterator[Statement | Binding]:
             yield Binding(text(first_operand(clause)), spec)
         else:
             yield from (name for name in _specifiers(clause, spec) if spec or name.local != name.remote)
-    if has_child(node, "default") or has_child(node, "="):
+    if child(node, "default", "="):
         exported = operands(node)[-1]
         if name := text(exported) if exported.type == "identifier" else field_text(exported, "name"):
             yield Binding("default", "", name)

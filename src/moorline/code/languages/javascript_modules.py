@@ -1,15 +1,14 @@
 """Finds JavaScript and TypeScript modules as bundlers and the TypeScript compiler do."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from moorline.code.language import Resolver, Statement, resolved
+from moorline.code.language import Statement
 from moorline.code.layout import join, remembered
+from moorline.code.resolver import UNRESOLVED, Found, Resolver, internal, outside, strings, table
 from moorline.code.sources import parents
-from moorline.code.values import Import
 
 _STANDARD = """
     assert async_hooks buffer child_process cluster console constants crypto dgram diagnostics_channel dns
@@ -33,36 +32,36 @@ _LONGEST_EXTENDS = 16
 class _Aliases(NamedTuple):
     """From a tsconfig. Both folders are repository paths."""
 
-    paths: Mapping[str, Any] | None = None
+    paths: Mapping[str, Any] = {}
     paths_folder: str = ""
     base_url: str | None = None
 
 
 class NodeResolver(Resolver):
-    def resolve(self, path: str, statement: Statement) -> list[Import]:
-        spec = statement.spec
+    def resolve(self, path: str, statement: Statement) -> Found:
+        return self._resolve(join(path, "../file"), statement.spec)
+
+    @remembered
+    def _resolve(self, path: str, spec: str) -> Found:
+        """Where a module is depends on the importing file's folder alone."""
         if target := self._find(path, spec):
-            return [resolved(path, statement, "internal", [target])]
+            return internal(target)
         package = _package(spec.removeprefix("npm:").removeprefix("jsr:"))
         if spec.startswith(_RUNTIMES) or package in _STANDARD.split():
-            return [resolved(path, statement, "standard", package=package.removeprefix("node:"))]
+            return outside(package.removeprefix("node:"), is_standard=True)
         if not re.match(r"@?\w", spec) or self._is_ours(path, spec):
-            return [resolved(path, statement, "unresolved")]
-        return [resolved(path, statement, "external", package=package)]
+            return UNRESOLVED
+        return outside(package)
 
     def follow(self, path: str, spec: str, parts: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
-        if target := self._find(path, spec):
+        if target := self._find(join(path, "../file"), spec):
             yield target, parts
             # A CommonJS module is its own default export.
             yield target, parts[1:] if parts and parts[0] == "default" else ["default", *parts]
 
-    def _find(self, path: str, spec: str) -> str | None:
-        # Where a module is depends on the importing file's folder alone.
-        return self._find_beside(join(path, "../file"), spec.partition("?")[0])
-
     @remembered
-    def _find_beside(self, path: str, spec: str) -> str | None:
-        return next(filter(None, map(self._module, self._places(path, spec))), None)
+    def _find(self, path: str, spec: str) -> str | None:
+        return next(filter(None, map(self._module, self._places(path, spec.partition("?")[0]))), None)
 
     def _places(self, path: str, spec: str) -> Iterator[str]:
         if spec.partition("/")[0] in (".", ".."):
@@ -76,14 +75,14 @@ class NodeResolver(Resolver):
                 yield join(aliases.base_url, spec)
         yield from (join(root, spec) for root in self.layout.roots)
         if spec.startswith("#"):
-            for folder in self._package_folders(path)[:1]:
-                yield from _with_sources(folder, _mapped(self._manifest(folder).get("imports"), spec))
+            folder = self.home(path, "package.json")
+            yield from _with_sources(folder, _mapped(table(self._manifest(folder), "imports"), spec))
         elif (home := self._workspace(path, _package(spec))) is not None:
             yield from self._entry_points(home, "." + spec[len(_package(spec)) :])
 
     def _is_ours(self, path: str, spec: str) -> bool:
         """Whether an import that found no file was meant for the repository."""
-        patterns = [{k: v for k, v in (a.paths or {}).items() if k != "*"} for a in self._aliases_for(path)]
+        patterns = [{k: v for k, v in a.paths.items() if k != "*"} for a in self._aliases_for(path)]
         aliased = [target for paths in patterns for target in _mapped(paths, spec)]
         if any("node_modules" not in target for target in aliased):
             return True
@@ -106,7 +105,7 @@ class NodeResolver(Resolver):
         sources = [stem + source for source in _COMPILED_FROM.get(ending, ())]
         # Beside its hand-written declarations, the file that runs is the one that matters.
         candidates = [*(source for source in sources if ".d." not in source[len(stem) :]), place, *sources]
-        return next(filter(self.layout.is_file, [*candidates, *(place + added for added in _ENDINGS)]), None)
+        return self.first_file([*candidates, *(place + added for added in _ENDINGS)])
 
     def _entry_points(self, folder: str, subpath: str) -> Iterator[str]:
         manifest = self._manifest(folder)
@@ -115,17 +114,14 @@ class NodeResolver(Resolver):
             exports = {".": exports}
         targets = _mapped(exports, subpath)
         if subpath == ".":
-            targets += _strings([manifest.get(key) for key in ("source", "main", "module", "types")])
+            targets += strings([manifest.get(key) for key in ("source", "main", "module", "types")])
             targets += ["index", "src/index"] if manifest else []
         else:
             targets += [subpath, f"src/{subpath}"]
         return _with_sources(folder, targets)
 
-    def _package_folders(self, path: str) -> list[str]:
-        return [folder for folder in parents(path) if "package.json" in self.layout.entries(folder)]
-
     def _manifest(self, folder: str) -> dict[str, Any]:
-        return self._document(join(folder, "package.json"))
+        return self.document(join(folder, "package.json"))
 
     def _workspace(self, path: str, package: str) -> str | None:
         """The folder of the repository's own package of that name."""
@@ -140,7 +136,7 @@ class NodeResolver(Resolver):
         pnpm = self.layout.text(join(folder, "pnpm-workspace.yaml"))
         listed = "".join(re.findall(r"(?m)^packages:(.*(?:\n(?:[\s#-].*)?)*)", pnpm))
         patterns = [
-            *_strings(manifest.get("workspaces")),
+            *strings(manifest.get("workspaces")),
             *re.findall(r"[!\w.*][^\s,\]'\"]*", re.sub("#.*", "", listed)),
         ]
         left_out = [join(folder, pattern[1:]) for pattern in patterns if pattern.startswith("!")]
@@ -150,7 +146,7 @@ class NodeResolver(Resolver):
         homes += [folder] if "exports" in manifest else []
         packages = {str(self._manifest(home).get("name")): home for home in homes if self._manifest(home)}
         for group in ("dependencies", "devDependencies"):
-            for name, version in _mapping(manifest.get(group)).items():
+            for name, version in table(manifest, group).items():
                 if str(version).startswith(("file:", "link:")):
                     packages[name] = join(folder, version[5:])
         return {name: home for name, home in packages.items() if self.layout.is_folder(home)}
@@ -161,9 +157,9 @@ class NodeResolver(Resolver):
         elif "*" not in pattern[0]:
             yield from self._matching(join(folder, pattern[0]), pattern[1:])
         else:
-            for name, is_folder in sorted(self.layout.entries(folder).items()):
+            for name in self.layout.names_in(folder, folders=True):
                 is_hidden = name == "node_modules" or (name[0] == "." and pattern[0][0] != ".")
-                if is_folder and not is_hidden and fnmatchcase(name, pattern[0]):
+                if not is_hidden and fnmatchcase(name, pattern[0]):
                     yield from self._matching(inner := join(folder, name), pattern[1:])
                     if pattern[0] == "**" and inner.count("/") < 6:
                         yield from self._matching(inner, pattern)
@@ -173,45 +169,33 @@ class NodeResolver(Resolver):
         configs = (
             join(folder, name) for folder in parents(path) for name in ("tsconfig.json", "jsconfig.json")
         )
-        return self._aliases(next(filter(self.layout.is_file, configs), ""))
+        return self._aliases(self.first_file(configs) or "")
 
     @remembered
     def _aliases(self, config: str) -> list[_Aliases]:
         folder = config.rpartition("/")[0]
-        others = [join(folder, other) for other in _strings(self._document(config).get("references"))]
+        others = [join(folder, other) for other in strings(self.document(config).get("references"))]
         beside = [other for other in others if other.rpartition("/")[0] == folder]
         return [self._read_aliases(each, _Aliases(), ()) for each in (config, *beside)]
 
     def _read_aliases(self, config: str, aliases: _Aliases, heirs: tuple[str, ...]) -> _Aliases:
         if config in heirs or len(heirs) > _LONGEST_EXTENDS:
             return aliases
-        folder, document = config.rpartition("/")[0], self._document(config)
-        for spec in _strings(document.get("extends")):
+        folder, document = config.rpartition("/")[0], self.document(config)
+        for spec in strings(document.get("extends")):
             home = None if spec.startswith(".") else self._workspace(config, _package(spec))
             place = join(folder, spec) if home is None else join(home, spec[len(_package(spec)) :])
             for parent in filter(self.layout.is_file, (place, f"{place}.json", join(place, "tsconfig.json"))):
                 aliases = self._read_aliases(parent, aliases, (*heirs, config))
-        options = _mapping(document.get("compilerOptions"))
+        options = table(document, "compilerOptions")
         # `${configDir}` is the folder of the tsconfig that the search began with.
         first = "../" * config.count("/") + (heirs or (config,))[0].rpartition("/")[0] + "/"
         if isinstance(base_url := options.get("baseUrl"), str):
             aliases = aliases._replace(base_url=join(folder, base_url.replace("${configDir}", first)))
-        if paths := _mapping(options.get("paths")):
-            paths = {key: [t.replace("${configDir}", first) for t in _strings(paths[key])] for key in paths}
+        if paths := table(options, "paths"):
+            paths = {key: [t.replace("${configDir}", first) for t in strings(paths[key])] for key in paths}
             aliases = aliases._replace(paths=paths, paths_folder=folder)
         return aliases
-
-    @remembered
-    def _document(self, path: str) -> dict[str, Any]:
-        """A JSON file that may hold comments and trailing commas."""
-        text = self.layout.text(path)
-        for extra in (r"//.*|(?s:/\*.*?\*/)", r",(?=\s*[}\]])"):
-            text = re.sub(rf'("(?:\\.|[^"\\])*")|{extra}', r"\1", text)
-        try:
-            return _mapping(json.loads(text.strip() or "{}"))
-        except (ValueError, RecursionError):
-            self.layout.broken.add(path)
-            return {}
 
 
 def _package(spec: str) -> str:
@@ -221,31 +205,15 @@ def _package(spec: str) -> str:
     return name[:1] + name[1:].partition("@")[0]
 
 
-def _mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def _strings(value: Any) -> list[str]:
-    """Every string in nested lists and conditions, in order."""
-    if isinstance(value, dict | list):
-        return [
-            found
-            for item in (value.values() if isinstance(value, dict) else value)
-            for found in _strings(item)
-        ]
-    return [value] if isinstance(value, str) else []
-
-
-def _mapped(table: Any, spec: str) -> list[str]:
+def _mapped(patterns: Mapping[str, Any], spec: str) -> list[str]:
     """The targets of the exact key, or else of the `*` pattern with the longest start."""
-    patterns = _mapping(table)
     if spec in patterns:
-        return _strings(patterns[spec])
+        return strings(patterns[spec])
     for pattern in sorted(patterns, key=lambda pattern: -pattern.find("*")):
         start, star, end = pattern.partition("*")
         if star and spec.startswith(start) and spec[len(start) :].endswith(end):
             middle = spec[len(start) : len(spec) - len(end)]
-            return [target.replace("*", middle) for target in _strings(patterns[pattern])]
+            return [target.replace("*", middle) for target in strings(patterns[pattern])]
     return []
 
 

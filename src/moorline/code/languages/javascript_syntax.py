@@ -1,12 +1,9 @@
 """What counts in a fingerprint of JavaScript, TypeScript or JSX."""
 
-from __future__ import annotations
-
 import re
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
-from moorline.code.nodes import field, field_text, fields, first_operand, operands, raw
+from moorline.code.nodes import Node, field, field_text, fields, first_operand, operands, raw
 from moorline.code.tokens import (
     BINDS,
     IGNORED,
@@ -20,9 +17,6 @@ from moorline.code.tokens import (
     plain_quotes,
     split_at,
 )
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _PARENTHESES = ("parenthesized_expression", "parenthesized_type")
 _CHAIN_LINKS = ("member_expression", "subscript_expression", "call_expression", "non_null_expression")

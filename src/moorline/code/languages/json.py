@@ -1,17 +1,11 @@
 """JSON, also with comments and trailing commas."""
 
-from __future__ import annotations
-
 import json
 import re
-from typing import TYPE_CHECKING
 
 from moorline.code.language import Definition, Language, Preceding
-from moorline.code.nodes import text
+from moorline.code.nodes import Node, text
 from moorline.code.tokens import Syntax, nest, number
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 
 def _content(string: Node | None) -> str:

@@ -1,19 +1,13 @@
 """Kotlin."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from moorline.code.language import Definition, Language, Preceding
 from moorline.code.languages import common, jvm
-from moorline.code.languages.common import child, children, type_name
-from moorline.code.nodes import first_operand, leading, operands, raw, text
+from moorline.code.languages.common import type_name
+from moorline.code.nodes import Node, child, children, first_operand, leading, operands, raw, text
 from moorline.code.tokens import Part, Syntax, nest, split_at, verbatim
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _WHOLE_OPERANDS = {
     *("value_argument", "property_declaration", "return_expression", "function_body", "if_expression"),
@@ -102,6 +96,7 @@ LANGUAGE = Language(
     imports=jvm.imports,
     resolver=jvm.JvmResolver,
     implicit_members=True,
+    function_values=False,
     constructor="constructor",
     respell=_constructor_beside_class,
     restart=rb"(?<=\n\n)(?:@|/\*\*|(?:fun|class|object|interface|private|internal|public|data|enum|val) )",

@@ -8,12 +8,11 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from moorline.code.language import Definition, Language, Preceding
-from moorline.code.nodes import raw
+from moorline.code.nodes import Node, raw
 from moorline.code.tokens import Part, Syntax, flatten, nest
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
-    from tree_sitter import Node
 
 _HEADINGS = ("atx_heading", "setext_heading")
 

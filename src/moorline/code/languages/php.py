@@ -1,20 +1,25 @@
 """PHP."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from moorline.code.language import Definition, Language, Preceding
 from moorline.code.languages import common
-from moorline.code.languages.common import child, children, type_name
+from moorline.code.languages.common import type_name
 from moorline.code.languages.php_imports import PhpResolver, imports
-from moorline.code.nodes import field, field_text, fields, first_operand, operands, raw, text
+from moorline.code.nodes import (
+    Node,
+    child,
+    children,
+    field,
+    field_text,
+    fields,
+    first_operand,
+    operands,
+    raw,
+    text,
+)
 from moorline.code.tokens import Mention, Part, Syntax, nest, split_at, with_punctuation
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _METHOD_CALLS = ("member_call_expression", "nullsafe_member_call_expression")
 _CALLS = (*_METHOD_CALLS, "scoped_call_expression")
@@ -149,5 +154,6 @@ LANGUAGE = Language(
     ),
     imports=imports,
     resolver=PhpResolver,
+    function_values=False,
     constructor="__construct",
 )

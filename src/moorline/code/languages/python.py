@@ -1,20 +1,19 @@
 """Python."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from moorline.code.language import Binding, Definition, Language, Preceding, Statement
+from moorline.code.languages.common import function
 from moorline.code.languages.python_imports import PythonResolver
 from moorline.code.nodes import (
+    Node,
+    child,
     conditions,
     field,
     field_text,
     first_operand,
-    has_child,
     keywords,
     line,
     operands,
@@ -35,17 +34,11 @@ from moorline.code.tokens import (
     verbatim,
 )
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
-
 _STRINGS = ("string", "concatenated_string")
 _TARGET_LISTS = ("pattern_list", "tuple_pattern", "list_pattern", "list_splat_pattern")
 _UPDATES = ("add", "append", "discard", "extend", "insert", "pop", "remove", "setdefault", "update")
+_PLAIN_STRING = re.compile(rb"""["']([^"'\\\n]*)["']""")
 _ESCAPE = rb"""(?s)\\(?:(['"\n])|(x..|u.{4}|U.{8}|N\{.*?\})|([\\abfnrtv0-7]))?"""
-
-
-def _function(node: Node, _: Preceding) -> list[Definition]:
-    return [Definition(field_text(node, "name"), "function", (node,), node.child_by_field_name("body"))]
 
 
 def _class(node: Node, _: Preceding) -> list[Definition]:
@@ -63,7 +56,7 @@ def _dotted(node: Node | None) -> str:
 
 def _decorated(node: Node, preceding: Preceding) -> list[Definition]:
     nodes = node.named_children
-    define = _class if nodes[-1].type == "class_definition" else _function
+    define = _class if nodes[-1].type == "class_definition" else function
     return [define(nodes[-1], preceding)[0]._replace(nodes=nodes)]
 
 
@@ -80,7 +73,7 @@ def _assignment(node: Node, _: Preceding) -> Iterator[Definition]:
         targets.append(value.child(0))
         value = value.child_by_field_name("right")
     for target in targets:
-        while target.type == "tuple_pattern" and not has_child(target, ",") and operands(target):
+        while target.type == "tuple_pattern" and not child(target, ",") and operands(target):
             target = operands(target)[0]
         if target.type == "identifier":
             yield Definition(text(target), "constant", (node,), None, (value,) if value else ())
@@ -102,15 +95,9 @@ def _type_alias(node: Node, _: Preceding) -> list[Definition]:
 
 
 def _docstring(definition: Definition) -> bytes:
-    body = definition.body
-    statement = body.child(0) if body and body.child_count else None
-    if (
-        statement
-        and statement.type == "expression_statement"
-        and (string := statement.child(0)).type == "string"
-    ):
-        return raw(string).lstrip(b"rRuU").strip(b"\"'")
-    return b""
+    statement = definition.body.child(0) if definition.body and definition.body.child_count else None
+    string = statement.child(0) if statement and statement.type == "expression_statement" else None
+    return raw(string).lstrip(b"rRuU").strip(b"\"'") if string and string.type == "string" else b""
 
 
 def _imports(root: Node, source: bytes) -> Iterator[Statement | Binding]:
@@ -120,7 +107,7 @@ def _imports(root: Node, source: bytes) -> Iterator[Statement | Binding]:
         if node is None or not node.type.endswith("_statement"):
             continue
         type_only = guarded and _only_for_type_checkers(node)
-        names = [_name_and_alias(child) for child in node.children_by_field_name("name")]
+        names = [_name_and_alias(part) for part in node.children_by_field_name("name")]
         if node.type == "import_statement":
             for name, alias in names:
                 yield Statement(line(node), name, (), type_only)
@@ -151,6 +138,8 @@ def _only_for_type_checkers(node: Node) -> bool:
 
 def _string(node: Node) -> list[Part]:
     """The value, however it is quoted or cut into adjacent literals."""
+    if node.type == "string" and (plain := _PLAIN_STRING.fullmatch(raw(node))):
+        return nest("string", [plain[1]])
     parts: list[Part] = []
     pending: list[bytes] = []
     prefix = b""
@@ -193,14 +182,14 @@ def _content(content: bytes, prefix: bytes) -> bytes:
 
 def _interpolation(node: Node) -> list[Part]:
     # With `=`, the field's own text is printed, spaces and all.
-    return nest("field", [*node.children, raw(node)] if has_child(node, "=") else node.children)
+    return nest("field", [*node.children, raw(node)] if child(node, "=") else node.children)
 
 
 def _statement(node: Node) -> list[Part]:
     children = node.children
     if len(children) == 1 and children[0].type in _STRINGS:
         strings = [children[0]] if children[0].type == "string" else operands(children[0])
-        if not any(has_child(string, "interpolation") for string in strings):
+        if not any(child(string, "interpolation") for string in strings):
             return []
     return nest("statement", _tuple_if_commas(children))
 
@@ -213,7 +202,7 @@ def _block(node: Node) -> list[Part]:
         if row > before.end_point[0] and column != statements[0].start_point[1]:
             return nest("misindented", node.children)
     if node.parent and node.parent.type == "class_definition":  # Its first member takes the place of `pass`.
-        return nest("block", [child for child in node.children if child.type != "pass_statement"])
+        return nest("block", [part for part in node.children if part.type != "pass_statement"])
     return nest("block", node.children)
 
 
@@ -255,15 +244,13 @@ def _call(node: Node) -> list[Part]:
 
 
 def _class_header(node: Node) -> list[Part]:
-    return nest(
-        "class", [child for child in node.children if child.type != "argument_list" or operands(child)]
-    )
+    return nest("class", [part for part in node.children if part.type != "argument_list" or operands(part)])
 
 
 def _with_bare_tuple(node: Node) -> list[Part]:
     """`match a, b:` and `case a, b:`, whose tuples have no node."""
     keyword, *rest = node.children
-    count = next((i for i, child in enumerate(rest) if child.type in (":", "if_clause")), 0)
+    count = next((i for i, part in enumerate(rest) if part.type in (":", "if_clause")), 0)
     return nest(node.type, [keyword, *_tuple_if_commas(rest[:count]), *rest[count:]])
 
 
@@ -341,7 +328,7 @@ LANGUAGE = Language(
     grammar="tree_sitter_python.language",
     syntax=_SYNTAX,
     definitions={
-        "function_definition": _function,
+        "function_definition": function,
         "class_definition": _class,
         "decorated_definition": _decorated,
         "expression_statement": _assignment,

@@ -4,10 +4,10 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from moorline.code.language import Resolver, Statement, resolved
+from moorline.code.language import Statement
 from moorline.code.layout import join, remembered
+from moorline.code.resolver import UNRESOLVED, Found, Resolver, internal, outside
 from moorline.code.sources import parents
-from moorline.code.values import Import
 
 # The answer must not depend on which Python runs Moorline, so add what came or went since 3.11.
 _STANDARD = sys.stdlib_module_names | {
@@ -28,21 +28,19 @@ class _Located(NamedTuple):
 
 
 class PythonResolver(Resolver):
-    def resolve(self, path: str, statement: Statement) -> list[Import]:
+    def resolve(self, path: str, statement: Statement) -> Found:
         module, folders, is_ours = self._locate(path, statement.spec)
         if module and not folders:
-            return [resolved(path, statement, "internal", (module,))]
+            return internal(module)
         top = statement.spec.partition(".")[0]
         if is_ours or folders:
             # A name that is imported from a package may be a submodule.
             found = [self._submodule(folders, name) or module for name in statement.names] or [module]
             if targets := dict.fromkeys(filter(None, found)):
-                return [resolved(path, statement, "internal", targets)]
+                return internal(*targets)
         if is_ours:
-            return [
-                resolved(path, statement, "internal" if folders and not statement.names else "unresolved")
-            ]
-        return [resolved(path, statement, "standard" if top in _STANDARD else "external", package=top)]
+            return internal() if folders and not statement.names else UNRESOLVED
+        return outside(top, is_standard=top in _STANDARD)
 
     def follow(self, path: str, spec: str, parts: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
         module, folders, _ = self._locate(path, spec)
@@ -105,17 +103,19 @@ class PythonResolver(Resolver):
         found: list[str] = []
         for above in reversed(list(parents(f"{folder}/file" if folder else "file"))):
             is_project = not above or self._is_project(above)
-            if not is_project and above != "src" and "__init__.py" in self.layout.entries(above):
+            if not is_project and above != "src" and self._has(above, "__init__.py"):
                 break
             found[:0] = self._project_roots(above) if is_project else [above]
         return (*self.layout.roots, *found)
 
     def _is_project(self, folder: str) -> bool:
-        entries = self.layout.entries(folder)
-        return "__init__.py" not in entries and any(name in entries for name in _PROJECT_FILES)
+        return not self._has(folder, "__init__.py") and self._has(folder, *_PROJECT_FILES)
+
+    def _has(self, folder: str, *names: str) -> bool:
+        return any(self.layout.is_file(join(folder, name)) for name in names)
 
     def _project_roots(self, folder: str) -> list[str]:
-        inner = [join(folder, name) for name in _SOURCE_FOLDERS if self.layout.entries(folder).get(name)]
+        inner = filter(self.layout.is_folder, (join(folder, name) for name in _SOURCE_FOLDERS))
         return [folder, *(root for root in inner if root.endswith("src") or not self._module(root))]
 
     @remembered
@@ -125,8 +125,8 @@ class PythonResolver(Resolver):
             join(shelf, name)
             for shelf in _PROJECT_SHELVES
             if self.layout.is_folder(shelf)
-            for name, is_folder in sorted(self.layout.entries(shelf).items())
-            if is_folder and not name.startswith(".")
+            for name in self.layout.names_in(shelf, folders=True)
+            if not name.startswith(".")
         )
         projects = filter(self._is_project, folders)
         return list(dict.fromkeys(root for folder in projects for root in self._project_roots(folder)))
@@ -139,12 +139,5 @@ class PythonResolver(Resolver):
 
     @remembered
     def _module(self, place: str) -> str | None:
-        folder, _, name = place.rpartition("/")
-        beside = self.layout.entries(folder)
-        inside = self.layout.entries(place) if beside.get(name) or not place else {}
-        for ending in (".py", ".pyi"):
-            if "__init__" + ending in inside:
-                return join(place, "__init__" + ending)
-            if beside.get(name + ending) is False:
-                return place + ending
-        return None
+        stems = [join(place, "__init__"), place] if self.layout.is_folder(place) else [place]
+        return self.first_file(stem + ending for ending in (".py", ".pyi") for stem in stems)

@@ -1,20 +1,14 @@
 """Ruby."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from moorline.code.language import Definition, Language, Preceding
 from moorline.code.languages import common
-from moorline.code.languages.common import children, type_name
+from moorline.code.languages.common import type_name
 from moorline.code.languages.ruby_imports import RubyResolver, imports
-from moorline.code.nodes import field_text, fields, operands, raw, text
+from moorline.code.nodes import Node, children, field_text, fields, operands, raw, text
 from moorline.code.tokens import Mention, Part, Syntax, nest, plain_quotes, split_at, with_punctuation
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _METHODS = ("method", "singleton_method")
 _ACCESSORS = ("attr", "attr_reader", "attr_writer", "attr_accessor")
@@ -197,5 +191,6 @@ LANGUAGE = Language(
     enclosure=_visibility,
     resolver=RubyResolver,
     implicit_members=True,
+    function_values=False,
     constructor="initialize",
 )

@@ -1,20 +1,14 @@
 """Ruby's `require`, `require_relative`, `load` and `autoload`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from moorline.code.language import Resolver, Statement, resolved
+from moorline.code.language import Statement
 from moorline.code.layout import join
-from moorline.code.nodes import field_text, keywords, line, operands, text
+from moorline.code.nodes import Node, field_text, keywords, line, operands, text
+from moorline.code.resolver import UNRESOLVED, Found, Resolver, internal, outside
 from moorline.code.sources import parents
-from moorline.code.values import Import
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 # What Ruby ships with, default and bundled gems included, less the test frameworks and Rake.
 _STANDARD = """English abbrev base64 benchmark bigdecimal bundler cgi continuation coverage csv date delegate
@@ -48,19 +42,18 @@ def imports(root: Node, source: bytes) -> Iterator[Statement]:
 
 
 class RubyResolver(Resolver):
-    def resolve(self, path: str, statement: Statement) -> list[Import]:
+    def resolve(self, path: str, statement: Statement) -> Found:
         spec = statement.spec
         is_relative = bool(statement.form) or spec.startswith(".")
         standard = next((name for name in _STANDARD.split() if f"{spec}/".startswith(f"{name}/")), "")
-        for folder in self._folders(path, statement, is_standard=bool(standard)):
-            for file in (join(folder, f"{spec}.rb"), join(folder, spec)):
-                if self.layout.is_file(file):
-                    return [resolved(path, statement, "internal", [file])]
-        if standard and not is_relative:
-            return [resolved(path, statement, "standard", package=standard)]
+        folders = self._folders(path, statement, is_standard=bool(standard))
+        if file := self.first_file(
+            join(folder, spec + ending) for folder in folders for ending in (".rb", "")
+        ):
+            return internal(file)
         if is_relative:
-            return [resolved(path, statement, "unresolved")]
-        return [resolved(path, statement, "external", package=spec.removesuffix(".rb").partition("/")[0])]
+            return UNRESOLVED
+        return outside(standard or spec.removesuffix(".rb").partition("/")[0], is_standard=bool(standard))
 
     def _folders(self, path: str, statement: Statement, *, is_standard: bool) -> Iterator[str]:
         if statement.form:

@@ -1,19 +1,13 @@
 """Rust."""
 
-from __future__ import annotations
-
 import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
 
 from moorline.code.language import Definer, Definition, Language, Preceding
-from moorline.code.languages.common import child, enumerators, header_around, mentions, type_name, unwrapped
+from moorline.code.languages.common import enumerators, header_around, mentions, type_name
 from moorline.code.languages.rust_imports import RustResolver, imports
-from moorline.code.nodes import field_text, fields, leading, operands, raw, text
+from moorline.code.nodes import Node, child, field_text, fields, leading, operands, raw, text
 from moorline.code.tokens import IGNORED, Mention, Part, Syntax, nest, split_at, verbatim
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _COMMENTS = ("line_comment", "block_comment")
 _MACRO_TREES = ("token_tree", "token_tree_pattern", "token_repetition", "token_repetition_pattern")
@@ -108,11 +102,11 @@ def _may_end_in_comma(tree: Node, parts: list[Part]) -> bool:
     return is_call or parts[0] != b"(" or parts.count(b",") > 1
 
 
-def _parentheses(node: Node) -> list[Part]:
+def _parentheses(node: Node) -> Sequence[Part]:
     """`(s.g)()` calls a field, and `s.g()` a method."""
     above = node.parent
     is_callee = above is not None and above.type == "call_expression"
-    return nest(node.type, operands(node)) if is_callee else unwrapped(node)
+    return nest(node.type, operands(node)) if is_callee else operands(node)
 
 
 def _tuple(node: Node) -> list[Part]:

@@ -1,19 +1,14 @@
 """Rust's `mod`, `use` and paths, resolved through each crate's tree of modules."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from moorline.code.language import Binding, Resolver, Statement, resolved
-from moorline.code.layout import Layout, join
-from moorline.code.nodes import field_text, keywords, line, operands, raw, text
+from moorline.code.language import Binding, Statement
+from moorline.code.layout import join, remembered
+from moorline.code.nodes import Node, field_text, keywords, line, operands, raw, text
+from moorline.code.resolver import UNRESOLVED, Found, Resolver, among_others, internal, outside, table
 from moorline.code.sources import parents
-from moorline.code.values import Import
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _STANDARD = ("std", "core", "alloc", "proc_macro", "test")
 _DEPENDENCIES = ("dependencies", "dev-dependencies", "build-dependencies")
@@ -117,44 +112,39 @@ class _Package(NamedTuple):
     external: dict[str, str]  # Each other dependency's name in the registry, by its name in code.
 
 
-class RustResolver(Resolver):
-    def __init__(self, layout: Layout) -> None:
-        super().__init__(layout)
-        self._manifests: dict[str, dict[str, Any]] = {}
-        self._packages: dict[str, _Package] = {}
-        self._trees: dict[str, dict[Path, list[str]]] = {}
-        self._places: dict[str, dict[str, Path]] = {}
+class _Crate(NamedTuple):
+    files: dict[Path, list[str]]  # Of each module: several, where `cfg` chooses.
+    modules: dict[str, Path]  # Of each file.
 
-    def resolve(self, path: str, statement: Statement) -> list[Import]:
+
+class RustResolver(Resolver):
+    def resolve(self, path: str, statement: Statement) -> Found | None:
         kind, *inline = statement.form.split()
-        package = self._package(path)
+        package = self._package(self.home(path, "Cargo.toml"))
         root, module = self._place(path, package)
         if kind == "mod":
             files = self._declared(path, statement, owns_folder=path == root)
-            return [resolved(path, statement, "internal" if files else "unresolved", files)]
+            return internal(*files) if files else UNRESOLVED
         parts = _segments(statement.spec)
-        here, tree = (*module, *inline), self._tree(root)
+        here, tree = (*module, *inline), self._crate(root).files
         first = parts[0] if parts else ""
         if first in ("crate", "self", "super") or (*here, first) in tree:
             start = here
         elif first in package.libraries:
-            tree, start, parts = self._tree(package.libraries[first]), (), parts[1:]
+            tree, start, parts = self._crate(package.libraries[first]).files, (), parts[1:]
         elif first in _STANDARD:
-            return [resolved(path, statement, "standard", package=first)]
+            return outside(first, is_standard=True)
         elif first in package.external:
-            return [resolved(path, statement, "external", package=package.external[first])]
+            return outside(package.external[first])
         elif kind == "path" or self._is_local(path, first):
-            return []
+            return None
         elif (first,) in tree:  # The 2015 edition starts at the crate's root.
             start = ()
         else:
-            return [resolved(path, statement, "unresolved")]
+            return UNRESOLVED
         ends = [[*parts, name] for name in statement.names] or [parts]
         files = sorted({file for end in ends for file in _deepest(tree, start, end)})
-        if not files:
-            return [resolved(path, statement, "unresolved")]
-        others = [file for file in files if file != path]
-        return [resolved(path, statement, "internal", others)] if others else []
+        return among_others(path, files) if files else UNRESOLVED
 
     def _is_local(self, path: str, name: str) -> bool:
         """Whether a `use` goes on from a type, an inline module, or something that another `use` named."""
@@ -176,36 +166,32 @@ class RustResolver(Resolver):
                     return found
         return []
 
-    def _tree(self, root: str) -> dict[Path, list[str]]:
-        """The files of each module of a crate: several, where `cfg` chooses."""
-        if root not in self._trees:
-            tree: dict[Path, list[str]] = {(): [root]} if root else {}
-            places: dict[str, Path] = {root: ()}
-            queue = [root] if root else []
-            for path in queue:
-                for statement in self.layout.statements(path):
-                    kind, *inline = statement.form.split()
-                    if kind != "mod":
-                        continue
-                    for depth in range(len(inline)):
-                        tree.setdefault((*places[path], *inline[: depth + 1]), [path])
-                    module = (*places[path], *inline, _segments(statement.spec)[-1])
-                    for file in self._declared(path, statement, owns_folder=path == root):
-                        tree.setdefault(module, []).append(file)
-                        if file not in places:
-                            places[file] = module
-                            queue.append(file)
-            self._trees[root], self._places[root] = tree, places
-        return self._trees[root]
+    @remembered
+    def _crate(self, root: str) -> _Crate:
+        queue = [root] if root else []
+        crate = files, modules = _Crate({(): [root]} if root else {}, {root: ()})
+        for path in queue:
+            for statement in self.layout.statements(path):
+                kind, *inline = statement.form.split()
+                if kind != "mod":
+                    continue
+                for depth in range(len(inline)):
+                    files.setdefault((*modules[path], *inline[: depth + 1]), [path])
+                module = (*modules[path], *inline, _segments(statement.spec)[-1])
+                for file in self._declared(path, statement, owns_folder=path == root):
+                    files.setdefault(module, []).append(file)
+                    if file not in modules:
+                        modules[file] = module
+                        queue.append(file)
+        return crate
 
     def _place(self, path: str, package: _Package) -> tuple[str, Path]:
         """The crate that a file is in, and its module there."""
         if path in package.roots:
             return path, ()
         for root in package.roots:
-            self._tree(root)
-            if path in self._places[root]:
-                return root, self._places[root][path]
+            if path in (modules := self._crate(root).modules):
+                return root, modules[path]
         for root in package.roots:  # No `mod` names it yet, so go by its path.
             folder = root[: root.rfind("/") + 1]
             if path.startswith(folder):
@@ -213,50 +199,38 @@ class RustResolver(Resolver):
         return path, ()
 
     def _manifest(self, folder: str) -> dict[str, Any]:
-        import tomllib
-
-        if folder not in self._manifests:
-            try:
-                self._manifests[folder] = tomllib.loads(self.layout.text(join(folder, "Cargo.toml")))
-            except tomllib.TOMLDecodeError:
-                self.layout.broken.add(join(folder, "Cargo.toml"))
-                self._manifests[folder] = {}
-        return self._manifests[folder]
+        return self.document(join(folder, "Cargo.toml"))
 
     def _library(self, folder: str) -> str:
-        return join(folder, str(_table(self._manifest(folder), "lib").get("path", "src/lib.rs")))
+        return join(folder, str(table(self._manifest(folder), "lib").get("path", "src/lib.rs")))
 
-    def _package(self, path: str) -> _Package:
-        home = next((folder for folder in parents(path) if "Cargo.toml" in self.layout.entries(folder)), "")
-        if home not in self._packages:
-            package = self._packages[home] = _Package(self._roots(home), {}, {})
-            manifest = self._manifest(home)
-            own = _table(manifest, "lib").get("name") or _table(manifest, "package").get("name")
-            if own and self.layout.is_file(self._library(home)):
-                package.libraries[str(own).replace("-", "_")] = self._library(home)
-            for key, folder, entry in self._dependencies(home):
-                name = key.replace("-", "_")
-                place = join(folder, str(entry.get("path", "..")))
-                if "path" in entry and self.layout.is_file(library := self._library(place)):
-                    given = None if "package" in entry else _table(self._manifest(place), "lib").get("name")
-                    package.libraries[str(given or name)] = library
-                else:
-                    package.external[name] = str(entry.get("package", key))
-        return self._packages[home]
+    @remembered
+    def _package(self, home: str) -> _Package:
+        package, manifest = _Package(self._roots(home), {}, {}), self._manifest(home)
+        own = table(manifest, "lib").get("name") or table(manifest, "package").get("name")
+        if own and self.layout.is_file(self._library(home)):
+            package.libraries[str(own).replace("-", "_")] = self._library(home)
+        for key, folder, entry in self._dependencies(home):
+            name = key.replace("-", "_")
+            place = join(folder, str(entry.get("path", "..")))
+            if "path" in entry and self.layout.is_file(library := self._library(place)):
+                given = None if "package" in entry else table(self._manifest(place), "lib").get("name")
+                package.libraries[str(given or name)] = library
+            else:
+                package.external[name] = str(entry.get("package", key))
+        return package
 
     def _dependencies(self, home: str) -> Iterator[tuple[str, str, dict[str, Any]]]:
         """Each one's key, the folder that its `path` starts from, and its entry."""
         manifest = self._manifest(home)
         above = parents(join(home, "Cargo.toml"))
         workspace = next((folder for folder in above if "workspace" in self._manifest(folder)), home)
-        shared = _table(_table(self._manifest(workspace), "workspace"), "dependencies")
-        for section in (manifest, *_table(manifest, "target").values()):
-            for listed in (_table(section, kind) for kind in _DEPENDENCIES):
+        shared = table(self._manifest(workspace), "workspace", "dependencies")
+        for section in (manifest, *table(manifest, "target").values()):
+            for listed in (table(section, kind) for kind in _DEPENDENCIES):
                 for key in listed:
-                    entry = _table(listed, key)
-                    yield (
-                        (key, workspace, _table(shared, key)) if "workspace" in entry else (key, home, entry)
-                    )
+                    entry = table(listed, key)
+                    yield (key, workspace, table(shared, key)) if "workspace" in entry else (key, home, entry)
 
     def _roots(self, home: str) -> list[str]:
         roots = [self._library(home), join(home, "src/main.rs")]
@@ -266,23 +240,18 @@ class RustResolver(Resolver):
                 if isinstance(target, dict) and "path" in target:
                     roots.append(join(home, str(target["path"])))
         for folder in (join(home, name) for name in _TARGET_FOLDERS):
-            for name, is_folder in sorted(self.layout.entries(folder).items()):
-                roots.append(join(folder, f"{name}/main.rs" if is_folder else name))
+            mains = (f"{name}/main.rs" for name in self.layout.names_in(folder, folders=True))
+            roots += sorted(
+                join(folder, name) for name in (*mains, *self.layout.names_in(folder, folders=False))
+            )
         roots.append(join(home, "build.rs"))
         files = [root for root in dict.fromkeys(roots) if root.endswith(".rs") and self.layout.is_file(root)]
         # A file beside a test that the test declares is its module, and no crate of its own.
         return [root for root in files if not any(self._claims(other, root) for other in files)]
 
     def _claims(self, root: str, other: str) -> bool:
-        if root == other or root.rpartition("/")[0] != other.rpartition("/")[0]:
-            return False
-        self._tree(root)
-        return other in self._places[root]
-
-
-def _table(parent: object, key: str) -> dict[str, Any]:
-    found = parent.get(key) if isinstance(parent, dict) else None
-    return found if isinstance(found, dict) else {}
+        is_beside = root != other and root.rpartition("/")[0] == other.rpartition("/")[0]
+        return is_beside and other in self._crate(root).modules
 
 
 def _deepest(tree: dict[Path, list[str]], start: Path, parts: Sequence[str]) -> list[str]:

@@ -1,20 +1,15 @@
 """Shell scripts, as Bash reads them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from moorline.code.language import Definition, Language, Preceding
-from moorline.code.languages.common import child, children, function, mentions
-from moorline.code.nodes import field_text, operands, raw
+from moorline.code.languages.common import function, mentions
+from moorline.code.nodes import Node, child, children, descendants, field_text, operands, raw, text
 from moorline.code.tokens import Part, Syntax, nest, split_at
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
-
+_VARIABLE = rb"\$\{?[#!]?([A-Za-z_]\w*)"
 _CODE_IN_TEXT = ("command_substitution", "arithmetic_expansion", "expansion", "string")
 
 
@@ -24,10 +19,17 @@ def _variables(node: Node, _: Preceding) -> Iterator[Definition]:
             yield Definition(name, "constant", (node,), value=(assignment,))
 
 
+def _defaults(node: Node, _: Preceding) -> Iterator[Definition]:
+    """`: "${N:=3}"` sets `N`, unless the environment has."""
+    for expansion in descendants(node, ["expansion"], outside=["command_substitution"]):
+        if match := re.match(r"\$\{([A-Za-z_]\w*):?=", text(expansion)):
+            yield Definition(match[1], "constant", (node,), value=(expansion,))
+
+
 def _text(node: Node) -> list[Part]:
     """Every byte, but for the layout of the commands inside."""
     parts = split_at(node, _CODE_IN_TEXT)
-    return [*nest(node.type, parts), *mentions(rb"\$\{?[#!]?([A-Za-z_]\w*)", raw(node))]
+    return [*nest(node.type, parts), *mentions(_VARIABLE, raw(node))]
 
 
 def _heredoc(node: Node) -> list[Part]:
@@ -39,7 +41,7 @@ def _heredoc(node: Node) -> list[Part]:
     if child(node, "<<-"):
         content = re.sub(rb"(?m)^\t+", b"", content)
     opening = [part for part in node.children if part.end_byte <= before.end_byte]
-    return [*nest(node.type, [*opening, content]), *mentions(rb"\$\{?[#!]?([A-Za-z_]\w*)", content)]
+    return [*nest(node.type, [*opening, content]), *mentions(_VARIABLE, content)]
 
 
 def _command(node: Node) -> list[Part]:
@@ -97,6 +99,7 @@ LANGUAGE = Language(
     ),
     definitions={
         "function_definition": function,
+        "command": _defaults,
         **dict.fromkeys(("variable_assignment", "variable_assignments", "declaration_command"), _variables),
     },
     containers=frozenset(
@@ -105,5 +108,7 @@ LANGUAGE = Language(
             *("case_statement", "case_item", "redirected_statement"),
         }
     ),
+    # The grammar needs a `;` in `esac then`, which shfmt leaves out.
+    respell=lambda source: re.sub(rb"\b(esac|fi|done) (?=(?:then|do|done|fi|else)\b)", rb"\1;", source),
     restart=rb"[ \t]*(?:function +[\w:.-]+|[\w:.-]+ *\(\))",
 )

@@ -1,21 +1,15 @@
 """Swift."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from moorline.code.language import Definition, Language, Preceding, Resolver, Statement, resolved
+from moorline.code.language import Definition, Language, Preceding, Statement
 from moorline.code.languages import common
-from moorline.code.languages.common import child, children, type_name
-from moorline.code.nodes import field_text, first_operand, line, operands, raw, text
+from moorline.code.languages.common import type_name
+from moorline.code.nodes import Node, child, children, field_text, first_operand, line, operands, raw, text
+from moorline.code.resolver import Found, Resolver, internal, outside
 from moorline.code.tokens import Part, Syntax, nest, split_at, verbatim
-from moorline.code.values import Import
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 # What comes with the toolchain, and the most used frameworks of Apple's platforms.
 _STANDARD = """Swift _Concurrency Foundation FoundationEssentials FoundationNetworking FoundationXML Dispatch
@@ -102,12 +96,11 @@ def _imports(root: Node, _: bytes) -> Iterator[Statement]:
 
 
 class SwiftResolver(Resolver):
-    def resolve(self, path: str, statement: Statement) -> list[Import]:
+    def resolve(self, path: str, statement: Statement) -> Found:
         module = statement.spec.partition(".")[0]
         if module in self._modules:
-            return [resolved(path, statement, "internal")]
-        is_standard = module in _STANDARD.split()
-        return [resolved(path, statement, "standard" if is_standard else "external", package=module)]
+            return internal()
+        return outside(module, is_standard=module in _STANDARD.split())
 
     @cached_property
     def _modules(self) -> set[str]:

@@ -1,16 +1,10 @@
 """TOML. A key has one name however it is written: under a header, dotted, or in an inline table."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from moorline.code.language import Definition, Language, Preceding
-from moorline.code.nodes import operands, text
+from moorline.code.nodes import Node, operands, text
 from moorline.code.tokens import Part, Syntax, flatten, nest
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _DEEPEST_PARENT = 32
 

@@ -1,19 +1,13 @@
 """TypeScript and TSX: JavaScript, with types, enums and namespaces."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from moorline.code.language import Definer, Definition, Preceding
 from moorline.code.languages import javascript
 from moorline.code.languages.javascript import class_, class_field, function, name_of, wrapper
 from moorline.code.languages.javascript_imports import TYPE_MARK
-from moorline.code.nodes import first_operand, operands
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
+from moorline.code.nodes import Node, child, field_text, first_operand, operands
 
 _GENERIC = rb"<(?:\n|const |\w+(?:>\(|,| extends | =))"
 
@@ -23,6 +17,16 @@ def _type_alias(node: Node, _: Preceding) -> list[Definition]:
     if value and value.type == "object_type":
         return [Definition(name_of(node), "class", (node,), value)]
     return [Definition(name_of(node), "constant", (node,))]
+
+
+def _method(node: Node, preceding: Preceding) -> Iterator[Definition]:
+    """A constructor's `private x = 1` is a field too."""
+    yield from function(node, preceding)
+    for parameter in (
+        operands(node.child_by_field_name("parameters")) if name_of(node) == "constructor" else ()
+    ):
+        if child(parameter, "accessibility_modifier", "override_modifier", "readonly"):
+            yield Definition(field_text(parameter, "pattern"), "constant", (parameter,))
 
 
 def _enum(node: Node, _: Preceding) -> Iterator[Definition]:
@@ -66,6 +70,7 @@ def _semicolon(gap: re.Match[bytes]) -> bytes:
 
 _DEFINITIONS: dict[str, Definer] = {
     **javascript.DEFINITIONS,
+    "method_definition": _method,
     "function_signature": function,
     "method_signature": function,
     "abstract_method_signature": function,

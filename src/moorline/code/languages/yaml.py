@@ -1,18 +1,12 @@
 """YAML. A key covers whatever its aliases stand for."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from moorline.code.language import Definition, Language, Preceding
-from moorline.code.nodes import operands, raw
+from moorline.code.nodes import Node, operands, raw
 from moorline.code.tokens import Part, Rewrite, Syntax, nest, plain_quotes
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _WRAPPERS = ("block_node", "flow_node")
 _PAIRS = ("block_mapping_pair", "flow_pair")

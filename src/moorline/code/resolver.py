@@ -1,0 +1,133 @@
+"""What the languages share in finding the files that an import means."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from moorline.code.language import Statement
+from moorline.code.layout import Layout, join, remembered
+from moorline.code.sources import parents
+from moorline.code.values import ImportKind
+
+
+class Found(NamedTuple):
+    kind: ImportKind
+    targets: tuple[str, ...] = ()
+    package: str = ""
+
+
+UNRESOLVED = Found("unresolved")
+
+
+def internal(*files: str) -> Found:
+    return Found("internal", files)
+
+
+def outside(package: str, *, is_standard: bool = False) -> Found:
+    return Found("standard" if is_standard else "external", package=package)
+
+
+def among_others(path: str, files: Iterable[str]) -> Found | None:
+    """Nothing, where a file imports only from itself."""
+    others = [file for file in files if file != path]
+    return internal(*others) if others else None
+
+
+class Resolver:
+    """One lives as long as a view.
+
+    Verdicts rest on `follow` and `neighbours`, so these memoise with `remembered` alone and never ask for
+    `layout.files`.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+
+    def resolve(self, path: str, statement: Statement) -> Found | None:
+        """None where the statement turns out to be no import."""
+        return None
+
+    def follow(self, path: str, spec: str, parts: Sequence[str]) -> Iterable[tuple[str, Sequence[str]]]:
+        """Where a module's dotted name `parts` may be defined, as (file, name there), likeliest first."""
+        return ()
+
+    def neighbours(self, path: str) -> Sequence[str]:
+        """The other files whose names this file uses with no import."""
+        return ()
+
+    def home(self, path: str, manifest: str) -> str:
+        """The nearest folder above that has such a file, or else the root."""
+        return next((folder for folder in parents(path) if self.layout.is_file(join(folder, manifest))), "")
+
+    def first_file(self, places: Iterable[str]) -> str | None:
+        return next(filter(self.layout.is_file, places), None)
+
+    @remembered
+    def document(self, path: str) -> dict[str, Any]:
+        """A build file in TOML, or in JSON with comments and trailing commas. Empty if missing or broken."""
+        if not (text := self.layout.text(path)):
+            return {}
+        try:
+            if path.endswith(".toml"):
+                import tomllib
+
+                return tomllib.loads(text)
+            for extra in (r"//.*|(?s:/\*.*?\*/)", r",(?=\s*[}\]])"):
+                text = re.sub(rf'("(?:\\.|[^"\\])*")|{extra}', r"\1", text)
+            return {**json.loads(text.strip() or "{}")}
+        except (ValueError, TypeError, RecursionError):
+            self.layout.broken.add(path)
+            return {}
+
+
+class NamespaceResolver(Resolver):
+    """For languages whose folders need not match their namespaces, so that each file must be asked."""
+
+    files: str  # Matches the paths to ask.
+    declaration: str  # Its one group is a namespace that a file declares.
+
+    @cached_property
+    def namespaces(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in filter(re.compile(self.files).fullmatch, self.layout.files):
+            for name in [*filter(None, re.findall(self.declaration, self.layout.text(path)))] or [""]:
+                found.setdefault(name.replace("`", ""), []).append(path)
+        return found
+
+    @remembered
+    def members(self, namespace: str) -> dict[str, list[str]]:
+        """The files that define each name in a namespace."""
+        found: dict[str, list[str]] = {}
+        for path in self.namespaces.get(namespace, ()):
+            for name in self.defined_in(path):
+                found.setdefault(name, []).append(path)
+        return found
+
+    def defined_in(self, path: str) -> Iterable[str]:
+        return file.table.kinds if (file := self.layout.file(path)) else ()
+
+
+def table(value: Any, *keys: str) -> dict[str, Any]:
+    """The table under these keys of a build file, which may hold anything there."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def strings(value: Any) -> list[str]:
+    """Every string in nested lists and tables, in order."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [found for item in value for found in strings(item)]
+    return [value] if isinstance(value, str) else []
+
+
+def nearest(path: str, candidates: Iterable[str]) -> list[str]:
+    """The candidates that share the most folders with `path`."""
+    folders = set(parents(path))
+    shared = {other: len(folders.intersection(parents(other))) for other in candidates}
+    most = max(shared.values(), default=0)
+    return sorted(other for other, count in shared.items() if count == most)
