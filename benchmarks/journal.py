@@ -19,22 +19,7 @@ import moorline
 from moorline.journal.log import Log
 from moorline.journal.signatures import Sign
 
-WORDS = [
-    "refund",
-    "order",
-    "cache",
-    "retry",
-    "queue",
-    "token",
-    "index",
-    "schema",
-    "worker",
-    "upload",
-    "search",
-    "invoice",
-    "ledger",
-    "route",
-]
+WORDS = ("refund", "order", "cache", "retry", "queue", "token", "index", "schema", "worker", "upload")
 PER_SESSION = 100
 
 

@@ -4,11 +4,13 @@ import json
 import random
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
 from moorline.agents.client import Job, all_clients, client_named, hook_client
+from moorline.agents.clients.codex import _inline
 from moorline.agents.events import Answer, Event
 from moorline.base.errors import Refused
 
@@ -237,6 +239,12 @@ def test_a_headless_agent_may_run_only_the_given_commands(name, tmp_path):
     assert "ruff check" in everything and "pytest -q" in everything and "&& pytest" not in everything
     assert not any(word in " ".join(launch.argv) for word in ("dangerously", "yolo", "bypass"))
     assert launch.argv[-2:] == ["--model", "m"]
+
+
+def test_codex_settings_hold_nothing_that_a_batch_file_would_act_on():
+    settings = {"matcher": "apply_patch|Bash", "args": ["C:\\R&D (old)\\100%!\\<^缓存>"], "required": True}
+    written = _inline(settings)
+    assert tomllib.loads(f"x={written}")["x"] == settings and not set(written) & set("&|<>^%!()")
 
 
 def test_gemini_is_not_run_with_settings_that_lack_the_hooks(repo, project, tmp_path):

@@ -277,6 +277,11 @@ def test_the_same_moments_as_library_calls(project, saved):
 
 
 class TestStop:
+    def test_a_harness_that_reports_only_the_edit_is_asked_too(self, repo, project, saved):
+        repo.replace(HOOKS, "return attempt", "return True")
+        project.lifecycle.touch("s", [HOOKS], edit=True)
+        assert saved in project.lifecycle.stop("s")
+
     @pytest.mark.parametrize("edit", [(HOOKS, "return attempt", "return True"), ("shop/limits.py", "3", "5")])
     def test_asks_once_about_what_its_edit_made_stale(self, saved, agent, edit):
         agent.edit(*edit)

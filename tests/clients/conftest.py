@@ -51,7 +51,7 @@ class Stage:
             "HOME": str(home),
             "TMPDIR": str(folder / "tmp"),
             "PWD": str(repo.root),
-            "MOORLINE_HOME": os.environ["MOORLINE_HOME"],
+            **{name: os.environ[name] for name in ("MOORLINE_HOME", "MOORLINE_HOOK_SECONDS")},
             **getattr(self, f"_point_{name}")(f"http://127.0.0.1:{self._port}"),
         }
         self.write_home("moorline/config.toml", {"search": {"model": "none"}})

@@ -1,5 +1,6 @@
 """What Moorline knows of a client, and how one is found by name."""
 
+import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
@@ -41,7 +42,6 @@ class Job(NamedTuple):
     worktree: Path
     scratch: Path  # A folder outside the worktree, for temporary files.
     commands: Sequence[str] = ()  # Shell commands that the agent may run, with any further arguments.
-    writable: Sequence[Path] = ()  # Folders outside the worktree that those commands write to.
     arguments: Sequence[str] = ()  # The user's own, such as a model.
 
 
@@ -104,8 +104,6 @@ class Client:
         raise Refused(f"Moorline cannot start {self.title}. Set agents.{self.name}.command to a program.")
 
     def report(self, line: str) -> Report:
-        import json
-
         try:
             record = json.loads(line)
         except ValueError:

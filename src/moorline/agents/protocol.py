@@ -1,12 +1,28 @@
 """The hook protocol that Claude Code began and that Codex, Gemini CLI and others vary."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from moorline.agents.client import HOOK_SECONDS, Client, Entry
 from moorline.agents.events import Answer, Event, Kind, Moment, Output, text
 from moorline.agents.tools import with_call
+
+_MOMENTS: dict[str, Moment] = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "PreToolUse": "before_tool",
+    "PostToolUse": "after_tool",
+    "PostToolUseFailure": "after_tool",
+    "PreCompact": "compact",
+    "Stop": "stop",
+    "SessionEnd": "end",
+}
+
+
+def usual_moments(*, lacking: Sequence[str] = ()) -> dict[str, Moment]:
+    """For a client that names its events as Claude Code does."""
+    return {name: moment for name, moment in _MOMENTS.items() if name not in lacking}
 
 
 class HookedClient(Client):

@@ -37,16 +37,11 @@ _IGNORE = documents.block(".ignore", f"/{MEMORY_FOLDER}/", managed.HASH)
 
 
 class Parts(Protocol):
-    @property
-    def workspace(self) -> Workspace: ...
-    @property
-    def settings(self) -> Settings: ...
-    @property
-    def actor(self) -> Actor: ...
-    @property
-    def audit(self) -> Audit: ...
-    @property
-    def rules(self) -> Rules: ...
+    workspace: Workspace
+    settings: Settings
+    actor: Actor
+    audit: Audit
+    rules: Rules
 
 
 class Wired(NamedTuple):

@@ -9,20 +9,19 @@ from typing import TYPE_CHECKING, NamedTuple
 from moorline.base.errors import Refused
 from moorline.base.globs import glob_regex, matches
 from moorline.briefing.delivery import account, compose, served, withheld
-from moorline.briefing.gather import for_path, for_start, from_recall, together
+from moorline.briefing.gather import for_path, for_start, from_recall, most_lines, together
 from moorline.briefing.items import plain_item, rule_item
 from moorline.briefing.ledger import injection_totals
 from moorline.briefing.page import Gathered, Item
 from moorline.journal.scrub import kept, one_line
 from moorline.memory.kinds import DRAFT
+from moorline.memory.proposals import PENDING
 from moorline.memory.verdicts import VERDICTS
 
 if TYPE_CHECKING:
     from moorline.briefing.parts import Parts
 
 LEAST_BUDGET = 100
-# No line of a memory is shorter, so no more than the budget over this can fit.
-_LINE_CHARS = 50
 _HISTORY = 5
 _SYMBOLS = 6
 _SCOPE_FILES = 30
@@ -63,15 +62,14 @@ class Briefing:
             "start"
         ]
         budget = self._budget(budget, *moments)
-        limit = _limit(budget)
         parts.memory.catalog.refresh(thorough=True)
         if moments == ["start"]:
             return self._deliver(for_start(parts, "", with_checkpoint=True), budget, "context")
         place = None if path is None else parts.workspace.typed_path(path)
-        lots = [for_path(parts, place, limit)] if place else []
+        lots = [for_path(parts, place, budget)] if place else []
         if query:
             near = [place] if place else []
-            found = parts.memory.recall(query, limit=limit, near=near, unasked=True, count=False)
+            found = parts.memory.recall(query, limit=most_lines(budget), near=near, unasked=True, count=False)
             lots.insert(0, from_recall(found))
         if place:
             lots.append(Gathered(self._history(place)))
@@ -98,8 +96,8 @@ class Briefing:
             *(plain_item("Checks that will judge the work", line) for line in judged),
             *(plain_item("Contract", line) for line in parts.contracts.summary()),
         ]
-        memory, limit = parts.memory, _limit(budget)
-        found = memory.recall(intent, limit=min(limit, 12), near=files, intent="implementation", count=False)
+        memory, limit = parts.memory, min(most_lines(budget), 12)
+        found = memory.recall(intent, limit=limit, near=files, intent="implementation", count=False)
         failures = memory.recall(intent, type="failure", limit=3, count=False)
         local = [
             from_recall(memory.recall(path=path, limit=4, unasked=True, count=False))
@@ -129,7 +127,7 @@ class Briefing:
             len(verdicts),
             {verdict: counts[verdict] for verdict in VERDICTS},
             len(verdicts.keys() & memory.catalog.keys(status=DRAFT)),
-            len(memory.proposals.pending()),
+            memory.proposals.count(PENDING),
             uses.served,
             uses.withheld,
             len(verdicts.keys() - used),
@@ -179,10 +177,6 @@ class Briefing:
         arguments = (f"-{_HISTORY}", "--no-show-signature", "--format=%h %as %s", "--", f":(literal){path}")
         log = self._parts.workspace.git.ask("log", *arguments) or ""
         return [plain_item("Recent commits", kept(line, 120)) for line in log.splitlines()]
-
-
-def _limit(budget: int) -> int:
-    return min(200, budget // _LINE_CHARS + 1)
 
 
 def _in_turns(sections: list[list[Item]]) -> list[Item]:

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from moorline.memory.results import Recalled
 
 UPDATE_NOTICE = "update-notice"
-# Judging costs time, so a hook looks at no more memories than its budget could show.
-HOOK_LIMIT = 12
+# Judging costs time, so no more memories are looked at than would fill the budget with lines this short.
+_LINE_CHARS = 150
 _INDEX_LIMIT = 6
 # Each type of working memory that a start lists, with how many and under what heading.
 _WORKING_NOTES = (
@@ -51,11 +51,14 @@ def from_recall(found: Recalled) -> Gathered:
     return Gathered([*map(memory_item, results), *map(withheld_item, found.withheld)], found.more)
 
 
-def for_path(parts: Parts, path: str, limit: int = HOOK_LIMIT) -> Gathered:
+def most_lines(budget: int) -> int:
+    return min(200, max(5, budget // _LINE_CHARS))
+
+
+def for_path(parts: Parts, path: str, budget: int) -> Gathered:
     rules = [rule_item(rule) for rule in parts.rules.scoped(path, parts.actor.agent) if rule.type != "skill"]
-    return together(
-        Gathered(rules), from_recall(parts.memory.recall(path=path, limit=limit, unasked=True, count=False))
-    )
+    found = parts.memory.recall(path=path, limit=most_lines(budget), unasked=True, count=False)
+    return together(Gathered(rules), from_recall(found))
 
 
 def for_locks(parts: Parts, path: str, session: str) -> Gathered:

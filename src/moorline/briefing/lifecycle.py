@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from moorline.agents.edits import Edit
 from moorline.agents.events import Answer, Event
 from moorline.agents.tools import files_named
 from moorline.base.actors import PROPOSE
@@ -51,11 +52,8 @@ class Lifecycle:
 
     def touch(self, session: str, paths: Sequence[str], *, edit: bool = False) -> str:
         """Call after files are read or edited."""
-        moment = self._moment(session)
-        inside = moment.inside(paths)
-        text = moment.give(moment.about(inside, edit=edit), "file")
-        moment.recorder.files("edit" if edit else "read", inside)
-        return text
+        edits = tuple(map(Edit, paths)) if edit else ()
+        return self._moment(session, paths=tuple(paths), edits=edits).after_tool()
 
     def ran(self, session: str, command: str, exit_code: int, output: str = "") -> str:
         """Call after a shell command. The fix comes back, if it failed in a known way."""
@@ -115,7 +113,7 @@ class _Moment:
         # A command ran between the last event and the one that reports it.
         clock, self._opened = f"clock{subagent}", f"opened{subagent}"
         with self._ledger.state.transaction():
-            self.recorder = Recorder(parts, self._session)
+            self._recorder = Recorder(parts, self._session)
             self._marks = self._ledger.read(MARK)
             self._since = float(self._marks.get(clock, self._now)) - _CLOCK_SLACK
             self._ledger.write(MARK, {clock: repr(self._now), self._opened: ""})
@@ -128,24 +126,24 @@ class _Moment:
         added = [
             plain_item("From plugins", kept(line, _PLUGIN_CHARS)) for line in self._tell_plugins("start")
         ]
-        return self.give(Gathered(opening.items + added), "start")
+        return self._give(Gathered(opening.items + added), "start")
 
     def prompt(self, text: str) -> str:
         parts, query = self._parts, scrubbed(text[:_PROMPT_CHARS])
         given = gather.given(parts, self._ledger.read(TOLD))
-        self.recorder.prompt(query, given)
+        self._recorder.prompt(query, given)
         lots = [gather.gone_stale(parts, given)]
         if query and parts.settings.get("context.prompt_budget"):
             found = parts.memory.recall(query, limit=_PROMPT_LIMIT, unasked=True, count=False)
             lots.append(gather.from_recall(found))
-        return self.give(gather.together(*lots), "prompt")
+        return self._give(gather.together(*lots), "prompt")
 
     def before_tool(self) -> str:
         event = self._event
         # Where nothing can be said yet, an edit's memories are still judged, to know what the edit changes.
         if not event.can_inject and not event.edits:
             return ""
-        text = self.give(self.about(self.inside(event.paths), edit=bool(event.edits)), "file")
+        text = self._give(self._about(self._inside(event.paths), edit=bool(event.edits)), "file")
         if event.paths and not event.edits:
             # Reading changes nothing, so the event after it need not look again.
             self._ledger.write(MARK, {self._opened: digest(str(event.paths))})
@@ -153,41 +151,40 @@ class _Moment:
 
     def after_tool(self) -> str:
         event = self._event
-        paths = self.inside(event.paths)
+        paths, edit, lessons = self._inside(event.paths), bool(event.edits), Gathered([])
         if not event.failed:
-            self.recorder.files("edit" if event.edits else "read", paths)
-        lessons, written = Gathered([]), []
-        if event.command and not event.edits:
-            written = self._named_and_written(event.command)
-            self.recorder.files("edit", written)
-            lessons = self._ran(event.command, event.output, event.failed, event.exit_code)
-        if written and event.can_inject and not lessons.items:
-            return self.give(self.about(written, edit=True), "file")
-        answered = self._marks.get(self._opened) == digest(str(event.paths)) and not event.edits
+            self._recorder.files("edit" if edit else "read", paths)
+        if event.command and not edit:
+            if written := self._named_and_written():
+                self._recorder.files("edit", written)
+                paths, edit = written, True
+            lessons = self._ran()
+        answered = self._marks.get(self._opened) == digest(str(event.paths)) and not edit
         if lessons.items or answered or not event.can_inject:
-            return self.give(lessons, "failure")
-        return self.give(self.about(paths, edit=bool(event.edits)), "file")
+            return self._give(lessons, "failure")
+        return self._give(self._about(paths, edit=edit), "file")
 
-    def inside(self, paths: Sequence[str]) -> list[str]:
+    def _inside(self, paths: Sequence[str]) -> list[str]:
         workspace, cwd = self._parts.workspace, Path(self._event.cwd or os.getcwd())
         return [path for given in paths if (path := workspace.relative(given, cwd)) and path != "."]
 
-    def about(self, paths: list[str], *, edit: bool) -> Gathered:
+    def _about(self, paths: list[str], *, edit: bool) -> Gathered:
         parts, lots = self._parts, []
         if edit:
             lots += [gather.for_locks(parts, path, self._session) for path in paths]
         for path in paths[:_MOST_PATHS]:
-            lots.append(found := gather.for_path(parts, path))
-            if self.recorder.active and found.items:
+            lots.append(found := gather.for_path(parts, path, parts.settings.get("context.file_budget")))
+            if self._recorder.active and found.items:
                 # What is stale in a file that the session has changed may be its own doing.
-                ours = self.recorder.log.has(self._session, "edit", path)
+                ours = self._recorder.log.has(self._session, "edit", path)
                 met = {i.key: i.value for i in found.items if i.memory and not (ours and i.value == STALE)}
                 self._ledger.write(FIRST_VERDICT, met, keep=True)
         return gather.together(*lots)
 
-    def _ran(self, command: str, output: str, failed: bool | None, exit_code: int | None) -> Gathered:
-        """`failed` is None where the client does not say; the output then decides."""
-        parts, recorder = self._parts, self.recorder
+    def _ran(self) -> Gathered:
+        """Where neither the client nor the exit code says whether the command failed, its output decides."""
+        parts, recorder, event = self._parts, self._recorder, self._event
+        command, output, failed, exit_code = event.command, event.output, event.failed, event.exit_code
         if recorder.active:
             self._ledger.write(WINDOW, {repr(self._since): repr(self._now)})
             recorder.commits(self._since)
@@ -213,14 +210,14 @@ class _Moment:
     def compact(self) -> str:
         self._ledger.forget_told()
         self._tell_plugins("compact")
-        if not self.recorder.active:
+        if not self._recorder.active:
             return ""
         self._find_shell_edits()
         lines = self._parts.sessions.checkpoint(id=self._session).text.splitlines()
         return fit([plain_item("Checkpoint", line) for line in lines], 2 * _REMINDER_CHARS).text
 
     def stop(self) -> str:
-        parts, recorder = self._parts, self.recorder
+        parts, recorder = self._parts, self._recorder
         # Where the mark cannot be kept, asking once would be asking every time.
         if not recorder.active or not self._ledger.state.durable:
             return ""
@@ -245,7 +242,7 @@ class _Moment:
 
     def end(self) -> str:
         self._tell_plugins("end")
-        if not self.recorder.active:
+        if not self._recorder.active:
             return ""
         self._parts.locks.release_session(self._session)
         self._find_shell_edits()
@@ -253,7 +250,7 @@ class _Moment:
         heading = "Insights of this session: `promote` keeps one"
         return fit([plain_item(heading, f"{id}: {text}") for id, text in insights], _REMINDER_CHARS).text
 
-    def give(self, gathered: Gathered, moment: str) -> str:
+    def _give(self, gathered: Gathered, moment: str) -> str:
         if not self._event.can_inject or not gathered.items:
             return ""
         budget = self._parts.settings.get(f"context.{'file' if moment == 'failure' else moment}_budget")
@@ -263,11 +260,11 @@ class _Moment:
     def _tell_plugins(self, moment: str) -> list[str]:
         return self._parts.plugins.call("moorline_session", str, moment=moment, session=self._session)
 
-    def _named_and_written(self, command: str) -> list[str]:
+    def _named_and_written(self) -> list[str]:
         """Files that a command names and that changed while it ran. Git finds the rest when the turn ends."""
-        cwd = self._event.cwd
+        command, cwd = self._event.command, self._event.cwd
         times = {name: os.path.getmtime(os.path.join(cwd, name)) for name in files_named(command, cwd)}
-        return self.inside([name for name, at in times.items() if self._since <= at <= self._now])
+        return self._inside([name for name, at in times.items() if self._since <= at <= self._now])
 
     def _find_shell_edits(self) -> None:
         windows = [(float(start), float(end)) for start, end in self._ledger.read(WINDOW).items()]
@@ -276,8 +273,8 @@ class _Moment:
         from moorline.briefing.own_edits import shell_edits
         from moorline.journal.summary import subjects
 
-        log = self.recorder.log.entries(self._session)
+        log = self._recorder.log.entries(self._session)
         found = shell_edits(self._parts.workspace, windows, subjects(log, "commit"))
         known = set(subjects(log, "edit"))
-        self.recorder.files("edit", [path for path in found if path not in known])
+        self._recorder.files("edit", [path for path in found if path not in known])
         self._ledger.write(MARK, {"searched": repr(self._now)})

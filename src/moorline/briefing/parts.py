@@ -16,23 +16,13 @@ from moorline.rules.rules import Rules
 
 
 class Parts(JournalParts, Protocol):
-    @property
-    def settings(self) -> Settings: ...
-    @property
-    def plugins(self) -> Plugins: ...
-    @property
-    def code(self) -> CodeIndex: ...
-    @property
-    def rules(self) -> Rules: ...
-    @property
-    def sessions(self) -> Sessions: ...
-    @property
-    def failures(self) -> Failures: ...
-    @property
-    def locks(self) -> Locks: ...
-    @property
-    def architecture(self) -> Architecture: ...
-    @property
-    def contracts(self) -> Contracts: ...
-    @property
-    def reuse(self) -> Reuse: ...
+    settings: Settings
+    plugins: Plugins
+    code: CodeIndex
+    rules: Rules
+    sessions: Sessions
+    failures: Failures
+    locks: Locks
+    architecture: Architecture
+    contracts: Contracts
+    reuse: Reuse

@@ -11,6 +11,7 @@ from moorline.code.language import is_code
 from moorline.journal.scrub import one_line
 from moorline.journal.signatures import signs
 from moorline.journal.summary import mended_failures, subjects
+from moorline.memory.proposals import PENDING
 
 if TYPE_CHECKING:
     from moorline.briefing.parts import Parts
@@ -54,5 +55,5 @@ def reminder(
 def _saved_something(parts: Parts, session: Session) -> bool:
     recent = parts.memory.catalog.select(since=session.started)
     authors = [memory.author for memory in recent if memory.type != "checkpoint"]
-    authors += [p.author for p in parts.memory.proposals.pending() if p.created >= session.started]
+    authors += parts.memory.proposals.authors(PENDING, session.started).values()
     return any(author.partition("/")[0] == session.agent for author in authors)

@@ -172,14 +172,8 @@ class Failures:
 
     def record(self, command: str, sign: Sign, exit_code: int | None) -> None:
         """Count one occurrence. The caller checks that the actor may capture."""
-        row = [
-            clock.now(),
-            sign.signature,
-            command_line(command),
-            exit_code,
-            sign.line,
-            self._parts.workspace.run,
-        ]
+        run = self._parts.workspace.run
+        row = [clock.now(), sign.signature, command_line(command), exit_code, sign.line, run]
         self._state.execute("INSERT INTO failures VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
 
     def count(self, signature: str) -> int:

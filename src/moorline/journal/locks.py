@@ -62,20 +62,12 @@ class Locks:
         if not 1 <= seconds <= MAX_SECONDS or patience > MAX_SECONDS:
             raise Refused("A lock lasts from 1s to 24h, and waits at most 24h. Acquire it again to renew it.")
         reason = one_line(within(reason, _TEXT_CHARS, "The reason"), _TEXT_CHARS)
-        wanted = Lock(
-            self._path(path),
-            self._owner(owner),
-            reason,
-            "",
-            "",
-            actor.agent or "",
-            self._session,
-            os.getppid(),
-        )
+        path, owner, agent = self._path(path), self._owner(owner), actor.agent or ""
         deadline = time.monotonic() + patience
         while True:
             # Times are whole seconds; the extra one keeps a lock from lasting less than was asked.
-            lock = wanted._replace(acquired=clock.now(), expires=clock.now(seconds + 1))
+            expires = clock.now(seconds + 1)
+            lock = Lock(path, owner, reason, clock.now(), expires, agent, self._session, os.getppid())
             if not (rival := self._take(lock)):
                 self._parts.audit.record("locked", detail=lock.describe())
                 return lock
@@ -139,14 +131,12 @@ class Locks:
 
     def held_by_others(self, path: str, session: str) -> list[Lock]:
         """For a hook: the locks on `path`, but for those of its own session or its client's MCP server."""
+        agent, parent = self._parts.actor.agent, os.getppid()
+        held = (lock for lock in self.status() if _overlap(lock.path, path))
         return [
             lock
-            for lock in self.status()
-            if _overlap(lock.path, path)
-            and not (
-                lock.agent == self._parts.actor.agent
-                and (lock.session == session or lock.parent == os.getppid())
-            )
+            for lock in held
+            if lock.agent != agent or (lock.session != session and lock.parent != parent)
         ]
 
     def claim(self, session: str, output: str) -> None:

@@ -96,19 +96,19 @@ class Log:
             "UPDATE sessions SET last_seen = ?, ended = NULL, run = max(run, ?) WHERE id = ?",
             [now, workspace.run, id],
         ).rowcount:
+            row = [
+                id,
+                agent,
+                now,
+                workspace.refs.branch(),
+                workspace.run,
+                self.worktree,
+                workspace.refs.head(),
+            ]
             self.state.execute(
                 "INSERT OR IGNORE INTO sessions (id, agent, goal, started, last_seen, branch, run, worktree, head)"
-                " VALUES (?, ?, '', ?, ?, ?, ?, ?, ?)",
-                [
-                    id,
-                    agent,
-                    now,
-                    now,
-                    workspace.refs.branch(),
-                    workspace.run,
-                    self.worktree,
-                    workspace.refs.head(),
-                ],
+                " VALUES (?1, ?2, '', ?3, ?3, ?4, ?5, ?6, ?7)",
+                row,
             )
 
     @property
@@ -139,12 +139,8 @@ class Log:
                 )
 
     def has(self, id: str, kind: str, subject: str) -> bool:
-        return bool(
-            self.state.value(
-                "SELECT 1 FROM session_log WHERE session = ? AND kind = ? AND subject = ?",
-                [id, kind, subject],
-            )
-        )
+        sql = "SELECT 1 FROM session_log WHERE session = ? AND kind = ? AND subject = ?"
+        return bool(self.state.value(sql, [id, kind, subject]))
 
     def only_talked(self, id: str) -> bool:
         kinds = self.state.execute("SELECT DISTINCT kind FROM session_log WHERE session = ?", [id])

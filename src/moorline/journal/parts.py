@@ -10,13 +10,8 @@ from moorline.search.model import Model
 
 
 class Parts(Protocol):
-    @property
-    def workspace(self) -> Workspace: ...
-    @property
-    def actor(self) -> Actor: ...
-    @property
-    def audit(self) -> Audit: ...
-    @property
-    def memory(self) -> Memories: ...
-    @property
-    def model(self) -> Model: ...
+    workspace: Workspace
+    actor: Actor
+    audit: Audit
+    memory: Memories
+    model: Model

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from moorline.agents.client import SERVER, Entry, Job, Launch, Report, RuleFiles
-from moorline.agents.events import Event, Kind, Moment, table, tables, text
-from moorline.agents.protocol import HookedClient
+from moorline.agents.events import Event, Kind, table, tables, text
+from moorline.agents.protocol import HookedClient, usual_moments
 from moorline.agents.tools import number_after, with_result
 
 _SETTINGS = ".claude/settings.json"
@@ -26,16 +26,7 @@ class Claude(HookedClient):
     skill_folders = (".claude/skills",)
     steps = ("Start `claude` here once and trust the folder.",)
     silence = "{}"  # For Cursor, which runs these hooks too.
-    moments: ClassVar[dict[str, Moment]] = {
-        "SessionStart": "start",
-        "UserPromptSubmit": "prompt",
-        "PreToolUse": "before_tool",
-        "PostToolUse": "after_tool",
-        "PostToolUseFailure": "after_tool",
-        "PreCompact": "compact",
-        "Stop": "stop",
-        "SessionEnd": "end",
-    }
+    moments = usual_moments()
     injects = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure")
     kinds: ClassVar[dict[str, Kind]] = {
         "Read": "read",
@@ -97,16 +88,16 @@ class Claude(HookedClient):
             )
             return Report("\n".join(filter(None, said)))
         if record.get("type") == "result":
-            counted = (
+            counts = table(record, "usage")
+            tokens = total(
+                counts,
                 "input_tokens",
                 "cache_creation_input_tokens",
                 "cache_read_input_tokens",
                 "output_tokens",
             )
             error = (text(record, "result", "subtype") or "failed") if record.get("is_error") else ""
-            return Report(
-                "", dollars(record.get("total_cost_usd")), total(table(record, "usage"), *counted), error
-            )
+            return Report("", dollars(record.get("total_cost_usd")), tokens, error)
         return Report()
 
 

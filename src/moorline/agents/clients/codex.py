@@ -1,13 +1,14 @@
 """Codex."""
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
 from moorline.agents.client import SERVER, Entry, Job, Launch, Report
-from moorline.agents.events import Event, Kind, Moment, table, tables, text
-from moorline.agents.protocol import HookedClient
+from moorline.agents.events import Event, Kind, table, tables, text
+from moorline.agents.protocol import HookedClient, usual_moments
 from moorline.agents.tools import number_after, with_result
 from moorline.base.errors import Refused
 
@@ -24,15 +25,7 @@ class Codex(HookedClient):
         "Start `codex` here once and trust the folder.",
         "In Codex, open /hooks and trust Moorline's hooks: it skips them in silence until then.",
     )
-    moments: ClassVar[dict[str, Moment]] = {
-        "SessionStart": "start",
-        "UserPromptSubmit": "prompt",
-        "PreToolUse": "before_tool",
-        "PostToolUse": "after_tool",
-        "PreCompact": "compact",
-        "Stop": "stop",
-        "SessionEnd": "end",
-    }
+    moments = usual_moments(lacking=["PostToolUseFailure"])
     injects = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
     kinds: ClassVar[dict[str, Kind]] = {"apply_patch": "edit", "Bash": "shell"}
 
@@ -95,7 +88,6 @@ class Codex(HookedClient):
             "hooks": {**hooks, "state": state},
         }
         argv = ["codex", "exec", "--json", "--sandbox", "workspace-write"]
-        argv += [part for folder in job.writable for part in ("--add-dir", str(folder))]
         argv += [part for key, value in settings.items() for part in ("-c", f"{key}={_inline(value)}")]
         return Launch([*argv, *job.arguments, "-"], launching.environment(self), {})
 
@@ -145,7 +137,10 @@ def _inline(value: object) -> str:
         return "{" + ",".join(f"{_inline(key)}={_inline(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(_inline, value)) + "]"
-    return json.dumps(value, ensure_ascii=False)
+    # On Windows npm installs Codex as a batch file, and cmd.exe acts on these characters in its arguments.
+    return re.sub(
+        r"[&|<>^%!()]", lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False)
+    )
 
 
 CLIENT = Codex()

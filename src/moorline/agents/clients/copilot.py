@@ -3,8 +3,8 @@
 from typing import Any, ClassVar
 
 from moorline.agents.client import SERVER, Entry, RuleFiles
-from moorline.agents.events import Answer, Event, Kind, Moment, Output, table, text
-from moorline.agents.protocol import HookedClient, as_json, blocking_reason
+from moorline.agents.events import Answer, Event, Kind, Output, table, text
+from moorline.agents.protocol import HookedClient, as_json, blocking_reason, usual_moments
 from moorline.agents.tools import with_result
 
 _HOOKS = ".github/hooks/moorline.json"
@@ -22,14 +22,7 @@ class Copilot(HookedClient):
     )
     steps = ("In VS Code or `copilot`, trust this folder and start the moorline MCP server.",)
     # With these spellings the command line sends the same fields as VS Code.
-    moments: ClassVar[dict[str, Moment]] = {
-        "SessionStart": "start",
-        "UserPromptSubmit": "prompt",
-        "PreToolUse": "before_tool",
-        "PostToolUse": "after_tool",
-        "PreCompact": "compact",
-        "Stop": "stop",
-    }
+    moments = usual_moments(lacking=["PostToolUseFailure", "SessionEnd"])
     injects = ("SessionStart", "PostToolUse")
     kinds: ClassVar[dict[str, Kind]] = {
         **dict.fromkeys(("Read", "view", "read_file"), "read"),

@@ -3,8 +3,8 @@
 from typing import Any, ClassVar
 
 from moorline.agents.client import SERVER, Entry, RuleFiles
-from moorline.agents.events import Answer, Event, Kind, Moment, Output, text
-from moorline.agents.protocol import HookedClient, deny_by_exit_code
+from moorline.agents.events import Answer, Event, Kind, Output, text
+from moorline.agents.protocol import HookedClient, deny_by_exit_code, usual_moments
 
 _HOOKS = ".kiro/hooks/moorline.json"
 
@@ -18,12 +18,7 @@ class Kiro(HookedClient):
         ".kiro/steering/{name}.md", "inclusion: always", "inclusion: fileMatch\nfileMatchPattern: {list}"
     )
     skill_folders = (".kiro/skills",)
-    moments: ClassVar[dict[str, Moment]] = {
-        "SessionStart": "start",
-        "UserPromptSubmit": "prompt",
-        "PreToolUse": "before_tool",
-        "PostToolUse": "after_tool",
-    }
+    moments = usual_moments(lacking=["PostToolUseFailure", "PreCompact", "Stop", "SessionEnd"])
     injects = ("SessionStart", "UserPromptSubmit")
     kinds: ClassVar[dict[str, Kind]] = {
         **dict.fromkeys(("read", "fs_read", "read_file"), "read"),
