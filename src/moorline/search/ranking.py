@@ -23,10 +23,12 @@ _CLOSE = 0.3
 _FLOOR_COSINE, _FLOOR_COSINE_WITH_A_TERM = 0.25, 0.15
 _FLOOR_COVERAGE, _FLOOR_COVERAGE_AT_ANY_COSINE = 0.1, 0.4
 _INJECT_COSINE, _INJECT_COVERAGE, _INJECT_COVERAGE_AMONG_FEW = 0.45, 0.5, 0.7
-# Among many texts one is close to any prompt by chance, so between these sizes the bar rises to this cosine.
-_FEW, _MANY, _INJECT_COSINE_AMONG_MANY = 100, 10_000, 0.6
+_INJECT_COSINE_ALONE = 0.5  # With no two shared terms to back it.
+# Among many texts one is close to any prompt by chance, so between these sizes the bar rises to these cosines.
+_FEW, _MANY = 100, 3000
+_INJECT_COSINE_AMONG_MANY, _INJECT_COSINE_AMONG_MANY_WITH_TERMS = 0.6, 0.5
 # Terms that weigh log(size) together meet in one text by chance. This many times as much is no accident.
-_BEYOND_CHANCE = 1.5
+_BEYOND_CHANCE = 1.55
 
 
 class Hit(NamedTuple):
@@ -63,7 +65,10 @@ def rank(query: Query, texts: Iterable[tuple[int, int, str]], meanings: Mapping[
     closest = max([_CLOSE, *(meaning.closeness for meaning in meanings.values())])
     total = sum(query.weights.values()) or 1
     crowding = min(max(log(query.size / _FEW) / log(_MANY / _FEW), 0), 1)
-    sure_cosine = _INJECT_COSINE + crowding * (_INJECT_COSINE_AMONG_MANY - _INJECT_COSINE)
+    sure_cosine, telling_cosine = (
+        _INJECT_COSINE + crowding * (highest - _INJECT_COSINE)
+        for highest in (_INJECT_COSINE_AMONG_MANY, _INJECT_COSINE_AMONG_MANY_WITH_TERMS)
+    )
     telling_weight = _BEYOND_CHANCE * log(query.size)
     hits = []
     for key, match in matches.items():
@@ -80,7 +85,8 @@ def rank(query: Query, texts: Iterable[tuple[int, int, str]], meanings: Mapping[
             relevant = cosine >= floor or coverage >= _FLOOR_COVERAGE_AT_ANY_COSINE
             score = (keyword + max(1 - (closest - meaning.closeness) / _SPAN, 0)) / 2
             confidence = (coverage + 2 * min(max(cosine - 0.1, 0) / 0.6, 1)) / 3
-            injectable = cosine >= (_INJECT_COSINE if telling or on_subject else sure_cosine)
+            bar = _INJECT_COSINE if on_subject else telling_cosine if telling else sure_cosine
+            injectable = cosine >= (bar if match.terms > 1 else max(bar, _INJECT_COSINE_ALONE))
         else:
             relevant = coverage >= _FLOOR_COVERAGE or match.terms > 1
             cosine, score, confidence = None, keyword, coverage
