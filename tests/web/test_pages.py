@@ -30,7 +30,9 @@ def test_an_empty_project_says_what_to_do_next(empty_repo):
         "activity",
     ):
         assert 'class="empty"' in app.text(address), address
-    assert not empty_repo.git("status", "--porcelain")
+    assert not empty_repo.git("status", "--porcelain") and "moorline init" in app.text("room")
+    empty_repo.cli("init", "--agents", "none")
+    assert "moorline init" not in app.text("room")
 
 
 def test_markup_in_any_stored_field_stays_text(app, marked_up):

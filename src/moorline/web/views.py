@@ -7,6 +7,7 @@ which the page then asks for.
 from collections.abc import Sequence
 from typing import Any
 
+from moorline.base.workspace import CONFIG_FILE
 from moorline.memory.results import Listed
 from moorline.memory.verdicts import STALE
 from moorline.project import Project
@@ -31,7 +32,8 @@ def desk_for(project: Project, kind: str) -> Runs | Goals:
 
 def room(project: Project) -> Values:
     recent = [run for run in project.runs.list(ROWS) if not run.goal][:6]
-    return {"agents": project.runs.agents(), "recent": recent}
+    is_new = not (project.root / CONFIG_FILE).exists()
+    return {"agents": project.runs.agents(), "recent": recent, "is_new": is_new}
 
 
 def runs(project: Project) -> Values:
