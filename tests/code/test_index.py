@@ -2,7 +2,8 @@ import os
 import subprocess
 import sys
 
-from moorline.code.index import CodeIndex, Symbol
+from moorline.code.index import CodeIndex
+from moorline.code.values import Symbol
 
 PYTHON = '''\
 LIMIT = 3

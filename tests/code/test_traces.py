@@ -111,7 +111,8 @@ def test_a_cached_verdict_needs_no_parser_resolver_or_process(code):
     script = f"""
 import pathlib, sys
 from moorline.base.workspace import Workspace
-from moorline.code.index import CodeIndex, Stamp
+from moorline.code.index import CodeIndex
+from moorline.code.values import Stamp
 print(CodeIndex(Workspace(pathlib.Path())).view().compare("a.py", "f", {stamp!r}).state, *sys.modules)
 """
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=code.root, text=True).split()

@@ -3,7 +3,7 @@
 import pytest
 
 from moorline.code import parsing
-from moorline.code.index import Stamp
+from moorline.code.values import Stamp
 
 CONSTANTS = [
     # How the function is written, and whether it reads the module's `limit`.

@@ -18,7 +18,6 @@ from moorline.code.traces import Traces
 from moorline.code.values import (
     CHANGED,
     SAME,
-    SCHEME,
     Comparison,
     Import,
     ImportGraph,
@@ -32,8 +31,6 @@ from moorline.code.values import (
 if TYPE_CHECKING:
     from moorline.code.names import Names
     from moorline.code.stamps import Stamps
-
-__all__ = ["SCHEME", "CodeIndex", "CodeView", "Comparison", "Import", "ImportGraph", "Stamp", "Symbol"]
 
 _LIKELY_RENAMED = 0.6
 
@@ -93,7 +90,7 @@ class CodeView:
         self._saved += self._cache.save(at_least=self._saved // 64)
 
     def symbols(self, path: str) -> list[Symbol]:
-        symbols = list(file.symbols) if (file := self._layout.file(path)) else []
+        symbols = list(file.symbols.values()) if (file := self._layout.file(path)) else []
         self._cache.save()
         return symbols
 
@@ -101,7 +98,7 @@ class CodeView:
         """Those of every source file; no keys or headings."""
         layout = self._layout.listed()
         for _, file in _code_files(layout, layout.files, progress):
-            yield from file.symbols if file else ()
+            yield from file.symbols.values() if file else ()
         self._cache.save()
 
     def named(self, name: str) -> list[Symbol]:
@@ -115,7 +112,7 @@ class CodeView:
                 ending = name
                 while ending:
                     if ending in found:
-                        found[ending] += [symbol for symbol in file.symbols if symbol.name == name]
+                        found[ending].append(file.symbols[name])
                     ending = ending.partition(".")[2]
         self._cache.save()
         return found

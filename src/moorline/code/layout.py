@@ -124,11 +124,11 @@ class File:
         return list(self._cache.get(f"{self._key} outline", lambda: self._parsed().outline()))
 
     @cached_property
-    def symbols(self) -> list[Symbol]:
-        return [
-            Symbol(self.path, name, kind, spans[0][0], spans[-1][1], signature, doc)
+    def symbols(self) -> dict[str, Symbol]:
+        return {
+            name: Symbol(self.path, name, kind, spans[0][0], spans[-1][1], signature, doc)
             for name, kind, spans, signature, doc in self.outline()
-        ]
+        }
 
     def imports(self) -> tuple[bool, list[Statement]]:
         """Whether the file holds a syntax error, and its import statements."""
@@ -169,7 +169,7 @@ class Layout:
         self._data: dict[str, bytes | None] = {}
         self._files: dict[str, File] = {}
         self._findings: dict[str, str] = {}
-        self._entries: dict[str, Mapping[str, bool]] = dict(folder_tree(self.files)) if listed else {}
+        self._entries: dict[str, Mapping[str, bool]] = {}
 
     def listed(self) -> "Layout":
         return Layout(self.source, self._cache, self.roots, listed=True)
@@ -204,6 +204,8 @@ class Layout:
 
     def _entries_of(self, folder: str) -> Mapping[str, bool]:
         """From a listing and not from asking for a name, so that letter case counts on every system."""
+        if self._listed and not self._entries:
+            self._entries.update(folder_tree(self.files))
         if folder not in self._entries:
             self._entries[folder] = {} if self._listed else self.source.entries(folder)
         return self._entries[folder]

@@ -50,6 +50,11 @@ class Scan(NamedTuple):
     calls: list[str]
 
 
+def kinds(names: str, *more: str) -> frozenset[str]:
+    """Node types, with blanks between them."""
+    return frozenset((*names.split(), *more))
+
+
 def scan(parts: Sequence[Part], syntax: Syntax, *, skip: Container[int] = (), receiver: str = "") -> Scan:
     """Hash `parts`, leaving out the nodes whose ids are in `skip`. A first check spends half its time here."""
     uses = _Uses(syntax, receiver)

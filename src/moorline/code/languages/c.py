@@ -9,7 +9,7 @@ from moorline.code.languages.c_includes import IncludeResolver, includes
 from moorline.code.languages.c_preprocessor import prepare
 from moorline.code.languages.common import type_name
 from moorline.code.nodes import Node, child, children, field, field_text, operands, raw, text
-from moorline.code.tokens import Part, Syntax, flatten, nest, verbatim, with_punctuation
+from moorline.code.tokens import Part, Syntax, flatten, kinds, nest, verbatim, with_punctuation
 
 _TYPES = ("struct_specifier", "union_specifier", "enum_specifier", "class_specifier")
 _DECLARATIONS = ("function_definition", "declaration", "field_declaration", "type_definition")
@@ -146,7 +146,7 @@ SYNTAX = Syntax(
         "parenthesized_expression": common.redundant_in(_WHOLE_OPERANDS),
     },
     # A macro may stand where a type or a field does.
-    names=frozenset({"identifier", "type_identifier", "field_identifier"}),
+    names=kinds("identifier type_identifier field_identifier"),
     calls={"call_expression": field("function")},
 )
 

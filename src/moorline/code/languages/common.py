@@ -58,6 +58,17 @@ def parameters_in_header(node: Node) -> list[Part]:
     return nest(node.type, [part for entry in operands(node) for part in nest("parameter", entry.children)])
 
 
+def unless_empty(optional: str) -> Rewrite:
+    """`new A` is `new A()`."""
+    return lambda node: nest(node.type, [p for p in node.children if p.type != optional or operands(p)])
+
+
+def margin(node: Node) -> bytes:
+    """A line end and the indentation of a string's last line, which the compiler takes off every line."""
+    last = raw(node).rpartition(b"\n")[2]
+    return b"\n" + last[: len(last) - len(last.lstrip())]
+
+
 def redundant_in(parents: Container[str]) -> Rewrite:
     """Drops parentheses only around a whole operand of `parents`.
 
@@ -93,7 +104,7 @@ def lex(source: bytes) -> list[bytes]:
         if token == b"\n":
             tokens += [token] * in_directive
             in_directive = False
-        elif token and tokens and re.fullmatch(rb'"(?:[^\\]|\\[^x\d])*"', tokens[-1]) and token[:1] == b'"':
+        elif token and token[:1] == b'"' and tokens and _is_joinable(tokens[-1]):
             tokens[-1] = tokens[-1][:-1] + token[1:]  # Formatters split a long string into several.
         elif token:
             # Whether a blank follows a macro's name decides whether it has parameters.
@@ -101,3 +112,8 @@ def lex(source: bytes) -> list[bytes]:
             tokens.append(token + b"(" * is_open)
             in_directive = in_directive or token == b"#"
     return tokens
+
+
+def _is_joinable(token: bytes) -> bool:
+    r"""`"\1" "2"` is not `"\12"`."""
+    return len(token) > 1 and token[:1] == b'"' and not re.search(rb'\\(?:x\w+|\d+)"\Z', token[-12:])

@@ -4,7 +4,7 @@ import re
 
 from moorline.code.languages import c
 from moorline.code.nodes import Node, fields, raw
-from moorline.code.tokens import Mention, Part, nest
+from moorline.code.tokens import Mention, Part, kinds, nest
 
 
 def _plain(name: Node | None) -> Node | None:
@@ -34,7 +34,7 @@ LANGUAGE = c.LANGUAGE._replace(
         names=c.SYNTAX.names | {"this"},
         members={"field_expression": _member},
         calls=dict.fromkeys(("call_expression", "new_expression"), _callee),
-        selves=frozenset({"this"}),
+        selves=kinds("this"),
     ),
     definitions={
         **c.LANGUAGE.definitions,

@@ -8,7 +8,7 @@ from moorline.code.languages import common
 from moorline.code.languages.common import type_name
 from moorline.code.nodes import Node, child, children, field_text, keywords, line, operands
 from moorline.code.resolver import Found, NamespaceResolver, internal, outside
-from moorline.code.tokens import Part, Syntax, nest, split_at, verbatim, with_punctuation
+from moorline.code.tokens import Part, Syntax, kinds, nest, split_at, verbatim, with_punctuation
 
 _TYPES = ("class", "struct", "interface", "record", "enum", "delegate")
 _STANDARD = ("System.", "Microsoft.Win32.", "Microsoft.CSharp.", "Microsoft.VisualBasic.")
@@ -112,13 +112,13 @@ LANGUAGE = Language(
             "parenthesized_expression": operands,
             "parameter_list": common.parameters_in_header,
         },
-        names=frozenset({"identifier", "this"}),
+        names=kinds("identifier this"),
         members={"member_access_expression": _member},
         calls={
             "invocation_expression": lambda node: _plain(node.child_by_field_name("function")),
             "object_creation_expression": lambda node: _plain(node.child_by_field_name("type")),
         },
-        selves=frozenset({"this"}),
+        selves=kinds("this"),
         supers=frozenset({b"base"}),
     ),
     definitions={
@@ -130,12 +130,8 @@ LANGUAGE = Language(
         **dict.fromkeys(("field_declaration", "event_field_declaration"), _fields),
         **dict.fromkeys(("property_declaration", "event_declaration"), _property),
     },
-    containers=frozenset(
-        {
-            *("compilation_unit", "namespace_declaration", "file_scoped_namespace_declaration"),
-            *("declaration_list", "global_statement"),
-        }
-    ),
+    containers=kinds("""compilation_unit namespace_declaration file_scoped_namespace_declaration declaration_list
+        global_statement"""),
     imports=_imports,
     resolver=CSharpResolver,
     namespace_only=True,

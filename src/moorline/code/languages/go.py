@@ -20,7 +20,7 @@ from moorline.code.nodes import (
 )
 from moorline.code.resolver import UNRESOLVED, Found, Resolver, internal, outside
 from moorline.code.sources import parents
-from moorline.code.tokens import BINDS, IGNORED, Part, Syntax, nest, number, verbatim, with_punctuation
+from moorline.code.tokens import BINDS, IGNORED, Part, Syntax, kinds, nest, number, verbatim, with_punctuation
 
 _DIRECTIVES = (b"//go:", b"//export ")
 
@@ -83,14 +83,12 @@ def _values(node: Node, preceding: Preceding) -> Iterator[Definition]:
         # A constant with no value repeats the one before it, with `iota` one higher.
         values = given if given or spec.type == "var_spec" else values
         counts = spec.type == "const_spec" and any(b"iota" in raw(value) for value in values)
-        names = _names(spec)
+        names, place = _names(spec), ordinal if counts else None
         for position, name in enumerate(names):
             own = values[position : position + 1] if len(values) == len(names) else nodes if values else []
             own = [*spec.children_by_field_name("type"), *own] if own else own
             if name != "_":  # A directive such as `//go:embed` supplies the value.
-                yield Definition(
-                    name, "constant", nodes, None, own or nodes[:-1], ordinal if counts else None
-                )
+                yield Definition(name, "constant", nodes, None, own or nodes[:-1], place)
 
 
 def _imports(root: Node, _: bytes) -> Iterator[Statement | Binding]:
@@ -195,9 +193,7 @@ def _for(node: Node) -> list[Part]:
     """`for ; x; {` is `for x {`."""
     parts: list[Part] = []
     for child in node.children:
-        plain = child.type == "for_clause" and not field_text(child, "initializer") + field_text(
-            child, "update"
-        )
+        plain = child.type == "for_clause" and not any(fields("initializer", "update")(child))
         parts += operands(child) if plain else [child]
     return nest(node.type, parts)
 
@@ -205,7 +201,7 @@ def _for(node: Node) -> list[Part]:
 _SIGNATURES = ("function_declaration", "method_declaration", "func_literal", "function_type", "method_elem")
 _SYNTAX = Syntax(
     drop=frozenset({"empty_statement", ",", ";", "(", ")", "\n", "\0"}),
-    transparent=frozenset({"parenthesized_expression", "parenthesized_type"}),
+    transparent=kinds("parenthesized_expression parenthesized_type"),
     rewrites={
         **dict.fromkeys(_SIGNATURES, _signature),
         **dict.fromkeys(("interpreted_string_literal", "raw_string_literal", "rune_literal"), verbatim),
@@ -216,7 +212,7 @@ _SYNTAX = Syntax(
         "for_statement": _for,
         "for_clause": with_punctuation,
     },
-    names=frozenset({"identifier"}),
+    names=kinds("identifier"),
     members={"selector_expression": fields("operand", "field")},
     calls={"call_expression": field("function")},
     roles={
@@ -228,19 +224,11 @@ _SYNTAX = Syntax(
         "var_spec": {"name": BINDS},
         "const_spec": {"name": BINDS},
     },
-    patterns=frozenset({"expression_list"}),
-    scopes=frozenset(
-        {
-            *_SIGNATURES,
-            *(
-                "block",
-                "if_statement",
-                "for_statement",
-                "expression_switch_statement",
-                "type_switch_statement",
-            ),
-            *("expression_case", "type_case", "default_case", "communication_case"),
-        }
+    patterns=kinds("expression_list"),
+    scopes=kinds(
+        """block if_statement for_statement expression_switch_statement type_switch_statement
+        expression_case type_case default_case communication_case""",
+        *_SIGNATURES,
     ),
 )
 
@@ -256,7 +244,7 @@ LANGUAGE = Language(
         "method_elem": lambda node, _: [Definition(field_text(node, "name"), "method", (node,))],
         "field_declaration": lambda node, _: [Definition(name, "constant", (node,)) for name in _names(node)],
     },
-    containers=frozenset({"source_file"}),
+    containers=kinds("source_file"),
     imports=_imports,
     resolver=GoResolver,
     restart=rb"(?:func|type|var|const|import) ",

@@ -7,7 +7,7 @@ from moorline.code.language import Definition, Language, Preceding
 from moorline.code.languages import common, jvm
 from moorline.code.languages.common import type_name
 from moorline.code.nodes import Node, child, children, descendants, field_text, fields, operands, raw, text
-from moorline.code.tokens import IGNORED, Part, Syntax, nest, verbatim, with_punctuation
+from moorline.code.tokens import IGNORED, Part, Syntax, kinds, nest, verbatim, with_punctuation
 
 _TYPES = ("class", "interface", "enum", "record", "annotation_type")
 _METHODS = ("method", "constructor", "compact_constructor", "annotation_type_element")
@@ -56,8 +56,8 @@ _CALLS = ("method_invocation", "method_reference")
 LANGUAGE = Language(
     grammar="tree_sitter_java.language",
     syntax=Syntax(
-        drop=frozenset({"line_comment", "block_comment", ",", ";", "(", ")"}),
-        transparent=frozenset({"parenthesized_expression", "inferred_parameters"}),
+        drop=kinds("line_comment block_comment , ; ( )"),
+        transparent=kinds("parenthesized_expression inferred_parameters"),
         rewrites={
             "string_literal": _string,
             "character_literal": verbatim,
@@ -68,14 +68,14 @@ LANGUAGE = Language(
                 node.type, sorted(node.children, key=lambda part: b"" if part.is_named else raw(part))
             ),
         },
-        names=frozenset({"identifier", "type_identifier", "this"}),
+        names=kinds("identifier type_identifier this"),
         members={
             "field_access": fields("object", "field"),
             "method_invocation": fields("object", "name"),
             "method_reference": _reference,
         },
         calls={**dict.fromkeys(_CALLS, lambda node: node), "object_creation_expression": _created},
-        selves=frozenset({"this"}),
+        selves=kinds("this"),
         supers=frozenset({b"super"}),
         roles={"method_declaration": {"name": IGNORED}},
     ),
@@ -85,7 +85,7 @@ LANGUAGE = Language(
         **dict.fromkeys(("field_declaration", "constant_declaration"), _fields),
         "static_initializer": _static_block,
     },
-    containers=frozenset({"program", "enum_body_declarations"}),
+    containers=kinds("program enum_body_declarations"),
     imports=jvm.imports,
     resolver=jvm.JvmResolver,
     implicit_members=True,

@@ -19,7 +19,7 @@ from moorline.code.nodes import (
     operands,
     text,
 )
-from moorline.code.tokens import flatten
+from moorline.code.tokens import flatten, kinds
 
 _FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
 _UPDATES = ("add", "delete", "push", "set", "unshift")
@@ -175,7 +175,7 @@ LANGUAGE = Language(
     grammar="tree_sitter_javascript.language",
     syntax=SYNTAX,
     definitions=DEFINITIONS,
-    containers=frozenset({"program"}),
+    containers=kinds("program"),
     imports=read_imports,
     resolver=NodeResolver,
     constructor="constructor",

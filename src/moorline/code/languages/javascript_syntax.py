@@ -3,7 +3,8 @@
 import re
 from itertools import pairwise
 
-from moorline.code.nodes import Node, field, field_text, fields, first_operand, operands, raw
+from moorline.code.languages.common import unless_empty
+from moorline.code.nodes import Node, child, field, field_text, fields, first_operand, operands, raw
 from moorline.code.tokens import (
     BINDS,
     IGNORED,
@@ -12,6 +13,7 @@ from moorline.code.tokens import (
     Part,
     Syntax,
     flatten,
+    kinds,
     nest,
     number,
     plain_quotes,
@@ -19,6 +21,7 @@ from moorline.code.tokens import (
 )
 
 _PARENTHESES = ("parenthesized_expression", "parenthesized_type")
+_OPTIONAL = ("optional_chain", "?.")
 _CHAIN_LINKS = ("member_expression", "subscript_expression", "call_expression", "non_null_expression")
 _FUNCTIONS = (
     *("function_declaration", "generator_function_declaration", "function_expression"),
@@ -41,17 +44,13 @@ def _string(node: Node) -> list[Part]:
     return nest("string", [plain_quotes(raw(node)[1:-1])])
 
 
-def _is_optional(link: Node) -> bool:
-    return any(child.type in ("optional_chain", "?.") for child in link.children)
-
-
 def _chain_link(node: Node) -> list[Part]:
     """`(a?.b).c` throws where `a?.b.c` does not, so those parentheses stay."""
     owner, *rest = node.children
-    if owner.type == "parenthesized_expression" and not _is_optional(node):
+    if owner.type == "parenthesized_expression" and not child(node, *_OPTIONAL):
         link = unwrap(owner)
         while link.type in _CHAIN_LINKS:
-            if _is_optional(link):
+            if child(link, *_OPTIONAL):
                 return nest(node.type, [*nest("closed_chain", [owner]), *rest])
             link = link.children[0]
     return nest(node.type, node.children)
@@ -62,26 +61,22 @@ def _keyed(node: Node) -> list[Part]:
     if key is None or key.type not in ("string", "number"):
         return nest(node.type, node.children)
     bare = plain_quotes(raw(key)[1:-1]) if key.type == "string" else raw(key)
-    return nest(node.type, [bare if child == key else child for child in node.children])
+    return nest(node.type, [bare if part == key else part for part in node.children])
 
 
 def _array(node: Node) -> list[Part]:
     """A comma counts only where it leaves a hole."""
-    children = [child for child in node.children if not child.is_extra]
-    holes = (b"hole" if b.type == "," and a.type in "[," else b for a, b in pairwise(children))
+    parts = [part for part in node.children if not part.is_extra]
+    holes = (b"hole" if b.type == "," and a.type in "[," else b for a, b in pairwise(parts))
     return nest(node.type, holes)
 
 
 def _arrow(node: Node) -> list[Part]:
     bare = node.child_by_field_name("parameter")
     parts: list[Part] = []
-    for child in node.children:
-        parts += nest("formal_parameters", [child]) if child == bare else [child]
+    for part in node.children:
+        parts += nest("formal_parameters", [part]) if part == bare else [part]
     return nest(node.type, parts)
-
-
-def _new(node: Node) -> list[Part]:
-    return nest(node.type, [child for child in node.children if child.type != "arguments" or operands(child)])
 
 
 def _for(node: Node) -> list[Part]:
@@ -116,16 +111,16 @@ def _jsx_element(node: Node) -> list[Part]:
     opening, *children = node.children
     parts: list[Part] = [opening]
     done, rendered = opening.end_byte - start, b""
-    for child in children:
-        if child.type in ("jsx_text", "html_character_reference"):
+    for part in children:
+        if part.type in ("jsx_text", "html_character_reference"):
             continue
-        between = source[done : child.start_byte - start]
+        between = source[done : part.start_byte - start]
         rendered += re.sub(rb"\A\s*\n\s*|\s*\n\s*\Z", b"", between)
-        done = child.end_byte - start
-        if re.fullmatch(rb"""\{\s*(" +"|' +')\s*\}""", raw(child)[:40]):
+        done = part.end_byte - start
+        if re.fullmatch(rb"""\{\s*(" +"|' +')\s*\}""", raw(part)[:40]):
             rendered += b" "
-        elif child.type != "jsx_expression" or operands(child):  # Braces may hold only a comment.
-            parts += [re.sub(rb"\s+", b" ", rendered), child]
+        elif part.type != "jsx_expression" or operands(part):  # Braces may hold only a comment.
+            parts += [re.sub(rb"\s+", b" ", rendered), part]
             rendered = b""
     return nest(node.type, parts)
 
@@ -154,7 +149,7 @@ def _regex(node: Node) -> list[Part]:
 
 
 SYNTAX = Syntax(
-    drop=frozenset({"comment", "html_comment", "empty_statement", ",", ";", "(", ")"}),
+    drop=kinds("comment html_comment empty_statement , ; ( )"),
     transparent=frozenset({*_PARENTHESES, "required_parameter"}),
     rewrites={
         **dict.fromkeys(_CHAIN_LINKS, _chain_link),
@@ -168,7 +163,7 @@ SYNTAX = Syntax(
         "array": _array,
         "array_pattern": _array,
         "arrow_function": _arrow,
-        "new_expression": _new,
+        "new_expression": unless_empty("arguments"),
         "for_statement": _for,
         "binary_expression": _binary,
         "union_type": _type_list,
@@ -176,9 +171,7 @@ SYNTAX = Syntax(
         "jsx_element": _jsx_element,
         "jsx_attribute": _jsx_attribute,
     },
-    names=frozenset(
-        {"identifier", "this", "shorthand_property_identifier", "shorthand_property_identifier_pattern"}
-    ),
+    names=kinds("identifier this shorthand_property_identifier shorthand_property_identifier_pattern"),
     members={"member_expression": fields("object", "property")},
     calls={
         "call_expression": field("function"),
@@ -187,7 +180,7 @@ SYNTAX = Syntax(
         "jsx_self_closing_element": field("name"),
         "decorator": first_operand,
     },
-    selves=frozenset({"this"}),
+    selves=kinds("this"),
     supers=frozenset({b"super"}),
     roles={
         **{kind: {"": IGNORED} for kind in _TYPES},
@@ -200,19 +193,7 @@ SYNTAX = Syntax(
         "assignment_pattern": {"right": READS},
         "object_assignment_pattern": {"right": READS},
     },
-    patterns=frozenset(
-        {
-            *(
-                "formal_parameters",
-                "required_parameter",
-                "optional_parameter",
-                "rest_pattern",
-                "pair_pattern",
-            ),
-            *("object_pattern", "array_pattern", "assignment_pattern", "object_assignment_pattern"),
-        }
-    ),
-    scopes=frozenset(
-        {*_FUNCTIONS, "statement_block", "switch_body", "for_statement", "for_in_statement", "catch_clause"}
-    ),
+    patterns=kinds("""formal_parameters required_parameter optional_parameter rest_pattern pair_pattern
+        object_pattern array_pattern assignment_pattern object_assignment_pattern"""),
+    scopes=kinds("statement_block switch_body for_statement for_in_statement catch_clause", *_FUNCTIONS),
 )

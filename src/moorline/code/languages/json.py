@@ -5,7 +5,7 @@ import re
 
 from moorline.code.language import Definition, Language, Preceding
 from moorline.code.nodes import Node, text
-from moorline.code.tokens import Syntax, nest, number
+from moorline.code.tokens import Syntax, kinds, nest, number
 
 
 def _content(string: Node | None) -> str:
@@ -35,7 +35,7 @@ def _without_trailing_commas(source: bytes) -> bytes:
 LANGUAGE = Language(
     grammar="tree_sitter_json.language",
     syntax=Syntax(
-        drop=frozenset({"comment", ","}),
+        drop=kinds("comment ,"),
         rewrites={
             "string": lambda node: nest("string", [_content(node).encode()]),
             # Many readers take `1.0` for another type than `1`.
@@ -43,6 +43,6 @@ LANGUAGE = Language(
         },
     ),
     definitions={"pair": _pair},
-    containers=frozenset({"document", "object"}),
+    containers=kinds("document object"),
     respell=_without_trailing_commas,
 )

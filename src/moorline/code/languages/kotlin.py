@@ -7,7 +7,7 @@ from moorline.code.language import Definition, Language, Preceding
 from moorline.code.languages import common, jvm
 from moorline.code.languages.common import type_name
 from moorline.code.nodes import Node, child, children, first_operand, leading, operands, raw, text
-from moorline.code.tokens import Part, Syntax, nest, split_at, verbatim
+from moorline.code.tokens import Part, Syntax, kinds, nest, split_at, verbatim
 
 _WHOLE_OPERANDS = {
     *("value_argument", "property_declaration", "return_expression", "function_body", "if_expression"),
@@ -71,17 +71,17 @@ def _navigation(node: Node) -> tuple[Node | None, Node | None]:
 LANGUAGE = Language(
     grammar="tree_sitter_kotlin.language",
     syntax=Syntax(
-        drop=frozenset({"line_comment", "block_comment", ",", ";"}),
+        drop=kinds("line_comment block_comment , ;"),
         rewrites={
             **dict.fromkeys(("string_literal", "multiline_string_literal"), _string),
             "character_literal": verbatim,
             "parenthesized_expression": common.redundant_in(_WHOLE_OPERANDS),
             "class_parameters": common.parameters_in_header,
         },
-        names=frozenset({"identifier", "this_expression"}),
+        names=kinds("identifier this_expression"),
         members={"navigation_expression": _navigation},
         calls={"call_expression": first_operand, "callable_reference": lambda node: node.children[-1]},
-        selves=frozenset({"this"}),
+        selves=kinds("this"),
         supers=frozenset({b"super"}),
     ),
     definitions={
@@ -92,7 +92,7 @@ LANGUAGE = Language(
         # Its members are used as the class's own.
         "companion_object": lambda node, _: [Definition("", "extension", (node,), child(node, "class_body"))],
     },
-    containers=frozenset({"source_file"}),
+    containers=kinds("source_file"),
     imports=jvm.imports,
     resolver=jvm.JvmResolver,
     implicit_members=True,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from moorline.code.language import Definition, Language, Preceding
 from moorline.code.nodes import Node, raw
-from moorline.code.tokens import Part, Syntax, flatten, nest
+from moorline.code.tokens import Part, Syntax, flatten, kinds, nest, split_at
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -17,16 +17,10 @@ if TYPE_CHECKING:
 _HEADINGS = ("atx_heading", "setext_heading")
 
 
-def _own_text(node: Node | None) -> bytes:
+def _own_text(node: Node) -> bytes:
     """Without the indentation and `>` that an enclosing list or quotation puts before each line."""
-    if not node:
-        return b""
-    source, start, done, kept = raw(node), node.start_byte, 0, []
-    for child in node.children:
-        if child.type == "block_continuation":
-            kept.append(source[done : child.start_byte - start])
-            done = child.end_byte - start
-    return b"".join([*kept, source[done:]])
+    parts = split_at(node, ["block_continuation"])
+    return b"".join(part for part in parts if isinstance(part, bytes))
 
 
 @cache
@@ -95,10 +89,8 @@ _MARKERS = [f"list_marker_{kind}" for kind in ("star", "minus", "plus", "dot", "
 LANGUAGE = Language(
     grammar="tree_sitter_markdown.language",
     syntax=Syntax(
-        drop=frozenset(
-            {"block_continuation", "block_quote_marker", "fenced_code_block_delimiter", "|", "-", *_MARKERS}
-        ),
-        transparent=frozenset({"section"}),
+        drop=kinds("block_continuation block_quote_marker fenced_code_block_delimiter | -", *_MARKERS),
+        transparent=kinds("section"),
         rewrites={
             **dict.fromkeys(
                 _HEADINGS, lambda node: nest("heading", [b"%d" % _level(node), _prose(_title(node))])

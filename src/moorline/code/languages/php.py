@@ -19,7 +19,7 @@ from moorline.code.nodes import (
     raw,
     text,
 )
-from moorline.code.tokens import Mention, Part, Syntax, nest, split_at, with_punctuation
+from moorline.code.tokens import Mention, Part, Syntax, kinds, nest, split_at, with_punctuation
 
 _METHOD_CALLS = ("member_call_expression", "nullsafe_member_call_expression")
 _CALLS = (*_METHOD_CALLS, "scoped_call_expression")
@@ -68,9 +68,7 @@ def _string(node: Node) -> list[Part]:
 
 
 def _heredoc(node: Node) -> list[Part]:
-    """PHP takes the closing word's indentation off every line."""
-    last = raw(node).rpartition(b"\n")[2]
-    content = raw(node).replace(b"\n" + last[: len(last) - len(last.lstrip())], b"\n")
+    content = raw(node).replace(common.margin(node), b"\n")
     return [*nest(node.type, [content]), *(Mention(b"." + n) for n in re.findall(rb"\$this->(\w+)", content))]
 
 
@@ -86,11 +84,6 @@ def _parentheses(node: Node) -> list[Part]:
     """`(A)()` calls what the constant holds, and `A()` a function."""
     inner = operands(node)
     return nest(node.type, inner) if child(node, "name", "qualified_name") else [*inner]
-
-
-def _created(node: Node) -> list[Part]:
-    """`new A` is `new A()`."""
-    return nest(node.type, [part for part in node.children if part.type != "arguments" or operands(part)])
 
 
 def _class_constant(node: Node) -> tuple[Node | None, Node | None]:
@@ -115,7 +108,7 @@ _MEMBERS = {
 LANGUAGE = Language(
     grammar="tree_sitter_php.language_php",
     syntax=Syntax(
-        drop=frozenset({"comment", ",", ";"}),
+        drop=kinds("comment , ;"),
         rewrites={
             **dict.fromkeys(("string", "encapsed_string"), _string),
             **dict.fromkeys(("heredoc", "nowdoc", "shell_command_expression"), _heredoc),
@@ -123,16 +116,16 @@ LANGUAGE = Language(
             **dict.fromkeys(("boolean", "null"), lambda node: [raw(node).lower()]),
             "for_statement": with_punctuation,
             "parenthesized_expression": _parentheses,
-            "object_creation_expression": _created,
+            "object_creation_expression": common.unless_empty("arguments"),
         },
-        names=frozenset({"name", "variable_name", "relative_scope"}),
+        names=kinds("name variable_name relative_scope"),
         members=_MEMBERS,
         calls={
             **dict.fromkeys(_CALLS, lambda node: node),
             "function_call_expression": field("function"),
             "object_creation_expression": first_operand,
         },
-        selves=frozenset({"$this", "self", "static"}),
+        selves=kinds("$this self static"),
         supers=frozenset({b"parent"}),
     ),
     definitions={
@@ -142,15 +135,8 @@ LANGUAGE = Language(
         "method_declaration": _method,
         "expression_statement": _define,
     },
-    containers=frozenset(
-        {
-            "program",
-            "namespace_definition",
-            "compound_statement",
-            "if_statement",
-            "else_clause",
-            "else_if_clause",
-        }
+    containers=kinds(
+        "program namespace_definition compound_statement if_statement else_clause else_if_clause"
     ),
     imports=imports,
     resolver=PhpResolver,

@@ -27,6 +27,7 @@ from moorline.code.tokens import (
     Part,
     Syntax,
     flatten,
+    kinds,
     nest,
     number,
     renamed,
@@ -255,8 +256,8 @@ def _with_bare_tuple(node: Node) -> list[Part]:
 
 
 _SYNTAX = Syntax(
-    drop=frozenset({"comment", "line_continuation", ",", ";", "(", ")"}),
-    transparent=frozenset({"parenthesized_expression", "decorated_definition", "type", "case_pattern"}),
+    drop=kinds("comment line_continuation , ; ( )"),
+    transparent=kinds("parenthesized_expression decorated_definition type case_pattern"),
     rewrites={
         "string": _string,
         "concatenated_string": _string,
@@ -282,13 +283,13 @@ _SYNTAX = Syntax(
         "match_statement": _with_bare_tuple,
         "case_clause": _with_bare_tuple,
     },
-    names=frozenset({"identifier"}),
+    names=kinds("identifier"),
     members={
         "attribute": _attribute,
         "dotted_name": lambda node: (node.child(0) if node.child_count > 1 else None, node.children[-1]),
     },
     calls={"call": field("function"), "decorator": first_operand},
-    selves=frozenset({"self", "cls"}),
+    selves=kinds("self cls"),
     supers=frozenset({b"super()"}),
     roles={
         "function_definition": {"name": IGNORED, "parameters": BINDS, "return_type": IGNORED},
@@ -308,20 +309,14 @@ _SYNTAX = Syntax(
         "import_statement": {"": IGNORED},
         "import_from_statement": {"": IGNORED},
     },
-    patterns=frozenset(
-        {
-            *_TARGET_LISTS,
-            *("parameters", "lambda_parameters", "dictionary_splat_pattern", "as_pattern_target"),
-            *("typed_parameter", "default_parameter", "typed_default_parameter"),
-        }
+    patterns=kinds(
+        """parameters lambda_parameters dictionary_splat_pattern as_pattern_target typed_parameter
+        default_parameter typed_default_parameter""",
+        *_TARGET_LISTS,
     ),
-    scopes=frozenset(
-        {
-            *("function_definition", "lambda", "generator_expression"),
-            *("list_comprehension", "set_comprehension", "dictionary_comprehension"),
-        }
-    ),
-    class_scopes=frozenset({"class_definition"}),
+    scopes=kinds("""function_definition lambda generator_expression list_comprehension set_comprehension
+        dictionary_comprehension"""),
+    class_scopes=kinds("class_definition"),
 )
 
 LANGUAGE = Language(
@@ -334,13 +329,8 @@ LANGUAGE = Language(
         "expression_statement": _assignment,
         "type_alias_statement": _type_alias,
     },
-    containers=frozenset(
-        {
-            *("module", "block", "if_statement", "elif_clause", "else_clause", "with_statement"),
-            *("try_statement", "except_clause", "finally_clause", "match_statement", "case_clause"),
-            *("for_statement", "while_statement"),
-        }
-    ),
+    containers=kinds("""module block if_statement elif_clause else_clause with_statement try_statement except_clause
+        finally_clause match_statement case_clause for_statement while_statement"""),
     imports=_imports,
     resolver=PythonResolver,
     constructor="__init__",

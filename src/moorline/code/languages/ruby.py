@@ -8,7 +8,7 @@ from moorline.code.languages import common
 from moorline.code.languages.common import type_name
 from moorline.code.languages.ruby_imports import RubyResolver, imports
 from moorline.code.nodes import Node, children, field_text, fields, operands, raw, text
-from moorline.code.tokens import Mention, Part, Syntax, nest, plain_quotes, split_at, with_punctuation
+from moorline.code.tokens import Mention, Part, Syntax, kinds, nest, plain_quotes, split_at, with_punctuation
 
 _METHODS = ("method", "singleton_method")
 _ACCESSORS = ("attr", "attr_reader", "attr_writer", "attr_accessor")
@@ -141,7 +141,7 @@ def _callee(node: Node) -> Node | None:
 LANGUAGE = Language(
     grammar="tree_sitter_ruby.language",
     syntax=Syntax(
-        drop=frozenset({",", ";", "empty_statement"}),
+        drop=kinds(", ; empty_statement"),
         rewrites={
             **dict.fromkeys(
                 ("regex", "subshell", "delimited_symbol", "bare_string", "bare_symbol", "heredoc_body"),
@@ -159,13 +159,10 @@ LANGUAGE = Language(
             "identifier": _name,
             "parenthesized_statements": common.redundant_in(_WHOLE_OPERANDS),
         },
-        names=frozenset({"constant", "identifier", "self", "class_variable", "global_variable"}),
-        members={
-            "call": fields("receiver", "method"),
-            "scope_resolution": fields("scope", "name"),
-        },
+        names=kinds("constant identifier self class_variable global_variable"),
+        members={"call": fields("receiver", "method"), "scope_resolution": fields("scope", "name")},
         calls={"call": _callee},
-        selves=frozenset({"self"}),
+        selves=kinds("self"),
     ),
     definitions={
         **dict.fromkeys(("class", "module"), _type),
@@ -173,20 +170,7 @@ LANGUAGE = Language(
         **dict.fromkeys(("assignment", "operator_assignment"), _constants),
         "call": _call,
     },
-    containers=frozenset(
-        {
-            "program",
-            "singleton_class",
-            "body_statement",
-            "if",
-            "unless",
-            "elsif",
-            "else",
-            "then",
-            "begin",
-            "rescue",
-        }
-    ),
+    containers=kinds("program singleton_class body_statement if unless elsif else then begin rescue"),
     imports=imports,
     enclosure=_visibility,
     resolver=RubyResolver,

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from moorline.code.language import Definer, Definition, Language, Preceding
 from moorline.code.languages.common import enumerators, header_around, mentions, type_name
 from moorline.code.languages.rust_imports import RustResolver, imports
-from moorline.code.nodes import Node, child, field_text, fields, leading, operands, raw, text
-from moorline.code.tokens import IGNORED, Mention, Part, Syntax, nest, split_at, verbatim
+from moorline.code.nodes import Node, child, field, field_text, fields, leading, operands, raw, text
+from moorline.code.tokens import IGNORED, Mention, Part, Syntax, kinds, nest, split_at, verbatim
 
 _COMMENTS = ("line_comment", "block_comment")
 _MACRO_TREES = ("token_tree", "token_tree_pattern", "token_repetition", "token_repetition_pattern")
@@ -153,10 +153,10 @@ _SYNTAX = Syntax(
         "or_pattern": _or_pattern,
         "use_list": _use_list,
     },
-    names=frozenset({"identifier", "type_identifier", "self"}),
+    names=kinds("identifier type_identifier self"),
     members={"field_expression": fields("value", "field"), "scoped_identifier": _path},
-    calls={"call_expression": _callee, "macro_invocation": lambda node: node.child_by_field_name("macro")},
-    selves=frozenset({"self", "Self"}),
+    calls={"call_expression": _callee, "macro_invocation": field("macro")},
+    selves=kinds("self Self"),
     roles={"function_item": {"name": IGNORED}},
 )
 
@@ -172,7 +172,7 @@ LANGUAGE = Language(
         "enum_item": _enum,
         "impl_item": _impl,
     },
-    containers=frozenset({"source_file"}),
+    containers=kinds("source_file"),
     imports=imports,
     enclosure=lambda node: header_around(node, lambda outer: outer.type == "impl_item"),
     resolver=RustResolver,

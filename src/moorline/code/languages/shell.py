@@ -7,7 +7,7 @@ from itertools import pairwise
 from moorline.code.language import Definition, Language, Preceding
 from moorline.code.languages.common import function, mentions
 from moorline.code.nodes import Node, child, children, descendants, field_text, operands, raw, text
-from moorline.code.tokens import Part, Syntax, nest, split_at
+from moorline.code.tokens import Part, Syntax, kinds, nest, split_at
 
 _VARIABLE = rb"\$\{?[#!]?([A-Za-z_]\w*)"
 _CODE_IN_TEXT = ("command_substitution", "arithmetic_expansion", "expansion", "string")
@@ -94,7 +94,7 @@ LANGUAGE = Language(
             "case_item": _case_item,
             "c_style_for_statement": _counting_loop,
         },
-        names=frozenset({"variable_name", "word"}),
+        names=kinds("variable_name word"),
         calls={"command": lambda node: child(node.child_by_field_name("name"), "word")},
     ),
     definitions={
@@ -102,12 +102,8 @@ LANGUAGE = Language(
         "command": _defaults,
         **dict.fromkeys(("variable_assignment", "variable_assignments", "declaration_command"), _variables),
     },
-    containers=frozenset(
-        {
-            *("program", "compound_statement", "list", "if_statement", "elif_clause", "else_clause"),
-            *("case_statement", "case_item", "redirected_statement"),
-        }
-    ),
+    containers=kinds("""program compound_statement list if_statement elif_clause else_clause case_statement case_item
+        redirected_statement"""),
     # The grammar needs a `;` in `esac then`, which shfmt leaves out.
     respell=lambda source: re.sub(rb"\b(esac|fi|done) (?=(?:then|do|done|fi|else)\b)", rb"\1;", source),
     restart=rb"[ \t]*(?:function +[\w:.-]+|[\w:.-]+ *\(\))",

@@ -7,9 +7,9 @@ from functools import cached_property
 from moorline.code.language import Definition, Language, Preceding, Statement
 from moorline.code.languages import common
 from moorline.code.languages.common import type_name
-from moorline.code.nodes import Node, child, children, field_text, first_operand, line, operands, raw, text
+from moorline.code.nodes import Node, child, children, field_text, first_operand, line, operands, text
 from moorline.code.resolver import Found, Resolver, internal, outside
-from moorline.code.tokens import Part, Syntax, nest, split_at, verbatim
+from moorline.code.tokens import Part, Syntax, kinds, nest, split_at, verbatim
 
 # What comes with the toolchain, and the most used frameworks of Apple's platforms.
 _STANDARD = """Swift _Concurrency Foundation FoundationEssentials FoundationNetworking FoundationXML Dispatch
@@ -70,13 +70,9 @@ def _property(node: Node, _: Preceding) -> Iterator[Definition]:
 
 
 def _string(node: Node) -> list[Part]:
-    """The compiler takes the closing quotes' indentation off every line."""
-    last = raw(node).rpartition(b"\n")[2]
-    margin = b"\n" + last[: len(last) - len(last.lstrip())]
+    margin = common.margin(node)
     parts = split_at(node, ["interpolated_expression", "raw_str_interpolation"])
-    return nest(
-        node.type, [part.replace(margin, b"\n") if isinstance(part, bytes) else part for part in parts]
-    )
+    return nest(node.type, [p.replace(margin, b"\n") if isinstance(p, bytes) else p for p in parts])
 
 
 def _with_hidden_words(node: Node) -> list[Part]:
@@ -120,17 +116,17 @@ _FUNCTIONS = ("function", "protocol_function", "init", "deinit", "subscript")
 LANGUAGE = Language(
     grammar="tree_sitter_swift.language",
     syntax=Syntax(
-        drop=frozenset({"comment", "multiline_comment", ",", ";"}),
+        drop=kinds("comment multiline_comment , ;"),
         rewrites={
             **dict.fromkeys(_STRINGS, _string),
             **dict.fromkeys(("regex_literal", "diagnostic"), verbatim),
             "throws_clause": _with_hidden_words,
             "tuple_expression": common.redundant_in(_WHOLE_OPERANDS),
         },
-        names=frozenset({"simple_identifier", "self_expression"}),
+        names=kinds("simple_identifier self_expression"),
         members={"navigation_expression": _navigation},
         calls={"call_expression": first_operand},
-        selves=frozenset({"self", "Self"}),
+        selves=kinds("self Self"),
         supers=frozenset({b"super"}),
     ),
     definitions={
@@ -138,7 +134,7 @@ LANGUAGE = Language(
         **{f"{kind}_declaration": _function for kind in _FUNCTIONS},
         **dict.fromkeys(("property_declaration", "protocol_property_declaration"), _property),
     },
-    containers=frozenset({"source_file"}),
+    containers=kinds("source_file"),
     imports=_imports,
     enclosure=lambda node: common.header_around(node, _is_extension),
     resolver=SwiftResolver,

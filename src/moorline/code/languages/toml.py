@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from moorline.code.language import Definition, Language, Preceding
 from moorline.code.nodes import Node, operands, text
-from moorline.code.tokens import Part, Syntax, flatten, nest
+from moorline.code.tokens import Part, Syntax, flatten, kinds, nest
 
 _DEEPEST_PARENT = 32
 
@@ -40,9 +40,8 @@ def _string(node: Node) -> list[Part]:
 LANGUAGE = Language(
     grammar="tree_sitter_toml.language",
     syntax=Syntax(
-        drop=frozenset({"comment", ","}),
-        rewrites=dict.fromkeys(("string", "quoted_key", "bare_key"), _string),
+        drop=kinds("comment ,"), rewrites=dict.fromkeys(("string", "quoted_key", "bare_key"), _string)
     ),
     definitions=dict.fromkeys(("pair", "table", "table_array_element"), _entry),
-    containers=frozenset({"document"}),
+    containers=kinds("document"),
 )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from moorline.code.language import Definition, Language, Preceding
 from moorline.code.nodes import Node, operands, raw
-from moorline.code.tokens import Part, Rewrite, Syntax, nest, plain_quotes
+from moorline.code.tokens import Part, Rewrite, Syntax, kinds, nest, plain_quotes
 
 _WRAPPERS = ("block_node", "flow_node")
 _PAIRS = ("block_mapping_pair", "flow_pair")
@@ -114,7 +114,7 @@ def _sequence(node: Node) -> list[Part]:
 LANGUAGE = Language(
     grammar="tree_sitter_yaml.language",
     syntax=Syntax(
-        drop=frozenset({"comment", "---", "..."}),
+        drop=kinds("comment --- ..."),
         transparent=frozenset(_WRAPPERS),
         rewrites={
             **dict.fromkeys(_PAIRS, _pair),
@@ -129,5 +129,5 @@ LANGUAGE = Language(
         },
     ),
     definitions={"document": _keys},
-    containers=frozenset({"stream"}),
+    containers=kinds("stream"),
 )
