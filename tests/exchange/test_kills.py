@@ -34,7 +34,8 @@ def test_a_killed_import_leaves_no_half_file_and_can_be_finished(repo, tmp_path,
     monkeypatch.setattr(intake, "BATCH", 4)
     monkeypatch.setattr(intake, "_PAUSE_SECONDS", 0)
     written(repo.root / ".moorline/memory", NOTES)
-    assert repo.cli("export", backup := tmp_path / "backup.zip").code == 0
+    backup = tmp_path / "backup.zip"
+    assert repo.cli("export", backup).code == 0
     chance, longest, killed = random.Random(work), 60, 0
     while killed < kills:
         other = Repo.create(tmp_path / f"other {chance.random()}")

@@ -61,9 +61,6 @@ class Export:
         catalog = self._parts.memory.catalog
         catalog.refresh()
         new = [memory for memory in memories if not wiki.has_page(memory, catalog, self._there)]
-        self._tree = {
-            wiki.path_of(memory): wiki.page(memory) for memory in counting(new, self._parts.workspace)
-        }
         self._unchanged = len(memories) - len(new)
         earlier = {name: data for name in RESERVED if (data := self._there(name)) is not None}
         for name, data in wiki.listings(new, earlier).items():
@@ -71,6 +68,8 @@ class Export:
                 self._left_out.append(LeftOut(name, "the one that is there is not Moorline's, and is kept"))
             elif data != earlier.get(name):
                 self._tree[name] = data
+        # After the listings: a page that an interrupted export had written would never be listed.
+        self._tree |= {wiki.path_of(one): wiki.page(one) for one in counting(new, self._parts.workspace)}
 
     def write(self, dry_run: bool, mode: int | None) -> Exported:
         """A folder is a copy that can be made again, so its many files do not each wait for the disk."""
