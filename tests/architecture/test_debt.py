@@ -135,3 +135,11 @@ def test_a_bad_exception_is_refused(store, architecture, changes, words):
     with pytest.raises(Refused, match=words):
         architecture.exceptions.add(**given)
     assert not (store.root / EXCEPTIONS_FILE).exists()
+
+
+def test_an_exception_typed_by_hand_holds_in_any_case_or_is_reported(store):
+    entry = 'paths = "shop/billing/**"\nowner = "o"\nreason = "r"\nexpires = 2999-01-01\n'
+    store.write({"shop/billing/invoice.py": "import shop.web.urls\n"})
+    for rule, found in (("Forbidden", []), ("forbiden", ["idle-rule", "forbidden"])):
+        store.write({EXCEPTIONS_FILE: f'[[exceptions]]\nrule = "{rule}"\n{entry}'})
+        assert [finding.rule for finding in store.open().architecture.check().findings] == found

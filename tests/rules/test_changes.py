@@ -141,3 +141,18 @@ def test_only_a_person_takes_hooks_out(repo, project, agent):
 def test_a_person_can_share_an_env_file(repo, project, agent):
     repo.write({".env.test": "# moorline: allow-secrets-in-file\nPORT=1\n"})
     assert [finding.rule for finding in findings(agent)] == ["env-file"] and not findings(project)
+
+
+@pytest.mark.parametrize("hidden", [None, "--assume-unchanged", "--skip-worktree"])
+def test_a_rule_that_was_dropped_only_on_disk_still_judges(repo, project, hidden):
+    saved = project.rules.add("Leave the limits alone.", protect=["shop/limits.py"])
+    base, file = repo.commit(), f".moorline/memory/{saved.id}.md"
+    repo.replace("shop/limits.py", "3", "4")
+    repo.git("add", "-A")
+    if hidden:
+        repo.git("update-index", hidden, file)
+    repo.write({file: "A note.\n"})
+    for options in (["--staged"], ["--base", base]):
+        assert saved.id in [
+            finding["rule"] for finding in repo.cli("check", "--json", *options).json["findings"]
+        ]

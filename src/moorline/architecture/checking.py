@@ -98,8 +98,7 @@ class Check:
     def __init__(
         self, parts: Parts, standard: Standard, source: Source, strict: bool, progress: Progress | None
     ) -> None:
-        self._standard = standard._replace(waivers=[w for w in standard.waivers if not w.expired])
-        self._lapsed = [waiver for waiver in standard.waivers if waiver.expired]
+        self._standard = standard
         self._policy = policy = standard.policy
         self._source = source
         self._is_git = parts.workspace.is_git
@@ -184,7 +183,7 @@ class Check:
                 "This change edits the file. Where the base has a sound policy, the base's files judged."
             )
             yield Finding("policy-changed", path, 1, message, "Have a person review the edit.", "warning")
-        yield from map(_expired, self._lapsed)
+        yield from _idle_waivers(self._standard, self._files)
         cure = "A person can drop fixed entries with `moorline arch baseline --prune`."
         for position, key in enumerate(fixed[:_MOST_FIXED_SHOWN], 1):
             more = len(fixed) - position if position == _MOST_FIXED_SHOWN else 0
@@ -196,26 +195,27 @@ class Check:
 def upkeep_findings(standard: Standard, files: Sequence[str]) -> list[Finding]:
     """The parts of well-formed files that have no effect."""
     findings = list(idle_parts(standard.policy, files, "error"))
-    names = standard.policy.names()
-    if not names:
+    if not standard.policy.names():
         findings.append(
             Finding(IDLE, POLICY_FILE, 1, "The policy has no rule.", "Add one, or delete the file.")
         )
+    return [*findings, *_idle_waivers(standard, files)]
+
+
+def _idle_waivers(standard: Standard, files: Sequence[str]) -> Iterator[Finding]:
+    names = {name.casefold() for name in standard.policy.names()}
     for waiver in standard.waivers:
+        revoke = f"run `moorline arch exception revoke {waiver.id}`"
         if waiver.expired:
-            findings.append(_expired(waiver))
-        elif waiver.rule not in names or not waiver.paths.among(files):
-            lacks = f"matches no file with {waiver.paths}" if waiver.rule in names else "names no rule"
+            message = (
+                f"{waiver.owner}'s exception to {waiver.rule} for {waiver.paths} expired on {waiver.expires}."
+            )
+            cure = f"Add it again with a later date, or {revoke}."
+            yield Finding("exception-expired", EXCEPTIONS_FILE, waiver.line, message, cure, "warning")
+        elif not (is_known := waiver.rule.casefold() in names) or not waiver.paths.among(files):
+            lacks = f"matches no file with {waiver.paths}" if is_known else "names no rule"
             message = f"The exception to {waiver.rule} {lacks}."
-            cure = f"Correct it, or run `moorline arch exception revoke {waiver.id}`."
-            findings.append(Finding(IDLE, EXCEPTIONS_FILE, waiver.line, message, cure, "warning"))
-    return findings
-
-
-def _expired(waiver: Waiver) -> Finding:
-    message = f"{waiver.owner}'s exception to {waiver.rule} for {waiver.paths} expired on {waiver.expires}."
-    cure = f"Add it again with a later date, or run `moorline arch exception revoke {waiver.id}`."
-    return Finding("exception-expired", EXCEPTIONS_FILE, waiver.line, message, cure, "warning")
+            yield Finding(IDLE, EXCEPTIONS_FILE, waiver.line, message, f"Correct it, or {revoke}.", "warning")
 
 
 def _one_each(violations: list[Violation], change: Change) -> list[Violation]:

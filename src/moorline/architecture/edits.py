@@ -38,7 +38,7 @@ def added_violation(parts: Parts, policy: Policy, path: str, content: bytes) -> 
             return None
         from moorline.architecture.exceptions import read_waivers
 
-        waivers = [w for w in read_waivers(workspace, tree.read(EXCEPTIONS_FILE)) if not w.expired]
+        waivers = read_waivers(workspace, tree.read(EXCEPTIONS_FILE))
         if not (found := [v for v in found if not any(waiver.covers(*v.key) for waiver in waivers)]):
             return None
     return found[0]

@@ -43,13 +43,10 @@ class Waiver(NamedTuple):
     reason: str
     expires: str
     line: int
-
-    @property
-    def expired(self) -> bool:
-        return self.expires < clock.today()
+    expired: bool = False
 
     def covers(self, rule: str, path: str, target: str) -> bool:
-        in_scope = self.rule == rule and self.paths.match(path)
+        in_scope = not self.expired and self.rule.casefold() == rule.casefold() and self.paths.match(path)
         return in_scope and (not self.to or self.to.match(target))
 
     def shown(self) -> Exemption:
@@ -60,7 +57,8 @@ class Waiver(NamedTuple):
 def read_waivers(workspace: Workspace, data: bytes | None) -> list[Waiver]:
     """Raises `Malformed`."""
     rows = compiled(workspace, EXCEPTIONS_FILE, data, "policy", ["exceptions"], _waivers) if data else []
-    return [Waiver(id, rule, Paths(paths), Paths(to), *rest) for id, rule, paths, to, *rest in rows]
+    stored = (Waiver(id, rule, Paths(paths), Paths(to), *rest) for id, rule, paths, to, *rest in rows)
+    return [waiver._replace(expired=waiver.expires < clock.today()) for waiver in stored]
 
 
 def _waivers(top: Table) -> list[Waiver]:

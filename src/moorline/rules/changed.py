@@ -25,6 +25,7 @@ from moorline.rules.model import RULE_TYPES, Compiled, compile_rule
 if TYPE_CHECKING:
     from moorline.rules.parts import Parts
 
+_MOST_ARGUMENTS = 100  # Windows limits the length of a command.
 _TEST_VALUE = "moorline: allow-secret"
 _TEST_FILE = "moorline: allow-secrets-in-file"
 # A line that is marked for one of these scanners need not be marked twice.
@@ -65,8 +66,18 @@ class ChangeCheck:
         found = (finding for path in self._change.paths for finding in self._judge(path, entries, off))
         return list({finding[:3]: finding for finding in found}.values())
 
+    @cached_property
+    def _unlike_disk(self) -> list[str]:
+        """The memory files whose stored versions may differ from those in force, as git's pathspecs."""
+        unstaged = ["--modified"] if self._change.staged else []
+        # Any other tag than H is a file that is modified, or whose changes git was told to overlook.
+        tagged = self._workspace.git.paths("ls-files", "-v", "--cached", *unstaged, "--", MEMORY_FOLDER)
+        paths = {entry[2:] for entry in tagged if entry[0] != "H"}
+        paths.update(path for path in self._change.paths if path.startswith(f"{MEMORY_FOLDER}/"))
+        return [f":(literal){path}" for path in paths] if len(paths) <= _MOST_ARGUMENTS else [MEMORY_FOLDER]
+
     def _stored_rules(self, source: Source, where: str) -> list[Compiled]:
-        memories = _holding_guards(self._workspace, source, where)
+        memories = _holding_guards(self._workspace, source, where, self._unlike_disk)
         entries = [compile_rule(m) for m in memories if m.type in RULE_TYPES and m.status == STABLE]
         return [entry for entry in entries if entry.rule.is_for(self._agent)]
 
@@ -168,11 +179,11 @@ def _is_what_init_writes(old: bytes | None, new: bytes | None) -> bool:
     return all(n in ("version", "clients") or (n.endswith(".trust") and n not in before) for n in changed)
 
 
-def _holding_guards(workspace: Workspace, source: Source, where: str) -> Iterator[Memory]:
+def _holding_guards(workspace: Workspace, source: Source, where: str, among: list[str]) -> Iterator[Memory]:
     """`where` is a commit, `--cached` or `--untracked`. Git searches far faster than files are read."""
     place = [where, "-e", GUARD_KEY] if where.startswith("-") else ["-e", GUARD_KEY, where]
-    for found in workspace.git.paths(
-        "grep", "-ilF", "--no-color", *place, "--", MEMORY_FOLDER, accept=(0, 1)
+    for found in among and workspace.git.paths(
+        "grep", "-ilF", "--no-color", *place, "--", *among, accept=(0, 1)
     ):
         path = found.removeprefix(f"{where}:")
         if is_memory_name(path.rpartition("/")[2]) and (data := source.read(path)):
@@ -183,7 +194,7 @@ def stray_guards(workspace: Workspace) -> Iterator[Finding]:
     """Guards on memories that are not rules, where nothing enforces them."""
     if not workspace.is_git or not (workspace.root / MEMORY_FOLDER).is_dir():
         return
-    for memory in _holding_guards(workspace, WorkingTree(workspace), "--untracked"):
+    for memory in _holding_guards(workspace, WorkingTree(workspace), "--untracked", [MEMORY_FOLDER]):
         path = f"{MEMORY_FOLDER}/{memory.id}.md"
         if GUARD_KEY in memory.fields and memory.type not in RULE_TYPES:
             message = f"It has a guard, but its type is {memory.type}, so nothing enforces it."

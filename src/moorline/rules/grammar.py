@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node, Parser
 
 from moorline.base.errors import Refused
+from moorline.code.grammars import grammar
 
 TOO_MUCH = "This command is too long or too deeply nested to judge. Split it into smaller commands."
 # `<<END` is reworded as `< ` with this mark and the document's place in a list.
 DOCUMENT = "\ue007"
 
 _MOST_PARSED_BYTES = 2_500_000
+_STATEMENTS = ("command", "file_redirect", "redirected_statement", "declaration_command", "unset_command")
 _LINE_END = rb"(?<![;|&(\n])(?:(?:[ \t]|\\\n)*\n|[ \t]+#)"
 _OPENING = rb"<<(-?)[ \t]*((?:'[^']*'|\"[^\"]*\"|\\.|[^\s;&|<>()'\"\\])+)((?:\\\n|[^\n])*)\n?"
 
@@ -25,15 +25,10 @@ class Document(NamedTuple):
     expands: bool
 
 
-@cache
-def _language() -> Language:
-    return Language(tree_sitter_bash.language())
-
-
 def parse(text: str, documents: list[Document]) -> Node:
     """The tree of `text`. Its here-documents are moved to the end of `documents`."""
     source = text.replace("\0", "").replace("\r\n", "\n").encode(errors="replace")
-    parser, parsed = Parser(_language()), 0
+    parser, parsed = Parser(grammar("tree_sitter_bash.language")), 0
     while (parsed := parsed + len(source) + 1000) < _MOST_PARSED_BYTES:
         root = parser.parse(source).root_node
         # One at a time: all that follows a misreading may be misread too.
@@ -57,13 +52,7 @@ def _reworded(node: Node, source: bytes, documents: list[Document]) -> bytes | N
         return _without_document(source, source.find(b"<<", start), documents)
     if kind == "``" and end - start > 2:  # The gap in `a` `b`, taken for an empty substitution.
         return source[:start] + b"`'' ''`" + source[end:]
-    if kind not in (
-        "command",
-        "file_redirect",
-        "redirected_statement",
-        "declaration_command",
-        "unset_command",
-    ):
+    if kind not in _STATEMENTS:
         return None
     for before, after in pairwise(node.children):
         if after.type in ("==", "=~"):  # In `echo ==`, this swallows the separator that follows.
