@@ -2,13 +2,17 @@
 
     python benchmarks/architecture.py peers PATH/TO/django/django --programs VENV/bin
     python benchmarks/architecture.py scale
+    python benchmarks/architecture.py edits
 
+`edits` times the pre-edit hook under a strict policy, in generated repositories of 3,000 source files.
 `--programs` is the folder of a Python that has tach and grimp. Times are CPU milliseconds, user and system,
 with child processes. Linux and macOS only.
 """
 
 import argparse
+import json
 import os
+import re
 import resource
 import shutil
 import statistics
@@ -33,15 +37,28 @@ to = ["{last}"]
 indirect = true
 [[cycles]]
 """
+# By file ending: a file, an import of one of the repository's, and an import of a package.
+LANGUAGES = {
+    "py": ("class {name}: ...\n", "from shop.{package} import {name}\n", "import requests\n"),
+    "java": (
+        "package shop.{package};\nclass {name} {{}}\n",
+        "import shop.{package}.{name};\n",
+        "import org.a.B;\n",
+    ),
+    "kt": ("package shop.{package}\nclass {name}\n", "import shop.{package}.{name}\n", "import org.a.B\n"),
+    "cs": ("namespace shop.{package};\nclass {name} {{}}\n", "using shop.{package};\n", "using Dapper;\n"),
+    "swift": ("class {name} {{}}\n", "import Foundation\n", "import Alamofire\n"),
+    "cc": ("class {name} {{}};\n", '#include "{package}/{name}.cc"\n', "#include <boost/any.hpp>\n"),
+}
 
 
-def run(command, folder, expect=0):
+def run(command, folder, expect=0, stdin=""):
     """The command's CPU time and output."""
     dropped = {*AGENT_MARKERS, "MOORLINE_AGENT", "PYTHONDONTWRITEBYTECODE"}
     variables = {name: value for name, value in os.environ.items() if name not in dropped}
     variables["MOORLINE_HOME"] = str(folder.parent / "home")
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=folder, env=variables, input=stdin, capture_output=True, text=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     if done.returncode != expect:
         sys.exit(f"{command} exited with {done.returncode}:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
@@ -118,6 +135,40 @@ def at_scale(folder):
             shutil.rmtree(folder)
 
 
+def edits(folder):
+    hook = [f"{MOORLINE}-hook", "claude"]
+    print("| Files | First | Own import | Package | Denied |\n|---|---|---|---|---|")
+    for ending, (text, own, external) in LANGUAGES.items():
+        for number in range(3000):
+            file = folder / f"shop/p{number // 30}/C{number}.{ending}"
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(text.format(package=file.parent.name, name=file.stem) + "\n" * 4000)
+        (folder / POLICY).parent.mkdir()
+        (folder / POLICY).write_text('mode = "strict"\n[[packages]]\ndenied = ["banned"]\n')
+        add_to_git(folder)
+        run(CHECK, folder)
+
+        def timed(line, rounds, denied=False, path=f"shop/p0/New.{ending}"):
+            times = []
+            for _ in range(rounds):
+                # New bytes each time, so that there is something to parse.
+                given = {"file_path": path, "content": line + " " * int.from_bytes(os.urandom(1)) + "\n"}
+                event = {"hook_event_name": "PreToolUse", "session_id": "s", "cwd": str(folder)}
+                time, said = run(
+                    hook, folder, stdin=json.dumps(event | {"tool_name": "Write", "tool_input": given})
+                )
+                if ("would break" in said) != denied:
+                    sys.exit(f"Unexpected answer to {line!r}: {said!r}")
+                times.append(time)
+            return f"{statistics.median(times):.0f}"
+
+        own = own.format(package="p50", name="C1500")
+        banned = re.sub("requests|org|Dapper|Alamofire|boost", "banned", external)
+        row = [timed(own, 1), timed(own, 7), timed(external, 7), timed(banned, 3, denied=True)]
+        print(f"| .{ending} |", " | ".join(row), "|", flush=True)
+        shutil.rmtree(folder)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     kinds = parser.add_subparsers(dest="kind", required=True)
@@ -126,13 +177,14 @@ def main():
     peers.add_argument("--programs", type=Path, required=True)
     peers.add_argument("--rounds", type=int, default=7)
     kinds.add_parser("scale")
+    kinds.add_parser("edits")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / "repository"
         if options.kind == "peers":
             beside_peers(options.package.resolve(), options.programs.absolute(), options.rounds, folder)
         else:
-            at_scale(folder)
+            {"scale": at_scale, "edits": edits}[options.kind](folder)
 
 
 if __name__ == "__main__":
