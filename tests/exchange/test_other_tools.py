@@ -58,9 +58,15 @@ def test_a_kage_packet_is_anchored_and_stale_if_its_hash_differs(repo, project, 
     assert (memory.type, project.memory.get(memory.id).verdict) == ("gotcha", verdict)
 
 
+def test_a_kage_packet_with_blanks_at_its_line_ends_keeps_its_hashes(project, tmp_path):
+    packets = {name: data.replace(b"\n", b" \r\n") for name, data in files_in(SAMPLES / "kage").items()}
+    project.exchange.import_(written(tmp_path / ".agent_memory", packets), to="memory")
+    assert [row.verdict for row in project.memory.list().memories] == ["stale"]
+
+
 def test_agent_kernel_keeps_levels_targets_guards_lessons_and_episodes(project, tmp_path):
     export = json.loads((SAMPLES / "agent-kernel/export.json").read_bytes())
-    export["data"]["memories"]["rules"][0]["targets"] = ["claude-code"]
+    export["data"]["memories"]["rules"][0] |= {"targets": ["claude-code"], "type": "Rule"}
     export["data"]["memories"]["rules"][1]["status"] = "rejected"
     done = project.exchange.import_(
         written(tmp_path / "k", {"e.json": json.dumps(export)}) / "e.json", to="memory"

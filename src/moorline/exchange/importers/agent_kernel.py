@@ -30,7 +30,7 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Iterator[Found]:
     [name] = source.files
     export = source.json(name)
-    if export["schemaVersion"] != 1:
+    if str(export["schemaVersion"]) != "1":
         raise Refused(
             f"{name} has schema version {export['schemaVersion']}, and only 1 is known. Upgrade Moorline."
         )
@@ -55,7 +55,8 @@ def _existing(source: Source, record: Record) -> list[str]:
 def _memory(source: Source, record: Record) -> Found:
     if (status := record.get("status", "approved")) != "approved":
         return LeftOut(record["id"], f"it is {status} in Agent Kernel")
-    type = record["type"] if record["type"] in STANDING else _TYPES.get(record["type"], "fact")
+    type = record["type"].strip().lower()
+    type = type if type in STANDING else _TYPES.get(type, "fact")
     level = record.get("level") if record.get("level") in LEVELS else None
     agents = [target.removesuffix("-code") for target in record.get("targets", [])]
     try:

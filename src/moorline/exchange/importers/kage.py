@@ -34,13 +34,13 @@ def _packet(source: Source, name: str, fields: Fields, body: str) -> Found:
         return LeftOut(name, "it is not a packet")
     if (status := fields.get("x-kage-status", "approved")) != "approved":
         return LeftOut(name, f"it is {status} in Kage")
-    block = re.search(r"(?ms)^```json kage-state\n(.*?)^```", body)
+    block = re.search(r"(?ms)^```json\s+kage-state\s*\n(.*?)^```", body)
     try:
         state = json.loads(block[1]) if block else {}
     except json.JSONDecodeError as error:
         raise Broken(f"its kage-state block is not valid JSON: {error}") from None
-    shown = re.split(r"(?m)^(?:# Citations|## Kage state)[ \t]*$", body)[0]
-    text = re.sub(r"\A\s*# .*\s*(?:> .*)?", "", shown).strip() or state.get("body", "")
+    shown = re.split(r"(?m)^(?:#\sCitations|##\sKage\sstate)\s*$", body)[0]
+    text = re.sub(r"\A\s*#\s.*\s*(?:>\s.*)?", "", shown).strip() or state.get("body", "")
     hashes = {
         one["path"]: one.get("sha256") for one in state.get("freshness", {}).get("path_fingerprints", [])
     }
