@@ -92,3 +92,8 @@ def test_the_default_home_is_the_platforms_data_folder(monkeypatch, xdg):
     monkeypatch.delenv("MOORLINE_HOME")
     monkeypatch.setenv("XDG_DATA_HOME", xdg)
     assert user_home() == user_data_path("moorline", appauthor=False)
+
+
+def test_line_ends_that_toml_forbids_are_named(repo):
+    repo.write({".moorline/config.toml": "[run]\rattempts = 2\r"})
+    assert "CR alone" in repo.cli("config", "list").err

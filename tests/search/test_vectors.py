@@ -7,10 +7,12 @@ import socket
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from moorline.base.errors import Broken, Refused
 from moorline.search.chunks import CHUNK_CHARS, chunks
+from moorline.search.matrix import Matrix, pack
 from moorline.search.model import Model
 from moorline.search.passages import rank_passages
 from moorline.search.query import Query
@@ -107,6 +109,16 @@ def test_near_pairs_by_meaning_and_by_words_for_those_waiting(build, model):
     index = build([*NOTES, "A webhook delivery is abandoned after three attempts."], model)
     index.put(5, "", "Money is integer cents!")
     assert [pair[:2] for pair in index.near_pairs(0.75)] == [(0, 5), (1, 4)]
+
+
+def test_among_many_vectors_close_pairs_are_found_without_comparing_all(monkeypatch):
+    chance = np.random.default_rng(1)
+    vectors = chance.normal(size=(4000, 64)).astype(np.float32)
+    vectors[3900:] = vectors[:100] + chance.normal(scale=0.15, size=(100, 64))
+    matrix = Matrix(len(pack(vectors[0])))
+    matrix.add(range(4000), list(map(pack, vectors)))
+    monkeypatch.setattr("moorline.search.matrix._MOST_COMPARED_IN_FULL", 100)
+    assert sorted(pair[:2] for pair in matrix.near_pairs(0.9, 5)) == [(n, n + 3900) for n in range(100)]
 
 
 def test_the_late_part_of_a_text_counts(build, model):

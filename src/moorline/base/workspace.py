@@ -22,7 +22,7 @@ CONFIG_FILE = f"{TEAM_FOLDER}/config.toml"
 # Holds a run's id, in the git folder of that run's worktree.
 RUN_MARKER = "moorline-run"
 # Part of a disposable database's name. Raise one when its tables change shape or meaning.
-CACHE_VERSION, INDEX_VERSION = 1, 2
+CACHE_VERSION, INDEX_VERSION = 1, 3
 _INDEX_FILE = f"cache/index-{INDEX_VERSION}.db"
 
 _DERIVED = ["CREATE TABLE derived (name TEXT PRIMARY KEY, source TEXT NOT NULL, value TEXT NOT NULL)"]

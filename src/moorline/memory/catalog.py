@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 _SCHEMA = [
     """CREATE TABLE memories (
         key INTEGER PRIMARY KEY AUTOINCREMENT, tier TEXT, id TEXT, stamp INTEGER, handle TEXT, content TEXT,
-        type TEXT, status TEXT, importance REAL, created TEXT, broken INTEGER, conditional INTEGER
+        type TEXT, status TEXT, importance REAL, created TEXT, broken INTEGER, conditional INTEGER, guarded INTEGER
     );
     CREATE TABLE memory_records (key INTEGER PRIMARY KEY, record TEXT);
     CREATE UNIQUE INDEX memories_by_id ON memories (id, tier);
@@ -42,6 +42,7 @@ _SCHEMA = [
     CREATE INDEX memories_by_weight ON memories (importance, created, key, status, tier);
     CREATE INDEX memories_by_tier ON memories (tier, status, stamp);
     CREATE INDEX memories_by_created ON memories (created);
+    CREATE INDEX guarded_memories ON memories (key) WHERE guarded;
     CREATE INDEX conditional_memories ON memories (key) WHERE conditional;
     CREATE INDEX broken_memories ON memories (key) WHERE broken;
     CREATE TABLE memory_anchors (
@@ -174,9 +175,10 @@ class Catalog:
     def _add(self, memory: Memory, stamp: int) -> None:
         db, content = self.db, content_hash(memory.type, memory.text)
         row = (memory.tier, memory.id, stamp, handle_of(memory.id), content, memory.type, memory.status)
+        flags = (bool(memory.problem), _is_conditional(memory), GUARD_KEY in memory.fields)
         key = db.execute(
-            "INSERT INTO memories VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*row, memory.importance, memory.created, bool(memory.problem), _is_conditional(memory)),
+            f"INSERT INTO memories VALUES (NULL{', ?' * 12})",
+            (*row, memory.importance, memory.created, *flags),
         ).lastrowid
         assert key is not None
         db.execute("INSERT INTO memory_records VALUES (?, ?)", [key, json.dumps(memory)])
@@ -309,6 +311,11 @@ class Catalog:
         """The documents that cannot be used."""
         self.refresh()
         return [memory for memory in self._where("broken", []) if memory.problem]
+
+    def with_guards(self) -> list[Memory]:
+        """Of any type, though only a rule's guard is enforced."""
+        self.refresh()
+        return self._where("guarded", [])
 
     def counts(self) -> dict[str, int]:
         """Current memories by tier."""

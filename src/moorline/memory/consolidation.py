@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from moorline.memory.kinds import WORKING
 from moorline.memory.proposals import Revision
-from moorline.memory.record import Memory, handle_of
+from moorline.memory.record import handle_of
 from moorline.memory.verdicts import STALE
 from moorline.search.words import terms
 
@@ -54,34 +54,23 @@ def expire(memories: Memories, dry_run: bool) -> list[str]:
 
 
 def consolidate(memories: Memories, dry_run: bool) -> Consolidation:
-    catalog, judge = memories.catalog, memories.judge()
-    catalog.refresh(thorough=True)
-    expired = set(expire(memories, dry_run))
-    working = catalog.select(tier=WORKING)
-
-    def is_live(memory: Memory) -> bool:
-        return (
-            memory.id not in expired and memory.type != "checkpoint" and judge.judge(memory).verdict != STALE
-        )
-
+    catalog, expired = memories.catalog, expire(memories, dry_run)
+    live = {key for key, verdict in memories.survey().verdicts.items() if verdict != STALE}
+    live.difference_update(catalog.keys(type="checkpoint"))
     candidates = [
         Candidate(memory.id, memory.title, uses)
-        for memory in filter(is_live, working)
+        for memory in catalog.load(filter(live.__contains__, catalog.keys(tier=WORKING))).values()
         if (uses := memories.usage.of(memory.id).served) >= _USES_TO_LAST
         or memory.importance >= _IMPORTANCE_TO_LAST
     ]
     duplicates, contradictions = [], []
-    near = catalog.search.near_pairs(_ALIKE)
+    near = [pair for pair in catalog.search.near_pairs(_ALIKE) if live.issuperset(pair[:2])]
     loaded = catalog.load({key for pair in near for key in pair[:2]})
     for first, second, similarity in near:
         both = sorted(
             (loaded[key] for key in sorted((first, second)) if key in loaded), key=lambda m: m.created
         )
-        if (
-            len(both) < 2
-            or (both[0].text == both[1].text and both[0].tier != both[1].tier)
-            or not all(map(is_live, both))
-        ):
+        if len(both) < 2 or (both[0].text == both[1].text and both[0].tier != both[1].tier):
             continue
         old, new = both
         pair = Pair(

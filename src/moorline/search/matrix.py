@@ -1,12 +1,15 @@
 """The vectors of one index in memory, one byte a dimension, searched exactly."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 
 from moorline.search.numeric import Floats, np
 
 # Rows widened to floats at a time: few enough to stay in the processor's cache.
 _BLOCK = 256
 _SCALE_BYTES = 4
+_MOST_COMPARED_IN_FULL = 12_000
+_ROWS_TO_A_CENTRE, _CENTRES_TO_A_ROW = 400, 4
 
 
 def pack(vector: Floats) -> bytes:
@@ -78,11 +81,30 @@ class Matrix:
         keys, starts, vectors = self.chunks_of(set(self._keys.tolist()))
         means = np.add.reduceat(vectors, starts)
         means /= np.linalg.norm(means, axis=1, keepdims=True)
-        pairs = []
-        for start in range(0, len(keys), _BLOCK):
-            block = means[start : start + _BLOCK] @ means[: start + _BLOCK].T
-            for row, cosines in enumerate(block, start):
-                close = np.flatnonzero(cosines[:row] >= threshold)
-                for other in close[np.argsort(-cosines[close])[:most]]:
-                    pairs.append((keys[other], keys[row], min(float(cosines[other]), 1.0)))
-        return pairs
+        partners: dict[int, dict[int, float]] = defaultdict(dict)
+        for group in _neighbourhoods(means):
+            for row, other, cosine in _close_rows(means[group], threshold, most):
+                partners[keys[group[row]]][keys[group[other]]] = min(cosine, 1.0)
+        return [
+            (other, key, close[other])
+            for key, close in partners.items()
+            for other in sorted(close, key=close.__getitem__, reverse=True)[:most]
+        ]
+
+
+def _neighbourhoods(vectors: Floats) -> list[np.ndarray]:
+    """Groups of rows within which to compare. Comparing all with all would grow with the square."""
+    if len(vectors) <= _MOST_COMPARED_IN_FULL:
+        return [np.arange(len(vectors))]
+    centres = vectors[::_ROWS_TO_A_CENTRE]
+    nearest = np.argpartition(-(vectors @ centres.T), _CENTRES_TO_A_ROW)[:, :_CENTRES_TO_A_ROW]
+    return [np.flatnonzero((nearest == centre).any(axis=1)) for centre in range(len(centres))]
+
+
+def _close_rows(vectors: Floats, threshold: float, most: int) -> Iterator[tuple[int, int, float]]:
+    for start in range(0, len(vectors), _BLOCK):
+        block = np.tril(vectors[start : start + _BLOCK] @ vectors[: start + _BLOCK].T, start - 1)
+        for row in np.flatnonzero(block.max(axis=1) >= threshold):
+            close = np.flatnonzero((cosines := block[row]) >= threshold)
+            for other in close[np.argsort(-cosines[close])[:most]]:
+                yield start + row, other, float(cosines[other])
