@@ -70,7 +70,6 @@ def configure(clone, agent):
     git(clone, "add", ".moorline")
     git(clone, "commit", "-qm", "Configure runs")
     moorline(clone, "trust", "project")
-    moorline(clone, "index")
 
 
 def write_plan(clone, names, last=()):
@@ -151,6 +150,7 @@ def main():
         else:
             os.environ.setdefault("MOORLINE_SEARCH_MODEL", "none")
             git(folder, "clone", "-q", options.repository.resolve(), "clone")
+            moorline(f"{folder}/clone", "index")
         measures[options.measure](Path(folder, "clone"), options)
 
 

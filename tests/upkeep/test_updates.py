@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from moorline import NotAllowed, Refused
+from moorline.upkeep import installation
 from tests.scratch import Repo
 
 SOURCE = Path(__file__).parents[2]
@@ -83,6 +84,12 @@ def test_on_windows_the_command_is_given_and_not_run(project, index, monkeypatch
     monkeypatch.setattr("moorline.upkeep.installation.install", lambda *_: pytest.fail("It installed."))
     with pytest.raises(Refused, match=r"Close your agents, then run: .* install .*==8\.0"):
         project.updates.apply()
+
+
+def test_the_self_test_writes_to_no_repository_around_it(repo, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(repo.root))
+    installation.install(["git", "version"], installation.installed().version)
+    assert not repo.git("status", "--porcelain")
 
 
 @pytest.mark.soak

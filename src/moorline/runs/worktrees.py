@@ -40,9 +40,16 @@ def _spare_places(workspace: Workspace, kind: str = "") -> tuple[Path, Path]:
     return place_for(workspace, "spare") / kind, workspace.state_dir / "cache" / "spare" / kind
 
 
+def _listing_lock(workspace: Workspace) -> FileLock:
+    # Adding a worktree reads every other one's files, and fails on any that is half written.
+    workspace.state_dir.mkdir(parents=True, exist_ok=True)
+    return FileLock(workspace.state_dir / "worktrees.lock")
+
+
 def drop_spares(workspace: Workspace) -> None:
-    for place in _spare_places(workspace):
-        _remove(place)
+    with _listing_lock(workspace):
+        for place in _spare_places(workspace):
+            _remove(place)
 
 
 class Worktree:
@@ -66,11 +73,6 @@ class Worktree:
     def is_prepared(self) -> bool:
         return (self.git_dir / _PREPARED).exists()
 
-    def _listing_lock(self) -> FileLock:
-        # Adding a worktree reads every other one's files, and fails on any that is half written.
-        self._workspace.state_dir.mkdir(exist_ok=True)
-        return FileLock(self._workspace.state_dir / "worktrees.lock")
-
     def open(self, commit: str) -> None:
         """Make the worktree, at its branch or else at `commit`, or take over one that a dead driver left."""
         for stale in self.git_dir.glob("*.lock"):
@@ -86,7 +88,7 @@ class Worktree:
             if self._branch and not shared.tip(self._branch):
                 shared.set_branch(self._branch, commit)
             start = [self._branch] if self._branch else ["--detach", commit]
-            with self._listing_lock():
+            with _listing_lock(self._workspace):
                 shared.run("worktree", "add", "--quiet", "--no-checkout", str(self.path), *start)
                 self._spare.take()
             # A sparse checkout is inherited, and would hide files from the agent and the checks.
@@ -218,10 +220,12 @@ class Worktree:
             raise Refused(
                 f"git has forgotten the worktree {self.path}, which may hold work. Move it away first."
             )
-        with suppress(OSError):
-            link.unlink()  # So that a folder left by a killed removal is not taken for a forgotten one.
+        # These go first, so that what a killed removal leaves is not taken for work.
+        for mark in (link, self.git_dir / _PREPARED):
+            with suppress(OSError):
+                mark.unlink()
         # Not `git worktree prune`, which would also forget the user's worktrees on an absent disk.
-        with self._listing_lock(), self._spare.giving_back():
+        with _listing_lock(self._workspace), self._spare.giving_back():
             _remove(self.git_dir)
         _remove(self.path)
 

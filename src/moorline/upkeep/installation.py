@@ -114,6 +114,8 @@ def install(command: list[str], version: str) -> None:
     _run(command, _INSTALL_SECONDS)
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, ".moorline/memory").mkdir(parents=True)
+        if shutil.which("git"):  # Or a repository around the temporary folder would get the test's memory.
+            _run(["git", "init", "--quiet", "--template="], _ASK_SECONDS, scratch)
         variables = {"MOORLINE_HOME": f"{scratch}/home", "MOORLINE_SEARCH_MODEL": "none"}
         said = _run([sys.executable, "-I", "-c", _SELF_TEST], 120, scratch, **variables)
     if (found := said.strip().rpartition("\n")[2]) != version:
