@@ -12,11 +12,11 @@ from moorline.base.findings import Finding
 from moorline.base.redaction import find_secrets
 from moorline.base.refs import first_line
 from moorline.base.settings import Settings, parse_settings
-from moorline.base.workspace import CONFIG_FILE, MEMORY_FOLDER, TEAM_FOLDER, Workspace
-from moorline.code.sources import Commit, Source, WorkingTree
+from moorline.base.workspace import CONFIG_FILE, MEMORY_FOLDER, TEAM_FOLDER
+from moorline.code.sources import Commit, Source
 from moorline.memory.kinds import PROJECT, STABLE
 from moorline.memory.layout import read_memory
-from moorline.memory.record import GUARD_KEY, Memory
+from moorline.memory.record import GUARD_KEY
 from moorline.memory.shelves import is_memory_name
 from moorline.rules import bypasses, defaults
 from moorline.rules.breaches import Addition, as_text, path_breach, quote
@@ -77,8 +77,12 @@ class ChangeCheck:
         return [f":(literal){path}" for path in paths] if len(paths) <= _MOST_ARGUMENTS else [MEMORY_FOLDER]
 
     def _stored_rules(self, source: Source, where: str) -> list[Compiled]:
-        memories = _holding_guards(self._workspace, source, where, self._unlike_disk)
-        entries = [compile_rule(m) for m in memories if m.type in RULE_TYPES and m.status == STABLE]
+        """`where` is a commit or `--cached`. Git searches far faster than files are read."""
+        place = [where, "-e", GUARD_KEY] if where.startswith("-") else ["-e", GUARD_KEY, where]
+        search = ["grep", "-ilF", "--no-color", *place, "--", *self._unlike_disk]
+        listed = self._workspace.git.paths(*search, accept=(0, 1)) if self._unlike_disk else []
+        paths = (found.removeprefix(f"{where}:") for found in listed)
+        entries = filter(None, (_rule_in(path, source.read(path)) for path in paths))
         return [entry for entry in entries if entry.rule.is_for(self._agent)]
 
     def _off_before(self) -> set[str]:
@@ -155,14 +159,12 @@ class ChangeCheck:
         return was != now and (self._delegated or (was is not None and not (was.unreadable and now)))
 
 
-def _memory(path: str, data: bytes) -> Memory:
-    return read_memory(path.removeprefix(f"{MEMORY_FOLDER}/").removesuffix(".md"), PROJECT, data)
-
-
 def _rule_in(path: str, data: bytes | None) -> Compiled | None:
     """What a file commands. Stamping its anchors again changes none of that."""
-    memory = _memory(path, data) if data and is_memory_name(path.rpartition("/")[2]) else None
-    return compile_rule(memory) if memory and memory.type in RULE_TYPES and memory.status == STABLE else None
+    if not data or not is_memory_name(path.rpartition("/")[2]):
+        return None
+    memory = read_memory(path.removeprefix(f"{MEMORY_FOLDER}/").removesuffix(".md"), PROJECT, data)
+    return compile_rule(memory) if memory.type in RULE_TYPES and memory.status == STABLE else None
 
 
 def _is_what_init_writes(old: bytes | None, new: bytes | None) -> bool:
@@ -177,35 +179,3 @@ def _is_what_init_writes(old: bytes | None, new: bytes | None) -> bool:
         return False
     changed = {name for name in before | after if before.get(name) != after.get(name)}
     return all(n in ("version", "clients") or (n.endswith(".trust") and n not in before) for n in changed)
-
-
-def _holding_guards(workspace: Workspace, source: Source, where: str, among: list[str]) -> Iterator[Memory]:
-    """`where` is a commit, `--cached` or `--untracked`. Git searches far faster than files are read."""
-    place = [where, "-e", GUARD_KEY] if where.startswith("-") else ["-e", GUARD_KEY, where]
-    for found in among and workspace.git.paths(
-        "grep", "-ilF", "--no-color", *place, "--", *among, accept=(0, 1)
-    ):
-        path = found.removeprefix(f"{where}:")
-        if is_memory_name(path.rpartition("/")[2]) and (data := source.read(path)):
-            yield _memory(path, data)
-
-
-def stray_guards(workspace: Workspace) -> Iterator[Finding]:
-    """Guards on memories that are not rules, where nothing enforces them."""
-    if not workspace.is_git or not (workspace.root / MEMORY_FOLDER).is_dir():
-        return
-    for memory in _holding_guards(workspace, WorkingTree(workspace), "--untracked", [MEMORY_FOLDER]):
-        path = f"{MEMORY_FOLDER}/{memory.id}.md"
-        if GUARD_KEY in memory.fields and memory.type not in RULE_TYPES:
-            message = f"It has a guard, but its type is {memory.type}, so nothing enforces it."
-            yield Finding("malformed-rule", path, 1, message, "Write `type: rule`.")
-
-
-def idle_rules(workspace: Workspace, entries: list[Compiled]) -> Iterator[Finding]:
-    """The project's rules whose paths match no file. Personal ones may be meant for other projects."""
-    tree = WorkingTree(workspace)
-    for entry in entries:
-        if entry.scope and entry.rule.tier == PROJECT and not entry.scope.among(tree.files()):
-            message = f"It applies to {entry.scope}, which matches no file."
-            cure = "Correct its paths, which start at the repository's root."
-            yield Finding("idle-rule", f"{MEMORY_FOLDER}/{entry.rule.id}.md", 1, message, cure, "warning")

@@ -15,7 +15,7 @@ from moorline.base.workspace import CONFIG_FILE, MEMORY_FOLDER
 from moorline.memory.kinds import PROJECT
 from moorline.rules import breaches, bypasses, defaults
 from moorline.rules.calls import Call, is_known
-from moorline.rules.model import Compiled, Denial
+from moorline.rules.model import RULE_TYPES, Compiled, Denial
 from moorline.rules.writes import Write, spread, writes_of
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from moorline.code.sources import Source
     from moorline.rules.parts import Parts
 
-UNREADABLE = "unreadable-policy"
+UNREADABLE, MALFORMED = "unreadable-policy", "malformed-rule"
 
 
 class Policy:
@@ -194,22 +194,33 @@ class Guards:
         return list(self._problems(self.policy()))
 
     def _problems(self, policy: Policy) -> Iterator[Finding]:
-        from moorline.rules.changed import idle_rules, stray_guards
+        from moorline.code.sources import WorkingTree
 
         workspace = self._parts.workspace
         for file, problem in policy.unreadable.items():
             cure = "Mend this file: agents cannot write until then."
             yield Finding(UNREADABLE, workspace.relative(file) or file, 1, problem, cure)
+        tree = WorkingTree(workspace)
         for entry in policy.compiled:
             if (rule := entry.rule).problem and not entry.unreadable:
-                path = f"{MEMORY_FOLDER}/{rule.id}.md" if rule.tier == PROJECT else rule.id
-                yield Finding("malformed-rule", path, 1, rule.problem, "Mend its frontmatter.")
-        yield from stray_guards(workspace)
-        yield from idle_rules(workspace, policy.compiled)
+                yield Finding(MALFORMED, _file(rule.tier, rule.id), 1, rule.problem, "Mend its frontmatter.")
+            # A personal rule may be meant for other projects.
+            if entry.scope and rule.tier == PROJECT and not entry.scope.among(tree.files()):
+                message = f"It applies to {entry.scope}, which matches no file."
+                cure = "Correct its paths, which start at the repository's root."
+                yield Finding("idle-rule", _file(rule.tier, rule.id), 1, message, cure, "warning")
+        for memory in self._parts.memory.catalog.with_guards():
+            if memory.tier == PROJECT and memory.type not in RULE_TYPES and not memory.problem:
+                message = f"It has a guard, but its type is {memory.type}, so nothing enforces it."
+                yield Finding(MALFORMED, _file(memory.tier, memory.id), 1, message, "Write `type: rule`.")
         for name in sorted(policy.off - defaults.DEFAULTS.keys()):
             cure = suggest(name, defaults.DEFAULTS).strip() or f"Use: {', '.join(defaults.DEFAULTS)}."
             message = f"guards.off names {name!r}, which is no default guard."
             yield Finding("unknown-guard", CONFIG_FILE, 1, message, cure, "warning")
+
+
+def _file(tier: str, id: str) -> str:
+    return f"{MEMORY_FOLDER}/{id}.md" if tier == PROJECT else id
 
 
 def _holds_guard(text: str) -> bool:
