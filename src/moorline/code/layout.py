@@ -63,7 +63,8 @@ def remembered(method: _Method) -> _Method:
         layout, key = self.layout, (method, *arguments)
         if (entry := layout.memos.get(key)) is None:
             entry = layout.memos[key] = layout.traced(method, self, *arguments)
-        layout.probes |= entry[1]
+        if entry[1]:
+            layout.probes |= entry[1]
         return entry[0]
 
     return cast(_Method, recall)
@@ -176,6 +177,8 @@ class Layout:
 
     def traced(self, work: Callable[..., _Value], *arguments: object) -> tuple[_Value, set[str]]:
         """What `work` returns, and the probes that it made."""
+        if self._listed:
+            return work(*arguments), self.probes
         outer, self.probes = self.probes, set()
         try:
             return work(*arguments), self.probes
@@ -202,23 +205,29 @@ class Layout:
     def files(self) -> list[str]:
         return self.source.files()
 
+    @cached_property
+    def _tree(self) -> dict[str, dict[str, bool]]:
+        return folder_tree(self.files)
+
     def _entries_of(self, folder: str) -> Mapping[str, bool]:
         """From a listing and not from asking for a name, so that letter case counts on every system."""
-        if self._listed and not self._entries:
-            self._entries.update(folder_tree(self.files))
+        if self._listed:
+            return self._tree.get(folder, {})
         if folder not in self._entries:
-            self._entries[folder] = {} if self._listed else self.source.entries(folder)
+            self._entries[folder] = self.source.entries(folder)
         return self._entries[folder]
 
     def _kind(self, path: str) -> bool | None:
         """Whether it is a folder. The probe is of this name alone: a new file beside it spoils no verdict."""
-        self.probes.add(_KIND + path)
+        if not self._listed:
+            self.probes.add(_KIND + path)
         folder, _, name = path.rpartition("/")
         return self._entries_of(folder).get(name)
 
     def names_in(self, folder: str, *, folders: bool) -> list[str]:
         """Either its folders or its files, sorted."""
-        self.probes.add((_FOLDERS if folders else _FILES) + folder)
+        if not self._listed:
+            self.probes.add((_FOLDERS if folders else _FILES) + folder)
         return sorted(name for name, is_folder in self._entries_of(folder).items() if is_folder == folders)
 
     def is_file(self, path: str) -> bool:

@@ -20,6 +20,8 @@ _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _SOURCE_FOLDERS = ("src", "lib", "python")
 _PROJECT_SHELVES = ("", "packages", "libs", "services", "apps", "projects", "plugins", "python", "src")
 
+_Start = tuple[str, ...]  # Where an import is looked for: the source roots, or the folder of a relative one.
+
 
 class _Located(NamedTuple):
     module: str | None
@@ -29,46 +31,47 @@ class _Located(NamedTuple):
 
 class PythonResolver(Resolver):
     def resolve(self, path: str, statement: Statement) -> Found:
-        module, folders, is_ours = self._locate(path, statement.spec)
+        return self._resolve(self._start(path, statement.spec), statement.spec, *statement.names)
+
+    @remembered
+    def _resolve(self, start: _Start, spec: str, *names: str) -> Found:
+        module, folders, is_ours = self._locate(start, spec)
         if module and not folders:
             return internal(module)
-        top = statement.spec.partition(".")[0]
         if is_ours or folders:
             # A name that is imported from a package may be a submodule.
-            found = [self._submodule(folders, name) or module for name in statement.names] or [module]
+            found = [self._submodule(folders, name) or module for name in names] or [module]
             if targets := dict.fromkeys(filter(None, found)):
                 return internal(*targets)
         if is_ours:
-            return internal() if folders and not statement.names else UNRESOLVED
+            return internal() if folders and not names else UNRESOLVED
+        top = spec.partition(".")[0]
         return outside(top, is_standard=top in _STANDARD)
 
     def follow(self, path: str, spec: str, parts: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
-        module, folders, _ = self._locate(path, spec)
+        module, folders, _ = self._locate(self._start(path, spec), spec)
         for count in range(len(parts) - 1 if folders else 0, 0, -1):
             if inner := self._submodule(folders, "/".join(parts[:count])):
                 yield inner, parts[count:]
         if module:
             yield module, parts
 
-    def _locate(self, path: str, spec: str) -> _Located:
+    def _start(self, path: str, spec: str) -> _Start:
         folder, _, name = path.rpartition("/")
         if spec.startswith("."):
-            return self._relative(folder, spec)
+            return (folder,)
         roots = self._roots_for(folder)
         if name == f"{spec.partition('.')[0]}.py":  # A script named after a library means that library.
-            roots = tuple(root for root in roots if root != folder)
-        return self._absolute(roots, spec)
+            return tuple(root for root in roots if root != folder)
+        return roots
 
     @remembered
-    def _relative(self, folder: str, spec: str) -> _Located:
+    def _locate(self, start: _Start, spec: str) -> _Located:
         below = spec.lstrip(".")
-        place = join(folder, "../" * (len(spec) - len(below) - 1) + below.replace(".", "/"))
-        return self._at([place], is_ours=True)
-
-    @remembered
-    def _absolute(self, roots: tuple[str, ...], spec: str) -> _Located:
+        if ups := len(spec) - len(below):
+            return self._at([join(start[0], "../" * (ups - 1) + below.replace(".", "/"))], is_ours=True)
         top, slash, below = spec.replace(".", "/").partition("/")
-        homes = self._homes(roots, top)
+        homes = self._homes(start, top)
         # A bare folder may only share a library's name, so the rest of the import has to fit it too.
         second = below.partition("/")[0]
         is_ours = any(self._module(home) or self.layout.is_folder(f"{home}/{second}") for home in homes)
