@@ -57,17 +57,21 @@ def main() -> None:
         rules = [project.rules.add(f"Guard {number}.", **guard(number)) for number in range(given.guards)]
     try:
         guarded = sessions(
-            root, root / given.file, "", given.rounds, only=("before shell", "read", "before edit")
+            root,
+            root / given.file,
+            "",
+            given.rounds,
+            only=("before shell", "read", "before edit, unread", "before edit"),
         )
         samples |= {f"{label}, {given.guards} guards": rows for label, rows in guarded.items()}
     finally:
         with moorline.open(root) as project:
             for rule in rules:
                 project.memory.forget(rule.id)
-    print(f"{'event':26}{'median ms':>10}{'least':>8}{'bytes out':>11}")
+    print(f"{'event':32}{'median ms':>10}{'least':>8}{'bytes out':>11}")
     for label, rows in samples.items():
         times = [time for time, _ in rows]
-        print(f"{label:26}{statistics.median(times):10.0f}{min(times):8.0f}{rows[-1][1]:11}")
+        print(f"{label:32}{statistics.median(times):10.0f}{min(times):8.0f}{rows[-1][1]:11}")
 
 
 def guard(number: int) -> dict[str, list[str]]:
@@ -86,13 +90,16 @@ def sessions(
         "tool_input": {"file_path": str(file), "old_string": "\n", "new_string": "\n"},
     }
     shell = {"tool_name": "Bash", "tool_input": {"command": "pytest -q tests/"}}
+    writing = {"tool_name": "Bash", "tool_input": {"command": "cd docs && echo x > out.txt"}}
     events = {
         "start": ("SessionStart", {}),
         "prompt": ("UserPromptSubmit", {"prompt": prompt}),
         "read": ("PostToolUse", read),
         "before shell": ("PreToolUse", shell),
+        "before shell (parses)": ("PreToolUse", writing),
         "failed shell": ("PostToolUseFailure", shell | {"error": "Exit code 1\nE   KeyError: 'a' in a.py:3"}),
         "after shell": ("PostToolUse", shell),
+        "before edit, unread": ("PreToolUse", edit | {"agent_id": "another listener"}),
         "before edit": ("PreToolUse", edit),
         "after edit (parses)": ("PostToolUse", edit),
         "stop": ("Stop", {}),

@@ -1,5 +1,6 @@
 import os
 import time
+from functools import partial
 
 import pytest
 
@@ -222,6 +223,23 @@ def test_being_listed_at_each_start_does_not_keep_a_task_alive(repo, project, mo
     assert listed == [True, False]
 
 
+def test_an_edit_looks_at_a_file_that_was_just_read_only_if_something_is_new(
+    project, saved, agent, monkeypatch
+):
+    def before_edit():
+        call = {"file_path": HOOKS, "old_string": "def", "new_string": "def"}
+        return agent.send("PreToolUse", tool_name="Edit", tool_input=call).context
+
+    agent.read(HOOKS)
+    with monkeypatch.context() as patch:
+        patch.delattr(Judge, "judge")
+        assert before_edit() == ""
+    project.memory.remember("Signing is weak.", anchors=[f"{HOOKS}::sign"])
+    assert "Signing is weak." in before_edit()
+    agent.send("PreCompact")
+    assert DELIVER in before_edit()
+
+
 def test_a_private_memory_is_labelled(project, agent):
     project.memory.remember("This module is a mess.", tier="private", anchors=[HOOKS])
     assert ", private, " in agent.read(HOOKS)
@@ -310,11 +328,12 @@ class TestStop:
         agent.shell("ls")
         assert agent.stop() == ""
 
-    @pytest.mark.parametrize("how", ["write", "delete", "commit"])
+    @pytest.mark.parametrize("how", ["write", "delete", "stage", "commit"])
     def test_finds_edits_made_through_the_shell(self, repo, saved, agent, how):
         def script():
             repo.replace(HOOKS, "return attempt", "return True")
-            {"write": str, "delete": (repo.root / HOOKS).unlink, "commit": repo.commit}[how]()
+            stage = partial(repo.git, "mv", HOOKS, "shop/a b.py")
+            {"write": str, "delete": (repo.root / HOOKS).unlink, "stage": stage, "commit": repo.commit}[how]()
 
         agent.shell("python codemod.py", does=script)
         assert saved in agent.stop()

@@ -173,6 +173,11 @@ class _Moment:
         if edit:
             lots += [gather.for_locks(parts, path, self._session) for path in paths]
         for path in paths[:_MOST_PATHS]:
+            key, state = f"file:{digest(path, 12)}", self._state_of(path)
+            # An edit mostly follows a read, which said all that there is. The event after the edit looks again.
+            if edit and self._event.moment == "before_tool" and self._ledger.read(TOLD).get(key) == state:
+                continue
+            self._ledger.write(TOLD, {key: state})
             lots.append(found := gather.for_path(parts, path, parts.settings.get("context.file_budget")))
             if self._recorder.active and found.items:
                 # What is stale in a file that the session has changed may be its own doing.
@@ -180,6 +185,12 @@ class _Moment:
                 met = {i.key: i.value for i in found.items if i.memory and not (ours and i.value == STALE)}
                 self._ledger.write(FIRST_VERDICT, met, keep=True)
         return gather.together(*lots)
+
+    def _state_of(self, path: str) -> str:
+        """Changes with the file, and when a memory or a rule is saved."""
+        versions = [shelf.version() for shelf in self._parts.memory.catalog.shelves.values()]
+        place = self._parts.workspace.root / path
+        return digest(repr([os.path.isfile(place) and os.stat(place).st_mtime_ns, versions]), 12)
 
     def _ran(self) -> Gathered:
         """Where neither the client nor the exit code says whether the command failed, its output decides."""

@@ -6,7 +6,6 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from moorline.base.changes import Change
 from moorline.base.workspace import TEAM_FOLDER
 from moorline.briefing.page import STALE
 from moorline.code.sources import Commit, Overlay, Source, WorkingTree
@@ -28,12 +27,15 @@ def shell_edits(workspace: Workspace, windows: list[tuple[float, float]], commit
     """Changed files that were written while one of the session's shell commands ran."""
     if not windows or not workspace.is_git:
         return []
-    changed = set(Change(workspace).paths)
+    # Left to look at every memory's file, git would take most of the hook's time.
+    listing = ("--no-renames", "--", f":(exclude){TEAM_FOLDER}")
+    changed = {entry[3:] for entry in workspace.git.paths("status", "--porcelain", "-uall", *listing)}
     if commits:
-        arguments = ("--ignore-missing", "--name-only", "--no-renames", "--no-show-signature", "--format=")
-        changed.update(workspace.git.paths("show", *arguments, *commits[:50], "--"))
-    written = (path for path in sorted(changed) if path and not path.startswith(f"{TEAM_FOLDER}/"))
-    return [path for path in written if _written_in(workspace.root / path, windows)][:_MOST_FILES]
+        arguments = ("--ignore-missing", "--name-only", "--no-show-signature", "--format=")
+        changed.update(workspace.git.paths("show", *arguments, *commits[:50], *listing))
+    return [path for path in sorted(changed) if path and _written_in(workspace.root / path, windows)][
+        :_MOST_FILES
+    ]
 
 
 def _written_in(path: Path, windows: list[tuple[float, float]]) -> bool:
