@@ -1,4 +1,4 @@
-"""CPU time of the daily operations through the library, the command line, MCP and the hooks.
+"""CPU time of the operations on memory through the library, the command line, MCP and the hooks.
 
     python benchmarks/speed.py REPOSITORY WORK [--memories N] [--memkernel VENV/bin] [--only PART,...]
 
@@ -32,6 +32,7 @@ from moorline.memory.record import ANCHORS_KEY, content_hash
 
 PROGRAMS = Path(sys.executable).parent
 PARTS = ("cold", "cli", "library", "mcp", "hooks")
+GIT_COMMIT = ("git", "-c", "user.name=bench", "-c", "user.email=bench@example.invalid", "commit", "-qnm")
 LOAD_MEMKERNEL = """
 import sys
 from memkernel.config import MemKernelSettings
@@ -79,20 +80,21 @@ class Bench:
                 (folder / name).write_text(frontmatter.render(fields | {ANCHORS_KEY: anchors}, text))
         self.run("moorline", "init", "--agents", "claude")
         self.run("git", "add", "-A")
-        self.run(
-            "git",
-            "-c",
-            "user.name=bench",
-            "-c",
-            "user.email=bench@example.invalid",
-            "commit",
-            "-qnm",
-            "Memories",
-        )
+        self.run(*GIT_COMMIT, "Memories")
 
     def query(self):
         words = self.fresh.choice(self.sentences).split()
         return " ".join(words[:9])
+
+    def anchor(self):
+        return self.fresh.choice(self.refs[:500])
+
+    def write_drafts(self):
+        with moorline.open(self.root, agent="claude") as project:
+            self.drafts = [
+                project.memory.remember(self.text(), anchors=[self.anchor()]).id for _ in range(120)
+            ]
+            project.memory.catalog.search.embed_backlog()
 
     def text(self):
         return " ".join(self.fresh.sample(self.sentences, 2))
@@ -129,58 +131,99 @@ def cold(bench):
     for folder in (clone, tree):
         shutil.rmtree(folder, ignore_errors=True)
     bench.run("git", "clone", "-q", ".", clone)
-    report(
-        "first code index",
-        bench.run(sys.executable, "-c", "import moorline; moorline.open().code.build()", folder=clone),
-    )
+    build = (sys.executable, "-c", "import moorline; moorline.open().code.build()")
+    report("first code index", bench.run(*build, folder=clone))
     for command in (["recall", bench.query()], ["check"]):
         shutil.rmtree(clone / ".git/moorline")
         report(f"fresh clone, first {command[0]}", bench.run("moorline", *command, folder=clone))
+
+    def recall_after(label, *change, folder=clone):
+        bench.run(*change, folder=clone)
+        report(f"recall after {label}", bench.run("moorline", "recall", bench.query(), folder=folder))
+
+    tip = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=clone, text=True).strip()
     aside = sorted((clone / ".moorline/memory").glob("*.md"))[:1000]
-    for path in aside:
-        path.unlink()
+    bench.run("git", "checkout", "-qb", "behind", folder=clone)
+    bench.run("git", "rm", "-q", *aside, folder=clone)
+    bench.run(*GIT_COMMIT, "Fewer", folder=clone)
     bench.run("moorline", "recall", bench.query(), folder=clone)
-    bench.run("git", "checkout", "-q", ".moorline", folder=clone)
-    report(
-        f"recall after a checkout brings {len(aside):,}",
-        bench.run("moorline", "recall", bench.query(), folder=clone),
-    )
-    bench.run("git", "worktree", "add", "-qf", "--detach", tree)
-    report("new worktree, first recall", bench.run("moorline", "recall", bench.query(), folder=tree))
-    bench.run("git", "worktree", "remove", "--force", tree)
+    recall_after(f"a pull or switch brings {len(aside):,}", "git", "checkout", "-q", tip)
+    recall_after(f"a switch takes {len(aside):,} away", "git", "checkout", "-q", "behind")
+    recall_after("adding a worktree", "git", "worktree", "add", "-qf", "--detach", tree, folder=tree)
+    report("check in that worktree", bench.run("moorline", "check", folder=tree))
+
+
+def operations(bench):
+    """Each label's MCP tool, and a function that gives its arguments anew for each call.
+
+    The ids are those of drafts by the same agent, which it may change without review.
+    """
+    anchor = bench.anchor
+    return {
+        "recall": ("recall", lambda: {"query": bench.query()}),
+        "recall a path": ("recall", lambda: {"path": anchor().partition("::")[0]}),
+        "remember": ("remember", lambda: {"text": bench.text()}),
+        "remember, anchored": ("remember", lambda: {"text": bench.text(), "anchors": [anchor()]}),
+        "remember, a name in backticks": (
+            "remember",
+            lambda: {"text": f"`{anchor().partition('::')[2]}`: {bench.text()}"},
+        ),
+        "get": ("get", lambda: {"id": bench.fresh.choice(bench.drafts)}),
+        "ask": ("ask", lambda: {"id": bench.fresh.choice(bench.drafts), "question": bench.query()}),
+        "edit": ("edit", lambda: {"id": bench.fresh.choice(bench.drafts), "text": bench.text()}),
+        "verify": ("verify", lambda: {"id": bench.fresh.choice(bench.drafts), "text": bench.text()}),
+        "forget": ("forget", lambda: {"id": bench.drafts.pop()}),
+        "find_code": ("find_code", lambda: {"query": bench.query()}),
+        "list 50": ("list", lambda: {"limit": 50}),
+        "status": ("status", dict),
+        "check": ("check", dict),
+        "consolidate": ("consolidate", dict),
+    }
+
+
+def rounds_for(tool):
+    return 2 if tool in ("status", "check", "consolidate") else 20 if tool == "list" else 100
 
 
 def cli(bench):
+    def arguments_for(tool, given):
+        first = [given.pop(name) for name in ("id", "question", "query") if name in given]
+        first += [given.pop("text")] if tool == "remember" else []
+        given["anchor"] = given.pop("anchors", [None])[0]
+        options = [f"--{name}={value}" for name, value in given.items() if value]
+        return [*(["arch", "reuse"] if tool == "find_code" else [tool]), *first, *options]
+
     commands = {
-        "recall": lambda: ["recall", bench.query()],
+        label: lambda tool=tool, given=given: arguments_for(tool, given())
+        for label, (tool, given) in operations(bench).items()
+    }
+    commands |= {
         "recall --keyword": lambda: ["recall", "--keyword", bench.query()],
-        "recall --path": lambda: ["recall", "--path", bench.refs[0].partition("::")[0]],
-        "check": lambda: ["check"],
-        "check --base": lambda: ["check", "--base", "HEAD"],
-        "check --staged (the git hook)": lambda: ["check", "--staged", "--warn-stale"],
-        "list": lambda: ["list"],
-        "status": lambda: ["status"],
+        "check --staged": lambda: ["check", "--staged", "--warn-stale"],
+        "list all": lambda: ["list"],
         "inbox": lambda: ["inbox"],
-        "remember": lambda: ["remember", bench.text(), "--anchor", bench.fresh.choice(bench.refs[:500])],
+        "approve": lambda: ["approve", bench.drafts.pop()],
     }
     for label, arguments in commands.items():
-        report(f"CLI {label}", statistics.median(bench.run("moorline", *arguments()) for _ in range(5)))
+        rounds = 1 if label == "consolidate" else 5
+        report(f"CLI {label}", statistics.median(bench.run("moorline", *arguments()) for _ in range(rounds)))
 
 
 def library(bench):
     with moorline.open(bench.root) as project:
-        calls = {
-            "recall": lambda: project.memory.recall(bench.query()),
-            "remember": lambda: project.memory.remember(
-                bench.text(), anchors=[bench.fresh.choice(bench.refs[:500])]
-            ),
+        elsewhere = {
+            "ask": project.documents.ask,
+            "find_code": project.reuse.find,
+            "status": project.briefing.status,
+            "check": project.gate.check,
         }
-        for label, call in calls.items():
-            call()
+        for label, (tool, arguments) in operations(bench).items():
+            call, rounds = elsewhere.get(tool) or getattr(project.memory, tool), rounds_for(tool)
+            call(**arguments())
             started = time.process_time()
-            for _ in range(100):
-                call()
-            report(f"library {label}", (time.process_time() - started) * 10)
+            for _ in range(rounds):
+                call(**arguments())
+            report(f"library {label}", 1000 * (time.process_time() - started) / rounds)
 
 
 async def over_mcp(name, server, calls, rounds, **options):
@@ -188,37 +231,27 @@ async def over_mcp(name, server, calls, rounds, **options):
     async with Client(server, **options) as client:
         (process,) = psutil.Process().children()
 
-        async def call(tool, arguments):
-            result = await client.call_tool(tool, arguments())
-            assert not result.is_error, result.content
+        async def mean(tool, arguments, count, pause=0):
+            before = sum(process.cpu_times()[:4])
+            for _ in range(count):
+                await anyio.sleep(pause)
+                result = await client.call_tool(tool, arguments())
+                assert not result.is_error, result.content
+            return 1000 * (sum(process.cpu_times()[:4]) - before) / count
 
         for label, (tool, arguments) in calls.items():
-            for _ in range(3):
-                await call(tool, arguments)
-            before = sum(process.cpu_times()[:4])
-            for _ in range(rounds):
-                await call(tool, arguments)
-            report(f"{name} {label}", 1000 * (sum(process.cpu_times()[:4]) - before) / rounds)
-        report(f"{name} server memory", process.memory_info().rss / 1e6, "MB")
+            await mean(tool, arguments, 1 + rounds(tool) // 10)
+            report(f"{name} {label}", await mean(tool, arguments, rounds(tool)))
+            if label == "recall":
+                report(f"{name} recall after a pause", await mean(tool, arguments, 10, pause=1.2))
+            if label in ("remember", "consolidate"):
+                report(f"{name} server memory by now", process.memory_info().rss / 1e6, "MB")
 
 
 def mcp(bench):
-    def named():
-        return bench.fresh.choice(bench.refs[:500]).partition("::")[2]
-
-    calls = {
-        "recall": ("recall", lambda: {"query": bench.query()}),
-        "write": ("remember", lambda: {"text": bench.text()}),
-        "write, anchored": (
-            "remember",
-            lambda: {"text": bench.text(), "anchors": [bench.fresh.choice(bench.refs[:500])]},
-        ),
-        "write, with a name in backticks": ("remember", lambda: {"text": f"`{named()}`: {bench.text()}"}),
-    }
-    server = StdioServerParameters(
-        command="moorline", args=["mcp", "--agent", "claude"], cwd=bench.root, env=dict(os.environ)
-    )
-    anyio.run(over_mcp, "MCP", server, calls, 200)
+    arguments = ["mcp", "--agent", "claude", "--tools", "all"]
+    server = StdioServerParameters(command="moorline", args=arguments, cwd=bench.root, env=dict(os.environ))
+    anyio.run(over_mcp, "MCP", server, operations(bench), rounds_for)
 
 
 def hooks(bench):
@@ -236,10 +269,10 @@ def memkernel(bench, programs):
         subprocess.run([programs / "python", "-c", LOAD_MEMKERNEL], cwd=folder, input=texts, check=True)
     calls = {
         "recall": ("recall", lambda: {"query": bench.query(), "top_k": 10}),
-        "write": ("retain", lambda: {"content": bench.text(), "type": "fact"}),
+        "remember": ("retain", lambda: {"content": bench.text(), "type": "fact"}),
     }
     server = StdioServerParameters(command=str(programs / "memkernel"), cwd=folder, env=dict(os.environ))
-    anyio.run(lambda: over_mcp("MemKernel MCP", server, calls, 30, mode="legacy"))
+    anyio.run(lambda: over_mcp("MemKernel MCP", server, calls, lambda _: 30, mode="legacy"))
 
 
 def main():
@@ -258,9 +291,12 @@ def main():
     os.environ["PATH"] = os.pathsep.join([str(PROGRAMS), os.environ["PATH"]])
     subprocess.run([sys.executable, "-m", "compileall", "-q", *moorline.__path__], check=True)
     bench = Bench(options.repository, work, options.memories)
+    bench.run("moorline", "index")
     for part in filter(None, options.only.split(",")):
         bench.run("moorline", "recall", bench.query())
         try:
+            if part in ("cli", "library", "mcp"):
+                bench.write_drafts()
             globals()[part](bench)
         finally:
             bench.undo_writes()

@@ -7,6 +7,7 @@ import re
 from base64 import b64decode
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from moorline.base import clock
@@ -25,6 +26,7 @@ from moorline.memory.shelves import is_memory_name
 from moorline.memory.verdicts import STALE, Judge
 
 if TYPE_CHECKING:
+    from moorline.base.git import Git
     from moorline.memory.catalog import Catalog
     from moorline.memory.parts import Parts
 
@@ -87,7 +89,7 @@ class Store:
 
     def _original(self, revision: Revision) -> Revision | None:
         old = self._current(revision) if revision.tier == PROJECT and revision.after else None
-        if old is None or (old.status == DRAFT and not self.landed(old.id)):
+        if old is None or self._is_unreviewed(old):
             return None
         return revision._replace(after=self._catalog.source_of(old))
 
@@ -138,26 +140,30 @@ class Store:
         self._parts.actor.require(SAVE, "record moved code")
         self._apply([revision], "move", "")
 
-    def landed(self, id: str | None = None) -> set[str]:
-        """The ids, or that one, of the files that the default branch holds as they are here."""
+    def landed(self) -> set[str]:
+        """The ids of the files that the default branch holds as they are here."""
         git, prefix = self._parts.workspace.git, f"{MEMORY_FOLDER}/"
-        where = f":(literal){prefix}{id}.md" if id else prefix
         return {
             path[len(prefix) : -len(".md")]
             for tip in self._default_tips()
-            for path in set(git.paths("ls-tree", "-r", "--name-only", tip, "--", where)).difference(
-                git.paths("diff", "--name-only", "--no-renames", tip, "--", where)
+            for path in set(git.paths("ls-tree", "-r", "--name-only", tip, "--", prefix)).difference(
+                git.paths("diff", "--name-only", "--no-renames", tip, "--", prefix)
             )
         }
 
-    def as_landed(self, id: str) -> str:
-        """A project memory's document on the default branch, or nothing."""
-        git = self._parts.workspace.git
-        shown = (
-            git.raw("cat-file", "blob", f"{tip}:{MEMORY_FOLDER}/{id}.md", accept=(0, 128))
-            for tip in self._default_tips()
+    def as_landed(self, id: str) -> list[str]:
+        """A project memory's document on the default branch, here and at the remote, where it is there."""
+        return list(
+            filter(None, (_committed(self._parts.workspace.git, tip, id) for tip in self._default_tips()))
         )
-        return next(filter(None, shown), b"").decode(errors="replace")
+
+    def has_landed(self, memory: Memory) -> bool:
+        # By lines, as git may have changed their ends.
+        here = self._catalog.source_of(memory).splitlines()
+        return here in map(str.splitlines, self.as_landed(memory.id))
+
+    def _is_unreviewed(self, memory: Memory) -> bool:
+        return memory.status == DRAFT and not self.has_landed(memory)
 
     def _default_tips(self) -> list[str]:
         refs = self._parts.workspace.refs
@@ -178,7 +184,7 @@ class Store:
             return False
         if revision.tier != PROJECT or not self._parts.actor.may(SAVE):
             return True
-        if old is None or (old.status == DRAFT and not self.landed(old.id)):
+        if old is None or self._is_unreviewed(old):
             return False
         return Judge(self._parts).judge(old).verdict != STALE
 
@@ -260,6 +266,12 @@ class Store:
             shelf.delete(revision.id)
         else:
             shelf.write(revision.id, revision.after)
+
+
+@lru_cache(maxsize=8)
+def _committed(git: Git, commit: str, id: str) -> str:
+    shown = git.raw("cat-file", "blob", f"{commit}:{MEMORY_FOLDER}/{id}.md", accept=(0, 128))
+    return shown.decode(errors="replace")
 
 
 def _essence(memory: Memory | None) -> object:

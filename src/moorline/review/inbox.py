@@ -164,14 +164,14 @@ class Review:
     def _as_landed(self, draft: Revision) -> list[Revision]:
         """What a draft from another clone replaced: only the default branch knows."""
         memory, store = self._subject(draft), self._memory.store
-        if draft.tier != PROJECT or store.landed(memory.id):
+        if draft.tier != PROJECT or store.has_landed(memory):
             return []
         superseded = self._memory.catalog.select(tier=PROJECT, status=DEPRECATED)
         ids = [
             draft.id,
             *(m.id for m in superseded if m.fields.get(SUPERSEDED_BY_KEY) == handle_of(draft.id)),
         ]
-        return [Revision(PROJECT, id, "", text) for id in ids if (text := store.as_landed(id))]
+        return [Revision(PROJECT, id, "", text) for id in ids for text in store.as_landed(id)[:1]]
 
     def _find(self, id: str) -> Proposal:
         ending = id.strip().removesuffix(".md")
