@@ -34,12 +34,13 @@ class Change:
         if not self._workspace.is_git:
             return []
         git = self._workspace.git
+        # First, since `git diff` does not say why it refuses a repository.
+        untracked = [] if self.staged else git.paths("ls-files", "--others", "--exclude-standard")
         fields = iter(git.paths("diff", "--name-status", "-M", *self._diff, "--"))
         entries = []
         for status in fields:
             old = next(fields)
             entries.append((status[0], old, next(fields) if status[0] in "RC" else old))
-        untracked = [] if self.staged else git.paths("ls-files", "--others", "--exclude-standard")
         return entries + [("?", path, path) for path in untracked]
 
     @cached_property

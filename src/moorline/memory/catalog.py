@@ -57,6 +57,7 @@ _SCHEMA = [
 ]
 _BATCH = 250
 _REST_SECONDS = 2
+_MOST_SCANNED_IN_A_HOOK = 30_000  # About a tenth of a second.
 # Stands for a file that may not be read. It could hold a guard, so it counts as one.
 _FORBIDDEN = f"{GUARD_KEY}: (unreadable)".encode()
 _ROWS = "SELECT key, stamp, record FROM memories JOIN memory_records USING (key)"
@@ -83,7 +84,7 @@ class Catalog:
     def refresh(self, thorough: bool = False) -> None:
         """Take in added, replaced and removed documents. `thorough` also looks for edits made in place."""
         started = time.monotonic()
-        scan = thorough and started >= self._next_scan
+        scan = thorough and started >= self._next_scan and self._has_time_to_scan()
         known = {
             tier: (version, folders) for tier, version, folders in self.db.execute("SELECT * FROM shelves")
         }
@@ -98,6 +99,10 @@ class Catalog:
         if scan:
             # A large store is scanned less often, so that scanning stays a small share of the time.
             self._next_scan = time.monotonic() + max(1, min(10, 20 * (time.monotonic() - started)))
+
+    def _has_time_to_scan(self) -> bool:
+        is_hook = self._workspace.wait < WAIT_SECONDS
+        return not is_hook or self.db.value("SELECT count(*) FROM memories") <= _MOST_SCANNED_IN_A_HOOK
 
     def rescan(self) -> None:
         """A thorough refresh, however recent the last: for work that goes through every memory anyway."""

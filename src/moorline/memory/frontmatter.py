@@ -22,7 +22,8 @@ _NULLS = ("~", "null", "Null", "NULL")
 
 
 class _Dumper(yaml.CSafeDumper):
-    pass
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
 
 
 # YAML 1.2 readers take `1e5` and `089` for numbers too; a resolver makes the dumper quote them.
@@ -43,7 +44,7 @@ def parse(text: str) -> tuple[dict[str, Any], str]:
 
 
 def render(fields: dict[str, Any], body: str) -> str:
-    return f"---\n{''.join(_dump(key, value) for key, value in fields.items())}---\n{body}\n"
+    return f"---\n{_dump(fields)}---\n{body}\n"
 
 
 def rewrite(text: str, changes: dict[str, Any], body: str | None = None) -> str:
@@ -55,9 +56,9 @@ def rewrite(text: str, changes: dict[str, Any], body: str | None = None) -> str:
         header = _quote_typed_text(header)
     if changes and _resists_splicing(header):
         comments = "".join(f"{comment}\n" for comment in _comments(header, 0, len(header)))
-        header = comments + "".join(_dump(key, value) for key, value in _load(header, 1).items())
+        header = comments + _dump(_load(header, 1))
     for key, value in changes.items():
-        header = _splice(header, key, "" if value is None else _dump(key, value))
+        header = _splice(header, key, "" if value is None else _dump({key: value}))
     if body is not None:
         old_body = f"{body}\n".replace("\n", newline)
     if header and not opening:
@@ -163,12 +164,15 @@ def _mapping(items: list[Any]) -> dict[str, Any]:
     return mapping
 
 
-def _dump(key: str, value: Any) -> str:
-    scalar = not isinstance(value, dict | list | tuple)
+def _dump(fields: dict[str, Any]) -> str:
+    """A line for each key; the innermost lists and mappings each on one line."""
+    if not fields:
+        return ""
+    is_flat = not any(isinstance(value, dict | list | tuple) for value in fields.values())
     dumped: str = yaml.dump(
-        {key: value},
+        fields,
         Dumper=_Dumper,
-        default_flow_style=False if scalar else None,
+        default_flow_style=False if is_flat else None,
         allow_unicode=True,
         sort_keys=False,
         width=2**30,
