@@ -70,7 +70,7 @@ def write_dashboard(
         policy=content_policy(script=script),
         latest=LATEST,
     )
-    write_atomically(path, page.encode(errors="replace"), mode=0o600)
+    write_atomically(path, page, mode=0o600)
     return Written(path, list(sections))
 
 

@@ -6,6 +6,7 @@ from base64 import b64encode
 from collections.abc import Iterator
 from functools import cache
 from hashlib import sha256
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -116,5 +117,7 @@ _TEMPLATES.globals.update(ACTIVE=records.ACTIVE, CLOSED=records.CLOSED)
 _TEMPLATES.globals.update(ui=_TEMPLATES.get_template("parts.html").module)
 
 
-def render(name: str, /, **values: Any) -> str:
-    return _TEMPLATES.get_template(f"{name}.html").render(values)
+def render(name: str, /, **values: Any) -> bytes:
+    """Piece by piece: as one string, a large dashboard would take twice its size, and then be copied."""
+    _TEMPLATES.get_template(f"{name}.html").stream(values).dump(page := BytesIO(), "utf-8", errors="replace")
+    return page.getvalue()

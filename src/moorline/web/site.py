@@ -104,7 +104,7 @@ class Site:
         result = self._call(ACTIONS[name], id, values, name in _ANYWHERE)
         if isinstance(result, Done):
             return JSONResponse(plain(result), headers=_HEADERS)
-        return JSONResponse({"html": render(name, **result)}, headers=_HEADERS)
+        return JSONResponse({"html": render(name, **result).decode()}, headers=_HEADERS)
 
     def _api(self, handler: Handler, request: Request, values: dict[str, Any]) -> Response:
         id, agent = request.scope["bearer"]
@@ -157,5 +157,5 @@ def _error(status: int, message: str) -> Response:
     return JSONResponse({"error": message}, status, _HEADERS | challenge)
 
 
-def _html(text: str, status: int = 200) -> Response:
-    return HTMLResponse(text.encode(errors="replace"), status, _HEADERS)
+def _html(page: bytes, status: int = 200) -> Response:
+    return HTMLResponse(page, status, _HEADERS)
