@@ -25,6 +25,7 @@ from moorline.base.actors import AGENT_MARKERS
 
 MOORLINE = str(Path(sys.executable).with_name("moorline"))
 CHECK = [MOORLINE, "arch", "check", "--strict"]
+STATES = ("warm", "one file edited", "cold")
 POLICY = ".moorline/architecture.toml"
 SCALE_POLICY = """\
 [[layers]]
@@ -86,17 +87,19 @@ def beside_peers(package, programs, rounds, folder):
         "tach check": ([programs / "tach", "check"], ".tach"),
         "grimp, graph only": (grimp, ".grimp_cache"),
     }
-    times = {(tool, state): [] for tool in tools for state in ("warm", "cold")}
+    times = {(tool, state): [] for tool in tools for state in STATES}
     for _ in range(rounds):
         for tool, (command, cache) in tools.items():
             shutil.rmtree(folder / cache, ignore_errors=True)
             times[tool, "cold"].append(run(command, folder)[0])
             times[tool, "warm"].append(run(command, folder)[0])
+            with open(folder / name / "__init__.py", "a") as file:
+                file.write("# Edited.\n")
+            times[tool, "one file edited"].append(run(command, folder)[0])
     print(run(CHECK, folder)[1].splitlines()[-1])
-    print(f"| Median of {rounds} | Warm | Cold |\n|---|---|---|")
+    print(f"| Median of {rounds} | Warm | One file edited | Cold |\n|---|---|---|---|")
     for tool in tools:
-        warm, cold = (statistics.median(times[tool, state]) for state in ("warm", "cold"))
-        print(f"| {tool} | {warm:.0f} | {cold:.0f} |")
+        print(f"| {tool} |", *(f"{statistics.median(times[tool, state]):.0f} |" for state in STATES))
 
 
 def generate(folder, count, imports_of):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from moorline.architecture.baseline import Baseline, Key, Sorted, read_baseline, sort_out
 from moorline.architecture.coverage import IDLE, NAMESPACE_NOTE, governed, idle_parts
 from moorline.architecture.exceptions import Waiver, read_waivers
+from moorline.architecture.graphs import graph_of
 from moorline.architecture.policy import (
     BASELINE_FILE,
     EXCEPTIONS_FILE,
@@ -108,7 +109,7 @@ class Check:
         self._governed = set(paths := governed(policy, self._files))
         if any(rule.indirect for rule in policy.rules):
             paths = sorted(set(self._files) - policy.ignore.among(self._files))
-        self._graph = parts.code.view(source).graph(paths, progress)
+        self._graph = graph_of(parts, source, paths, progress)
         imports = self._graph.imports
         found = file_violations(policy, imports) + graph_violations(policy, imports, self._standard.waives)
         standing = [v for v in found if not self._standard.waives(v)] if self._standard.waivers else found

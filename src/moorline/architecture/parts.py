@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from moorline.architecture.contracts import Contracts
     from moorline.base.actors import Actor
     from moorline.base.audit import Audit
+    from moorline.base.settings import Settings
     from moorline.base.workspace import Workspace
     from moorline.code.index import CodeIndex
     from moorline.search.model import Model
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 class Parts(Protocol):
     workspace: Workspace
+    settings: Settings
     actor: Actor
     audit: Audit
     code: CodeIndex
