@@ -184,7 +184,7 @@ class TestDeadline:
         said, log = self.overdue(repo, project, payload(repo, "claude", "prompt"), "main.WAIT_SECONDS = 9999")
         for writer in writers:
             writer.close()
-        assert said == b"" and "claude prompt: It was stopped after 1 s" in log
+        assert said == b"" and "claude prompt: It was stopped after" in log
 
     def test_with_a_plugin_that_never_returns(self, repo, project):
         waiting = "import pluggy, time\n@pluggy.HookimplMarker('moorline')\ndef moorline_session(): time.sleep(9999)"
@@ -192,6 +192,21 @@ class TestDeadline:
         project.settings.record_trust()
         said, log = self.overdue(repo, project, payload(repo, "claude", "start"), "")
         assert said == b"" and main.SECONDS_VARIABLE in log
+
+    def test_work_goes_on_past_the_time_allowed_for_waiting(self, repo):
+        slow = """
+main._OVERHEAD_SECONDS, main.WORKING_SECONDS = 1, 9999
+def open_project(*arguments, **options):
+    while main.time.process_time() < 0.6: pass
+    main.os._exit(7)
+main.open_project = open_project"""
+        done = run(repo, payload(repo, "claude", "start"), setup=slow, MOORLINE_HOOK_SECONDS="")
+        assert done.returncode == 7
+
+    def test_work_that_never_ends(self, repo, project):
+        spin = "main.WORKING_SECONDS = 0.2; main.open_project = lambda *_, **__: any(0 for _ in iter(int, 1))"
+        said, log = self.overdue(repo, project, payload(repo, "claude", "start"), spin)
+        assert said == b"" and "It was stopped" in log
 
     def test_a_call_that_was_not_judged_in_time_is_denied(self, repo, project):
         stuck = "main.GUARD_SECONDS = 0.2; main.open_project = lambda *_, **__: main.time.sleep(9999)"

@@ -22,6 +22,8 @@ SECONDS_VARIABLE = "MOORLINE_HOOK_SECONDS"
 WAIT_SECONDS = 0.3
 # A guard that is cut short denies, so a busy machine must not cut it. But a client that gives up runs the call.
 GUARD_SECONDS = HOOK_SECONDS - 5
+# A hook that waits is ended after a second. One that is merely slow should still give its context.
+WORKING_SECONDS = 5
 # Of a hook's time, what starting the interpreter and logging a fault may take.
 _OVERHEAD_SECONDS = 0.15
 # How long the writer may pause before the event counts as incomplete.
@@ -54,11 +56,11 @@ def _run(client: Client, deadline: Deadline) -> Output:
         seconds = GUARD_SECONDS if fallback.deny else _allowed_seconds()
 
         def overdue() -> Output:
-            cure = f"Run `moorline index`; on a slow machine, raise {SECONDS_VARIABLE}."
-            _log(event, Refused(f"It was stopped after {seconds:g} s. {cure}"))
+            cure = f"Run `moorline index`, or raise {SECONDS_VARIABLE}."
+            _log(event, Refused(f"It was stopped after {time.monotonic() - started:.0f} s. {cure}"))
             return client.render(event, fallback)
 
-        deadline.set(started + seconds - _OVERHEAD_SECONDS, overdue)
+        deadline.set(started + seconds - _OVERHEAD_SECONDS, overdue, started + WORKING_SECONDS)
 
     return client.render(event, answer(event, if_overdue))
 
