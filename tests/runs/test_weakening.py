@@ -281,3 +281,25 @@ def test_an_edit_to_how_checks_run_is_found(path, old, new, flagged):
     assert (
         bool(edited_settings(Files(SETUP), Files(after), [path], ["make test", "npm run check"])) == flagged
     )
+
+
+@pytest.mark.parametrize(
+    ("command", "flagged"),
+    [
+        ("sh -e check", True),
+        ("bash -euo pipefail check", True),
+        ("bash -ec 'python check'", True),
+        ("python check -n 4", True),
+        ("python check -m fast", True),
+        ("python -W error check -c x.cfg", True),
+        ("uv run --with pytest --group dev python check", True),
+        ("deno run --allow-read check", True),
+        ("bash -n check", False),
+        ("node --check check", False),
+        ("python -m ruff check", False),
+    ],
+)
+def test_the_script_that_a_command_runs_is_found_among_its_options(command, flagged):
+    assert (
+        bool(edited_settings(Files({"check": "a"}), Files({"check": "b"}), ["check"], [command])) == flagged
+    )

@@ -13,6 +13,7 @@ from moorline.base.findings import Finding
 from moorline.base.toml import parse_toml
 from moorline.code.language import is_code, language_name
 from moorline.code.sources import Source
+from moorline.rules.calls import read_options
 from moorline.runs.testcases import PARSED, cases_in, is_named_as_test
 
 RULE = "check-settings"
@@ -63,6 +64,7 @@ _INTERPRETER = re.compile(
 )
 _LAUNCHERS = {"env", "exec", "time", "timeout", "nice", "uv", "poetry", "pipenv", "pdm", "npx", "go", "run"}
 _LAUNCHERS |= {"source", ".", "include", "if", "then", "else", "do", "!"}
+_LAUNCHER_VALUES = ("--with", "--python", "--project", "--package", "--extra", "--group", "--env-file", "-u")
 _READ_AS_ARGUMENTS = re.compile(r"(?:\$\((?:cat |<) *|`cat +|[ ]@)([\w./-]+)")
 _SETTINGS_FILE = re.compile(r"(?<!pyproject)(?<!Cargo)(?<!setup)\.(?:cfg|conf|ini|toml|env)$")
 _TOOLS_FOLDER = re.compile(r"(?:^|/)\.?(?:scripts?|ci|tools|bin|hack)$")
@@ -166,7 +168,7 @@ class _Used:
         self.files.update(_joined(folder, name) for name in _READ_AS_ARGUMENTS.findall(script))
         for words in _simple_commands(script):
             while words and (words[0] in _LAUNCHERS or re.match(r"\w+=|\d|-", words[0])):
-                words = words[1:]
+                words = words[2 if words[0] in _LAUNCHER_VALUES else 1 :]
             if words[:1] == ["cd"] and len(words) > 1:
                 folder = posixpath.join(folder, words[1])
             elif words:
@@ -185,20 +187,28 @@ class _Used:
                 self._file(file, folder)
         elif name in _PACKAGE_RUNNERS:
             self._package_scripts(operands, folder)
-        elif not _INTERPRETER.fullmatch(name):
+        elif _INTERPRETER.fullmatch(name):
+            self._interpreted(name.lower().removesuffix(".exe").endswith("sh"), arguments, folder)
+        else:
             for file in (options[option] for option in _FILE_OPTIONS if option in options):
                 if not is_code(file) or "config" in file:
                     self._file(file, folder)
-        elif module := options.get("-m", "").replace(".", "/"):
+
+    def _interpreted(self, is_shell: bool, arguments: list[str], folder: str) -> None:
+        # What follows the script is the script's own.
+        own = read_options(arguments, "-c -o" if is_shell else "-c -m -W -X", mixed=False)
+        operands = own.operands
+        if modules := own.values("-m"):
+            module = modules[0].replace(".", "/")
             # A file of this name in the folder would stand in for an installed module.
             for file in (f"{module}.py", f"{module}/__main__.py"):
                 self._file(file, folder)
             if self._source.read(package := _joined(folder, f"{module}/__init__.py")) is None:
                 self.files.add(package)
-        elif "-c" in options:
-            self._follow(options["-c"] if name.endswith("sh") else "", folder)
-        elif operands and not {"--check", "-e", "-n"} & set(arguments):
-            self._file(operands[operands[0] == "run" and len(operands) > 1], folder)
+        elif own.has("-c"):
+            self._follow(own.values("-c")[0] if is_shell else "", folder)
+        elif operands and not own.has("--check", "-n" if is_shell else "-e"):
+            self._file(next((word for word in operands if word != "run" and word[:1] != "-"), ""), folder)
 
     def _package_scripts(self, names: list[str], folder: str) -> None:
         bodies = _scripts(_package(self._source.read(_joined(folder, "package.json"))))
