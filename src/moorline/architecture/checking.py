@@ -205,18 +205,16 @@ def upkeep_findings(standard: Standard, files: Sequence[str]) -> list[Finding]:
 
 def _idle_waivers(standard: Standard, files: Sequence[str]) -> Iterator[Finding]:
     names = {name.casefold() for name in standard.policy.names()}
-    for waiver in standard.waivers:
-        revoke = f"run `moorline arch exception revoke {waiver.id}`"
-        if waiver.expired:
-            message = (
-                f"{waiver.owner}'s exception to {waiver.rule} for {waiver.paths} expired on {waiver.expires}."
-            )
+    for shown, paths, _, line in standard.waivers:
+        revoke = f"run `moorline arch exception revoke {shown.id}`"
+        if shown.expired:
+            message = f"{shown.owner}'s exception to {shown.rule} for {paths} expired on {shown.expires}."
             cure = f"Add it again with a later date, or {revoke}."
-            yield Finding("exception-expired", EXCEPTIONS_FILE, waiver.line, message, cure, "warning")
-        elif not (is_known := waiver.rule.casefold() in names) or not waiver.paths.among(files):
-            lacks = f"matches no file with {waiver.paths}" if is_known else "names no rule"
-            message = f"The exception to {waiver.rule} {lacks}."
-            yield Finding(IDLE, EXCEPTIONS_FILE, waiver.line, message, f"Correct it, or {revoke}.", "warning")
+            yield Finding("exception-expired", EXCEPTIONS_FILE, line, message, cure, "warning")
+        elif not (is_known := shown.rule.casefold() in names) or not paths.among(files):
+            lacks = f"matches no file with {paths}" if is_known else "names no rule"
+            message = f"The exception to {shown.rule} {lacks}."
+            yield Finding(IDLE, EXCEPTIONS_FILE, line, message, f"Correct it, or {revoke}.", "warning")
 
 
 def _one_each(violations: list[Violation], change: Change) -> list[Violation]:

@@ -35,42 +35,34 @@ class Exemption(NamedTuple):
 class Waiver(NamedTuple):
     """An exception, ready to match."""
 
-    id: str
-    rule: str
+    shown: Exemption
     paths: Paths
     to: Paths
-    owner: str
-    reason: str
-    expires: str
     line: int
-    expired: bool = False
 
     def covers(self, rule: str, path: str, target: str) -> bool:
-        in_scope = not self.expired and self.rule.casefold() == rule.casefold() and self.paths.match(path)
-        return in_scope and (not self.to or self.to.match(target))
-
-    def shown(self) -> Exemption:
-        scope = (self.paths.patterns, self.to.patterns)
-        return Exemption(self.id, self.rule, *scope, self.owner, self.reason, self.expires, self.expired)
+        holds = not self.shown.expired and self.shown.rule.casefold() == rule.casefold()
+        return holds and self.paths.match(path) and (not self.to or self.to.match(target))
 
 
 def read_waivers(workspace: Workspace, data: bytes | None) -> list[Waiver]:
     """Raises `Malformed`."""
-    rows = compiled(workspace, EXCEPTIONS_FILE, data, "policy", ["exceptions"], _waivers) if data else []
-    stored = (Waiver(id, rule, Paths(paths), Paths(to), *rest) for id, rule, paths, to, *rest in rows)
-    return [waiver._replace(expired=waiver.expires < clock.today()) for waiver in stored]
-
-
-def _waivers(top: Table) -> list[Waiver]:
+    rows = compiled(workspace, EXCEPTIONS_FILE, data, "policy", ["exceptions"], _rows) if data else []
     waivers = []
+    for rule, paths, to, owner, reason, expires, line in rows:
+        scope = Paths(paths).patterns, Paths(to).patterns
+        shown = Exemption(_id(rule, *scope), rule, *scope, owner, reason, expires, expires < clock.today())
+        waivers.append(Waiver(shown, Paths(paths), Paths(to), line))
+    return waivers
+
+
+def _rows(top: Table) -> list[tuple[Any, ...]]:
+    rows = []
     for table in top.tables("exceptions"):
         table.expect(["rule", "paths", "owner", "reason", "expires"], ["to"])
-        rule, paths, to = table.text("rule"), table.paths("paths"), table.paths("to")
         details = (table.text("owner"), table.text("reason"), table.parsed("expires", clock.day))
-        waivers.append(
-            Waiver(_id(rule, paths.patterns, to.patterns), rule, paths, to, *details, table.line())
-        )
-    return waivers
+        rows.append((table.text("rule"), table.paths("paths"), table.paths("to"), *details, table.line()))
+    return rows
 
 
 def _id(rule: str, paths: Sequence[str], to: Sequence[str]) -> str:
@@ -147,10 +139,10 @@ class Exceptions:
             data = tomlkit.dumps(document).encode()
             waivers = read_waivers(workspace, data)
             write_atomically(self._path, data)
-        return [waiver.shown() for waiver in waivers]
+        return [waiver.shown for waiver in waivers]
 
     def list(self) -> Sequence[Exemption]:
-        return [waiver.shown() for waiver in read_waivers(self._parts.workspace, read_bytes(self._path))]
+        return [waiver.shown for waiver in read_waivers(self._parts.workspace, read_bytes(self._path))]
 
 
 def _last_day(expires: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -162,8 +163,6 @@ def _usefulness(path: str, name: str, kind: str) -> float:
 
 def _as_words(name: str) -> str:
     """`Cart.addItem` as `Cart add Item`, which the model reads better, then as it is written."""
-    import re
-
     return f"{re.sub(r'[._]+|(?<=[a-z0-9])(?=[A-Z])', ' ', name).strip()} ({name})"
 
 

@@ -116,12 +116,8 @@ def baseline(project: Project, prune: bool) -> Reply:
     """Record today's violations, so that only new ones count."""
     with progress_bar("Reading imports") as progress:
         done = project.architecture.baseline(prune=prune, progress=progress)
-    return Reply(
-        done,
-        [
-            f"Wrote {done.path}: {counted(done.entries, 'entry', 'entries')}, {done.added} added, {done.fixed} fixed."
-        ],
-    )
+    entries = counted(done.entries, "entry", "entries")
+    return Reply(done, [f"Wrote {done.path}: {entries}, {done.added} added, {done.fixed} fixed."])
 
 
 @command(parent=exception)
@@ -131,19 +127,9 @@ def baseline(project: Project, prune: bool) -> Reply:
 @click.option("--reason", required=True, help="Why the rule cannot hold here.")
 @click.option("--expires", required=True, metavar="WHEN", help="A date, or a time from now such as 30d.")
 @click.option("--owner", help="Who will remove it. By default you.")
-def add(
-    project: Project,
-    rule: str,
-    paths: Sequence[str],
-    to: Sequence[str],
-    reason: str,
-    expires: str,
-    owner: str | None,
-) -> Reply:
+def add(project: Project, rule: str, paths: Sequence[str], **details: Any) -> Reply:
     """Waive RULE, as findings name it, for the files that match PATHS."""
-    added = project.architecture.exceptions.add(
-        rule, paths, to=to, reason=reason, expires=expires, owner=owner
-    )
+    added = project.architecture.exceptions.add(rule, paths, **details)
     return Reply(added, [f"Added exception {added.id}, which holds through {added.expires}."])
 
 
