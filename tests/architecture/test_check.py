@@ -3,10 +3,10 @@ import random
 
 import pytest
 
-from moorline.architecture.policy import POLICY_FILE
 from moorline.architecture.walks import chain, routes_to, tangles
 from moorline.base.changes import Change
 from moorline.base.errors import NotFound
+from moorline.base.workspace import POLICY_FILE
 from moorline.code.sources import WorkingTree
 
 INVOICE = "shop/billing/invoice.py"

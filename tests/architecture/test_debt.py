@@ -2,8 +2,9 @@
 
 import pytest
 
-from moorline.architecture.policy import BASELINE_FILE, EXCEPTIONS_FILE, POLICY_FILE
+from moorline.architecture.policy import BASELINE_FILE, EXCEPTIONS_FILE
 from moorline.base.errors import Refused
+from moorline.base.workspace import POLICY_FILE
 
 INVOICE = "shop/billing/invoice.py"
 DEBT = "from shop.web import urls\n\n\ndef bill(order):\n    total = order.total\n    return total\n"

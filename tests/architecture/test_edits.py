@@ -2,7 +2,7 @@
 
 import pytest
 
-from moorline.architecture.policy import POLICY_FILE
+from moorline.base.workspace import POLICY_FILE
 from moorline.code.sources import WorkingTree
 
 POLICY = """\

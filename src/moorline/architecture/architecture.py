@@ -7,18 +7,12 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from moorline.architecture.policy import (
-    BASELINE_FILE,
-    EXCEPTIONS_FILE,
-    POLICY_FILE,
-    Policy,
-    describe,
-    read_policy,
-)
+from moorline.architecture.policy import BASELINE_FILE, EXCEPTIONS_FILE, Policy, describe, read_policy
 from moorline.architecture.sheet import VERSION, Malformed
 from moorline.base.errors import NotFound, Refused
 from moorline.base.files import read_bytes, write_atomically
 from moorline.base.findings import Finding
+from moorline.base.workspace import POLICY_FILE
 
 if TYPE_CHECKING:
     from moorline.architecture.checking import Report, Standard

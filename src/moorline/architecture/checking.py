@@ -15,7 +15,6 @@ from moorline.architecture.policy import (
     MAX_FILES,
     NEEDS_TESTS,
     PACKAGES,
-    POLICY_FILE,
     Policy,
     read_policy,
 )
@@ -24,7 +23,7 @@ from moorline.architecture.violations import Violation, file_violations, graph_v
 from moorline.base.changes import Change
 from moorline.base.findings import Finding
 from moorline.base.progress import Progress
-from moorline.base.workspace import TEAM_FOLDER, Workspace
+from moorline.base.workspace import POLICY_FILE, TEAM_FOLDER, Workspace
 from moorline.code.sources import Commit, Source
 
 if TYPE_CHECKING:

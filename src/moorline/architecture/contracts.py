@@ -26,7 +26,7 @@ class Contracts:
     def __init__(self, parts: "Parts") -> None:
         self._parts = parts
         self._workspace = parts.workspace
-        self._file = parts.workspace.local_dir / "contract.toml"
+        self._file = parts.workspace.contract_file
 
     def is_active(self) -> bool:
         return self._file.exists()

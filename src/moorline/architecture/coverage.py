@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from moorline.architecture.paths import Paths, Pattern, matched_by
-from moorline.architecture.policy import NEEDS_TESTS, PACKAGES, POLICY_FILE, Policy
+from moorline.architecture.policy import NEEDS_TESTS, PACKAGES, Policy
 from moorline.base.findings import Finding
+from moorline.base.workspace import POLICY_FILE
 from moorline.code.language import is_code, language_name, load_language
 
 IDLE = "idle-rule"

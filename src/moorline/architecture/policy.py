@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 from moorline.architecture.paths import Paths
 from moorline.architecture.sheet import Table, compiled
 from moorline.base.errors import suggest
-from moorline.base.workspace import TEAM_FOLDER, Workspace
+from moorline.base.workspace import POLICY_FILE, TEAM_FOLDER, Workspace
 
-POLICY_FILE = f"{TEAM_FOLDER}/architecture.toml"
 BASELINE_FILE = f"{TEAM_FOLDER}/architecture-baseline.json"
 EXCEPTIONS_FILE = f"{TEAM_FOLDER}/architecture-exceptions.toml"
 

@@ -6,9 +6,10 @@ from functools import cache
 from typing import NamedTuple
 
 from moorline.architecture.naming import is_listed
-from moorline.architecture.policy import CYCLES, FORBIDDEN, LAYERS, PACKAGES, POLICY_FILE, Layer, Policy, Rule
+from moorline.architecture.policy import CYCLES, FORBIDDEN, LAYERS, PACKAGES, Layer, Policy, Rule
 from moorline.architecture.walks import chain, routes_to, tangles
 from moorline.base.findings import Finding
+from moorline.base.workspace import POLICY_FILE
 from moorline.code.values import Import
 
 

@@ -19,6 +19,7 @@ from moorline.base.refs import Refs, first_line
 TEAM_FOLDER = ".moorline"
 MEMORY_FOLDER = f"{TEAM_FOLDER}/memory"
 CONFIG_FILE = f"{TEAM_FOLDER}/config.toml"
+POLICY_FILE = f"{TEAM_FOLDER}/architecture.toml"
 # Holds a run's id, in the git folder of that run's worktree.
 RUN_MARKER = "moorline-run"
 # Part of a disposable database's name. Raise one when its tables change shape or meaning.
@@ -76,6 +77,10 @@ class Workspace:
     def local_dir(self) -> Path:
         """This worktree's own; git removes it with the worktree."""
         return self.git_dir / "moorline" if self.git_dir else self.state_dir
+
+    @property
+    def contract_file(self) -> Path:
+        return self.local_dir / "contract.toml"
 
     @cached_property
     def run(self) -> str:

@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from moorline.architecture.policy import BASELINE_FILE, EXCEPTIONS_FILE, POLICY_FILE
+from moorline.architecture.policy import BASELINE_FILE, EXCEPTIONS_FILE
 from moorline.base import clock
 from moorline.base.errors import Broken, Refused
 from moorline.base.files import read_bytes, write_atomically
 from moorline.base.keys import key_for
 from moorline.base.redaction import redact
 from moorline.base.settings import parse_settings
-from moorline.base.workspace import TEAM_FOLDER, Workspace
+from moorline.base.workspace import POLICY_FILE, TEAM_FOLDER, Workspace
 from moorline.exchange import tables
 from moorline.exchange.source import Source, cleaned, counting, is_concept, is_same
 from moorline.exchange.trees import Tree, require_within_limits, walk
@@ -47,7 +47,7 @@ def _places(workspace: Workspace) -> dict[str, Path]:
         "private/": workspace.state_dir / "private",
         "knowledge/": workspace.home / "knowledge",
         USER_SETTINGS: workspace.home / "config.toml",
-        CONTRACT: workspace.local_dir / "contract.toml",
+        CONTRACT: workspace.contract_file,
     }
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from moorline.base.errors import Broken, Refused
 from moorline.base.files import read_bytes
+from moorline.base.workspace import POLICY_FILE
 from moorline.rules.breaches import as_text
 from moorline.rules.calls import is_known, locate
 from moorline.rules.guards import Policy
@@ -83,8 +84,6 @@ class ActionGate:
         return _first(map(policy.write_denial, writes)) or _first(map(self._out_of_bounds, writes))
 
     def _mends(self, policy: Policy, write: Write) -> bool:
-        from moorline.architecture.policy import POLICY_FILE
-
         if policy.inside(write.path) == POLICY_FILE and not write.removes:
             try:
                 self._parts.architecture.policy()
@@ -94,12 +93,14 @@ class ActionGate:
 
     def _out_of_bounds(self, write: Write) -> Denial | None:
         """The contract, then the architecture. Both speak of files, so a folder is judged by those in it."""
-        path = self._parts.workspace.relative(write.path) if is_known(write.path) else None
+        workspace = self._parts.workspace
+        path = workspace.relative(write.path) if is_known(write.path) else None
         if path is None or path.startswith(".git/") or os.path.isdir(write.path):
             return None
-        if reason := self._parts.contracts.denial(path):
+        # Where there is neither, the hook imports nothing of theirs.
+        if os.path.lexists(workspace.contract_file) and (reason := self._parts.contracts.denial(path)):
             return Denial("contract", reason)
-        if not self._parts.architecture.guards(path):
+        if not os.path.lexists(workspace.root / POLICY_FILE) or not self._parts.architecture.guards(path):
             return None
         content = write.text if write.text is not None and is_known(write.text) else None
         if content is not None and write.partial:

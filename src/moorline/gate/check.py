@@ -12,7 +12,7 @@ from moorline.code.sources import Source, Staged, WorkingTree
 from moorline.gate.instructions import outdated_instructions
 from moorline.memory.kinds import DEPRECATED, PRIVATE, PROJECT
 from moorline.memory.record import Anchor, Memory
-from moorline.memory.shelves import is_memory_name
+from moorline.memory.shelves import id_at
 from moorline.memory.verdicts import MOVED, STALE, SUSPECT, Judge, Judgement, Survey
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ class Gate:
         unstaged = set(
             self._parts.workspace.git.paths("ls-files", "--modified", "--others", "--", MEMORY_FOLDER)
         )
-        replaced = sum(catalog.key_of(_id(path)) in survey.verdicts for path in unstaged)
+        replaced = sum(catalog.key_of(id_at(path)) in survey.verdicts for path in unstaged)
         staged = (_memory_in(judge.view.source, path) for path in sorted(unstaged))
         judged = [
             (memory, judge.judge(memory)) for memory in staged if memory and memory.status != DEPRECATED
@@ -158,15 +158,10 @@ def _path(memory: Memory) -> str:
     return f"{MEMORY_FOLDER}/{memory.id}.md"
 
 
-def _id(path: str) -> str:
-    return path[len(MEMORY_FOLDER) + 1 : -len(".md")]
-
-
 def _memory_in(source: Source, path: str) -> Memory | None:
-    from moorline.memory.layout import read_memory
+    from moorline.memory.layout import memory_at
 
-    data = source.read(path) if is_memory_name(path.rpartition("/")[2]) else None
-    return None if data is None else read_memory(_id(path), PROJECT, data)
+    return memory_at(path, source.read(path))
 
 
 def _unusable(memory: Memory, only_warn: bool) -> Finding:

@@ -8,7 +8,7 @@ from moorline.base import clock
 from moorline.base.errors import Broken, Refused, one_of
 from moorline.base.files import decode, digest
 from moorline.memory import frontmatter
-from moorline.memory.kinds import STABLE, STATUSES
+from moorline.memory.kinds import PROJECT, STABLE, STATUSES
 from moorline.memory.record import (
     ANCHORS_KEY,
     FORMAT,
@@ -20,6 +20,7 @@ from moorline.memory.record import (
     Memory,
     unusable,
 )
+from moorline.memory.shelves import id_at, is_memory_path
 
 DEFAULT_IMPORTANCE = 0.5
 _TITLE_CHARS = 80
@@ -45,6 +46,11 @@ def read_memory(id: str, tier: str, data: bytes) -> Memory:
         return _from_fields(id, tier, fields, body, digest(data))
     except Refused as refusal:
         return unusable(id, tier, data, str(refusal).rstrip("."))
+
+
+def memory_at(path: str, data: bytes | None) -> Memory | None:
+    """A project memory as a commit or the staging area holds it at this path, if it is one."""
+    return read_memory(id_at(path), PROJECT, data) if data is not None and is_memory_path(path) else None
 
 
 def has_conflict(text: str) -> bool:

@@ -49,6 +49,14 @@ def is_memory_name(name: str) -> bool:
     return name.endswith(".md") and _is_plain(name) and name not in RESERVED
 
 
+def is_memory_path(path: str) -> bool:
+    return path.startswith(f"{MEMORY_FOLDER}/") and is_memory_name(path.rpartition("/")[2])
+
+
+def id_at(path: str) -> str:
+    return path.removeprefix(f"{MEMORY_FOLDER}/").removesuffix(".md")
+
+
 def _is_plain(name: str) -> bool:
     # A name that is not UTF-8 is not printable either, and could not be indexed.
     return not name.startswith(".") and name.isprintable()

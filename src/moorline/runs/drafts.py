@@ -8,22 +8,13 @@ from moorline.base.findings import Finding
 from moorline.base.workspace import MEMORY_FOLDER
 from moorline.code.sources import Source
 from moorline.memory.kinds import DRAFT, PROJECT, STABLE, STANDING
-from moorline.memory.layout import read_memory
+from moorline.memory.layout import memory_at
 from moorline.memory.proposals import Revision
 from moorline.memory.record import ANCHORS_KEY, Memory, handle_of
-from moorline.memory.shelves import is_memory_name
+from moorline.memory.shelves import is_memory_path
 from moorline.memory.store import confirmed
 from moorline.memory.verdicts import MOVED, STALE
 from moorline.runs.parts import Parts
-
-
-def is_memory(path: str) -> bool:
-    return path.startswith(f"{MEMORY_FOLDER}/") and is_memory_name(path.rpartition("/")[2])
-
-
-def memory_at(path: str, data: bytes | None) -> Memory | None:
-    id = path.removeprefix(f"{MEMORY_FOLDER}/").removesuffix(".md")
-    return None if data is None else read_memory(id, PROJECT, data)
 
 
 def overreach(checkout: Parts, before: Source, after: Source, paths: Sequence[str]) -> Iterator[Finding]:
@@ -53,7 +44,7 @@ def _but_anchors(memory: Memory) -> object:
 def confirm(root: Path, paths: Sequence[str], person: str) -> bool:
     """Approve the drafts among these files of a checkout. Says whether there was one."""
     found = False
-    for path in filter(is_memory, paths):
+    for path in filter(is_memory_path, paths):
         file = root / path
         data = file.read_bytes() if file.is_file() and not file.is_symlink() else None
         if data and (memory := memory_at(path, data)) and memory.status == DRAFT:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from moorline.base.errors import Refused
 from moorline.base.workspace import MEMORY_FOLDER
+from moorline.memory.shelves import is_memory_path
 from moorline.runs import drafts
 from moorline.runs.executors import subject_of
 from moorline.runs.parts import Opener, Parts
@@ -120,5 +121,5 @@ class Target:
 
 def _some(paths: Sequence[str]) -> str:
     # A memory's file name gives its title away, and this may be shown to an agent.
-    names = list(dict.fromkeys("a memory" if drafts.is_memory(path) else path for path in paths))
+    names = list(dict.fromkeys("a memory" if is_memory_path(path) else path for path in paths))
     return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

@@ -16,6 +16,7 @@ from moorline.base.workspace import CONFIG_FILE, MEMORY_FOLDER, TEAM_FOLDER
 from moorline.code.sources import Commit
 from moorline.memory.layout import has_conflict
 from moorline.memory.record import handle_of
+from moorline.memory.shelves import is_memory_path
 from moorline.memory.verdicts import STALE
 from moorline.rules.defaults import POLICY
 from moorline.runs import drafts
@@ -128,8 +129,8 @@ class _Inspection:
         self._git = QuietGit(project.workspace.root)
         self._before, self._after = Commit(project.workspace, base), Commit(project.workspace, commit)
         changed = self._git.changed(base, commit)
-        self._memories = [path for path in changed if drafts.is_memory(path)]
-        self.work = [path for path in changed if not drafts.is_memory(path)]
+        self._memories = [path for path in changed if is_memory_path(path)]
+        self.work = [path for path in changed if not is_memory_path(path)]
 
     def checks(self) -> Iterable[Check]:
         standard = self._standard

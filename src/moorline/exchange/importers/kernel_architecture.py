@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from moorline.architecture.policy import LAYERS, POLICY_FILE
+from moorline.architecture.policy import LAYERS
 from moorline.base import clock
+from moorline.base.workspace import POLICY_FILE
 from moorline.exchange.source import Source
 from moorline.exchange.values import Found, Known, LeftOut, Setup
 
