@@ -107,4 +107,4 @@ def _close_rows(vectors: Floats, threshold: float, most: int) -> Iterator[tuple[
         for row in np.flatnonzero(block.max(axis=1) >= threshold):
             close = np.flatnonzero((cosines := block[row]) >= threshold)
             for other in close[np.argsort(-cosines[close])[:most]]:
-                yield start + row, other, float(cosines[other])
+                yield start + int(row), other, float(cosines[other])
