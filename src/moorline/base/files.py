@@ -21,7 +21,7 @@ def digest(data: bytes | str, length: int = 32) -> str:
 def read_bytes(path: Path | str) -> bytes | None:
     """None where there is no such file."""
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             return file.read()
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return None

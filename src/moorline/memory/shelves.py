@@ -111,8 +111,8 @@ class FolderShelf:
 
     def read(self, id: str) -> bytes | None:
         try:
-            with open(f"{self.folder}/{id}.md", "rb", opener=_without_following) as file:
-                return file.read(min(os.fstat(file.fileno()).st_size, MOST_BYTES) + 1)
+            with open(f"{self.folder}/{id}.md", "rb", buffering=0, opener=_without_following) as file:
+                return file.read(MOST_BYTES + 1 if os.fstat(file.fileno()).st_size > MOST_BYTES else -1)
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return None
         except OSError as error:
