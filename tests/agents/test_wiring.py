@@ -258,3 +258,9 @@ def test_every_wired_hook_runs(repo, project):
     assert len(probes) == 6
     for probe in (probe for probe in probes if probe.kind == "hook"):
         assert subprocess.run(probe.argv, input=probe.stdin.encode(), cwd=repo.root).returncode == 0
+
+
+def test_init_names_the_files_that_a_commit_would_leave_out(repo, project):
+    assert not any("Git ignores" in step for step in project.wiring.init(["claude"], dry_run=True).steps)
+    repo.write({".gitignore": ".mcp.json\nCLAUDE.md\n"})
+    assert project.wiring.init(["claude"]).steps[-1].startswith("Git ignores .mcp.json, CLAUDE.md. ")

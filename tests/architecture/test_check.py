@@ -266,3 +266,20 @@ def test_walks_have_no_depth_limit_and_a_long_chain_is_shortened():
     ring = {str(number): [str((number + 1) % 10_000)] for number in range(10_000)}
     assert [len(group) for group in tangles(ring)] == [10_000]
     assert chain("9999", routes_to(["0"], ring)).endswith("9993 -> 9992 -> (9991 more) -> 0")
+
+
+def test_the_one_check_warns_of_an_unparsable_file_only_while_it_changes(store):
+    store.write({INVOICE: "def broken(:\n"})
+    assert "[unparsable]" in store.cli("check").out
+    store.commit()
+    assert "[unparsable]" not in store.cli("check").out
+    assert "[unparsable]" in store.cli("arch", "check").out
+
+
+def test_the_one_check_reports_progress_through_imports_and_new_functions(store):
+    body = "".join(f"    total = total * rate + cost({number}, rate)\n" for number in range(6))
+    store.write({"shop/web/urls.py": f"def price(total, rate):\n{body}"})
+    project, steps = store.open(), []
+    project.workspace.progress = lambda *step: steps.append(step)
+    project.gate.check()
+    assert steps == [(1, 2), (2, 2), (4, 4), (1, 1)]

@@ -221,3 +221,10 @@ def test_dot_folders_get_no_layer_and_the_draft_passes(empty_repo):
     assert [layer.name for layer in architecture.policy().layers] == ["app", "root"]
     assert architecture.policy().ignore.patterns == [".cache/**", ".github/**", "docs/.site/**"]
     assert architecture.check(strict=True).findings == []
+
+
+def test_folders_of_one_name_are_drafted_under_their_paths(empty_repo):
+    empty_repo.write(dict.fromkeys(["apps/web/a.ts", "packages/web/a.ts"], ""))
+    architecture = empty_repo.open().architecture
+    architecture.init()
+    assert {layer.name for layer in architecture.policy().layers} == {"apps/web", "packages/web"}

@@ -164,3 +164,21 @@ def test_a_fact_that_names_no_known_symbol_is_said_to_be_unanchored(repo):
     assert "not anchored" in repo.cli("remember", "`missing` is slow.").out
     assert "not anchored" not in repo.cli("remember", "`sign` is slow.").out
     assert "not anchored" not in repo.cli("remember", "Be brief.", "--type", "rule").out
+
+
+def test_a_name_that_fits_several_symbols_comes_with_the_anchors_to_choose_from(repo, project):
+    repo.write({"shop/mail.py": "class Letter:\n    def sign(self):\n        pass\n"})
+    choices = [line.split() for line in repo.cli("remember", "`sign` is slow.").out.splitlines()[2:]]
+    assert sorted(ref for _, ref in choices) == ["shop/mail.py::Letter.sign", "shop/webhooks.py::sign"]
+    saved = repo.cli("remember", "`sign` is slow.", *choices[0], "--json").json
+    assert (saved["anchors"], saved["choices"], project.memory.list().total) == ([choices[0][1]], [], 1)
+
+
+@pytest.mark.parametrize(("anchor", "name"), [("seal", "seal"), ("post", "sign")])
+def test_the_text_follows_a_rename_and_no_other_change_of_anchor(repo, project, anchor, name):
+    text = "`{0}` is weak: `webhooks.{0}(x)` will sign `signed` and `sign.py`."
+    id = project.memory.remember(text.format("sign")).id
+    repo.replace("shop/webhooks.py", "def sign", "def seal")
+    project.memory.verify(id, anchors=[anchor])
+    shown = project.memory.get(id)
+    assert shown.text == text.format(name) and shown.title.startswith(f"`{name}`")

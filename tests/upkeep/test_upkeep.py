@@ -85,3 +85,12 @@ def test_completion_completes(repo):
     script = repo.cli("completion", "bash").out
     typed = 'COMP_WORDS=(moorline rem); COMP_CWORD=1; _moorline_completion moorline; echo "${COMPREPLY[@]}"'
     assert subprocess.check_output(["bash", "-c", f"{script}\n{typed}"], cwd=repo.root).strip() == b"remember"
+
+
+def test_the_doctor_reports_progress_through_the_commands_that_it_launches(project, monkeypatch):
+    project.wiring.init(["claude"])
+    monkeypatch.setenv("PATH", "")  # Each launch then fails at once.
+    steps = []
+    project.workspace.progress = lambda *step: steps.append(step)
+    project.doctor.examine()
+    assert steps[-2:] == [(1, 2), (2, 2)]

@@ -93,8 +93,10 @@ class Wiring:
             raise Broken(f"{CONFIG_FILE}: {writer.skipped[0].reason}")
         writer.apply([_IGNORE, *self._connections(clients, global_)])
         left_out = self._compile(clients, writer)
+        for_agents = [change.path for change in writer.changes]
         steps = Repository(self._workspace, writer).wire(global_=global_) if self._workspace.is_git else []
         steps += self._steps(asked, writer, global_=global_, guessed=agents is None and wired is None)
+        steps += self._sharing(for_agents) if self._workspace.is_git else []
         return self._result("init", clients, writer, left_out, steps)
 
     def sync(self, *, dry_run: bool = False) -> Wired:
@@ -288,12 +290,17 @@ class Wiring:
                 steps.append(
                     f"{client.title} keeps its MCP servers in your home: `moorline init --global` adds one."
                 )
-        if self._workspace.is_git:
-            if not self._shared([CONFIG_FILE]):
-                steps.append(f"Git ignores {CONFIG_FILE}. Stop ignoring its folder, or nothing is shared.")
-            elif any(change.path == CONFIG_FILE for change in writer.changes):
-                steps.append("Commit the changed files, so that every clone and worktree has them.")
         return steps
+
+    def _sharing(self, written: list[str]) -> Iterator[str]:
+        if not self._shared([CONFIG_FILE]):
+            yield f"Git ignores {CONFIG_FILE}. Stop ignoring its folder, or nothing is shared."
+        elif CONFIG_FILE in written:
+            yield "Commit the changed files, so that every clone and worktree has them."
+            inside = {path for path in written if not os.path.isabs(path)}
+            if ignored := sorted(inside.difference(self._shared(inside))):
+                cure = "Add them with `git add -f`, or run `moorline init` in each clone and worktree."
+                yield f"Git ignores {', '.join(ignored)}. {cure}"
 
     def _result(
         self, action: str, clients: Sequence[Client], writer: Writer, left_out: list[str], steps: list[str]

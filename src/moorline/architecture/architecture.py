@@ -148,10 +148,14 @@ class Architecture:
 
     def findings(self, change: "Change", source: "Source", *, strict: bool = False) -> list[Finding]:
         """As `check`, for the one gate: nothing where there is neither a policy nor a contract."""
-        if (report := self._report(change, source, strict, None)) is None:
+        if (report := self._report(change, source, strict, self._workspace.progress)) is None:
             return []
         notes = [Finding("not-checked", POLICY_FILE, 1, note, severity="warning") for note in report.notes]
-        return [*report.findings, *notes]
+        # Grammars reject some valid code, which must not warn at every commit.
+        kept = (
+            found for found in report.findings if found.rule != "unparsable" or found.path in change.paths
+        )
+        return [*kept, *notes]
 
     def _report(
         self, change: "Change", source: "Source", strict: bool, progress: "Progress | None"

@@ -167,7 +167,7 @@ class Check:
         policy, graph = self._policy, self._graph
         for path in graph.unparsable:
             message = "Could not be parsed in full, so some imports may have gone unchecked."
-            cure = "Mend it. If it is valid, or no source file, add it to ignore."
+            cure = "If it is valid code, the parser is at fault. If it is no source file, add it to ignore."
             yield Finding("unparsable", path, 1, message, cure, "warning")
         seen = self._governed.intersection(graph.files).difference(graph.namespace_only)
         by_package = any(rule.paths.among(graph.namespace_only) for rule in policy.of_kind(PACKAGES))
@@ -179,9 +179,7 @@ class Check:
 
     def _upkeep(self, fixed: Sequence[Key], edited: Sequence[str]) -> Iterator[Finding]:
         for path in edited:
-            message = (
-                "This change edits the file. Where the base has a sound policy, the base's files judged."
-            )
+            message = "This change edits it. If the base has a valid policy, the base's version applies here."
             yield Finding("policy-changed", path, 1, message, "Have a person review the edit.", "warning")
         yield from _idle_waivers(self._standard, self._files)
         cure = "A person can drop fixed entries with `moorline arch baseline --prune`."

@@ -91,7 +91,7 @@ def _layers(files: list[str], edges: list[tuple[str, str]]) -> Iterable[str]:
     folders = set(home.values())
     short = {folder: folder.rpartition("/")[2].strip() or "root" for folder in folders}
     uses = Counter(name.lower() for name in short.values())
-    names = {folder: name if uses[name.lower()] == 1 else f"/{folder}" for folder, name in short.items()}
+    names = {folder: name if uses[name.lower()] == 1 else folder or "/" for folder, name in short.items()}
     imported = defaultdict(set)
     for path, target in edges:
         imported[home[path]].add(home[target])

@@ -55,7 +55,8 @@ def duplicates(parts: Parts, change: Change, source: Source) -> list[Finding]:
     index = _Shapes(parts)
     pending = {(function.path, function.name) for function in added}
     findings = []
-    for function in added:
+    for done, function in enumerate(added, 1):
+        parts.workspace.progress(done, len(added))
         # Of two new functions, the later one is the copy.
         candidates = [ref for ref in index.like(function) if ref not in pending][:_CANDIDATES]
         pending.remove((function.path, function.name))
@@ -84,7 +85,8 @@ def _is_compared(path: str) -> bool:
 class _Shapes:
     def __init__(self, parts: Parts) -> None:
         self._db = parts.workspace.index.migrate("shapes", _SCHEMA)
-        refresh(parts.workspace, parts.code, "shapes-2", _is_compared, self._rows, self._store)
+        progress = parts.workspace.progress
+        refresh(parts.workspace, parts.code, "shapes-2", _is_compared, self._rows, self._store, progress)
 
     @staticmethod
     def _rows(view: CodeView, path: str) -> list[tuple[int, str, str]]:

@@ -71,7 +71,7 @@ def command(
         @wraps(function)
         def run(**options: Any) -> None:
             with open_project(project_folder(), agent=agent_in_environment()) as project:
-                with progress_bar("Going through the memories") as project.workspace.progress:
+                with progress_bar("Working") as project.workspace.progress:
                     reply = project.attempt(lambda: function(project, **options))
                 if wants_json():
                     click.echo(json.dumps(plain(reply.data)))

@@ -66,7 +66,11 @@ def remember(
     saved = project.memory.remember(text_or_input(text), type=(type := type or "fact"), **options)
     lines = list(_saved_lines(saved, "Saved"))
     if not saved.anchors and type.lower() in FACTS and (options["tier"] or "").lower() != KNOWLEDGE:
-        lines.insert(1, "  not anchored, so no change in the code will withhold it. Add --anchor path::name.")
+        cure = "Run this again with one of:" if saved.choices else "Add --anchor path::name."
+        lines[1:1] = [
+            f"  not anchored, so no change in the code will withhold it. {cure}",
+            *(f"    --anchor {ref}" for ref in saved.choices),
+        ]
     return Reply(saved, lines)
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 MOST_ANCHORS = 200
 _MOST_NAMED = 30
+_MOST_CHOICES = 5
 _MOST_REF_CHARS = 1000
 _DATA_KINDS = ("key", "heading")
 # A word that opens a sentence, follows a dot, is called, or is said to be a function.
@@ -32,6 +33,7 @@ class Anchoring:
     def __init__(self, workspace: Workspace, view: CodeView) -> None:
         self._workspace = workspace
         self._view = view
+        self.choices: list[str] = []  # What the names in backticks that fit several symbols may mean.
 
     def resolve(self, refs: Iterable[str], text: str = "") -> list[Anchor]:
         """Anchors for `refs`, made sharper by the symbols that `text` names, and for those in its backticks."""
@@ -157,9 +159,9 @@ class Anchoring:
         for name in [name for name, symbols in found.items() if not symbols and "." in name]:
             module, _, tail = name.partition(".")
             found[name] = [s for s in self._view.named(tail) if module in re.split(r"[/.]", s.path)[-3:-1]]
-        sure = [
-            _ref(symbols[0]) for symbols in found.values() if len({_ref(symbol) for symbol in symbols}) == 1
-        ]
+        meanings = [list(dict.fromkeys(map(_ref, symbols))) for symbols in found.values()]
+        sure = [each[0] for each in meanings if len(each) == 1]
+        self.choices = [ref for each in meanings if len(each) > 1 for ref in each[:_MOST_CHOICES]]
         written_out = (Anchor(span.removesuffix("()")) for span in mentions.quoted if "::" in span)
         return sure + [
             a.ref for a in written_out if any(s.name == a.name for s in self._view.symbols(a.path))
@@ -200,6 +202,14 @@ class Mentions:
         return not (last.isalpha() and last.islower()) or last in self._as_code
 
 
+def renamed_in(text: str, old: str, new: str) -> str:
+    """`text` with the symbol's new name wherever backticks hold its old one."""
+    before, after = (Anchor(ref).name.rpartition(".")[2] for ref in (old, new))
+    ending = re.escape(posixpath.splitext(Anchor(old).path)[1])  # A file of the same name keeps it.
+    word = re.compile(rf"(?<![\w$/]){re.escape(before)}(?![\w$/]|{ending}\b)")
+    return re.sub(r"`[^`\n]+`", lambda span: word.sub(lambda _: after, span[0]), text)
+
+
 def _dotted(name: str) -> str:
     """`Money::add()`, `Money#add` and `self.add(x)` as the index spells them."""
     return re.sub(r"::|#|->", ".", re.sub(r"^(?:@|self\.|this\.)|\(.*\)$", "", name.strip()))
@@ -211,6 +221,6 @@ def _ref(symbol: Symbol) -> str:
 
 def _only(typed: str, found: list[Symbol]) -> Symbol:
     if len(refs := list(dict.fromkeys(map(_ref, found)))) > 1:
-        more = f" and {len(refs) - 5} more" if len(refs) > 5 else ""
-        raise Refused(f"{typed} names more than one symbol. Choose: {', '.join(refs[:5])}{more}.")
+        more = f" and {len(refs) - _MOST_CHOICES} more" if len(refs) > _MOST_CHOICES else ""
+        raise Refused(f"{typed} names more than one symbol. Choose: {', '.join(refs[:_MOST_CHOICES])}{more}.")
     return found[0]

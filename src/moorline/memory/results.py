@@ -1,5 +1,6 @@
 """What reading and writing memory return."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from moorline.memory.record import Memory
@@ -100,6 +101,7 @@ class Saved(NamedTuple):
     anchors: list[str]
     similar: list[Similar]
     existed: bool = False  # The same memory was there already.
+    choices: Sequence[str] = ()  # If it has no anchor: what a name in its text that fits several may mean.
 
 
 class BulkVerdict(NamedTuple):

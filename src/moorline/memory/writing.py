@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from moorline.base import clock
@@ -11,7 +12,7 @@ from moorline.base.errors import NotAllowed, Refused
 from moorline.base.files import digest
 from moorline.base.redaction import redact, redact_all
 from moorline.memory import frontmatter, layout
-from moorline.memory.anchoring import Anchoring
+from moorline.memory.anchoring import Anchoring, renamed_in
 from moorline.memory.catalog import searchable
 from moorline.memory.kinds import (
     DEPRECATED,
@@ -81,6 +82,10 @@ class Writing:
         self._store = memories.store
         self._judge = Judge(parts)
 
+    @cached_property
+    def _anchoring(self) -> Anchoring:
+        return Anchoring(self._parts.workspace, self._judge.view)
+
     def remember(
         self,
         wording: Wording,
@@ -94,6 +99,7 @@ class Writing:
         assert text is not None
         tier = tier_for(type := header["type"], tier)
         anchors = self._anchors(refs, text, type, tier)
+        choices = self._anchoring.choices if not anchors and "`" in text else []
         self._catalog.refresh()
         with self._store.lock():
             twin = next((memory for memory in self._catalog.saying(type, text) if memory.tier == tier), None)
@@ -111,7 +117,7 @@ class Writing:
                 return self._saved(Outcome(twin.id, twin.status), first, existed=True)
             similar = [] if twin or tier == WORKING else self._similar(first, {old.id for old in olds})
             outcome = self._submit(revisions, "remember", reason, propose)
-        return self._saved(outcome, first, similar, existed=bool(twin))
+        return self._saved(outcome, first, similar, existed=bool(twin))._replace(choices=choices)
 
     def edit(self, id: str, wording: Wording, refs: Sequence[str] | None, reason: str) -> Saved:
         memory = self._usable(id)
@@ -166,6 +172,8 @@ class Writing:
                 f"Save it again with `moorline remember --file {copied_from(memory)}`, or forget it."
             )
         anchors = self._restamped(memory, judgement, text, refs)
+        if text is None and refs:
+            text = self._with_new_names(memory, judgement, anchors)
         changes: dict[str, Any] = header | {
             ANCHORS_KEY: layout.anchor_entries(anchors, memory),
             "verified": layout.with_verification(memory, self._parts.actor.name),
@@ -175,13 +183,22 @@ class Writing:
         revision = self._revised(memory, changes, text)
         return self._saved(self._submit([revision], "verify"), revision)
 
+    def _with_new_names(self, memory: Memory, judgement: Judgement, anchors: list[Anchor]) -> str | None:
+        """A memory that follows a rename must not go on naming what is gone. None if nothing changes."""
+        from moorline.memory.evidence import gather
+
+        text = memory.text
+        for found in gather(memory, judgement, self._judge, self._parts.workspace.git):
+            if any(anchor.ref == found.likely_at for anchor in anchors):
+                text = renamed_in(text, found.ref, found.likely_at)
+        return None if text == memory.text or memory.type in _ANCHORED_AS_GIVEN else text
+
     def _restamped(
         self, memory: Memory, judgement: Judgement, text: str | None, refs: Sequence[str] | None
     ) -> list[Anchor]:
         if refs is not None:
             return self._anchors(refs, text or memory.text, memory.type, memory.tier)
-        anchoring = Anchoring(self._parts.workspace, self._judge.view)
-        anchors = {place: anchoring.stamp(place) for place in judgement.places}
+        anchors = {place: self._anchoring.stamp(place) for place in judgement.places}
         named = self._anchors((), text, memory.type, memory.tier) if text else []
         return list((anchors | {anchor.ref: anchor for anchor in named}).values())
 
@@ -273,7 +290,7 @@ class Writing:
         text = "" if tier == KNOWLEDGE or type in _ANCHORED_AS_GIVEN else text
         if not refs and "`" not in text:
             return []
-        anchors = Anchoring(self._parts.workspace, self._judge.view).resolve(refs, text)
+        anchors = self._anchoring.resolve(refs, text)
         for anchor in anchors if tier == PROJECT and refs else ():
             if self._judge.view.source.ignores(anchor.path):
                 raise Refused(

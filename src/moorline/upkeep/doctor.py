@@ -144,8 +144,9 @@ class Doctor:
         workspace = self._parts.workspace
         if not (probes := self._parts.wiring.probes()):
             yield WARNING, "No agent has hooks or the MCP server. `moorline init` wires them."
-        for probe in probes:
+        for done, probe in enumerate(probes, 1):
             problem = probe.problem or _launch(probe, workspace.root)
+            workspace.progress(done, len(probes))
             subject = f"{probe.client} {probe.kind} in {probe.file}"
             yield (ERROR, f"{subject}: {problem}") if problem else (OK, f"{subject} answers.")
         for path in self._parts.wiring.git_gaps():
