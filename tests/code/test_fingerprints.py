@@ -146,7 +146,7 @@ GOLDEN = [
 
 @pytest.mark.parametrize(("path", "text", "name", "expected"), GOLDEN)
 def test_golden_fingerprints(code, path, text, name, expected):
-    """A failure means that stored memories would go stale: undo the change, or raise SCHEME."""
+    """A failure means that stored memories would go stale: undo the change, or add a scheme."""
     assert code.fingerprint(path, text, name) == expected
 
 

@@ -106,3 +106,26 @@ def test_the_stored_state_has_rows_in_every_table_and_names_every_part():
     assert set(re.findall(r'\.state\.migrate\("(\w+)"', sources)) == set(
         re.findall(r"schema_versions\" VALUES\('(\w+)'", dumps)
     )
+
+
+@pytest.mark.parametrize(
+    ("ref", "text", "fingerprint"),
+    [
+        ("a.sh::retry", ': "${TRIES:=3}"\nretry() { seq "$TRIES"; }\n', "1:54f685ee0c220e80"),
+        ("a.c::sum", "int sum(va_list ap) {\n  return f(va_arg(ap, char *), 3);\n}\n", "1:e0cd199312bcf8f6"),
+        ("a.cs::A.F", "class A {\n  int F() { var a = 1 $ 2; return 3; }\n}\n", "1:3ed891701c27eddc"),
+    ],
+)
+def test_a_stamp_of_the_first_scheme_is_judged_by_its_rules_with_no_commit(repo, ref, text, fingerprint):
+    path, anchor = ref.partition("::")[0], f"{{ref: '{ref}', fingerprint: '{fingerprint}'}}"
+    repo.write({path: text, ".moorline/memory/old.md": f"---\nx-moorline-anchors: [{anchor}]\n---\nOld.\n"})
+    memory = repo.open().memory
+    new = memory.remember("New.", anchors=[ref]).id
+    assert memory.find(new).anchors[0].fingerprint[2:] != fingerprint[2:]
+    assert memory.get("old").verdict == "fresh" and repo.cli("check").code == 0
+    repo.commit()
+    repo.write({path: text.replace("return", "return 1 +").replace("seq", "seq 2")})
+    assert [row["verdict"] for row in repo.cli("check", "--json").json["memories"]] == ["stale", "stale"]
+    assert re.search(r"(?m)^-.*(return|seq)", repo.cli("get", "old").out)
+    assert memory.verify("old").verdict == "fresh"
+    assert memory.find("old").anchors[0].fingerprint.startswith("2:")

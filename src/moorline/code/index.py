@@ -11,19 +11,20 @@ from moorline.base.progress import Progress
 from moorline.base.workspace import Workspace
 from moorline.code.cache import FactCache
 from moorline.code.directory import Directory
-from moorline.code.language import is_code, language_name
+from moorline.code.language import REVISED, is_code, language_name
 from moorline.code.layout import PARSE_LIMIT, File, Layout, join
 from moorline.code.sources import Source, WorkingTree
 from moorline.code.traces import Traces
 from moorline.code.values import (
     CHANGED,
+    FIRST_SCHEME,
     SAME,
+    SECOND_SCHEME,
     Comparison,
     Import,
     ImportGraph,
     Stamp,
     Symbol,
-    fingerprint,
     plain_lines,
     text_hash,
 )
@@ -51,7 +52,7 @@ class CodeIndex:
     def view(self, source: Source | None = None) -> "CodeView":
         source = source or WorkingTree(self._workspace)
         directory = self._directory if isinstance(source, WorkingTree) else Directory()
-        return CodeView(source, self._cache, self._roots, directory)
+        return CodeView(Layout(source, self._cache, self._roots), self._cache, directory)
 
     def build(self, progress: Progress | None = None) -> Indexed:
         """Cache the symbols and imports of every source file. Fingerprints wait until they are asked for."""
@@ -70,10 +71,10 @@ class CodeIndex:
 class CodeView:
     """The code as one operation sees it. A file is read once, so take a new view to see new edits."""
 
-    def __init__(self, source: Source, cache: FactCache, roots: Sequence[str], directory: Directory) -> None:
-        self.source = source
+    def __init__(self, layout: Layout, cache: FactCache, directory: Directory) -> None:
+        self.source = layout.source
         self._cache = cache
-        self._layout = Layout(source, cache, roots)
+        self._layout = layout
         self._traces = Traces(self._layout, cache)
         self._directory = directory
         self._saved = 0
@@ -84,6 +85,18 @@ class CodeView:
         from moorline.code.stamps import Stamps
 
         return Stamps(_names(self._layout))
+
+    @cached_property
+    def _as_first(self) -> "CodeView":
+        layout = Layout(self.source, self._cache, self._layout.roots, as_first=True)
+        return CodeView(layout, self._cache, self._directory)
+
+    def _is_earlier(self, path: str, fingerprint: str) -> bool:
+        return (
+            not self._layout.as_first
+            and fingerprint.startswith(FIRST_SCHEME)
+            and _scheme(path) != FIRST_SCHEME
+        )
 
     def _save(self) -> None:
         """A long job writes in ever larger batches. The few facts that it leaves wait for the next one."""
@@ -143,16 +156,18 @@ class CodeView:
         """How a symbol looks now, or with no name the whole file. None where there is no such thing."""
         file, stamp = self._layout.file(path), None
         if file and not name:
-            stamp = Stamp(fingerprint(file.digest("").own), _names_hash(file))
+            stamp = Stamp(file.digest("").own, _names_hash(file))
         elif file and name in file.table.kinds:
             stamp = self._stamps.stamp(file, name)
         elif not name and (data := self._layout.read(path)) is not None:
-            stamp = Stamp(fingerprint(text_hash(data)))
+            stamp = Stamp(text_hash(data))
         self._save()
-        return stamp
+        return stamp and stamp._replace(fingerprint=_scheme(path) + stamp.fingerprint)
 
     def compare(self, path: str, name: str, stamp: Stamp) -> Comparison:
         """The detail continues a sentence that starts with the symbol's name."""
+        if self._is_earlier(path, stamp.fingerprint):
+            return self._as_first.compare(path, name, stamp)
         # With the file's content in the question, branches and worktrees do not replace each other's answers.
         question = (path, self._layout.content_hash(path), name, *stamp)
         answer = self._traces.answer(question, lambda: self._compare(path, name, stamp))
@@ -160,7 +175,12 @@ class CodeView:
         return Comparison(*answer)
 
     def compare_all(self, path: str, stamps: Sequence[tuple[str, str, str, str]]) -> Sequence[int]:
-        """Which of one file's rows, each a name and its stamp's fields, are not the same. Cached as one answer."""
+        """Which of one file's rows, each a name and its stamp's fields, are not the same.
+
+        They are all of one scheme, and are cached as one answer.
+        """
+        if self._is_earlier(path, stamps[0][1]):
+            return self._as_first.compare_all(path, stamps)
 
         def differing() -> list[int]:
             rows = enumerate(stamps)
@@ -172,11 +192,11 @@ class CodeView:
         return answer
 
     def _compare(self, path: str, name: str, stamp: Stamp) -> Comparison:
-        file = self._layout.file(path)
+        file, hashed = self._layout.file(path), stamp.fingerprint.partition(":")[2]
         if name and file and name in file.table.kinds:
-            return self._stamps.compare(file, name, stamp)
+            return self._stamps.compare(file, name, stamp._replace(fingerprint=hashed))
         if not name and (now := self.stamp(path)):
-            return SAME if now.fingerprint == stamp.fingerprint else CHANGED
+            return SAME if now.fingerprint == _scheme(path) + hashed else CHANGED
         if len(self._layout.read(path) or b"") > PARSE_LIMIT:
             return Comparison("changed", "is in a file over 2 MB, which is not parsed")
         hidden = file and file.imports()[0]
@@ -275,6 +295,10 @@ def _names(layout: Layout) -> "Names":
     from moorline.code.names import Names
 
     return Names(layout)
+
+
+def _scheme(path: str) -> str:
+    return SECOND_SCHEME if language_name(path) in REVISED else FIRST_SCHEME
 
 
 def _format(path: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from moorline.code.nodes import Node
 
@@ -32,6 +32,8 @@ _CODE = {
     "shell": "sh bash",
 }
 _DATA = {"json": "json jsonc", "yaml": "yaml yml", "toml": "toml", "markdown": "md markdown"}
+# Their fingerprints are of the second scheme. After one of these names, `AS_FIRST` means its earlier rules.
+REVISED, AS_FIRST = ("c", "cpp", "csharp", "shell"), "@1"
 _BY_ENDING = {ending: name for name, endings in (_CODE | _DATA).items() for ending in endings.split()}
 _CODE_ENDINGS = tuple(f".{ending}" for endings in _CODE.values() for ending in endings.split())
 
@@ -99,6 +101,9 @@ class Language(NamedTuple):
     prepare: Callable[[bytes], bytes] | None = None  # The same for every file, where no error would show it.
     # Where layout means nothing: the tokens of text that the grammar rejects. Else its every line counts.
     lex: Callable[[bytes], list[bytes]] | None = None
+    first_scheme: Mapping[
+        str, Any
+    ] = {}  # The fields that differed then, by which its fingerprints are judged.
 
 
 def language_name(path: str) -> str | None:
@@ -113,6 +118,6 @@ def is_code(path: str) -> bool:
 
 @cache
 def load_language(name: str) -> Language:
-    module, _, attribute = name.partition(".")
+    module, _, attribute = name.removesuffix(AS_FIRST).partition(".")
     language: Language = getattr(import_module(f"moorline.code.languages.{module}"), attribute or "LANGUAGE")
-    return language
+    return language._replace(**language.first_scheme) if name.endswith(AS_FIRST) else language

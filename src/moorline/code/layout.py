@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from moorline.base.files import digest
 from moorline.code.cache import FactCache
-from moorline.code.language import Language, Statement, language_name, load_language
+from moorline.code.language import AS_FIRST, REVISED, Language, Statement, language_name, load_language
 from moorline.code.sources import Source, folder_tree, ignore_files, is_ignored
-from moorline.code.values import SCHEME, Symbol, plain_lines
+from moorline.code.values import Symbol, plain_lines
 
 if TYPE_CHECKING:
     from moorline.code.parsing import Parsed
 
 PARSE_LIMIT = 2 * 1024 * 1024
 # Part of every cache key. Raise it when the same bytes would give other facts or verdicts.
-REVISION = f"{SCHEME}.6"
+REVISION = "7"
 # A syntax tree takes some thirty times the room of its source.
 _PARSED_BYTES_KEPT = 1_500_000
 # A probe is one question to the source: one of these letters, then a path.
@@ -156,9 +156,19 @@ class Layout:
     """What resolvers see. Only `files` lists the repository: what a hook needs must probe instead."""
 
     def __init__(
-        self, source: Source, cache: FactCache, roots: Sequence[str], *, listed: bool = False
+        self,
+        source: Source,
+        cache: FactCache,
+        roots: Sequence[str],
+        *,
+        listed: bool = False,
+        as_first: bool = False,
     ) -> None:
-        """With `listed`, what git ignores does not exist, no file is held in memory and nothing is traced."""
+        """With `listed`, what git ignores does not exist, no file is held in memory and nothing is traced.
+
+        With `as_first`, every language has the rules of the first scheme.
+        """
+        self.as_first = as_first
         self.roots = roots
         self.broken: set[str] = set()  # Build files that a resolver could not understand.
         self.probes: set[str] = set()
@@ -253,6 +263,8 @@ class Layout:
         language = language_name(path)
         if not language or (data := self.read(path)) is None or len(data) > PARSE_LIMIT:
             return None
+        if self.as_first and language in REVISED:
+            language += AS_FIRST
         if self._listed:
             return File(path, data, digest(data), language, self._cache, self._trees)
         if path not in self._files:

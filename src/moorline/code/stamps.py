@@ -6,7 +6,7 @@ from functools import partial
 from moorline.base.files import digest
 from moorline.code.layout import File, remembered
 from moorline.code.names import Names, Target
-from moorline.code.values import CHANGED, FUNCTIONS, SAME, Comparison, Stamp, fingerprint
+from moorline.code.values import CHANGED, FUNCTIONS, SAME, Comparison, Stamp
 
 # A stamp's `members` and `calls` are entries with a space between: a name, a mark and a short hash.
 # The entry with no name is a class's header.
@@ -15,6 +15,8 @@ _SHORT = 6
 
 
 class Stamps:
+    """Here a fingerprint is the hash alone, with no scheme before it."""
+
     def __init__(self, names: Names) -> None:
         self.names = names
         self.layout = names.layout
@@ -24,7 +26,7 @@ class Stamps:
             members = self._members(file, name)
             return Stamp(_of_class(members), _pack(members), _pack(self._outside(file, name)))
         calls = {use: _FUNCTION + self._joint_hash(found) for use, found in self._run_by(file, name).items()}
-        return Stamp(fingerprint(self._hash(file, name)), calls=_pack(self._outside(file, name) | calls))
+        return Stamp(self._hash(file, name), calls=_pack(self._outside(file, name) | calls))
 
     def _run_by(self, file: File, name: str) -> dict[str, list[Target]]:
         """The functions that a symbol calls, passes on, or reads as properties, by the names that it gives them."""
@@ -51,7 +53,7 @@ class Stamps:
         if file.table.kinds[name] == "class":
             if (verdict := self._compare_class(file, name, stamp)) != SAME:
                 return verdict
-        elif fingerprint(self._hash(file, name)) != stamp.fingerprint:
+        elif self._hash(file, name) != stamp.fingerprint:
             return CHANGED
         for use, mark, before in _unpack(stamp.calls):
             if mark == _IMPORT:
@@ -159,7 +161,7 @@ def _origin(file: File, local: str) -> str:
 
 def _of_class(members: dict[str, str]) -> str:
     """Covers every member, so that a stamp that has lost its `members` errs towards stale."""
-    return fingerprint(digest(" ".join(name + entry for name, entry in sorted(members.items())), 16))
+    return digest(" ".join(name + entry for name, entry in sorted(members.items())), 16)
 
 
 def _pack(entries: dict[str, str]) -> str:

@@ -4,8 +4,8 @@ from typing import Literal, NamedTuple
 
 from moorline.base.files import digest
 
-# Stored in every fingerprint. Raise it when a grammar or a rule changes what unchanged code hashes to.
-SCHEME = 1
+# A fingerprint starts with its language's scheme, which rises when unchanged code hashes to something else.
+SCHEMES = FIRST_SCHEME, SECOND_SCHEME = "1:", "2:"
 FUNCTIONS = ("function", "method")
 
 State = Literal["same", "suspect", "changed", "gone"]
@@ -39,10 +39,6 @@ class Comparison(NamedTuple):
 
 SAME = Comparison("same")
 CHANGED = Comparison("changed", "changed")
-
-
-def fingerprint(hashed: str) -> str:
-    return f"{SCHEME}:{hashed}"
 
 
 class Import(NamedTuple):

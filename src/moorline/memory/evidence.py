@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from moorline.base.files import digest
 from moorline.base.redaction import redact
+from moorline.code.values import SAME, Stamp
 from moorline.memory.line_ranges import lines_fingerprint, plain_lines
 from moorline.memory.record import Anchor, Memory
 from moorline.memory.results import Evidence
@@ -89,10 +90,9 @@ def _candidates(anchor: Anchor, git: Git) -> Iterator[str]:
 def _matches(anchor: Anchor, view: CodeView) -> bool:
     if anchor.lines:
         return lines_fingerprint(_range(anchor, view.source.read(anchor.path) or b"")) == anchor.fingerprint
-    stamp = view.stamp(anchor.path, anchor.name)
-    return stamp is not None and (stamp.fingerprint, stamp.calls) == (
-        anchor.fingerprint,
-        anchor.calls or stamp.calls,
+    return (
+        view.compare(anchor.path, anchor.name, Stamp(anchor.fingerprint, anchor.members, anchor.calls))
+        == SAME
     )
 
 

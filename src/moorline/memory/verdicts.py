@@ -76,19 +76,18 @@ class Judge:
 
         This asks once for each file, so most of a large store is never loaded.
         """
-        from moorline.code.values import SCHEME
+        from moorline.code.values import SCHEMES
 
-        unsure, scheme = set[int](), f"{SCHEME}:"
-        done = 0
+        unsure, done = set[int](), 0
         for path, group in groupby(claims, itemgetter(1)):
-            stamped = []
+            by_scheme: dict[str, list[Claim]] = {scheme: [] for scheme in SCHEMES}
             for claim in group:
                 done += 1
-                if claim[3].startswith(scheme):
-                    stamped.append(claim)
-                else:
+                if (stamped := by_scheme.get(claim[3][:2])) is None:
                     unsure.add(claim[0])
-            if stamped:
+                else:
+                    stamped.append(claim)
+            for stamped in filter(None, by_scheme.values()):
                 differing = self.view.compare_all(path, [claim[2:] for claim in stamped])
                 unsure.update(stamped[place][0] for place in differing)
             self._parts.workspace.progress(done, len(claims))
@@ -122,11 +121,11 @@ class Judge:
         return MOVED, f"is now at {place}", place
 
     def _code(self, anchor: Anchor) -> tuple[str, ...]:
-        from moorline.code.values import SCHEME, Stamp
+        from moorline.code.values import SCHEMES, Stamp
 
         path, name = anchor.path, anchor.name
         stamp: Stamp | None = Stamp(anchor.fingerprint, anchor.members, anchor.calls)
-        if not anchor.fingerprint.startswith(f"{SCHEME}:"):
+        if not anchor.fingerprint.startswith(SCHEMES):
             past = self.view_at(anchor.commit)
             stamp = past.stamp(path, name) if past else None
         if stamp is None:

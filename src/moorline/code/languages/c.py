@@ -163,4 +163,5 @@ LANGUAGE = Language(
     enclosure=_enclosure,
     prepare=prepare,
     lex=common.lex,
+    first_scheme={"lex": None},
 )

@@ -138,4 +138,5 @@ LANGUAGE = Language(
     implicit_members=True,
     prepare=_with_every_branch,
     lex=common.lex,
+    first_scheme={"lex": None},
 )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from moorline.code.language import Definition, Language, Preceding
+from moorline.code.language import Definer, Definition, Language, Preceding
 from moorline.code.languages.common import function, mentions
 from moorline.code.nodes import Node, child, children, descendants, field_text, operands, raw, text
 from moorline.code.tokens import Part, Syntax, kinds, nest, split_at
@@ -78,6 +78,11 @@ def _case_item(node: Node) -> list[Part]:
     return nest(node.type, [part for part in node.children if part.type not in ("(", ";;")])
 
 
+_DEFINITIONS: dict[str, Definer] = {
+    "function_definition": function,
+    **dict.fromkeys(("variable_assignment", "variable_assignments", "declaration_command"), _variables),
+}
+
 LANGUAGE = Language(
     grammar="tree_sitter_bash.language",
     syntax=Syntax(
@@ -97,14 +102,11 @@ LANGUAGE = Language(
         names=kinds("variable_name word"),
         calls={"command": lambda node: child(node.child_by_field_name("name"), "word")},
     ),
-    definitions={
-        "function_definition": function,
-        "command": _defaults,
-        **dict.fromkeys(("variable_assignment", "variable_assignments", "declaration_command"), _variables),
-    },
+    definitions={**_DEFINITIONS, "command": _defaults},
     containers=kinds("""program compound_statement list if_statement elif_clause else_clause case_statement case_item
         redirected_statement"""),
     # The grammar needs a `;` in `esac then`, which shfmt leaves out.
     respell=lambda source: re.sub(rb"\b(esac|fi|done) (?=(?:then|do|done|fi|else)\b)", rb"\1;", source),
     restart=rb"[ \t]*(?:function +[\w:.-]+|[\w:.-]+ *\(\))",
+    first_scheme={"definitions": _DEFINITIONS, "respell": None},
 )
