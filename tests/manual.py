@@ -20,7 +20,6 @@ NOT_RUN = {
     "pipx install": "It needs a package index. tests/upkeep installs a real copy.",
     "pip install": "The same.",
     "moorline app --lan": "It would open this machine to its network.",
-    "python benchmarks/": "Benchmarks take public data sets, and minutes.",
 }
 _USUAL_ADDRESS = "http://127.0.0.1:7439"
 _ID = r"\b[a-z]?[0-9a-f]{7,}\b"

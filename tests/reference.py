@@ -18,12 +18,17 @@ Exit 0: fine. 1: a check failed. 2: refused or bad usage, with one line that nam
 def commands(context):
     for name in context.command.list_commands(context):
         child = click.Context(context.command.get_command(context, name), context, name)
-        yield from commands(child) if isinstance(child.command, click.Group) else [child]
+        is_group = isinstance(child.command, click.Group)
+        if not is_group or child.command.invoke_without_command:
+            yield child
+        if is_group:
+            yield from commands(child)
 
 
 def section(context):
     command = context.command
-    usage = " ".join([context.command_path, *command.collect_usage_pieces(context)[1:]])
+    arguments = [] if isinstance(command, click.Group) else command.collect_usage_pieces(context)[1:]
+    usage = " ".join([context.command_path, *arguments])
     records = filter(None, (option.get_help_record(context) for option in command.params))
     rows = [
         f"- `{flags}`{f': {text}' * bool(text)}"

@@ -198,3 +198,8 @@ def test_a_rule_for_a_misspelt_agent_is_reported(project):
     project.rules.add("Be brief.", agents=["claude-code", "codex", "mine"])
     [finding] = project.wiring.findings(WorkingTree(project.workspace))
     assert "claude-code" in finding.message and finding.severity == "warning"
+
+
+def test_an_imported_block_of_code_is_listed_by_what_it_says(repo):
+    repo.write({"AGENTS.md": "# Build\n\n```\nmake test\n```\n"})
+    assert repo.cli("sync", "--import", "--dry-run").out == "AGENTS.md:3  ``` make test ```\n"

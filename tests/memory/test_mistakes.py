@@ -169,7 +169,7 @@ def test_a_fact_that_names_no_known_symbol_is_said_to_be_unanchored(repo):
 def test_a_name_that_fits_several_symbols_comes_with_the_anchors_to_choose_from(repo, project):
     repo.write({"shop/mail.py": "class Letter:\n    def sign(self):\n        pass\n"})
     choices = [line.split() for line in repo.cli("remember", "`sign` is slow.").out.splitlines()[2:]]
-    assert sorted(ref for _, ref in choices) == ["shop/mail.py::Letter.sign", "shop/webhooks.py::sign"]
+    assert [ref for _, ref in choices] == ["shop/webhooks.py::sign", "shop/mail.py::Letter.sign"]
     saved = repo.cli("remember", "`sign` is slow.", *choices[0], "--json").json
     assert (saved["anchors"], saved["choices"], project.memory.list().total) == ([choices[0][1]], [], 1)
 

@@ -50,7 +50,7 @@ def sync(project: Project, import_: bool, dry_run: bool, files: tuple[str, ...])
         wired = project.wiring.sync(dry_run=dry_run)
         return Reply(wired, [*_changes(wired), *_left(wired)], not wired.skipped)
     imported = project.wiring.import_instructions(files, dry_run=dry_run)
-    lines = [f"{each.path}:{each.line}  {each.text.splitlines()[0][:80]}" for each in imported]
+    lines = [f"{each.path}:{each.line}  {' '.join(each.text.split())[:80]}" for each in imported]
     if imported and not dry_run:
         lines.append(f"Proposed {len(imported)}. Review them in `moorline inbox`, then delete the originals.")
     return Reply({"proposals": imported}, lines or ["No new instructions were found."])

@@ -159,7 +159,8 @@ class Anchoring:
         for name in [name for name, symbols in found.items() if not symbols and "." in name]:
             module, _, tail = name.partition(".")
             found[name] = [s for s in self._view.named(tail) if module in re.split(r"[/.]", s.path)[-3:-1]]
-        meanings = [list(dict.fromkeys(map(_ref, symbols))) for symbols in found.values()]
+        outermost_first = (sorted(each, key=lambda s: s.name.count(".")) for each in found.values())
+        meanings = [list(dict.fromkeys(map(_ref, symbols))) for symbols in outermost_first]
         sure = [each[0] for each in meanings if len(each) == 1]
         self.choices = [ref for each in meanings if len(each) > 1 for ref in each[:_MOST_CHOICES]]
         written_out = (Anchor(span.removesuffix("()")) for span in mentions.quoted if "::" in span)
