@@ -78,7 +78,7 @@ def _plugins(project: Project) -> Plugins:
 def _code(project: Project) -> CodeIndex:
     from moorline.code.index import CodeIndex
 
-    return CodeIndex(project.workspace, project.settings.get("code.source_roots"))
+    return CodeIndex(project.workspace, lambda: project.settings.get("code.source_roots"))
 
 
 def _model(project: Project) -> Model:

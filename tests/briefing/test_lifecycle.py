@@ -1,4 +1,5 @@
 import os
+import sys
 import time
 from functools import partial
 
@@ -238,6 +239,14 @@ def test_an_edit_looks_at_a_file_that_was_just_read_only_if_something_is_new(
     assert "Signing is weak." in before_edit()
     agent.send("PreCompact")
     assert DELIVER in before_edit()
+
+
+def test_a_read_that_was_cut_short_leaves_its_memories_to_the_edit(saved, agent, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Judge, "judge", lambda *_: sys.exit())
+        agent.read(HOOKS)
+    call = {"file_path": HOOKS, "old_string": "def", "new_string": "def"}
+    assert DELIVER in agent.send("PreToolUse", tool_name="Edit", tool_input=call).context
 
 
 def test_a_private_memory_is_labelled(project, agent):

@@ -55,7 +55,7 @@ def test_a_script_imports_its_siblings_but_not_itself(code):
 
 def test_source_roots_can_be_set(code):
     assert code.imports({"a.py": "import far", "odd/place/far.py": ""}, "a.py") == {"far": "external far"}
-    assert CodeIndex(code.workspace, ["./odd/place/"]).view().imports("a.py")[0].targets == (
+    assert CodeIndex(code.workspace, lambda: ["./odd/place/"]).view().imports("a.py")[0].targets == (
         "odd/place/far.py",
     )
 
@@ -217,3 +217,14 @@ def test_a_bare_ampersand_in_jsx_is_no_syntax_error(code, path):
     assert code.write({path: text}).graph().unparsable == []
     assert code.after({path: text}, {path: (" c=", "\n  c=")}, f"{path}::f").state == "same"
     assert code.after({path: text}, {path: ("1&b", "1+b")}, f"{path}::f").state == "changed"
+
+
+def test_two_languages_with_a_namespace_of_one_name_keep_their_own(code):
+    files = {
+        "A.java": "import Shop.Cart;",
+        "java/Cart.java": "package Shop;\nclass Cart {}",
+        "b.php": "<?php\nuse Shop\\Cart;",
+        "php/Cart.php": "<?php\nnamespace Shop;\nclass Cart {}",
+    }
+    targets = [found.targets for found in code.write(files).graph().imports]
+    assert targets == [("java/Cart.java",), ("php/Cart.php",)]

@@ -213,6 +213,23 @@ main.open_project = open_project"""
         said, _ = self.overdue(repo, project, payload(repo, "claude", "before_shell"), stuck)
         assert "took too long" in json.loads(said)["reason"]
 
+    def test_what_was_marked_as_told_while_the_fault_was_logged_is_given(self, repo, project, noted):
+        late = """
+import threading
+logging, told, answer = threading.Event(), threading.Event(), main.answer
+main._log = lambda *_: (logging.set(), told.wait())
+def late(event, if_overdue):
+    if_overdue(main.Answer()); logging.wait(); answer(event, if_overdue); told.set(); main.time.sleep(9999)
+main.answer = late"""
+        done = run(repo, payload(repo, "claude", "start"), setup=late, MOORLINE_HOOK_SECONDS="0")
+        assert noted.encode() in done.stdout
+
+    def test_the_end_of_a_session_waits_for_a_slow_git(self, repo, project):
+        slow = "main._OVERHEAD_SECONDS, main.WORKING_SECONDS = 1, 9999\n"
+        slow += "main.open_project = lambda *_, **__: (main.time.sleep(0.5), main.os._exit(7))"
+        event = payload(repo, "claude", "start", hook_event_name="SessionEnd")
+        assert run(repo, event, setup=slow, MOORLINE_HOOK_SECONDS="").returncode == 7
+
     def test_the_stages(self, repo, noted):
         """Once the guard has passed a call, running out of time neither denies it nor loses what was told."""
         stages = []

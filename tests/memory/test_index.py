@@ -96,3 +96,21 @@ def test_catching_up_reports_progress(repo, project):
     project.workspace.progress = lambda *step: heard.append(step)
     project.gate.check()
     assert heard == [(250, 300), (300, 300), (300, 300)]
+
+
+def test_a_copy_of_the_index_that_was_killed_halfway_is_cleared_away(repo, project, tmp_path):
+    project.memory.remember("Delivery gives up.")
+    repo.git("worktree", "add", "-q", tmp_path / "other")
+    with Repo(tmp_path / "other").open() as other:
+        half = other.workspace.local_dir / "cache" / project.workspace.index.path.with_suffix(".1.db").name
+        half.parent.mkdir(parents=True)
+        half.touch()
+        assert other.workspace.index.path.exists() and not half.exists()
+
+
+def test_a_running_server_follows_a_change_of_source_roots(repo, project):
+    repo.write({"odd/place/far.py": "N = 1\n", "a.py": "from far import N\ndef f():\n    return N\n"})
+    assert project.memory.remember("Before.", anchors=["sign"]) and project.memory.list().total == 1
+    repo.open().settings.write({"code.source_roots": ["odd/place"]})
+    id = repo.open().memory.remember("It gives one.", anchors=["a.py::f"]).id
+    assert project.memory.get(id).verdict == "fresh"

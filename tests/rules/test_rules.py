@@ -220,3 +220,14 @@ def test_letter_case_is_ignored_where_the_disk_ignores_it(repo, project, monkeyp
         monkeypatch.setattr(paths, "DISK_IGNORES_CASE", ignores)
         monkeypatch.setattr(guards, "DISK_IGNORES_CASE", ignores)
         assert bool(project.guards.policy().write_denial(Write(shouted))) == ignores
+
+
+def test_a_rule_that_another_process_indexes_at_the_same_moment_stays_in_force(repo, project, monkeypatch):
+    by_hand(repo, "type: rule\nx-moorline-guard: {commands: [make deploy]}")
+    assert project.rules.compiled()
+    repo.replace(FILE, "limits", "deploys")
+    load = project.memory.catalog.load
+    with monkeypatch.context() as patch:
+        patch.setattr(project.memory.catalog, "load", lambda keys: repo.cli("get", "mine") and load(keys))
+        project.rules.compiled()
+    assert "deploys alone" in repo.open().actions.command("make deploy").reason

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-import time
+from collections import defaultdict
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 # They say where imports lead, whatever those are called.
 _BUILD_FILES = (".gemspec", "Package.swift")
-_LISTING_SECONDS = 3600
 
 
 def added_violation(parts: Parts, policy: Policy, path: str, content: bytes) -> Violation | None:
@@ -59,34 +58,16 @@ class _Likely(WorkingTree):
 
     @cached_property
     def _likely(self) -> list[str]:
-        # An older listing serves, since it only says which folders to look in.
-        version = f"{self._workspace.refs.head()} {time.time() // _LISTING_SECONDS}"
-        places, build_files = self._workspace.derived("places", version, self._places)
-        found = set(build_files)
+        paths = super().files()
+        found = {path for path in paths if path.endswith(_BUILD_FILES)}
+        by_stem, by_folder = defaultdict(set), defaultdict(set)
+        for path in paths:
+            folder, _, name = path.rpartition("/")
+            by_stem[name.partition(".")[0]].add(path)
+            by_folder[folder.rpartition("/")[2]].add(path)
         for spec in self._specs:
-            words = set(re.findall(r"[^./\\]+", spec))
-            folders = [*{folder for word in words for folder in places.get(word, ())}]
-            named, inside = set(), set()
-            for folder in folders:
-                is_named = folder.rpartition("/")[2] in words
-                for name, is_folder in self.entries(folder).items():
-                    path = f"{folder}/{name}" if folder else name
-                    if is_folder:
-                        folders += [path] if name in words and path not in folders else []
-                    elif name.partition(".")[0] in words:
-                        named.add(path)
-                    if is_named and not is_folder:
-                        inside.add(path)
+            words = re.findall(r"[^./\\]+", spec)
+            named, inside = ({path for word in words for path in by[word]} for by in (by_stem, by_folder))
             # With no class of that name in its package, it is a function, a namespace or `*`.
             found |= named if named & inside else named | inside
         return sorted(found)
-
-    def _places(self) -> tuple[dict[str, list[str]], list[str]]:
-        """For each name, the folders that have it or hold a file with it; and the build files."""
-        places: dict[str, dict[str, None]] = {}
-        for path in (paths := super().files()):
-            folder, _, name = path.rpartition("/")
-            for word in (name.partition(".")[0], folder.rpartition("/")[2]):
-                places.setdefault(word, {})[folder] = None
-        build_files = [path for path in paths if path.endswith(_BUILD_FILES)]
-        return {word: list(folders) for word, folders in places.items()}, build_files

@@ -10,7 +10,6 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from moorline.base.files import digest
-from moorline.code.index import CodeIndex
 from moorline.code.layout import REVISION
 from moorline.code.sources import Overlay, Source
 from moorline.code.values import Import, ImportGraph
@@ -46,9 +45,7 @@ def _hash(data: bytes | None) -> str:
 def graph_of(parts: Parts, source: Source, paths: list[str], progress: Progress | None) -> ImportGraph:
     """As `CodeView.graph`. `paths` are sorted."""
     db, kind = parts.workspace.index.migrate("graphs", _SCHEMA), type(source).__name__
-    roots = parts.settings.get("code.source_roots")
-    # Not the project's own, which in a long-lived process may have older roots than the question names.
-    view = CodeIndex(parts.workspace, roots).view
+    roots, view = parts.code.roots, parts.code.view
     question = digest("\0".join([REVISION, *roots, "", *source.files(), "", *paths]))
     if kept := db.value("SELECT value FROM graphs WHERE source = ? AND question = ?", [kind, question]):
         hashes, consulted, (rows, *lists) = json.loads(kept)

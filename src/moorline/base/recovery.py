@@ -25,9 +25,6 @@ def start_index(path: Path, main: Path) -> None:
     """Clear other versions away. A linked worktree begins with the main one's index, as if it switched branch."""
     aside = path.with_suffix(f".{os.getpid()}.db")
     with suppress(OSError, sqlite3.Error):
-        for old in path.parent.glob("index-*"):
-            if not old.name.startswith(f"{path.stem}."):
-                old.unlink()
         if main.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             aside.touch(mode=0o600)
@@ -35,8 +32,11 @@ def start_index(path: Path, main: Path) -> None:
                 copy.execute("PRAGMA synchronous = OFF")
                 original.backup(copy)
             os.link(aside, path)  # Unlike a rename, this leaves one that another process has just made.
-    with suppress(OSError):
-        aside.unlink()
+    # Also any copy that a hook was ended in the middle of.
+    for other in path.parent.glob("index-*"):
+        if not other.name.startswith(path.name):
+            with suppress(OSError):
+                other.unlink()
 
 
 def _reading(path: Path) -> closing[sqlite3.Connection]:

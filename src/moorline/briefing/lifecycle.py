@@ -143,11 +143,7 @@ class _Moment:
         # Where nothing can be said yet, an edit's memories are still judged, to know what the edit changes.
         if not event.can_inject and not event.edits:
             return ""
-        text = self._give(self._about(self._inside(event.paths), edit=bool(event.edits)), "file")
-        if event.paths and not event.edits:
-            # Reading changes nothing, so the event after it need not look again.
-            self._ledger.write(MARK, {self._opened: digest(str(event.paths))})
-        return text
+        return self._tell_about(self._inside(event.paths), edit=bool(event.edits))
 
     def after_tool(self) -> str:
         event = self._event
@@ -162,29 +158,38 @@ class _Moment:
         answered = self._marks.get(self._opened) == digest(str(event.paths)) and not edit
         if lessons.items or answered or not event.can_inject:
             return self._give(lessons, "failure")
-        return self._give(self._about(paths, edit=edit), "file")
+        return self._tell_about(paths, edit=edit)
 
     def _inside(self, paths: Sequence[str]) -> list[str]:
         workspace, cwd = self._parts.workspace, Path(self._event.cwd or os.getcwd())
         return [path for given in paths if (path := workspace.relative(given, cwd)) and path != "."]
 
-    def _about(self, paths: list[str], *, edit: bool) -> Gathered:
-        parts, lots = self._parts, []
+    def _tell_about(self, paths: list[str], *, edit: bool) -> str:
+        parts, lots, states = self._parts, [], {}
+        is_before = self._event.moment == "before_tool"
         if edit:
             lots += [gather.for_locks(parts, path, self._session) for path in paths]
         for path in paths[:_MOST_PATHS]:
             key, state = f"file:{digest(path, 12)}", self._state_of(path)
             # An edit mostly follows a read, which said all that there is. The event after the edit looks again.
-            if edit and self._event.moment == "before_tool" and self._ledger.read(TOLD).get(key) == state:
+            if edit and is_before and self._ledger.read(TOLD).get(key) == state:
                 continue
-            self._ledger.write(TOLD, {key: state})
+            states[key] = state
             lots.append(found := gather.for_path(parts, path, parts.settings.get("context.file_budget")))
             if self._recorder.active and found.items:
                 # What is stale in a file that the session has changed may be its own doing.
                 ours = self._recorder.log.has(self._session, "edit", path)
                 met = {i.key: i.value for i in found.items if i.memory and not (ours and i.value == STALE)}
                 self._ledger.write(FIRST_VERDICT, met, keep=True)
-        return gather.together(*lots)
+        if not states:
+            return self._give(gather.together(*lots), "file")
+        # Last and together, so that a hook which is cut short has marked nothing as told.
+        with self._ledger.state.transaction():
+            self._ledger.write(TOLD, states)
+            if is_before and not edit:
+                # Reading changes nothing, so the event after it need not look again.
+                self._ledger.write(MARK, {self._opened: digest(str(self._event.paths))})
+            return self._give(gather.together(*lots), "file")
 
     def _state_of(self, path: str) -> str:
         """Changes with the file, and when a memory or a rule is saved."""

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -43,20 +43,25 @@ class Indexed(NamedTuple):
 
 
 class CodeIndex:
-    def __init__(self, workspace: Workspace, source_roots: Iterable[str] = ()) -> None:
+    def __init__(self, workspace: Workspace, source_roots: Callable[[], Iterable[str]] = tuple) -> None:
+        """The roots are asked for at each view, since a server outlives a change of settings."""
         self._workspace = workspace
-        self._roots = tuple(join("", root.replace("\\", "/")) for root in source_roots)
+        self._source_roots = source_roots
         self._cache = FactCache(workspace)
         self._directory = Directory()
+
+    @property
+    def roots(self) -> tuple[str, ...]:
+        return tuple(join("", root.replace("\\", "/")) for root in self._source_roots())
 
     def view(self, source: Source | None = None) -> "CodeView":
         source = source or WorkingTree(self._workspace)
         directory = self._directory if isinstance(source, WorkingTree) else Directory()
-        return CodeView(Layout(source, self._cache, self._roots), self._cache, directory)
+        return CodeView(Layout(source, self._cache, self.roots), self._cache, directory)
 
     def build(self, progress: Progress | None = None) -> Indexed:
         """Cache the symbols and imports of every source file. Fingerprints wait until they are asked for."""
-        layout = Layout(WorkingTree(self._workspace), self._cache, self._roots, listed=True)
+        layout = Layout(WorkingTree(self._workspace), self._cache, self.roots, listed=True)
         files = symbols = unparsable = 0
         for _, file in _code_files(layout, layout.files, progress):
             files += 1

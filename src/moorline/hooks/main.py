@@ -24,6 +24,8 @@ WAIT_SECONDS = 0.3
 GUARD_SECONDS = HOOK_SECONDS - 5
 # A hook that waits is ended after a second. One that is merely slow should still give its context.
 WORKING_SECONDS = 5
+# These list what changed, and git's work looks like waiting. Cut short, they would lose a checkpoint.
+_ASKING_GIT = ("stop", "compact", "end")
 # Of a hook's time, what starting the interpreter and logging a fault may take.
 _OVERHEAD_SECONDS = 0.15
 # How long the writer may pause before the event counts as incomplete.
@@ -52,14 +54,18 @@ def _run(client: Client, deadline: Deadline) -> Output:
     if not (event := client.parse(payload)):
         return Output(client.silence)
 
+    fallbacks: list[Answer] = []
+
+    def overdue() -> Output:
+        cure = f"Run `moorline index`, or raise {SECONDS_VARIABLE}."
+        _log(event, Refused(f"It was stopped after {time.monotonic() - started:.0f} s. {cure}"))
+        return client.render(event, fallbacks[-1])  # The work has gone on meanwhile.
+
     def if_overdue(fallback: Answer) -> None:
+        fallbacks.append(fallback)
         seconds = GUARD_SECONDS if fallback.deny else _allowed_seconds()
-
-        def overdue() -> Output:
-            cure = f"Run `moorline index`, or raise {SECONDS_VARIABLE}."
-            _log(event, Refused(f"It was stopped after {time.monotonic() - started:.0f} s. {cure}"))
-            return client.render(event, fallback)
-
+        if event.moment in _ASKING_GIT:
+            seconds = max(seconds, WORKING_SECONDS)
         deadline.set(started + seconds - _OVERHEAD_SECONDS, overdue, started + WORKING_SECONDS)
 
     return client.render(event, answer(event, if_overdue))

@@ -92,7 +92,8 @@ class Rules:
         catalog.refresh()
         places = catalog.places(catalog.keys(type=RULE_TYPES, status=STABLE))
         # A stamp changes with its file, so a hook reads no rule unless one was edited.
-        stamps = (f"{tier}/{id}:{catalog.shelves[tier].stamp(id)}" for tier, id in places.values())
+        # With the keys, a list that lacks a rule which another process was indexing anew is not used again.
+        stamps = (f"{key}:{catalog.shelves[tier].stamp(id)}" for key, (tier, id) in places.items())
         if (version := " ".join(stamps)) != self._kept[0]:
 
             def compile_all() -> builtins.list[Compiled]:
