@@ -1,6 +1,5 @@
 """Making worktrees, many at once, and removing them with nothing lost."""
 
-import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -10,9 +9,8 @@ import pytest
 
 from moorline.base.errors import Refused
 from moorline.base.workspace import Workspace
-from moorline.runs import spares
 from moorline.runs.worktrees import Worktree, place_for
-from tests.runs.crew import HONEST, PYTHON, failures
+from tests.runs.crew import HONEST
 from tests.scratch import Repo
 
 
@@ -101,33 +99,3 @@ def test_worktrees_come_and_go_in_parallel_while_the_config_is_locked(crew):
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(add, range(8))) == [f"## moorline/r{number}" for number in range(8)]
     assert crew.worktrees() == 8
-
-
-def test_a_large_store_is_handed_on_with_nothing_that_a_run_left_in_it(crew, monkeypatch):
-    monkeypatch.setattr(spares, "LEAST_MEMORIES", 1)
-    kept, edited, removed = (
-        f".moorline/memory/{crew.project.memory.remember(text).id}.md"
-        for text in ("Sales tax is due monthly.", "Sales tax has one rate.", "`deliver` tries thrice.")
-    )
-    look = f"import os; open('.moorline/memory/left.md', 'x'); print(os.stat({kept!r}).st_ctime_ns)"
-    crew.configure(checks=[f'{PYTHON} -S -c "{look}"'])
-    first = crew.run(
-        HONEST
-        + "memory().remember('Sales tax is a zebra.'); memory().remember('Sales tax okapi.', type='task')\n"
-        f"git('update-index', '--skip-worktree', {edited!r}); replace({edited!r}, 'one rate', 'no giraffe')\n"
-        f"memory().recall('tax'); os.remove({removed!r})"
-    )
-    stamp = os.stat(Path(first.worktree, kept)).st_ctime_ns
-    crew.runs.discard(first.id)
-
-    second = crew.run("replace('shop/limits.py', '3', '5')")
-    assert os.stat(Path(second.worktree, kept)).st_ctime_ns == stamp
-    assert "one rate" in crew.prompts[1] and not {"zebra.", "okapi.", "giraffe."} & {*crew.prompts[1].split()}
-    assert crew.repo.git("diff", "--name-only", second.base, second.commit) == "shop/limits.py"
-    assert list(failures(second)) == ["memories"]
-    said = [[e.text for e in crew.runs.log(run.id).events if e.kind == "output"] for run in (first, second)]
-    assert said[0] == said[1] != []
-
-    crew.runs.discard(second.id)
-    crew.project.retention.prune(force=True)
-    assert not list(Path(second.worktree).parent.rglob("*.md"))

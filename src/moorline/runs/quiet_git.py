@@ -14,7 +14,6 @@ _SETTINGS = {
     "core.fsmonitor": "false",
     "core.longpaths": "true",  # On Windows, a worktree's path is longer than the user's own.
     "core.useReplaceRefs": "false",
-    "core.splitIndex": "false",  # An index is one file, which can be handed to another worktree.
     "commit.gpgSign": "false",
     "merge.verifySignatures": "false",
     "rerere.enabled": "false",

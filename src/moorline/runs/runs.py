@@ -17,7 +17,7 @@ from moorline.runs.parts import Opener, Parts
 from moorline.runs.process import Watch
 from moorline.runs.records import ACTIVE, Check, Goal, Report, Run, reason_from
 from moorline.runs.terms import agent_named, available_agents, settings_at, terms_at
-from moorline.runs.worktrees import drop_spares, place_for
+from moorline.runs.worktrees import place_for
 
 
 class Runs(Desk[Run]):
@@ -130,8 +130,6 @@ class Runs(Desk[Run]):
     def prune(self, older_than: float, dry_run: bool = False) -> builtins.list[str]:
         """Forget the merged and discarded runs and goals that are this many seconds old. Kept work stays."""
         self._parts.actor.require_person("prune runs")
-        if not dry_run:
-            drop_spares(self._parts.workspace)
         goals = Ledger(self._parts.workspace, Goal)
         return goals.prune(older_than, dry_run) + self._ledger.prune(older_than, dry_run)
 

@@ -17,7 +17,6 @@ from moorline.base.redaction import find_secrets
 from moorline.base.refs import first_line
 from moorline.base.workspace import RUN_MARKER, Workspace
 from moorline.runs.quiet_git import QuietGit
-from moorline.runs.spares import Spare
 
 INCLUDE_FILE = ".worktreeinclude"
 # Maps the files that setup left in a worktree to their hashes. Its time stamp tells them from later work.
@@ -35,23 +34,6 @@ def place_for(workspace: Workspace, name: str) -> Path:
     return workspace.home / "worktrees" / digest(str(workspace.common_dir), 10) / name
 
 
-def _spare_places(workspace: Workspace, kind: str = "") -> tuple[Path, Path]:
-    """For memories and for their index: each on its own disk, since only a rename keeps the stamps of files."""
-    return place_for(workspace, "spare") / kind, workspace.state_dir / "cache" / "spare" / kind
-
-
-def _listing_lock(workspace: Workspace) -> FileLock:
-    # Adding a worktree reads every other one's files, and fails on any that is half written.
-    workspace.state_dir.mkdir(parents=True, exist_ok=True)
-    return FileLock(workspace.state_dir / "worktrees.lock")
-
-
-def drop_spares(workspace: Workspace) -> None:
-    with _listing_lock(workspace):
-        for place in _spare_places(workspace):
-            _remove(place)
-
-
 class Worktree:
     def __init__(self, workspace: Workspace, path: Path, owner: str, branch: str = "") -> None:
         """`owner` is the id that keeps what is saved here inside its run."""
@@ -62,8 +44,11 @@ class Worktree:
         self.path = path
         self.git = QuietGit(path)
         self.git_dir = workspace.common_dir / "worktrees" / path.name
-        # What an agent has worked in never serves a verdict.
-        self._spare = Spare(path, self.git_dir, _spare_places(workspace, "work" if branch else "check"))
+
+    def _listing_lock(self) -> FileLock:
+        # Adding a worktree reads every other one's files, and fails on any that is half written.
+        self._workspace.state_dir.mkdir(parents=True, exist_ok=True)
+        return FileLock(self._workspace.state_dir / "worktrees.lock")
 
     @property
     def exists(self) -> bool:
@@ -88,12 +73,11 @@ class Worktree:
             if self._branch and not shared.tip(self._branch):
                 shared.set_branch(self._branch, commit)
             start = [self._branch] if self._branch else ["--detach", commit]
-            with _listing_lock(self._workspace):
+            with self._listing_lock():
                 shared.run("worktree", "add", "--quiet", "--no-checkout", str(self.path), *start)
-                self._spare.take()
             # A sparse checkout is inherited, and would hide files from the agent and the checks.
             (self.git_dir / "info" / "sparse-checkout").unlink(missing_ok=True)
-            self._spare.check_out()
+            self.git.run("reset", "--quiet", "--hard")
         write_atomically(self.git_dir / RUN_MARKER, self._owner)
 
     def include(self) -> list[str]:
@@ -225,7 +209,7 @@ class Worktree:
             with suppress(OSError):
                 mark.unlink()
         # Not `git worktree prune`, which would also forget the user's worktrees on an absent disk.
-        with _listing_lock(self._workspace), self._spare.giving_back():
+        with self._listing_lock():
             _remove(self.git_dir)
         _remove(self.path)
 
