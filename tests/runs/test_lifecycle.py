@@ -212,3 +212,11 @@ def test_ctrl_c_cancels_a_run_and_says_how_to_go_on(crew):
     [run] = crew.runs.list()
     assert run.state == "cancelled" and f"runs retry {run.id}" in said[-1]
     assert "+def tax" in crew.runs.diff(run.id)
+
+
+def test_work_that_a_person_squashed_in_counts_as_merged(crew):
+    run = crew.run(HONEST + "memory().remember('Sales tax is due monthly.')")
+    crew.repo.git("merge", "--squash", run.branch)
+    crew.repo.commit()
+    assert crew.runs.merge(run.id).state == "merged"
+    assert [row.status for row in crew.project.memory.list().memories] == ["stable"]

@@ -131,7 +131,7 @@ class Desk(ABC, Generic[Record]):
             result = combine(self._parts, self._opener, record, target.head, standard, watch, confirm=True)
         except Conflict as conflict:
             raise Refused(f"{conflict} Nothing was changed. {if_apart}") from None
-        failed, landed = reason_from(result.checks), target.holds(record)
+        failed, landed = reason_from(result.checks), result.had_landed
         if failed and landed:
             reason = (
                 f"{target.branch} has the work already, and fails. {failed} Commit a fix, and merge again."

@@ -26,6 +26,7 @@ class Conflict(Refused):
 class Combined(NamedTuple):
     commit: str
     checks: list[Check]
+    had_landed: bool = False
 
 
 def combine(
@@ -49,9 +50,12 @@ def combine(
         git = checkout.git
         if not (has_landed or is_ahead) and (conflicts := checkout.merge(work.commit)):
             raise Conflict(f"{work.id} conflicts with what was committed since, in {_some(conflicts)}.")
+        tree = git.run("write-tree")
+        # A squash or a cherry-pick brings the work in without its commit.
+        has_landed |= confirm and tree == git.run("rev-parse", f"{onto}^{{tree}}")
         verb, parents = ("Confirm the drafts of", [onto]) if has_landed else ("Merge", [onto, work.commit])
         message = f"{verb} {work.id}: {subject_of(work.intent)}\n\nVerified by Moorline at {work.commit}.\n"
-        merged = final = onto if has_landed else git.commit_tree(git.run("write-tree"), parents, message)
+        merged = final = onto if has_landed else git.commit_tree(tree, parents, message)
         if confirm and drafts.confirm(checkout.path, git.changed(work.base, work.commit), parts.actor.name):
             git.run("add", "--update", MEMORY_FOLDER)
             final = git.commit_tree(git.run("write-tree"), parents, message)
@@ -59,7 +63,7 @@ def combine(
         git.run("update-ref", "HEAD", final)
         watch.say("stage", f"Verifying the merged result {final[:10]}.")
         if has_landed:
-            return Combined(final, run_commands(checkout, standard, watch))
+            return Combined(final, run_commands(checkout, standard, watch), had_landed=True)
         return Combined(final, verify(checkout, onto, merged, standard, opener, watch))
 
 
