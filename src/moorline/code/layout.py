@@ -60,7 +60,7 @@ def remembered(method: _Method) -> _Method:
 
     @wraps(method)
     def recall(self: Any, *arguments: Hashable) -> Any:
-        layout, key = self.layout, (method, type(self), *arguments)
+        layout, key = self.layout, (method, self.__class__, *arguments)
         if (entry := layout.memos.get(key)) is None:
             entry = layout.memos[key] = layout.traced(method, self, *arguments)
         if entry[1]:
