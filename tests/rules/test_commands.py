@@ -1,6 +1,7 @@
 """Commands are only ever judged here, never run."""
 
 import ntpath
+import os
 from types import SimpleNamespace
 
 import pytest
@@ -371,9 +372,35 @@ def test_an_agent_runs_moorline_only_as_itself(repo, agent, bare):
     assert denied_by(project, "env MOORLINE_AGENT=codex moorline forget abc") == "policy"
 
 
-def test_windows_drives_as_git_bash_and_cursor_write_them(monkeypatch):
+def test_windows_drives_as_shells_and_clients_write_them(monkeypatch):
     monkeypatch.setattr(calls, "os", SimpleNamespace(name="nt", path=ntpath, sep="\\"))
-    assert {calls.locate(word, "D:\\") for word in ("/c/a", "/c:/a", "c:/a")} == {"c:\\a"}
+    assert {calls.locate(word, "D:\\") for word in ("/c/a", "/c:/a", "c:/a", r"\\?\c:\a")} == {"c:\\a"}
+
+
+def test_powershell_and_cmd_on_windows(project, monkeypatch):
+    monkeypatch.setattr(calls, "os", SimpleNamespace(name="nt", path=os.path, sep=os.sep))
+    rule = project.rules.add("Hands off.", protect=["shop/limits.py"], deny_commands=["npm publish"]).id
+    expected = {
+        r"Remove-Item shop\limits.py": rule,
+        r"Set-Content -Path .\shop\limits.py -Value 1": rule,
+        r"Move-Item shop\limits.py old.py": rule,
+        r"Set-Location shop; Copy-Item .\money.py -Destination limits.py": rule,
+        r"echo 1 > shop\limits.py": rule,
+        r"cmd /c del /f shop\limits.py": rule,
+        "npm.cmd publish": rule,
+        r"C:\node\npm.cmd publish": rule,
+        r'& "C:\Program Files\nodejs\npm.cmd" publish': rule,
+        'powershell.exe -NoProfile -Command "npm publish"': rule,
+        "Remove-Item -Recurse $env:USERPROFILE": "wipe",
+        r"cmd /c rmdir /s /q .\.git": "wipe",
+        f'rm -rf "{project.workspace.root.as_posix().swapcase()}"': "wipe",
+        r"Remove-Item shop\money.py": None,
+        r"Get-Content shop\limits.py": None,
+        "rmdir shop": None,
+        "rm -rf build \\\n  dist": None,
+        r"rm -rf shop\ copy": None,
+    }
+    assert {command: denied_by(project, command) for command in expected} == expected
 
 
 def test_content_and_packages_in_commands(project):

@@ -38,7 +38,7 @@ class Workspace:
     def __init__(self, start: Path, *, wait: float = WAIT_SECONDS) -> None:
         if not start.is_dir():
             raise Refused(f"{start} is not a folder. Name a project's folder.")
-        self.root, self.git_dir = _locate(start.resolve())
+        self.root, self.git_dir = _locate(Path(unextended(str(start))).resolve())
         self.is_git = self.git_dir is not None
         self.git = Git(self.root)
         self.wait = wait
@@ -133,7 +133,7 @@ class Workspace:
         """`path` as a repository path, links followed; None where it leads outside."""
         if "\0" in str(path):
             return None
-        full = Path(os.path.realpath((cwd or self.root) / path))
+        full = Path(os.path.realpath(unextended(str((cwd or self.root) / path))))
         return full.relative_to(self.root).as_posix() if full.is_relative_to(self.root) else None
 
     def typed_path(self, typed: str) -> str:
@@ -217,6 +217,11 @@ def attempted(*, reading: bool = False) -> Callable[[Method], Method]:
         return cast(Method, call)
 
     return decorate
+
+
+def unextended(path: str) -> str:
+    r"""Some programs on Windows write `C:\x` as `\\?\C:\x`, which Python takes for another drive."""
+    return path[4:] if path.startswith("\\\\?\\") and path[5:6] == ":" else path
 
 
 def user_home() -> Path:

@@ -4,6 +4,8 @@ import os
 import re
 from typing import NamedTuple
 
+from moorline.base.workspace import unextended
+
 # Private-use characters stand for text that is only known once the command runs.
 UNKNOWN = "\ue000"
 DOWNLOADED = "\ue001"
@@ -11,6 +13,7 @@ DOWNLOADED = "\ue001"
 PIPE = "\ue002"
 
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
+WINDOWS_SHELLS = ("cmd", "powershell", "pwsh")
 DOWNLOADERS = (
     *("curl", "wget", "fetch", "http", "https", "xh"),
     *("irm", "iwr", "invoke-restmethod", "invoke-webrequest"),
@@ -74,7 +77,7 @@ def read_options(arguments: tuple[str, ...] | list[str], valued: str = "", *, mi
 
 def program_name(word: str) -> str:
     """`/usr/bin/Python3.12.exe` is `python`, and `prettier@3` is `prettier`."""
-    name = word.replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe")
+    name = word.replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe").removesuffix(".cmd")
     name = name.partition("@")[0].partition("==")[0] or name
     bare = name.rstrip("0123456789.")
     return bare if bare in ("python", "pip") else name
@@ -88,9 +91,20 @@ def locate(word: str, cwd: str) -> str:
     """The absolute path that a word names. One that starts with unknown text is nowhere in particular."""
     if os.name == "nt":  # Git Bash writes `C:\x` as `/c/x`, and Cursor as `/c:/x`.
         word = re.sub(r"^/([A-Za-z]):?(?:/|$)", r"\1:/", word)
-    path = os.path.join(cwd if is_known(word[:1]) else os.sep, word)
+    path = unextended(os.path.join(cwd if is_known(word[:1]) else os.sep, word))
     # Collapsing `$DIR/..` would claim to know where it leads.
     return os.path.normpath(f"/{path.lstrip('/')}" if path[:2] == "//" else path) if is_known(path) else path
+
+
+def readings(command: str) -> list[str]:
+    """On Windows, also what PowerShell or cmd would mean by it, since an event may not say which shell runs it."""
+    if os.name != "nt":
+        return [command]
+    homely = re.sub(r"(?i)\$env:USERPROFILE\b|%USERPROFILE%", "$HOME", command)
+    # In quotes a backslash is already kept, and before a blank bash may mean it.
+    separator = r"""('[^']*'|"[^"]*")|(?<=[\w.~*}])\\(?=[\w.*$]|\Z)|(?<=\b[A-Za-z]:)\\"""
+    spelt = re.sub(separator, lambda found: (found[1] or "/").replace('\\"', '/"'), homely)
+    return list(dict.fromkeys([command, spelt]))
 
 
 def git_call(call: Call) -> Call:

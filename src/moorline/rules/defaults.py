@@ -116,7 +116,7 @@ def wipes(write: Write, workspace: Workspace) -> bool:
         return os.path.lexists(folder) or "*" in folder or not is_known(folder)
     # `*` leaves `.git` where it is, so emptying the project's folder that way loses no history.
     whole = (Path.home(), workspace.root if folder == path else workspace.root.parent)
-    return any(f"{precious.as_posix()}/".startswith(f"{folder}/") for precious in whole)
+    return any(f"{precious.as_posix()}/".lower().startswith(f"{folder}/".lower()) for precious in whole)
 
 
 def is_env_file(path: str) -> bool:

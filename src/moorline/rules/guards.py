@@ -14,7 +14,7 @@ from moorline.base.findings import Finding
 from moorline.base.workspace import CONFIG_FILE, MEMORY_FOLDER
 from moorline.memory.kinds import PROJECT
 from moorline.rules import breaches, bypasses, defaults
-from moorline.rules.calls import Call, is_known
+from moorline.rules.calls import Call, is_known, readings
 from moorline.rules.model import RULE_TYPES, Compiled, Denial
 from moorline.rules.writes import Write, spread, writes_of
 
@@ -56,11 +56,11 @@ class Policy:
         """The calls in a shell command; none where no guard could apply to it."""
         from moorline.rules.cues import may_matter
 
-        if not may_matter(command, self.entries):
+        if not (texts := [text for text in readings(command) if may_matter(text, self.entries)]):
             return []
         from moorline.rules.shell import calls_in
 
-        return calls_in(command, cwd, str(self._workspace.root))
+        return [call for text in texts for call in calls_in(text, cwd, str(self._workspace.root))]
 
     def writes(self, calls: Iterable[Call]) -> list[Write]:
         """The writes of these calls, as typed and then file by file."""

@@ -196,7 +196,7 @@ class _Reader:
     def _run(self, call: Call, scope: _Scope) -> str:
         self._spend()
         self.calls.append(call)
-        if call.program in ("cd", "pushd", "popd"):
+        if call.program in ("cd", "pushd", "popd", "set-location"):
             self._change_folder(call, scope)
         elif call.program == "git" and git_call(call).arguments == ("rev-parse", "--show-toplevel"):
             return self._root

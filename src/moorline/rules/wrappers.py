@@ -10,6 +10,7 @@ from moorline.rules.calls import (
     PIPE,
     SHELLS,
     UNKNOWN,
+    WINDOWS_SHELLS,
     Call,
     locate,
     program_name,
@@ -161,6 +162,9 @@ def script_of(call: Call) -> tuple[str, list[str]] | None:
         return " ".join(arguments), []
     if program in ("iex", "invoke-expression"):
         return " ".join(arguments) or call.stdin, []
+    if program in WINDOWS_SHELLS:
+        starts = (n for n, word in enumerate(arguments, 1) if word.lower() in ("/c", "//c", "-c", "-command"))
+        return " ".join(arguments[next(starts, len(arguments)) :]), []
     if program == "trap":
         return "".join(read_options(arguments).operands[:1]), []
     if program == "watch":

@@ -90,6 +90,14 @@ def _removed(call: Call) -> list[Write]:
     return [Write(path, removes=True) for path in options.operands]
 
 
+def _removed_by_cmd(call: Call) -> list[Write]:
+    """Its switches look like paths. Without `/s`, `rmdir` deletes no file."""
+    words = [word for word in call.arguments if not re.fullmatch(r"//?[A-Za-z]", word)]
+    if call.program == "rmdir" and not {"/s", "//s", "-recurse"} & {word.lower() for word in call.arguments}:
+        return []
+    return [Write(path, removes=True) for path in read_options(words).operands]
+
+
 def _changed(valued: str = "", most: int | None = None) -> Callable[[Call], list[Write]]:
     return lambda call: [Write(path) for path in read_options(call.arguments, valued).operands[:most]]
 
@@ -116,7 +124,8 @@ def _teed(call: Call) -> list[Write]:
 
 def _copied(call: Call) -> Iterator[Write]:
     valued = "-e --exclude --include" if call.program == "rsync" else "-t -S -m -o -g --target-directory"
-    options = read_options(call.arguments, valued)
+    # PowerShell's `-Path` is no cluster that holds `-t`.
+    options = read_options(call.arguments, "" if call.program.endswith("-item") else valued)
     folders = options.values("-t", "--target-directory")
     *sources, target = options.operands + folders[-1:] or [""]
     if call.program == "ln" and not sources:
@@ -125,7 +134,7 @@ def _copied(call: Call) -> Iterator[Write]:
         return
     into = folders or len(sources) > 1 or target.endswith("/") or os.path.isdir(locate(target, call.cwd))
     for source in sources:
-        if call.program.endswith("mv"):
+        if call.program.endswith(("mv", "move-item")):
             yield Write(source, removes=True)
         contents_only = source.endswith("/.") or (call.program == "rsync" and source.endswith("/"))
         for path in _matching(locate(source, call.cwd)):
@@ -180,10 +189,9 @@ def _patched(call: Call) -> Iterator[Write]:
 
 
 WRITERS: dict[str, Callable[[Call], Iterable[Write]]] = {
-    **dict.fromkeys(
-        ("rm", "unlink", "shred", "trash", "rimraf", "git rm", "remove-item", "del", "rd"), _removed
-    ),
-    **dict.fromkeys(("cp", "mv", "ln", "install", "rsync", "git mv"), _copied),
+    **dict.fromkeys(("rm", "unlink", "shred", "trash", "rimraf", "git rm", "remove-item"), _removed),
+    **dict.fromkeys(("del", "rd", "rmdir"), _removed_by_cmd),
+    **dict.fromkeys(("cp", "mv", "ln", "install", "rsync", "git mv", "copy-item", "move-item"), _copied),
     **dict.fromkeys(("sed", "gsed", "perl"), _edited_in_place),
     **dict.fromkeys(("git checkout", "git restore"), _restored),
     **dict.fromkeys(("patch", "git apply"), _patched),
