@@ -8,6 +8,16 @@ from moorline.base.actors import AGENT_MARKERS
 from tests.scratch import SHOP, Repo
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        return (yield)
+    except OSError as error:
+        if getattr(error, "winerror", None) == 1314:
+            pytest.skip("Windows makes symbolic links only in Developer Mode")
+        raise
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
@@ -21,6 +31,9 @@ def home(tmp_path_factory, monkeypatch):
     )
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("USERPROFILE", str(folder))
+    monkeypatch.setenv(
+        "WIN_PD_OVERRIDE_APPDATA", str(folder / "AppData")
+    )  # platformdirs asks Windows itself.
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("MOORLINE_HOME", str(folder / "moorline"))
     monkeypatch.setenv("MOORLINE_SEARCH_MODEL", "none")
