@@ -242,8 +242,8 @@ async def over_mcp(name, server, calls, rounds, **options):
         for label, (tool, arguments) in calls.items():
             await mean(tool, arguments, 1 + rounds(tool) // 10)
             report(f"{name} {label}", await mean(tool, arguments, rounds(tool)))
-            if label == "recall":
-                report(f"{name} recall after a pause", await mean(tool, arguments, 10, pause=1.2))
+            if label in ("recall", "remember, a name in backticks"):
+                report(f"{name} {label}, after a pause", await mean(tool, arguments, 10, pause=1.2))
             if label in ("remember", "consolidate"):
                 report(f"{name} server memory by now", process.memory_info().rss / 1e6, "MB")
 
