@@ -3,8 +3,8 @@ import re
 import pytest
 
 from moorline.architecture import paths
+from moorline.base import workspace
 from moorline.base.errors import Refused
-from moorline.rules import guards
 from moorline.rules.model import Guard
 from moorline.rules.writes import Write
 
@@ -218,8 +218,22 @@ def test_letter_case_is_ignored_where_the_disk_ignores_it(repo, project, monkeyp
     shouted = f"{repo.root}/DB/a.sql".upper()
     for ignores in (False, True):
         monkeypatch.setattr(paths, "DISK_IGNORES_CASE", ignores)
-        monkeypatch.setattr(guards, "DISK_IGNORES_CASE", ignores)
+        monkeypatch.setattr(workspace, "DISK_IGNORES_CASE", ignores)
         assert bool(project.guards.policy().write_denial(Write(shouted))) == ignores
+    assert project.workspace.relative(shouted).lower() == "db/a.sql"
+
+
+def test_accents_are_composed_as_git_on_macos_does(project, monkeypatch):
+    monkeypatch.setattr(workspace, "COMPOSES_NAMES", True)
+    project.rules.add("Final.", protect=["caf\u00e9.py"])
+    assert project.actions.path("cafe\u0301.py")
+    assert project.workspace.typed_path("cafe\u0301.py") == "caf\u00e9.py"
+
+
+def test_the_project_is_known_behind_a_link(repo, project, tmp_path):
+    """As with /tmp on macOS."""
+    (link := tmp_path / "link").symlink_to(repo.root)
+    assert project.actions.command(f"cd '{link}' && git commit --no-verify -m x").rule == "hooks"
 
 
 def test_a_rule_that_another_process_indexes_at_the_same_moment_stays_in_force(repo, project, monkeypatch):

@@ -1,14 +1,11 @@
 """Path patterns as in `.gitignore`, in a form that is stored as JSON and matches without a parser."""
 
 import re
-import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Self
 
 from moorline.base.globs import glob_regex
-
-# On these systems `DB/x` and `db/x` are usually one file.
-DISK_IGNORES_CASE = sys.platform in ("darwin", "win32")
+from moorline.base.workspace import DISK_IGNORES_CASE
 
 # As it was written; its expression; text that every match holds; its line.
 Pattern = tuple[str, str, str, int]

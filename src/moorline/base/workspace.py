@@ -26,6 +26,11 @@ RUN_MARKER = "moorline-run"
 CACHE_VERSION, INDEX_VERSION = 1, 3
 _INDEX_FILE = f"cache/index-{INDEX_VERSION}.db"
 
+# On these systems `DB/x` and `db/x` are usually one file.
+DISK_IGNORES_CASE = sys.platform in ("darwin", "win32")
+# macOS opens a name whether or not its accents are separate characters, and git there composes them.
+COMPOSES_NAMES = sys.platform == "darwin"
+
 _DERIVED = ["CREATE TABLE derived (name TEXT PRIMARY KEY, source TEXT NOT NULL, value TEXT NOT NULL)"]
 
 T = TypeVar("T")
@@ -133,8 +138,20 @@ class Workspace:
         """`path` as a repository path, links followed; None where it leads outside."""
         if "\0" in str(path):
             return None
-        full = Path(os.path.realpath(unextended(str((cwd or self.root) / path))))
-        return full.relative_to(self.root).as_posix() if full.is_relative_to(self.root) else None
+        full = os.path.realpath(unextended(str((cwd or self.root) / path)))
+        inside = self.inside(os.path.join(full, ""))
+        return None if inside is None else inside.rstrip("/") or "."
+
+    def inside(self, place: str) -> str | None:
+        """The repository path of a place on disk, without following links."""
+        prefix = os.path.join(self.root, "")
+        if COMPOSES_NAMES and not place.isascii():
+            from unicodedata import normalize
+
+            place, prefix = normalize("NFC", place), normalize("NFC", prefix)
+        start = place[: len(prefix)]
+        is_inside = start == prefix or (DISK_IGNORES_CASE and start.lower() == prefix.lower())
+        return place[len(prefix) :].replace(os.sep, "/") if is_inside else None
 
     def typed_path(self, typed: str) -> str:
         """The repository path that a user means: from the root, or else from the folder that they are in."""

@@ -84,7 +84,7 @@ class ActionGate:
         return _first(map(policy.write_denial, writes)) or _first(map(self._out_of_bounds, writes))
 
     def _mends(self, policy: Policy, write: Write) -> bool:
-        if policy.inside(write.path) == POLICY_FILE and not write.removes:
+        if self._parts.workspace.inside(write.path) == POLICY_FILE and not write.removes:
             try:
                 self._parts.architecture.policy()
             except Broken:

@@ -60,7 +60,7 @@ def call_breaches(calls: list[Call], workspace: Workspace, agent: str | None) ->
 
 
 def _runs_in(call: Call, workspace: Workspace) -> bool:
-    return not is_known(call.cwd) or _is_in(call.cwd, workspace.root)
+    return not is_known(call.cwd) or workspace.relative(call.cwd) is not None
 
 
 def _cleaned(clean: Call, workspace: Workspace) -> Iterator[tuple[str, str]]:

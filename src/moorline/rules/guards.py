@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from moorline.architecture.paths import DISK_IGNORES_CASE
 from moorline.base.errors import Broken, suggest
 from moorline.base.files import read_bytes
 from moorline.base.findings import Finding
@@ -108,7 +107,7 @@ class Policy:
                 return _by_default(
                     name, f"This {'deletes' if write.removes else 'writes'} {self._shown(place)}"
                 )
-        for path in filter(None, map(self.inside, places)):
+        for path in filter(None, map(self._workspace.inside, places)):
             for file, problem in self.unreadable.items():
                 cure = f"Mend {self._shown(file)} first: {problem}"
                 return Denial(UNREADABLE, f"Writes are denied while a guard cannot be read. {cure}")
@@ -141,12 +140,14 @@ class Policy:
         if not defaults.is_env_file(write.path) or write.within or write.keeps_text:
             return False
         # A virtual environment may be called `.env`, and a new one outside the project is someone's trial.
-        is_new = not os.path.lexists(write.path) and (self.inside(write.path) or not is_known(write.path))
+        is_new = not os.path.lexists(write.path) and (
+            self._workspace.inside(write.path) or not is_known(write.path)
+        )
         return bool(is_new) or os.path.isfile(write.path)
 
     def _drops_hooks(self, write: Write) -> bool:
         hooks = os.path.join(self._workspace.common_dir or self._workspace.root, "hooks", "")
-        path = self.inside(write.path) or (write.path if write.path.startswith(hooks) else "")
+        path = self._workspace.inside(write.path) or (write.path if write.path.startswith(hooks) else "")
         if write.keeps_text or not bypasses.may_hold_hooks(path):
             return False
         before, after = breaches.as_text(read_bytes(write.path)), write.text or ""
@@ -160,15 +161,8 @@ class Policy:
         named = os.path.join(os.path.realpath(folder), name)
         return list(dict.fromkeys([write.path, named, named if write.removes else os.path.realpath(named)]))
 
-    def inside(self, place: str) -> str | None:
-        """The repository path of a place on disk, without following links."""
-        prefix = os.path.join(self._workspace.root, "")
-        start = place[: len(prefix)]
-        is_inside = start == prefix or (DISK_IGNORES_CASE and start.lower() == prefix.lower())
-        return place[len(prefix) :].replace(os.sep, "/") if is_inside else None
-
     def _shown(self, place: str) -> str:
-        return _readable(self.inside(place) or place)
+        return _readable(self._workspace.inside(place) or place)
 
 
 class Guards:
