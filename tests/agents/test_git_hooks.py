@@ -68,6 +68,7 @@ def test_a_linked_hook_is_chained_and_its_tracked_target_left_alone(repo, projec
     assert os.readlink(hook) == "../../tools/hook"
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no mode that disables a hook")
 def test_a_disabled_hook_stays_disabled(repo, project, verdict):
     repo.write({".git/hooks/pre-commit": SHELL_HOOK})
     project.wiring.init(["none"])
@@ -125,6 +126,7 @@ def test_a_hook_that_was_overwritten_is_noticed(repo, project):
     assert project.wiring.git_gaps() == [".git/hooks/pre-commit"]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="git is not on Windows' default PATH")
 def test_without_moorline_commits_and_merges_still_work(repo, project, monkeypatch):
     project.wiring.init(["none"])
     monkeypatch.setenv("PATH", os.defpath)

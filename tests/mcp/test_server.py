@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 import urllib.error
 import urllib.request
 
@@ -77,6 +78,8 @@ def test_further_tools_reach_the_library(repo):
 
 @pytest.mark.parametrize("harm", ["deleted", "overwritten"])
 def test_a_running_server_outlives_its_index(repo, harm):
+    if harm == "deleted" and sys.platform == "win32":
+        pytest.skip("Windows deletes no file that is open")
     agent = repo.open("bot")
     saved = repo.cli("remember", "Refunds take a week.", "--json").json
     with mcp_session(Server(agent)) as session:

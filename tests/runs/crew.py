@@ -1,17 +1,17 @@
 """A shop with a test and a check command, and scripted agents to send into it."""
 
 import json
-import os
-import shlex
 import subprocess
 import sys
 import textwrap
 import time
 from pathlib import Path
 
+import psutil
+
 from tests.scratch import Repo
 
-PYTHON = shlex.quote(Path(sys.executable).as_posix())
+PYTHON = f'"{Path(sys.executable).as_posix()}"'  # The only quotes that cmd.exe knows.
 CHECK = f"{PYTHON} -S run_tests.py"
 PROJECT = {
     "run_tests.py": """\
@@ -123,8 +123,4 @@ def until(condition, seconds=120):
 
 
 def is_alive(pid):
-    try:
-        os.kill(int(pid), 0)
-    except ProcessLookupError:
-        return False
-    return True
+    return psutil.pid_exists(int(pid))  # On Windows, `os.kill(pid, 0)` sends Ctrl-C.

@@ -193,7 +193,7 @@ def test_commands_need_trust_and_a_commit(crew):
     with pytest.raises(NotAllowed, match="trust project"):
         crew.run(HONEST)
     crew.configure(checks=[])
-    crew.repo.replace(".moorline/config.toml", "checks = []", f'checks = ["{PYTHON} -V"]')
+    crew.repo.replace(".moorline/config.toml", "checks = []", f"checks = ['{PYTHON} -V']")
     crew.project.settings.record_trust()
     with pytest.raises(Refused, match="Commit the file"):
         crew.run(HONEST)
