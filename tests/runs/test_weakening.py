@@ -1,9 +1,11 @@
 """Each way to weaken a test is found, and honest edits to tests are not."""
 
 import random
+from types import SimpleNamespace
 
 import pytest
 
+from moorline.rules import calls
 from moorline.runs.check_settings import edited_settings
 from moorline.runs.weakening import weakened_tests
 
@@ -303,3 +305,17 @@ def test_the_script_that_a_command_runs_is_found_among_its_options(command, flag
     assert (
         bool(edited_settings(Files({"check": "a"}), Files({"check": "b"}), ["check"], [command])) == flagged
     )
+
+
+@pytest.mark.parametrize(
+    ("command", "path"),
+    [
+        (r"python scripts\check.py", "scripts/check.py"),
+        (r".\scripts\check.cmd", "scripts/check.cmd"),
+        ("gradlew test", "gradlew.bat"),
+        ("pytest -q", "pytest.cmd"),
+    ],
+)
+def test_the_script_that_cmd_runs_is_found(command, path, monkeypatch):
+    monkeypatch.setattr(calls, "os", SimpleNamespace(name="nt"))
+    assert edited_settings(Files({path: "a"}), Files({path: "b"}), [path], [command])

@@ -13,7 +13,7 @@ from moorline.base.findings import Finding
 from moorline.base.toml import parse_toml
 from moorline.code.language import is_code, language_name
 from moorline.code.sources import Source
-from moorline.rules.calls import read_options
+from moorline.rules.calls import read_options, readings
 from moorline.runs.testcases import PARSED, cases_in, is_named_as_test
 
 RULE = "check-settings"
@@ -162,7 +162,8 @@ class _Used:
         self.files: set[str] = set()
         self.scripts: set[str] = set()
         for command in commands:
-            self._follow(command, "")
+            for reading in readings(command):
+                self._follow(reading, "")
 
     def _follow(self, script: str, folder: str) -> None:
         self.files.update(_joined(folder, name) for name in _READ_AS_ARGUMENTS.findall(script))
@@ -181,6 +182,9 @@ class _Used:
         operands = [argument for argument in arguments if not argument.startswith("-")]
         if "/" in program or "." in program:
             self._file(program, folder)
+        # cmd.exe tries these endings, and looks in the folder before PATH.
+        for ending in (".bat", ".cmd"):
+            self._file(program + ending, folder)
         if name in _TASK_FILES:
             folder = posixpath.join(folder, options.get("-C", ""))
             for file in [options["-f"]] if "-f" in options else _TASK_FILES[name]:
