@@ -1,3 +1,4 @@
+import os
 import subprocess
 import time
 
@@ -57,7 +58,7 @@ def test_doctor_launches_what_is_wired_and_mends_what_is_derived(repo, monkeypat
     before = repo.cli("doctor", "--json")
     assert (before.code, statuses(before)) == (1, {("compiled files", "error")})
     assert sum(check["detail"].endswith("answers.") for check in before.json["checks"]) == 2
-    monkeypatch.setattr("shutil.which", lambda name: None if "moorline" in name else name)
+    monkeypatch.setattr("moorline.upkeep.doctor.on_path", lambda name: name if name == "git" else None)
     monkeypatch.setenv("MOORLINE_SEARCH_MODEL", "default")
     repo.write({".moorline/memory/bad.md": "---\ntags: [\n---\n"})
     assert statuses(repo.cli("doctor", "--fix", "--json")) == {
@@ -81,6 +82,7 @@ def test_doctor_salvages_damaged_state(repo):
     assert repo.cli("approve", proposed.id).code == repo.cli("audit").code == 0
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs bash")
 def test_completion_completes(repo):
     script = repo.cli("completion", "bash").out
     typed = 'COMP_WORDS=(moorline rem); COMP_CWORD=1; _moorline_completion moorline; echo "${COMPREPLY[@]}"'

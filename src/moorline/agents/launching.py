@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import sysconfig
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,12 @@ from moorline.agents.client import EXPLICIT_FLAG, EXPLICIT_VARIABLE, HOOK_PROGRA
 from moorline.agents.events import text
 from moorline.base.errors import NotFound
 from moorline.base.files import digest
+from moorline.base.programs import on_path
 
 
 def own_program(name: str) -> str:
     """The full path of one of Moorline's programs, from this installation if it has one."""
-    if found := shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name):
+    if found := on_path(name, path=sysconfig.get_path("scripts")) or on_path(name):
         return found.replace(os.sep, "/")
     raise NotFound(f"{name} is not on PATH. Install Moorline with pipx or `uv tool`.")
 

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from moorline.base.errors import Refused
+from moorline.base.programs import on_path
 
 # Inside a git hook these point at the hook's own repository, whatever folder a command runs in.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_INDEX_FILE")
@@ -16,6 +17,16 @@ class GitFailed(Refused):
 class Git:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+
+    @property
+    def program(self) -> str:
+        found = on_path("git.exe") if os.name == "nt" else "git"
+        if not found:
+            raise self._cannot_run()
+        return found
+
+    def _cannot_run(self) -> GitFailed:
+        return GitFailed(f"Cannot run git in {self.folder}. Install git and put it on PATH.")
 
     def environment(self) -> dict[str, str]:
         # No optional locks: reading must not rewrite the user's index, which may be read-only too.
@@ -35,14 +46,14 @@ class Git:
             raise GitFailed("git takes no name with a NUL character in it. Leave it out.")
         try:
             done = subprocess.run(
-                ["git", "-c", "core.quotePath=false", *arguments],
+                [self.program, "-c", "core.quotePath=false", *arguments],
                 cwd=self.folder,
                 input=stdin,
                 capture_output=True,
                 env=self.environment(),
             )
-        except FileNotFoundError:
-            raise GitFailed(f"Cannot run git in {self.folder}. Install git and put it on PATH.") from None
+        except (FileNotFoundError, NotADirectoryError):  # Windows says the latter of a missing folder.
+            raise self._cannot_run() from None
         if done.returncode not in accept:
             said = " ".join((done.stderr or done.stdout).decode(errors="replace").split())
             raise GitFailed(f"git {arguments[0]} failed: {said[:400]}")

@@ -254,7 +254,7 @@ class _Stored:
             from subprocess import DEVNULL, PIPE, Popen
 
             self._reader = Popen(
-                ["git", "cat-file", "--batch"],
+                [self._workspace.git.program, "cat-file", "--batch"],
                 cwd=self._workspace.root,
                 env=self._workspace.git.environment(),
                 stdin=PIPE,

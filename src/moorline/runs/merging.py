@@ -109,8 +109,9 @@ class Target:
             raise Refused(f"{self.branch} moved while the checks ran, so nothing was merged. Merge again.")
         self._spare_edits(self._git.changed(self.head, commit))
         # In a session of its own, git finishes even if Moorline is killed, and leaves no half checkout.
+        options = ["--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore"]
         git = subprocess.Popen(
-            ["git", "merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", commit],
+            [self._git.program, "merge", *options, commit],
             cwd=self._workspace.root,
             env=self._git.environment(),
             stdin=subprocess.DEVNULL,

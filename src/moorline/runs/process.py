@@ -3,7 +3,6 @@
 import json
 import queue
 import re
-import shutil
 import subprocess
 import sys
 import threading
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from moorline.base import clock
+from moorline.base.programs import on_path
 from moorline.base.redaction import redact
 
 # A signal sent to Moorline's process group does not reach a process started with these.
@@ -71,7 +71,7 @@ def execute(
     watch.go_on()
     if not isinstance(command, str) and Path(command[0]).name == command[0]:
         # Windows finds a launcher such as `claude.cmd` only by its full name.
-        command = [shutil.which(command[0]) or command[0], *command[1:]]
+        command = [on_path(command[0]) or command[0], *command[1:]]
     deadline = time.monotonic() + clock.duration(limit)
     keeper = subprocess.Popen(
         [sys.executable, "-I", "-S", _KEEPER],

@@ -1,7 +1,6 @@
 """Finding what is wrong with a project's setup, by trying it."""
 
 import os
-import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -13,6 +12,7 @@ from moorline.base import clock
 from moorline.base.errors import Refused, explain
 from moorline.base.files import read_text
 from moorline.base.findings import Finding
+from moorline.base.programs import on_path
 from moorline.base.recovery import is_damaged
 from moorline.base.workspace import TEAM_FOLDER
 from moorline.code.sources import WorkingTree
@@ -69,7 +69,7 @@ class Doctor:
 
     def _git(self) -> _Notes:
         workspace = self._parts.workspace
-        if not shutil.which("git"):
+        if not on_path("git"):
             return [(ERROR if workspace.is_git else WARNING, "git is not on PATH. Install it.")]
         if not workspace.is_git:
             return [(WARNING, "This folder is not a git repository, so memories are not shared.")]
@@ -168,7 +168,7 @@ def _noted(findings: list[Finding], all_well: str) -> _Notes:
 
 def _launch(probe: Probe, root: Path) -> str:
     """Why the command does not work, or nothing."""
-    if not (program := shutil.which(probe.argv[0])):
+    if not (program := on_path(probe.argv[0])):
         return f"{probe.argv[0]} is not on PATH. Install Moorline with pipx or uv tool."
     try:
         if probe.kind == "mcp":

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,6 +18,7 @@ from urllib.request import Request, urlopen
 from packaging.version import InvalidVersion, Version
 
 from moorline.base.errors import Refused
+from moorline.base.programs import on_path
 from moorline.base.redaction import redact
 
 _ASK_SECONDS = 15
@@ -114,7 +114,7 @@ def install(command: list[str], version: str) -> None:
     _run(command, _INSTALL_SECONDS)
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, ".moorline/memory").mkdir(parents=True)
-        if shutil.which("git"):  # Or a repository around the temporary folder would get the test's memory.
+        if on_path("git"):  # Or a repository around the temporary folder would get the test's memory.
             _run(["git", "init", "--quiet", "--template="], _ASK_SECONDS, scratch)
         variables = {"MOORLINE_HOME": f"{scratch}/home", "MOORLINE_SEARCH_MODEL": "none"}
         said = _run([sys.executable, "-I", "-c", _SELF_TEST], 120, scratch, **variables)
@@ -123,7 +123,7 @@ def install(command: list[str], version: str) -> None:
 
 
 def _run(command: list[str], seconds: int, folder: str | None = None, **variables: str) -> str:
-    if not (program := shutil.which(command[0])):
+    if not (program := on_path(command[0])):
         raise Refused(f"{command[0]} is not on PATH, and the update needs it.")
     try:
         ran = subprocess.run(

@@ -11,6 +11,7 @@ from moorline.agents.events import Event, Kind, table, tables, text
 from moorline.agents.protocol import HookedClient, usual_moments
 from moorline.agents.tools import number_after, with_result
 from moorline.base.errors import Refused
+from moorline.base.programs import on_path
 
 _END_SECONDS = 3  # Codex warns of any more.
 _ANSWER_SECONDS = 60
@@ -105,11 +106,10 @@ class Codex(HookedClient):
 
 def list_hooks(folder: Path, arguments: Sequence[str] = ()) -> list[dict[str, Any]]:
     """The hooks that Codex finds there, each with the key and hash that trusting it takes."""
-    import shutil
     from subprocess import DEVNULL, PIPE, Popen
     from threading import Timer
 
-    if not (program := shutil.which("codex")):
+    if not (program := on_path("codex")):
         raise Refused("codex is not on PATH. Install Codex, or choose another agent.")
     requests = [
         {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": SERVER, "version": "1"}}},
