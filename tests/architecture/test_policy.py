@@ -1,4 +1,5 @@
 import random
+import sys
 
 import pytest
 
@@ -177,6 +178,7 @@ def test_the_map_counts_a_go_import_once(empty_repo):
     assert "-> lib (1)" in empty_repo.cli("arch", "map", "--depth", "1").out
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows takes no quote in a name")
 def test_the_map_in_three_forms(store):
     store.write(
         {'shop/we"b/x.py': "from . import gone\nimport shop.domain.order\n", "shop/web/bad.py": "def (:"}

@@ -105,7 +105,8 @@ def test_results_follow_the_code(plans, project, monkeypatch):
     file = plans.root / "shop/plans.py"
     status = file.stat()
     plans.replace("shop/plans.py", "prorate", "portion")
-    os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+    if os.name != "nt":  # There Python gives no change time, so nothing would show this edit.
+        os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert (names(project, "prorate"), names(project, "portion")) == ([], ["portion"])
     plans.write({"shop/plans.py": "\n" + plans.read("shop/plans.py")})
     assert project.reuse.find("portion").results[0].line == 13
