@@ -182,3 +182,60 @@ def test_the_text_follows_a_rename_and_no_other_change_of_anchor(repo, project, 
     project.memory.verify(id, anchors=[anchor])
     shown = project.memory.get(id)
     assert shown.text == text.format(name) and shown.title.startswith(f"`{name}`")
+
+
+def test_a_rename_leaves_the_same_word_where_it_means_something_else(repo, project):
+    kept = "`gpg sign` `--sign` `sign-off` `cfg.sign` `'sign'` `sign.md` ``a`` sign ``b``\n```\n`sign`\n```"
+    text = "`{0}`, `await {0}(x)`, `shop/webhooks.py::{0}`. " + kept
+    id = project.memory.remember(text.format("sign")).id
+    repo.replace("shop/webhooks.py", "def sign", "def seal")
+    project.memory.verify(id, anchors=["seal"])
+    assert project.memory.get(id).text == text.format("seal")
+
+
+def test_a_rename_keeps_a_persons_title_and_summary(repo, project):
+    id = project.memory.remember("`sign` is weak.", title="Audit of `sign`").id
+    repo.replace(f".moorline/memory/{id}.md", "type: fact", "type: fact\ndescription: How we sign")
+    repo.replace("shop/webhooks.py", "def sign", "def seal")
+    project.memory.verify(id, anchors=["seal"])
+    shown = project.memory.get(id)
+    assert (shown.text, shown.title) == ("`seal` is weak.", "Audit of `seal`")
+    assert shown.fields["description"] == "How we sign"
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("`Cart.load`, `Van.load`, and each `load`", "`Cart.fill`, `Van.load`, and each `load`"),
+        ("`Cart.load` is to be called `fill`", "`Cart.load` is to be called `fill`"),
+    ],
+)
+def test_a_rename_leaves_names_that_could_mean_another_thing(repo, project, text, wanted):
+    code = "class Cart:\n    def {}(self):\n        return 1\nclass Van:\n    def load(self):\n        return 2\n"
+    repo.write({"fleet.py": code.format("load")})
+    repo.commit()
+    id = project.memory.remember(text, anchors=["Cart.load", "Van.load"]).id
+    repo.write({"fleet.py": code.format("fill")})
+    project.memory.verify(id, anchors=["Cart.fill", "Van.load"])
+    assert project.memory.get(id).text == wanted
+
+
+def test_no_one_is_told_to_verify_a_file_that_cannot_be_read(repo):
+    repo.write({".moorline/memory/note.md": "---\ntags: [a\n---\nText.\n"})
+    for said in (repo.cli("get", "note").out, repo.cli("check").out):
+        assert "not valid YAML" in said and "verify" not in said
+
+
+def test_a_rule_whose_code_changed_is_not_called_withheld(repo, project):
+    project.memory.remember("Keep it pure.", type="rule", anchors=["sign"])
+    repo.replace("shop/webhooks.py", "def sign", "def seal")
+    checked = repo.cli("check")
+    assert checked.code == 1 and "is still in force" in checked.out and "withheld" not in checked.out
+
+
+@pytest.mark.parametrize("product", ["x*cap", "cap*x", "2*cap", "x.y*cap*2", "x * cap"])
+def test_swift_constants_count_in_a_product_with_no_blanks(repo, project, product):
+    repo.write({"a.swift": f"let cap = 7\nfunc go(x: Int) -> Int {{ return {product} }}\n"})
+    id = project.memory.remember("It scales.", anchors=["a.swift::go"]).id
+    repo.replace("a.swift", "= 7", "= 8")
+    assert project.memory.get(id).verdict == "stale"

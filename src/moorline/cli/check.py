@@ -11,6 +11,7 @@ from moorline.cli.common import Reply, Styled, command, counted
 from moorline.cli.findings import finding_lines, findings_format
 from moorline.gate.check import Flagged, Report
 from moorline.memory.record import handle_of
+from moorline.memory.verdicts import UNUSABLE
 from moorline.project import Project
 
 
@@ -50,8 +51,11 @@ def _as_finding(row: Flagged, warn_stale: bool) -> Finding:
     cure = f"See the change with `moorline get {handle}`, then `verify` or `forget` it."
     if row.verdict == "moved":
         cure = "Record it with `moorline check --fix`."
+    elif row.reason.startswith(UNUSABLE):
+        cure = ""  # The reason has it, and `verify` would refuse.
     named = f'{handle} ("{row.title}")' if row.title else handle
     state = "is withheld" if row.verdict == "stale" else "is still served"
+    state = "is still in force" if row.in_force else state
     severity = "error" if row.verdict == "stale" and not warn_stale else "warning"
     return Finding(row.verdict, row.path, row.line, f"Memory {named} {state}: {row.reason}.", cure, severity)
 

@@ -33,7 +33,7 @@ _CODE = {
 }
 _DATA = {"json": "json jsonc", "yaml": "yaml yml", "toml": "toml", "markdown": "md markdown"}
 # Their fingerprints are of the second scheme. After one of these names, `AS_FIRST` means its earlier rules.
-REVISED, AS_FIRST = ("c", "cpp", "csharp", "shell"), "@1"
+REVISED, AS_FIRST = ("c", "cpp", "csharp", "shell", "swift"), "@1"
 _BY_ENDING = {ending: name for name, endings in (_CODE | _DATA).items() for ending in endings.split()}
 _CODE_ENDINGS = tuple(f".{ending}" for endings in _CODE.values() for ending in endings.split())
 
@@ -101,9 +101,8 @@ class Language(NamedTuple):
     prepare: Callable[[bytes], bytes] | None = None  # The same for every file, where no error would show it.
     # Where layout means nothing: the tokens of text that the grammar rejects. Else its every line counts.
     lex: Callable[[bytes], list[bytes]] | None = None
-    first_scheme: Mapping[
-        str, Any
-    ] = {}  # The fields that differed then, by which its fingerprints are judged.
+    # The fields that differed then, by which its fingerprints are judged.
+    first_scheme: Mapping[str, Any] = {}
 
 
 def language_name(path: str) -> str | None:

@@ -10,7 +10,7 @@ from moorline.base.findings import Finding
 from moorline.base.workspace import MEMORY_FOLDER, attempted
 from moorline.code.sources import Source, Staged, WorkingTree
 from moorline.gate.instructions import outdated_instructions
-from moorline.memory.kinds import DEPRECATED, PRIVATE, PROJECT
+from moorline.memory.kinds import DEPRECATED, PRIVATE, PROJECT, STABLE, STANDING
 from moorline.memory.record import Anchor, Memory
 from moorline.memory.shelves import id_at
 from moorline.memory.verdicts import MOVED, STALE, SUSPECT, Judge, Judgement, Survey
@@ -46,6 +46,7 @@ class Flagged(NamedTuple):
     title: str
     path: str  # With `line`, where the code in question is.
     line: int
+    in_force: bool = False  # A rule, preference or skill, which holds whatever became of its code.
 
 
 class Report(NamedTuple):
@@ -151,7 +152,9 @@ class Gate:
         )
         memories = self._parts.memory
         id, title = memories.shown_id(memory, verdict), memories.shown_title(memory, verdict)
-        return Flagged(id, verdict, judgement.reason, title, place.path, (starts or place.lines or [1])[0])
+        line = (starts or place.lines or [1])[0]
+        in_force = memory.type in STANDING and memory.status == STABLE and not memory.problem
+        return Flagged(id, verdict, judgement.reason, title, place.path, line, in_force)
 
 
 def _path(memory: Memory) -> str:

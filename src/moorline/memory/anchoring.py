@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from moorline.base.errors import NotFound, Refused, suggest
@@ -203,12 +203,30 @@ class Mentions:
         return not (last.isalpha() and last.islower()) or last in self._as_code
 
 
-def renamed_in(text: str, old: str, new: str) -> str:
-    """`text` with the symbol's new name wherever backticks hold its old one."""
+def renamed_in(text: str, old: str, new: str, others: Collection[str]) -> str:
+    """`text` with a symbol's new name in each pair of backticks that names or calls it, and none of `others`."""
     before, after = (Anchor(ref).name.rpartition(".")[2] for ref in (old, new))
-    ending = re.escape(posixpath.splitext(Anchor(old).path)[1])  # A file of the same name keeps it.
-    word = re.compile(rf"(?<![\w$/]){re.escape(before)}(?![\w$/]|{ending}\b)")
-    return re.sub(r"`[^`\n]+`", lambda span: word.sub(lambda _: after, span[0]), text)
+    if before == after or any(after in name.split(".") for name in Mentions(text).identifiers):
+        return text  # It tells of the rename, or of something else by the new name.
+    named = re.compile(
+        rf"(`(?:await |new )?)((?:[\w$./@-]+(?:\.|::|#|->))?@?){re.escape(before)}((?:\(.*\))?`)"
+    )
+
+    def follow(span: re.Match[str]) -> str:
+        if found := named.fullmatch(span[0]):
+            name = _dotted(found[2] + before)
+            if _may_mean(name, old) and not any(_may_mean(name, other) for other in others):
+                return found[1] + found[2] + after + found[3]
+        return span[0]
+
+    return re.sub(r"(?s)```.*?(?:```|\Z)|``[^\n]*?``|`[^`\n]{1,200}`", follow, text)
+
+
+def _may_mean(name: str, ref: str) -> bool:
+    """Whether a dotted name is an ending of the symbol's, which may start with its module or its file."""
+    anchor = Anchor(ref)
+    module = posixpath.splitext(anchor.path)[0].replace("/", ".")
+    return any(f".{start}.{anchor.name}".endswith(f".{name}") for start in (module, anchor.path))
 
 
 def _dotted(name: str) -> str:

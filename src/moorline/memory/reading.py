@@ -232,7 +232,7 @@ class Reading:
         memory = self.find(id)
         judge = self.judge()
         judgement = judge.judge(original := self.original(memory))
-        doubtful = judgement.verdict in (STALE, SUSPECT)
+        doubtful = judgement.verdict in (STALE, SUSPECT) and not memory.problem  # Else only an editor helps.
         if judgement.verdict != STALE and not self._parts.actor.is_person:
             self.usage.served([memory.id])
         return Shown(

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # From best to worst: a memory gets the worst verdict of its anchors.
 UNANCHORED, FRESH, MOVED, SUSPECT, STALE = VERDICTS = ("unanchored", "fresh", "moved", "suspect", "stale")
+UNUSABLE = "its file cannot be used"
 
 
 class AnchorVerdict(NamedTuple):
@@ -61,7 +62,7 @@ class Judge:
 
     def judge(self, memory: Memory) -> Judgement:
         if memory.problem:
-            return Judgement(STALE, f"its file cannot be used: {memory.problem}")
+            return Judgement(STALE, f"{UNUSABLE}: {memory.problem}")
         anchors = tuple(map(self.anchor, memory.anchors))
         verdict = max((anchor.verdict for anchor in anchors), key=VERDICTS.index, default=UNANCHORED)
         shown = (STALE,) if verdict == STALE else (MOVED, SUSPECT)

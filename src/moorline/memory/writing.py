@@ -172,8 +172,9 @@ class Writing:
                 f"Save it again with `moorline remember --file {copied_from(memory)}`, or forget it."
             )
         anchors = self._restamped(memory, judgement, text, refs)
-        if text is None and refs:
-            text = self._with_new_names(memory, judgement, anchors)
+        if text is None and refs and memory.type not in _ANCHORED_AS_GIVEN:
+            text, summary = self._with_new_names(memory, judgement, anchors)
+            header = summary | header
         changes: dict[str, Any] = header | {
             ANCHORS_KEY: layout.anchor_entries(anchors, memory),
             "verified": layout.with_verification(memory, self._parts.actor.name),
@@ -183,15 +184,26 @@ class Writing:
         revision = self._revised(memory, changes, text)
         return self._saved(self._submit([revision], "verify"), revision)
 
-    def _with_new_names(self, memory: Memory, judgement: Judgement, anchors: list[Anchor]) -> str | None:
-        """A memory that follows a rename must not go on naming what is gone. None if nothing changes."""
+    def _with_new_names(
+        self, memory: Memory, judgement: Judgement, anchors: list[Anchor]
+    ) -> tuple[str | None, dict[str, Any]]:
+        """A memory that follows a rename must not go on naming what is gone. The text is None if it stays."""
         from moorline.memory.evidence import gather
 
-        text = memory.text
+        refs = {anchor.ref for anchor in anchors}
+        words = {key: said for key, said in memory.fields.items() if key in ("title", "description")}
+        words["text"] = memory.text
         for found in gather(memory, judgement, self._judge, self._parts.workspace.git):
-            if any(anchor.ref == found.likely_at for anchor in anchors):
-                text = renamed_in(text, found.ref, found.likely_at)
-        return None if text == memory.text or memory.type in _ANCHORED_AS_GIVEN else text
+            if found.likely_at in refs:
+                others = set(memory.refs) - {found.ref}
+                words = {
+                    key: renamed_in(said, found.ref, found.likely_at, others)
+                    if isinstance(said, str)
+                    else said
+                    for key, said in words.items()
+                }
+        text = words.pop("text")
+        return (None, {}) if text == memory.text else (text, words)
 
     def _restamped(
         self, memory: Memory, judgement: Judgement, text: str | None, refs: Sequence[str] | None

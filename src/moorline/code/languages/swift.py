@@ -7,7 +7,7 @@ from functools import cached_property
 from moorline.code.language import Definition, Language, Preceding, Statement
 from moorline.code.languages import common
 from moorline.code.languages.common import type_name
-from moorline.code.nodes import Node, child, children, field_text, first_operand, line, operands, text
+from moorline.code.nodes import Node, child, children, field_text, first_operand, line, operands, raw, text
 from moorline.code.resolver import Found, Resolver, internal, outside
 from moorline.code.tokens import Part, Syntax, kinds, nest, split_at, verbatim
 
@@ -80,6 +80,12 @@ def _with_hidden_words(node: Node) -> list[Part]:
     return nest(node.type, [part.strip() if isinstance(part, bytes) else part for part in parts])
 
 
+def _name(node: Node) -> list[Part]:
+    """The grammar reads `a*b` as one name."""
+    name = raw(node)
+    return [name, *common.mentions(rb"[^*]+", name)] if b"*" in name else [name]
+
+
 def _navigation(node: Node) -> tuple[Node | None, Node | None]:
     suffix = node.child_by_field_name("suffix")
     return node.child_by_field_name("target"), suffix and suffix.child_by_field_name("suffix")
@@ -113,22 +119,24 @@ class SwiftResolver(Resolver):
 _TYPES = ("class", "protocol", "typealias", "associatedtype")
 _FUNCTIONS = ("function", "protocol_function", "init", "deinit", "subscript")
 
+_FIRST_SYNTAX = Syntax(
+    drop=kinds("comment multiline_comment , ;"),
+    rewrites={
+        **dict.fromkeys(_STRINGS, _string),
+        **dict.fromkeys(("regex_literal", "diagnostic"), verbatim),
+        "throws_clause": _with_hidden_words,
+        "tuple_expression": common.redundant_in(_WHOLE_OPERANDS),
+    },
+    names=kinds("simple_identifier self_expression"),
+    members={"navigation_expression": _navigation},
+    calls={"call_expression": first_operand},
+    selves=kinds("self Self"),
+    supers=frozenset({b"super"}),
+)
+
 LANGUAGE = Language(
     grammar="tree_sitter_swift.language",
-    syntax=Syntax(
-        drop=kinds("comment multiline_comment , ;"),
-        rewrites={
-            **dict.fromkeys(_STRINGS, _string),
-            **dict.fromkeys(("regex_literal", "diagnostic"), verbatim),
-            "throws_clause": _with_hidden_words,
-            "tuple_expression": common.redundant_in(_WHOLE_OPERANDS),
-        },
-        names=kinds("simple_identifier self_expression"),
-        members={"navigation_expression": _navigation},
-        calls={"call_expression": first_operand},
-        selves=kinds("self Self"),
-        supers=frozenset({b"super"}),
-    ),
+    syntax=_FIRST_SYNTAX._replace(rewrites={**_FIRST_SYNTAX.rewrites, "simple_identifier": _name}),
     definitions={
         **{f"{kind}_declaration": _type for kind in _TYPES},
         **{f"{kind}_declaration": _function for kind in _FUNCTIONS},
@@ -141,4 +149,5 @@ LANGUAGE = Language(
     namespace_only=True,
     implicit_members=True,
     constructor="init",
+    first_scheme={"syntax": _FIRST_SYNTAX},
 )
