@@ -132,7 +132,8 @@ def test_one_huge_note_and_500_small_ones_stay_in_budget(repo, project, agent):
     notes = {f".moorline/memory/n{n}.md": f"{anchored}Webhook retries, case {n}." for n in range(500)}
     repo.write(notes | {".moorline/memory/z.md": anchored + "Webhook retries matter. " * 3400})
     project.memory.list(limit=1)
-    for text, budget in ((agent.read(HOOKS), 1200), (agent.prompt("webhook retries"), 1600)):
+    # In one session, the read could already have told the very notes that the prompt finds.
+    for text, budget in ((agent.read(HOOKS), 1200), (Agent(repo, "other").prompt("webhook retries"), 1600)):
         assert 0 < len(text) <= budget and "more left out" in text
     assert agent.read(HOOKS) == ""
     for asked in (
