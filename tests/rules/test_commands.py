@@ -387,6 +387,8 @@ def test_powershell_and_cmd_on_windows(project, monkeypatch):
         r"Set-Location shop; Copy-Item .\money.py -Destination limits.py": rule,
         r"echo 1 > shop\limits.py": rule,
         r"cmd /c del /f shop\limits.py": rule,
+        r"cmd //c del shop\\limits.py": rule,
+        r'pwsh -Command "Remove-Item shop\limits.py"': rule,
         "npm.cmd publish": rule,
         r"C:\node\npm.cmd publish": rule,
         r'& "C:\Program Files\nodejs\npm.cmd" publish': rule,

@@ -15,6 +15,7 @@ from moorline.rules.calls import (
     locate,
     program_name,
     read_options,
+    readings,
 )
 
 _UV = "-p -w --from --with --python --project --directory --package --extra --group --env-file --index"
@@ -164,7 +165,7 @@ def script_of(call: Call) -> tuple[str, list[str]] | None:
         return " ".join(arguments) or call.stdin, []
     if program in WINDOWS_SHELLS:
         starts = (n for n, word in enumerate(arguments, 1) if word.lower() in ("/c", "//c", "-c", "-command"))
-        return " ".join(arguments[next(starts, len(arguments)) :]), []
+        return readings(" ".join(arguments[next(starts, len(arguments)) :]))[-1], []
     if program == "trap":
         return "".join(read_options(arguments).operands[:1]), []
     if program == "watch":
