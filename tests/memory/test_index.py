@@ -114,3 +114,11 @@ def test_a_running_server_follows_a_change_of_source_roots(repo, project):
     repo.open().settings.write({"code.source_roots": ["odd/place"]})
     id = repo.open().memory.remember("It gives one.", anchors=["a.py::f"]).id
     assert project.memory.get(id).verdict == "fresh"
+
+
+def test_a_scan_clears_what_a_killed_write_left_but_not_a_write_in_progress(repo, project):
+    old, new = (f".moorline/memory/.{name}.moorline-tmp" for name in ("old", "new"))
+    repo.write({old: "Half", new: "Half"})
+    os.utime(repo.root / old, (0, 0))
+    project.memory.recall("half")
+    assert [(repo.root / path).exists() for path in (old, new)] == [False, True]

@@ -184,6 +184,24 @@ def test_the_text_follows_a_rename_and_no_other_change_of_anchor(repo, project, 
     assert shown.text == text.format(name) and shown.title.startswith(f"`{name}`")
 
 
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        *(
+            ("a.sh", f"CAP=7\ngo() {{\n  {line}\n}}\n")
+            for line in ("let x=CAP+1", 'let "x = CAP"', "a[CAP+1]=1", 'echo "${a[CAP]}"', "echo ${s:0:CAP}")
+        ),
+        ("a.sh", "CAP=7\ngo() {\n  cat <<END\n$((CAP + 1))\nEND\n}\n"),
+        ("a.rs", 'const CAP: usize = 7;\nfn go(x: u8) { println!("{x:>0CAP$}"); }\n'),
+    ],
+)
+def test_a_constant_counts_where_the_grammar_sees_only_text(repo, project, path, text):
+    repo.write({path: text})
+    id = project.memory.remember("It scales.", anchors=[f"{path}::go"]).id
+    repo.replace(path, "7", "8")
+    assert project.memory.get(id).verdict == "stale"
+
+
 def test_a_rename_leaves_the_same_word_where_it_means_something_else(repo, project):
     kept = "`gpg sign` `--sign` `sign-off` `cfg.sign` `'sign'` `sign.md` ``a`` sign ``b``\n```\n`sign`\n```"
     text = "`{0}`, `await {0}(x)`, `shop/webhooks.py::{0}`. " + kept

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from moorline.base.errors import Broken
 
+_ASIDE = ".moorline-tmp"
 _REPLACE_PAUSES = (0.01, 0.05, 0.2, 0.5) if os.name == "nt" else ()
 
 
@@ -54,7 +55,7 @@ def write_atomically(
     path.parent.mkdir(parents=True, exist_ok=True)
     if mode is None and path.is_file():
         mode = stat.S_IMODE(path.stat().st_mode)
-    aside = path.with_name(f".{os.urandom(6).hex()}.moorline-tmp")
+    aside = path.with_name(f".{os.urandom(6).hex()}{_ASIDE}")
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
     try:
         with open(os.open(aside, flags, 0o666 if mode is None else mode), "wb") as file:
@@ -71,6 +72,11 @@ def write_atomically(
         if isinstance(error, OSError):
             error.filename = str(path)
         raise
+
+
+def is_leftover(path: Path | str) -> bool:
+    """Whether it is what a killed `write_atomically` left."""
+    return str(path).endswith(_ASIDE) and time.time() - os.lstat(path).st_mtime > 60
 
 
 def _replace(new: Path, old: Path) -> None:

@@ -33,7 +33,7 @@ _CODE = {
 }
 _DATA = {"json": "json jsonc", "yaml": "yaml yml", "toml": "toml", "markdown": "md markdown"}
 # Their fingerprints are of the second scheme. After one of these names, `AS_FIRST` means its earlier rules.
-REVISED, AS_FIRST = ("c", "cpp", "csharp", "shell", "swift"), "@1"
+REVISED, AS_FIRST = ("c", "cpp", "csharp", "rust", "shell", "swift"), "@1"
 _BY_ENDING = {ending: name for name, endings in (_CODE | _DATA).items() for ending in endings.split()}
 _CODE_ENDINGS = tuple(f".{ending}" for endings in _CODE.values() for ending in endings.split())
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 PARSE_LIMIT = 2 * 1024 * 1024
 # Part of every cache key. Raise it when the same bytes would give other facts or verdicts.
-REVISION = "8"
+REVISION = "9"
 # A syntax tree takes some thirty times the room of its source.
 _PARSED_BYTES_KEPT = 1_500_000
 # A probe is one question to the source: one of these letters, then a path.

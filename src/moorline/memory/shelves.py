@@ -2,12 +2,13 @@
 
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
 from moorline.base.database import Database
 from moorline.base.errors import Refused
-from moorline.base.files import digest, write_atomically
+from moorline.base.files import digest, is_leftover, write_atomically
 from moorline.base.workspace import MEMORY_FOLDER, Workspace
 from moorline.memory.kinds import KNOWLEDGE, PRIVATE, PROJECT, WORKING
 from moorline.memory.record import MOST_BYTES
@@ -98,6 +99,10 @@ class FolderShelf:
             if stat.S_ISREG(status.st_mode):
                 if is_memory_name(name):
                     stamps[prefix + name[:-3]] = _stamp(status)
+                    continue
+                with suppress(OSError):
+                    if is_leftover(folder + name):
+                        os.unlink(folder + name)  # Else `git add` would commit half a file.
             elif stat.S_ISDIR(status.st_mode) and _is_plain(name):
                 self.subfolders.append(prefix + name)
                 stamps |= self._stamps_in(f"{prefix}{name}/")

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +9,7 @@ from typing import NamedTuple
 from moorline.agents.probes import Probe
 from moorline.base import clock
 from moorline.base.errors import Refused, explain
-from moorline.base.files import read_text
+from moorline.base.files import is_leftover, read_text
 from moorline.base.findings import Finding
 from moorline.base.programs import on_path
 from moorline.base.recovery import is_damaged
@@ -96,11 +95,10 @@ class Doctor:
             workspace.state_dir / "private",
             workspace.home / "knowledge",
         )
-        for path in (path for folder in folders for path in folder.rglob(".*.moorline-tmp")):
-            if time.time() - path.stat().st_mtime > 60:
-                if fix:
-                    path.unlink()
-                yield (FIXED, f"Removed {path}.") if fix else (WARNING, f"A killed write left {path}. {_FIX}")
+        for path in (path for folder in folders for path in folder.rglob(".*") if is_leftover(path)):
+            if fix:
+                path.unlink()
+            yield (FIXED, f"Removed {path}.") if fix else (WARNING, f"A killed write left {path}. {_FIX}")
         workspace.state.require_durable()
         yield OK, f"State is in {workspace.state_dir}."
 

@@ -69,6 +69,12 @@ def _string(node: Node) -> list[Part]:
     return [*nest(node.type, [literal]), *mentions(rb"\{([A-Z_]\w*)[:}]", literal)]
 
 
+def _string_with_widths(node: Node) -> list[Part]:
+    """`{x:WIDTH$.DIGITS$}` reads two constants."""
+    formats = b" ".join(re.findall(rb"\{\w*:([^{}]{1,200})\}", raw(node)))
+    return [*_string(node), *mentions(rb"([A-Z_]\w*)\$", formats)]
+
+
 def _macro_tokens(node: Node) -> list[Part]:
     """Every token, the separators that the grammar hides included."""
     parts: list[Part] = []
@@ -140,7 +146,7 @@ def _use_list(node: Node) -> list[Part]:
     return nest(node.type, sorted(operands(node), key=lambda entry: sorted(re.findall(r"\w+", text(entry)))))
 
 
-_SYNTAX = Syntax(
+_FIRST_SYNTAX = Syntax(
     drop=frozenset({*_COMMENTS, ","}),
     rewrites={
         **dict.fromkeys(_STRINGS, _string),
@@ -162,7 +168,9 @@ _SYNTAX = Syntax(
 
 LANGUAGE = Language(
     grammar="tree_sitter_rust.language",
-    syntax=_SYNTAX,
+    syntax=_FIRST_SYNTAX._replace(
+        rewrites={**_FIRST_SYNTAX.rewrites, **dict.fromkeys(_STRINGS, _string_with_widths)}
+    ),
     definitions={
         **dict.fromkeys(("function_item", "function_signature_item", "macro_definition"), _item("function")),
         **dict.fromkeys(("struct_item", "union_item", "trait_item"), _item("class")),
@@ -178,4 +186,5 @@ LANGUAGE = Language(
     resolver=RustResolver,
     # Only after a blank line, so that an item keeps its attributes.
     restart=rb"(?<=\n\n)(?:#\[|///|(?:pub|fn|impl|struct|enum|trait|const|static|mod|use)\b)",
+    first_scheme={"syntax": _FIRST_SYNTAX},
 )

@@ -10,6 +10,11 @@ from moorline.code.nodes import Node, child, children, descendants, field_text, 
 from moorline.code.tokens import Part, Syntax, kinds, nest, split_at
 
 _VARIABLE = rb"\$\{?[#!]?([A-Za-z_]\w*)"
+# `$((N))`, `let N`, `a[N]` and `${s:N}`.
+_ARITHMETIC = (
+    rb"\$\(\((.{1,300}?)\)\)|\blet +([^;&|\n]+)"
+    rb"|(?<=\w)\[([^]\n]{1,300})\]|\$\{[\w@]+:(?![-=?+])([^}\n]{1,300})"
+)
 _CODE_IN_TEXT = ("command_substitution", "arithmetic_expansion", "expansion", "string")
 
 
@@ -65,6 +70,12 @@ def _function(node: Node) -> list[Part]:
     return nest(node.type, operands(node))
 
 
+def _with_arithmetic(node: Node) -> list[Part]:
+    """There a variable needs no `$`, and the grammar often sees only text."""
+    sums = re.findall(_ARITHMETIC, re.sub(rb"(?m)(?:^|\s)#.*", b"", raw(node)))
+    return [*_function(node), *mentions(rb"\b[A-Za-z_]\w*", b" ".join(map(b"".join, sums)))]
+
+
 def _counting_loop(node: Node) -> list[Part]:
     """Its `;` say which of the three parts is left out, but the one before `do` is optional."""
     end = child(node, "))") or node
@@ -83,24 +94,26 @@ _DEFINITIONS: dict[str, Definer] = {
     **dict.fromkeys(("variable_assignment", "variable_assignments", "declaration_command"), _variables),
 }
 
+_FIRST_SYNTAX = Syntax(
+    drop=frozenset({";", "\n"}),
+    rewrites={
+        **dict.fromkeys(("string", "expansion", "translated_string"), _text),
+        "comment": lambda node: raw(node).split() if raw(node)[:2] == b"#!" and not node.start_byte else [],
+        "heredoc_redirect": _heredoc,
+        "command": _command,
+        "command_substitution": _substitution,
+        "function_definition": _function,
+        "case_item": _case_item,
+        "c_style_for_statement": _counting_loop,
+    },
+    names=kinds("variable_name word"),
+    calls={"command": lambda node: child(node.child_by_field_name("name"), "word")},
+)
+
 LANGUAGE = Language(
     grammar="tree_sitter_bash.language",
-    syntax=Syntax(
-        drop=frozenset({";", "\n"}),
-        rewrites={
-            **dict.fromkeys(("string", "expansion", "translated_string"), _text),
-            "comment": lambda node: (
-                raw(node).split() if raw(node)[:2] == b"#!" and not node.start_byte else []
-            ),
-            "heredoc_redirect": _heredoc,
-            "command": _command,
-            "command_substitution": _substitution,
-            "function_definition": _function,
-            "case_item": _case_item,
-            "c_style_for_statement": _counting_loop,
-        },
-        names=kinds("variable_name word"),
-        calls={"command": lambda node: child(node.child_by_field_name("name"), "word")},
+    syntax=_FIRST_SYNTAX._replace(
+        rewrites={**_FIRST_SYNTAX.rewrites, "function_definition": _with_arithmetic}
     ),
     definitions={**_DEFINITIONS, "command": _defaults},
     containers=kinds("""program compound_statement list if_statement elif_clause else_clause case_statement case_item
@@ -108,5 +121,5 @@ LANGUAGE = Language(
     # The grammar needs a `;` in `esac then`, which shfmt leaves out.
     respell=lambda source: re.sub(rb"\b(esac|fi|done) (?=(?:then|do|done|fi|else)\b)", rb"\1;", source),
     restart=rb"[ \t]*(?:function +[\w:.-]+|[\w:.-]+ *\(\))",
-    first_scheme={"definitions": _DEFINITIONS, "respell": None},
+    first_scheme={"definitions": _DEFINITIONS, "respell": None, "syntax": _FIRST_SYNTAX},
 )
