@@ -17,7 +17,6 @@ import shutil
 import statistics
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import anyio
@@ -101,15 +100,18 @@ class Bench:
 
     def run(self, *command, folder=None):
         """Milliseconds of CPU, with child processes."""
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        before = cpu_ms(resource.RUSAGE_CHILDREN)
         done = subprocess.run(command, cwd=folder or self.root, capture_output=True, text=True)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
         if done.returncode:
             sys.exit(f"{command} exited with {done.returncode}:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
-        return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+        return cpu_ms(resource.RUSAGE_CHILDREN) - before
 
     def undo_writes(self):
         self.run("git", "clean", "-qf", ".moorline/memory")
+
+
+def cpu_ms(*whose):
+    return 1000 * sum(usage.ru_utime + usage.ru_stime for usage in map(resource.getrusage, whose))
 
 
 def prose(root):
@@ -182,7 +184,15 @@ def operations(bench):
 
 
 def rounds_for(tool):
-    return 2 if tool in ("status", "check", "consolidate") else 20 if tool == "list" else 100
+    return (
+        2
+        if tool in ("status", "check", "consolidate")
+        else 20
+        if tool == "list"
+        else 300
+        if tool == "recall"
+        else 100
+    )
 
 
 def cli(bench):
@@ -220,10 +230,13 @@ def library(bench):
         for label, (tool, arguments) in operations(bench).items():
             call, rounds = elsewhere.get(tool) or getattr(project.memory, tool), rounds_for(tool)
             call(**arguments())
-            started = time.process_time()
+            started = cpu_ms(resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
             for _ in range(rounds):
                 call(**arguments())
-            report(f"library {label}", 1000 * (time.process_time() - started) / rounds)
+            report(
+                f"library {label}",
+                (cpu_ms(resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN) - started) / rounds,
+            )
 
 
 async def over_mcp(name, server, calls, rounds, **options):
@@ -243,9 +256,10 @@ async def over_mcp(name, server, calls, rounds, **options):
             await mean(tool, arguments, 1 + rounds(tool) // 10)
             report(f"{name} {label}", await mean(tool, arguments, rounds(tool)))
             if label in ("recall", "remember, a name in backticks"):
+                await anyio.sleep(8)  # The idle server embeds what was written.
                 report(f"{name} {label}, after a pause", await mean(tool, arguments, 10, pause=1.2))
-            if label in ("remember", "consolidate"):
-                report(f"{name} server memory by now", process.memory_info().rss / 1e6, "MB")
+            if label in ("remember", "check", "consolidate"):
+                report(f"{name} server memory after {label}", process.memory_info().rss / 1e6, "MB")
 
 
 def mcp(bench):
