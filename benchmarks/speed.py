@@ -125,7 +125,7 @@ def prose(root):
 
 
 def report(label, value, unit="ms"):
-    print(f"{label:48}{value:10.1f} {unit}", flush=True)
+    print(f"{label:52}{value:10.1f} {unit}", flush=True)
 
 
 def cold(bench):
@@ -184,15 +184,7 @@ def operations(bench):
 
 
 def rounds_for(tool):
-    return (
-        2
-        if tool in ("status", "check", "consolidate")
-        else 20
-        if tool == "list"
-        else 300
-        if tool == "recall"
-        else 100
-    )
+    return {"status": 2, "check": 2, "consolidate": 2, "list": 20, "recall": 300}.get(tool, 100)
 
 
 def cli(bench):

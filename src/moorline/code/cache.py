@@ -14,7 +14,7 @@ _SCHEMA = [
     BEGIN DELETE FROM facts WHERE rowid < new.rowid - 1000000; END
     """
 ]
-_CHARACTERS_IN_MEMORY = 2_000_000  # As objects they take some ten times the room.
+_CHARACTERS_IN_MEMORY = 800_000  # As objects they take some ten times the room.
 _ROWS_IN_A_WRITE = 3000
 
 

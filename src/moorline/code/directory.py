@@ -22,7 +22,7 @@ class Directory:
         self._searched = 0
         self._last_view: object = None
         self._known: dict[str, tuple[object, tuple[str, ...]]] = {}
-        self._paths: dict[str, set[str]] = {}
+        self._paths: dict[str, list[str]] = {}  # As sets they would take twice the room.
         self._refreshed_for: object = None
         self._trusted_until = 0.0
 
@@ -32,7 +32,7 @@ class Directory:
         if self._searched > _NAMES_WORTH_SEARCHING:
             if self._refreshed_for is not layout.source and time.monotonic() > self._trusted_until:
                 self._refresh(layout)
-            each = ([self._paths.get(word, set()) for word in name.split(".")] for name in names)
+            each = ([set(self._paths.get(word, ())) for word in name.split(".")] for name in names)
             return sorted({path for paths in each for path in set.intersection(*paths)})
         self._searched += _NAMES_A_READING_COSTS * (self._last_view is not layout.source)
         self._last_view = layout.source
@@ -47,11 +47,11 @@ class Directory:
         versions = {path: version(path) for path in listed.files if is_code(path)}
         for path in [path for path, (old, _) in self._known.items() if versions.get(path, self) != old]:
             for word in self._known.pop(path)[1]:
-                self._paths[word].discard(path)
+                self._paths[word].remove(path)
         for path in versions.keys() - self._known.keys():
             words = set(".".join(file.table.kinds).split(".")) if (file := listed.file(path)) else set()
             self._known[path] = versions[path], tuple(words)
             for word in words:
-                self._paths.setdefault(word, set()).add(path)
+                self._paths.setdefault(word, []).append(path)
         self._refreshed_for = layout.source
         self._trusted_until = time.monotonic() + _SECONDS_TRUSTED * (len(listed.files) > _LARGE)
