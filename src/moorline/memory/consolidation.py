@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from moorline.memory.kinds import WORKING
@@ -37,6 +38,12 @@ class Pair(NamedTuple):
     reason: str
 
 
+class _Statement(NamedTuple):
+    stated: tuple[str, ...]
+    denied: tuple[str, ...]
+    numbers: tuple[str, ...]
+
+
 class Consolidation(NamedTuple):
     expired: list[str]  # Hash endings.
     candidates: list[Candidate]
@@ -66,6 +73,7 @@ def consolidate(memories: Memories, dry_run: bool) -> Consolidation:
     duplicates, contradictions = [], []
     near = [pair for pair in catalog.search.near_pairs(_ALIKE) if live.issuperset(pair[:2])]
     loaded = catalog.load({key for pair in near for key in pair[:2]})
+    statement = cache(_statement)  # A text is in many pairs.
     for first, second, similarity in near:
         both = sorted(
             (loaded[key] for key in sorted((first, second)) if key in loaded), key=lambda m: m.created
@@ -73,9 +81,8 @@ def consolidate(memories: Memories, dry_run: bool) -> Consolidation:
         if len(both) < 2 or (both[0].text == both[1].text and both[0].tier != both[1].tier):
             continue
         old, new = both
-        pair = Pair(
-            (old.id, new.id), (old.title, new.title), round(similarity, 2), _disagreement(old.text, new.text)
-        )
+        reason = _disagreement(statement(old.text), statement(new.text))
+        pair = Pair((old.id, new.id), (old.title, new.title), round(similarity, 2), reason)
         if pair.reason:
             contradictions.append(pair)
         elif similarity >= _SAME:
@@ -83,19 +90,18 @@ def consolidate(memories: Memories, dry_run: bool) -> Consolidation:
     return Consolidation(sorted(map(handle_of, expired)), candidates, duplicates, contradictions)
 
 
-def _disagreement(first: str, second: str) -> str:
+def _disagreement(first: _Statement, second: _Statement) -> str:
     """Why two texts on one subject may not both be true."""
-    (we_state, we_deny), (they_state, they_deny) = _claims(first), _claims(second)
+    (we_state, we_deny, ours), (they_state, they_deny, theirs) = (map(set, each) for each in (first, second))
     if we_deny & they_state - we_state or they_deny & we_state - they_state:
         return "one denies what the other states"
-    ours, theirs = _numbers(first), _numbers(second)
     if ours - theirs and theirs - ours:
         return f"they give different numbers: {min(ours - theirs)} and {min(theirs - ours)}"
     return ""
 
 
-def _claims(text: str) -> tuple[set[str], set[str]]:
-    """The terms that a text states, and those it denies: what follows a negation, or else what led up to it."""
+def _statement(text: str) -> _Statement:
+    """What is denied is what follows a negation, or else what led up to it."""
     stated, denied = set(), set()
     for clause in re.split(r"[.,;:!?]\s|\n| (?:because|since|so|but) ", text):
         before, *after = map(terms, re.split(_NEGATION, clause, maxsplit=1, flags=re.IGNORECASE))
@@ -104,7 +110,7 @@ def _claims(text: str) -> tuple[set[str], set[str]]:
         else:
             stated.update(before)
             denied.update(*after)
-    return stated, denied
+    return _Statement(tuple(stated), tuple(denied), tuple(_numbers(text)))
 
 
 def _numbers(text: str) -> set[str]:
