@@ -39,13 +39,13 @@ def index(project):
     class Page(BaseHTTPRequestHandler):
         def do_GET(self):
             is_known = self.headers["Authorization"] == f"Basic {b64encode(b'me:FAKE@PASS123').decode()}"
-            self.send_response(200 if is_known and self.path == "/simple/moorline/" else 401)
+            self.send_response(200 if is_known and self.path == "/index/moorline/" else 401)
             self.end_headers()
             self.wfile.write(links.encode())
 
     with HTTPServer(("127.0.0.1", 0), Page) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        url = f"http://me:FAKE%40PASS123@127.0.0.1:{server.server_port}/simple"
+        url = f"http://me:FAKE%40PASS123@127.0.0.1:{server.server_port}/index"
         project.config.set("update.index", url, "user")
         yield url
         server.shutdown()
