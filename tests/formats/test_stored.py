@@ -114,6 +114,11 @@ def test_the_stored_state_has_rows_in_every_table_and_names_every_part():
         ("a.sh::retry", ': "${TRIES:=3}"\nretry() { seq "$TRIES"; }\n', "1:54f685ee0c220e80"),
         ("a.c::sum", "int sum(va_list ap) {\n  return f(va_arg(ap, char *), 3);\n}\n", "1:e0cd199312bcf8f6"),
         ("a.cs::A.F", "class A {\n  int F() { var a = 1 $ 2; return 3; }\n}\n", "1:3ed891701c27eddc"),
+        (
+            "a.rs::go",
+            'const CAP: usize = 7;\nfn go(x: u8) -> u8 { println!("{x:CAP$}"); return x; }\n',
+            "1:654fafb75dbb7ffb",
+        ),
         ("a.swift::go", "let cap = 7\nfunc go(x: Int) -> Int { return x*cap }\n", "1:53090b68d08ac4ab"),
     ],
 )
