@@ -21,7 +21,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from moorline.base.actors import AGENT_MARKERS
+from moorline.core.actors import AGENT_MARKERS
 
 MOORLINE = str(Path(sys.executable).with_name("moorline"))
 CHECK = [MOORLINE, "arch", "check", "--strict"]

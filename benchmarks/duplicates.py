@@ -19,11 +19,11 @@ from collections import defaultdict
 from pathlib import Path
 
 import moorline
-from moorline.architecture.naming import is_test
-from moorline.base.changes import Change
 from moorline.code.language import language_name, load_language
+from moorline.code.naming import is_test
 from moorline.code.parsing import syntax_tree
 from moorline.code.sources import WorkingTree
+from moorline.core.changes import Change
 
 KINDS = ("renamed", "edited", "cut")
 FEWEST_STATEMENTS = 6

@@ -15,8 +15,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from moorline.base.workspace import Workspace
 from moorline.code.index import CodeIndex
+from moorline.core.workspace import Workspace
 
 Edges = set[tuple[str, str]]
 

@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 
 import moorline
-from moorline.journal.log import Log
+from moorline.journal.log import SessionLog
 from moorline.journal.signatures import Sign
 
 WORDS = ("refund", "order", "cache", "retry", "queue", "token", "index", "schema", "worker", "upload")
@@ -28,7 +28,7 @@ def sentence(chance: random.Random) -> str:
 
 
 def fill(project: moorline.Project, events: int, transcripts: Path) -> None:
-    chance, log = random.Random(1), Log(project.workspace)
+    chance, log = random.Random(1), SessionLog(project.workspace)
     for part in (project.sessions, project.failures, project.episodes):
         part.prune(0)
     for lock in project.locks.status():

@@ -15,8 +15,8 @@ from collections import Counter
 from itertools import groupby
 from pathlib import Path
 
-from moorline.base.workspace import Workspace
 from moorline.code.index import CodeIndex
+from moorline.core.workspace import Workspace
 
 
 def measure(copy: Path, commands: list[list[str]], endings: tuple[str, ...], verbose: bool) -> Counter[str]:

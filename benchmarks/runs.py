@@ -25,9 +25,9 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from moorline.base.actors import AGENT_MARKERS
-from moorline.base.workspace import Workspace
 from moorline.code.sources import Commit
+from moorline.core.actors import AGENT_MARKERS
+from moorline.core.workspace import Workspace
 from moorline.runs.weakening import weakened_tests
 
 # The brief's third line is the intent.

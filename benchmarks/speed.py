@@ -24,10 +24,10 @@ import psutil
 from mcp import Client, StdioServerParameters
 
 import moorline
-from moorline.base.actors import AGENT_MARKERS
-from moorline.memory import frontmatter, layout
+from moorline.core.actors import AGENT_MARKERS
+from moorline.memory import file_format, frontmatter
 from moorline.memory.anchoring import Anchoring
-from moorline.memory.record import ANCHORS_KEY, content_hash
+from moorline.memory.model import ANCHORS_KEY, content_hash
 
 PROGRAMS = Path(sys.executable).parent
 PARTS = ("cold", "cli", "library", "mcp", "hooks")
@@ -69,13 +69,13 @@ class Bench:
         with moorline.open(self.root) as project:
             anchoring = Anchoring(project.workspace, project.code.view())
             for number, text in enumerate(self.texts):
-                anchors = layout.anchor_entries([anchoring.stamp(self.refs[number % len(self.refs)])])
+                anchors = file_format.anchor_entries([anchoring.stamp(self.refs[number % len(self.refs)])])
                 fields = {
                     "type": "fact",
-                    "title": layout.title_from(text),
-                    "generated": layout.event("human:bench"),
+                    "title": file_format.title_from(text),
+                    "generated": file_format.event("human:bench"),
                 }
-                name = f"{layout.slug(text)}-{content_hash('fact', text)[:10]}.md"
+                name = f"{file_format.slug(text)}-{content_hash('fact', text)[:10]}.md"
                 (folder / name).write_text(frontmatter.render(fields | {ANCHORS_KEY: anchors}, text))
         self.run("moorline", "init", "--agents", "claude")
         self.run("git", "add", "-A")

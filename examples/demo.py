@@ -10,7 +10,7 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from moorline.base.actors import AGENT_MARKERS
+from moorline.core.actors import AGENT_MARKERS
 
 SOURCE = Path(__file__).resolve().parents[1]
 CODE = "src/moorline/memory/kinds.py"

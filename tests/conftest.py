@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from moorline.base.actors import AGENT_MARKERS
+from moorline.core.actors import AGENT_MARKERS
 from tests.scratch import SHOP, Repo
 
 

@@ -8,7 +8,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
 from moorline import Refused
-from moorline.base.plain import plain
+from moorline.base.to_json import plain
 
 INTERFACES = ["library", "cli", "mcp"]
 _POSITIONAL = {"remember": "text", "recall": "query", "get": "id", "verify": "id", "forget": "id"}

@@ -4,8 +4,8 @@ import json
 
 import click
 
-from moorline.base.keys import KEYS
 from moorline.cli.main import cli
+from moorline.core.settings_schema import KEYS
 
 HEAD = """\
 # Command reference

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from moorline.base.actors import agent_in_environment
 from moorline.base.errors import Broken, NotAllowed, NotFound, Refused
+from moorline.core.actors import agent_in_environment
 from moorline.project import Project, open_project
 
 __all__ = ["Broken", "NotAllowed", "NotFound", "Project", "Refused", "open"]

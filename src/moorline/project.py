@@ -10,21 +10,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from moorline.base.database import WAIT_SECONDS
-from moorline.base.workspace import Workspace
+from moorline.core.workspace import Workspace
+from moorline.storage.database import WAIT_SECONDS
 
 if TYPE_CHECKING:
     from moorline.agents.wiring import Wiring
     from moorline.architecture.architecture import Architecture
     from moorline.architecture.contracts import Contracts
-    from moorline.architecture.reuse import Reuse
-    from moorline.base.actors import Actor
-    from moorline.base.audit import Audit
-    from moorline.base.plugins import Plugins
-    from moorline.base.settings import Settings
-    from moorline.briefing.briefing import Briefing
-    from moorline.briefing.lifecycle import Lifecycle
     from moorline.code.index import CodeIndex
+    from moorline.context.briefing import Briefing
+    from moorline.context.lifecycle import Lifecycle
+    from moorline.core.actors import Actor
+    from moorline.core.audit import Audit
+    from moorline.core.plugins import Plugins
+    from moorline.core.settings import Settings
+    from moorline.core.trust import Trust
+    from moorline.documents.documents import Documents
     from moorline.exchange.exchange import Exchange
     from moorline.gate.actions import ActionGate
     from moorline.gate.check import Gate
@@ -32,10 +33,9 @@ if TYPE_CHECKING:
     from moorline.journal.failures import Failures
     from moorline.journal.locks import Locks
     from moorline.journal.sessions import Sessions
-    from moorline.memory.documents import Documents
     from moorline.memory.memories import Memories
-    from moorline.review.inbox import Review
-    from moorline.review.trust import Trust
+    from moorline.memory.review import Review
+    from moorline.reuse.reuse import Reuse
     from moorline.rules.guards import Guards
     from moorline.rules.rules import Rules
     from moorline.runs.goals import Goals
@@ -52,25 +52,25 @@ T = TypeVar("T")
 
 
 def _settings(project: Project) -> Settings:
-    from moorline.base.settings import Settings
+    from moorline.core.settings import Settings
 
     return Settings(project.workspace)
 
 
 def _actor(project: Project) -> Actor:
-    from moorline.base.actors import Actor
+    from moorline.core.actors import Actor
 
     return Actor(project.workspace, project.settings, project.agent)
 
 
 def _audit(project: Project) -> Audit:
-    from moorline.base.audit import Audit
+    from moorline.core.audit import Audit
 
     return Audit(project.workspace, project.actor)
 
 
 def _plugins(project: Project) -> Plugins:
-    from moorline.base.plugins import Plugins
+    from moorline.core.plugins import Plugins
 
     return Plugins(project)
 
@@ -94,7 +94,7 @@ def _memory(project: Project) -> Memories:
 
 
 def _documents(project: Project) -> Documents:
-    from moorline.memory.documents import Documents
+    from moorline.documents.documents import Documents
 
     return Documents(project, lambda name: project.plugins.reasoner(name))
 
@@ -112,7 +112,7 @@ def _contracts(project: Project) -> Contracts:
 
 
 def _reuse(project: Project) -> Reuse:
-    from moorline.architecture.reuse import Reuse
+    from moorline.reuse.reuse import Reuse
 
     return Reuse(project)
 
@@ -172,25 +172,25 @@ def _actions(project: Project) -> ActionGate:
 
 
 def _review(project: Project) -> Review:
-    from moorline.review.inbox import Review
+    from moorline.memory.review import Review
 
     return Review(project)
 
 
 def _trust(project: Project) -> Trust:
-    from moorline.review.trust import Trust
+    from moorline.core.trust import Trust
 
     return Trust(project)
 
 
 def _briefing(project: Project) -> Briefing:
-    from moorline.briefing.briefing import Briefing
+    from moorline.context.briefing import Briefing
 
     return Briefing(project)
 
 
 def _lifecycle(project: Project) -> Lifecycle:
-    from moorline.briefing.lifecycle import Lifecycle
+    from moorline.context.lifecycle import Lifecycle
 
     return Lifecycle(project)
 

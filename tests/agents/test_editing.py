@@ -7,14 +7,14 @@ import tomllib
 import pytest
 
 from moorline.agents import entries, jsonc
-from moorline.agents.client import Entry
+from moorline.agents.client import ConfigEntry
 from moorline.agents.managed import HASH, MARKDOWN, block_of, strip_blocks, with_block, without_block
 from moorline.base.errors import Broken
 
 HOOK = {"hooks": [{"command": "moorline-hook claude"}]}
 OURS = [
-    Entry("a.json", ("servers", "moorline"), {"args": ["x"]}),
-    Entry("a.json", ("hooks", "Stop"), HOOK, "item"),
+    ConfigEntry("a.json", ("servers", "moorline"), {"args": ["x"]}),
+    ConfigEntry("a.json", ("hooks", "Stop"), HOOK, "item"),
 ]
 
 
@@ -136,7 +136,7 @@ def test_a_handler_that_the_user_put_in_our_group_stays():
     ],
 )
 def test_toml_in_any_layout(text):
-    ours = [Entry("a.toml", ("servers", "moorline"), {"args": ["x"]})]
+    ours = [ConfigEntry("a.toml", ("servers", "moorline"), {"args": ["x"]})]
     wired = entries.add(text, ours)
     before = tomllib.loads(text)
     assert tomllib.loads(wired) == {

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from moorline.agents.client import Job, all_clients, client_named, hook_client
+from moorline.agents.client import HeadlessJob, all_clients, client_named, hook_client
 from moorline.agents.clients.codex import _inline
 from moorline.agents.events import Answer, Event
 from moorline.base.errors import Refused
@@ -218,7 +218,7 @@ def test_no_payload_shape_raises():
 
 
 def test_a_runs_own_hooks_silence_the_committed_ones(monkeypatch, tmp_path):
-    launch = client_named("claude").headless(Job(tmp_path, tmp_path))
+    launch = client_named("claude").headless(HeadlessJob(tmp_path, tmp_path))
     for name, value in launch.environment.items():
         monkeypatch.setenv(name, value)
     assert hook_client(["claude"]) is None
@@ -231,7 +231,7 @@ def test_a_runs_own_hooks_silence_the_committed_ones(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("name", ["claude", "gemini", "opencode"])
 def test_a_headless_agent_may_run_only_the_given_commands(name, tmp_path):
-    job = Job(
+    job = HeadlessJob(
         tmp_path / "work", tmp_path / "scratch", ["ruff check && pytest -q"], arguments=["--model", "m"]
     )
     launch = client_named(name).headless(job)
@@ -250,11 +250,11 @@ def test_codex_settings_hold_nothing_that_a_batch_file_would_act_on():
 def test_gemini_is_not_run_with_settings_that_lack_the_hooks(repo, project, tmp_path):
     repo.write({".gemini/settings.json": "{}"})
     with pytest.raises(Refused, match="init --agents gemini"):
-        client_named("gemini").headless(Job(repo.root, tmp_path))
+        client_named("gemini").headless(HeadlessJob(repo.root, tmp_path))
     project.wiring.init(["gemini"])
-    assert [file.parent for file in client_named("gemini").headless(Job(repo.root, tmp_path)).files] == [
-        tmp_path
-    ]
+    assert [
+        file.parent for file in client_named("gemini").headless(HeadlessJob(repo.root, tmp_path)).files
+    ] == [tmp_path]
 
 
 @pytest.mark.parametrize(

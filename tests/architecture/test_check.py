@@ -3,11 +3,11 @@ import random
 
 import pytest
 
-from moorline.architecture.walks import chain, routes_to, tangles
-from moorline.base.changes import Change
 from moorline.base.errors import NotFound
-from moorline.base.workspace import POLICY_FILE
+from moorline.code.graph import chain, cycles, routes_to
 from moorline.code.sources import WorkingTree
+from moorline.core.changes import Change
+from moorline.core.workspace import POLICY_FILE
 
 INVOICE = "shop/billing/invoice.py"
 BAD = {INVOICE: "import os\nfrom shop.web import urls\n"}
@@ -259,12 +259,12 @@ def test_tangles_are_exactly_the_files_that_reach_each_other():
         graph = {name: chance.sample(names, chance.randint(0, min(2, len(names)))) for name in names}
         reach = {name: set(routes_to([name], graph)) for name in names}
         groups = {frozenset(other for other in reach[name] if name in reach[other]) for name in names}
-        assert sorted(tangles(graph)) == sorted(sorted(group) for group in groups if len(group) > 1)
+        assert sorted(cycles(graph)) == sorted(sorted(group) for group in groups if len(group) > 1)
 
 
 def test_walks_have_no_depth_limit_and_a_long_chain_is_shortened():
     ring = {str(number): [str((number + 1) % 10_000)] for number in range(10_000)}
-    assert [len(group) for group in tangles(ring)] == [10_000]
+    assert [len(group) for group in cycles(ring)] == [10_000]
     assert chain("9999", routes_to(["0"], ring)).endswith("9993 -> 9992 -> (9991 more) -> 0")
 
 

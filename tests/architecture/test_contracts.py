@@ -1,9 +1,9 @@
 import pytest
 
-from moorline.base.changes import Change
 from moorline.base.errors import NotAllowed, NotFound, Refused
-from moorline.base.workspace import RUN_MARKER
 from moorline.code.sources import WorkingTree
+from moorline.core.changes import Change
+from moorline.core.workspace import RUN_MARKER
 from tests.scratch import Repo
 
 FILE = ".git/moorline/contract.toml"

@@ -4,7 +4,7 @@ import pytest
 
 from moorline.architecture.policy import BASELINE_FILE, EXCEPTIONS_FILE
 from moorline.base.errors import Refused
-from moorline.base.workspace import POLICY_FILE
+from moorline.core.workspace import POLICY_FILE
 
 INVOICE = "shop/billing/invoice.py"
 DEBT = "from shop.web import urls\n\n\ndef bill(order):\n    total = order.total\n    return total\n"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from moorline.base.workspace import POLICY_FILE
 from moorline.code.sources import WorkingTree
+from moorline.core.workspace import POLICY_FILE
 
 POLICY = """\
 mode = "strict"

@@ -5,8 +5,8 @@ import pytest
 
 from moorline.architecture.paths import Paths
 from moorline.base.errors import Broken, NotAllowed, Refused
-from moorline.base.globs import glob_regex, matches
-from moorline.base.workspace import POLICY_FILE
+from moorline.base.patterns import glob_regex, matches
+from moorline.core.workspace import POLICY_FILE
 
 INVOICE = "shop/billing/invoice.py"
 RULE = '[[forbidden]]\nfrom = ["shop/billing/**"]\nto = ["shop/web/**"]\n'

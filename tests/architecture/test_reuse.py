@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from moorline.architecture import ledger
-from moorline.base.changes import Change
 from moorline.base.errors import NotFound, Refused
 from moorline.code.sources import Staged, WorkingTree
+from moorline.core.changes import Change
+from moorline.storage import file_tracker
 from tests.model import model_folder
 
 PLANS = '''\
@@ -100,7 +100,7 @@ def test_a_secret_in_a_constant_is_masked(plans):
 
 
 def test_results_follow_the_code(plans, project, monkeypatch):
-    monkeypatch.setattr(ledger, "_SETTLED_NS", 0)
+    monkeypatch.setattr(file_tracker, "_SETTLED_NS", 0)
     assert names(project, "prorate") == ["prorate"]
     file = plans.root / "shop/plans.py"
     status = file.stat()

@@ -2,9 +2,9 @@ import pytest
 from platformdirs import user_data_path
 
 from moorline import Broken, NotAllowed, Refused
-from moorline.base.actors import agent_in_environment
-from moorline.base.globs import glob_regex, matches
-from moorline.base.workspace import user_home
+from moorline.base.patterns import glob_regex, matches
+from moorline.core.actors import agent_in_environment
+from moorline.core.workspace import user_home
 
 CONFIG = ".moorline/config.toml"
 

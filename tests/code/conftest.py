@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
-from moorline.base.workspace import Workspace
 from moorline.code.index import CodeIndex
 from moorline.code.sources import Overlay, WorkingTree
+from moorline.core.workspace import Workspace
 
 
 class Code:

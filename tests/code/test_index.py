@@ -141,7 +141,7 @@ def test_a_warm_view_loads_no_parser_and_starts_no_process(code):
     expected = [(view.stamp(path, "f"), view.imports(path)) for path in files]
     script = f"""
 import pathlib, sys
-from moorline.base.workspace import Workspace
+from moorline.core.workspace import Workspace
 from moorline.code.index import CodeIndex
 view = CodeIndex(Workspace(pathlib.Path())).view()
 print([(view.stamp(path, "f"), view.imports(path)) for path in {list(files)}])

@@ -1,8 +1,8 @@
 import pytest
 
 from moorline.base.errors import Refused
-from moorline.base.workspace import Workspace
 from moorline.code.sources import Commit, Overlay, Staged, WorkingTree
+from moorline.core.workspace import Workspace
 
 
 def sources(code):

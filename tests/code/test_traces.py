@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from moorline.code.index import CodeView
-from moorline.code.traces import Traces
 from moorline.code.values import SAME
+from moorline.code.verdict_cache import Traces
 
 # Each file's possible contents. The first is where the test starts, and None is no file.
 PYTHON = {
@@ -110,7 +110,7 @@ def test_a_cached_verdict_needs_no_parser_resolver_or_process(code):
     assert view.compare("a.py", "f", stamp).state == "same"
     script = f"""
 import pathlib, sys
-from moorline.base.workspace import Workspace
+from moorline.core.workspace import Workspace
 from moorline.code.index import CodeIndex
 from moorline.code.values import Stamp
 print(CodeIndex(Workspace(pathlib.Path())).view().compare("a.py", "f", {stamp!r}).state, *sys.modules)

@@ -58,7 +58,7 @@ def test_limits_are_judged_before_any_member_is_read(repo, tmp_path, monkeypatch
     assert_refused(repo, bomb, "too large")
     assert_refused(repo, tarred(tmp_path / "a.tar", "x.md", size=10**9), "too large")
     assert_refused(repo, tarred(tmp_path / "a.tar", "x", size=10**9, type=tarfile.XHDTYPE), "too large")
-    monkeypatch.setattr(trees, "MOST_FILES", 5)
+    monkeypatch.setattr(trees, "MAX_FILES", 5)
     assert_refused(repo, many, "more than 5 files")
 
 

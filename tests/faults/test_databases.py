@@ -7,7 +7,7 @@ import sqlite3
 import pytest
 
 from moorline import Broken
-from moorline.base.workspace import INDEX_VERSION
+from moorline.core.workspace import INDEX_VERSION
 from tests.faults.shop import TRUE, Shell, assert_sound
 from tests.model import model_folder
 
@@ -134,7 +134,7 @@ def test_working_memory_is_found_though_another_process_looked_before_it_was_com
     writer.list(), reader.list()
     with writer.store.lock():
         id = writer.remember("Ship the refunds.", type="task").id
-        assert reader.catalog.take_in("working", id) is None
+        assert reader.catalog.reindex("working", id) is None
     assert writer.get(id).text == "Ship the refunds."
 
 

@@ -145,7 +145,7 @@ def test_hooks_on_a_full_disk(small_disk, leaving):
 
 
 def test_a_server_that_started_on_a_full_disk_saves_once_there_is_room(small_disk, monkeypatch):
-    monkeypatch.setattr("moorline.base.database._COPY_SECONDS", -1)
+    monkeypatch.setattr("moorline.storage.database._COPY_SECONDS", -1)
     filler, project = fill(small_disk), small_disk.open()
     with pytest.raises(Refused, match="Nothing was saved"):
         project.memory.remember("Ship it.", type="task")

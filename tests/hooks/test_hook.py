@@ -122,7 +122,7 @@ def test_a_warm_hook_imports_nothing_heavy(repo, guarded, step):
     run(repo, payload(repo, "claude", step, session_id="warming"), MOORLINE_HOME="")
     done = run(repo, payload(repo, "claude", step), python=["-X", "importtime"], MOORLINE_HOME="")
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
-    assert "moorline.briefing.lifecycle" in imported
+    assert "moorline.context.lifecycle" in imported
     assert not imported & {*HEAVY.split(), "hashlib"}
 
 
@@ -293,8 +293,8 @@ def test_the_log_is_bounded_and_redacted(repo, project, monkeypatch):
     def fail(*_):
         raise ValueError("postgres://u:FAKEPASS123@db/x")
 
-    monkeypatch.setattr("moorline.briefing.lifecycle.Lifecycle.handle", fail)
-    monkeypatch.setattr(faults, "MOST_LINES", 3)
+    monkeypatch.setattr("moorline.context.lifecycle.Lifecycle.handle", fail)
+    monkeypatch.setattr(faults, "MAX_LINES", 3)
     assert [in_process(repo, "claude", "start") for _ in range(5)] == [""] * 5
     log = (project.workspace.state_dir / faults.LOG_FILE).read_text()
     assert len(log.splitlines()) == 3 and "FAKEPASS" not in log

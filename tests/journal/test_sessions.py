@@ -3,7 +3,7 @@ import time
 import pytest
 
 from moorline import NotAllowed, NotFound, Refused
-from moorline.base.workspace import RUN_MARKER
+from moorline.core.workspace import RUN_MARKER
 from moorline.journal import log
 from tests.hooks.agent import Agent
 from tests.scratch import Repo

@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from moorline.base.errors import NotAllowed, Refused
-from moorline.memory.documents import Documents
-from moorline.memory.sections import PASSAGE_CHARS, split
+from moorline.documents.documents import Documents
+from moorline.documents.passages import PASSAGE_CHARS, split
 from tests.model import model_folder
 
 GUIDE = """\

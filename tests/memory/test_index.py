@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 from moorline import Refused
-from moorline.memory import layout
+from moorline.memory import file_format
 from tests.model import model_folder
 from tests.scratch import SHOP, Repo
 
@@ -41,9 +41,9 @@ def test_a_survey_agrees_with_judging_each_memory(repo, project, seed):
             repo.write(
                 {".moorline/memory/bad.md": "---\ntags: [\n---\n", "shop/copy.py": SHOP["shop/webhooks.py"]}
             )
-        survey, judge = memory.survey(), memory.judge()
+        survey, judge = memory.survey(), memory.verifier()
         each = {
-            key: judge.judge(memory.original(found)).verdict
+            key: judge.verdict(memory.original(found)).verdict
             for key, found in memory.catalog.load(memory.catalog.keys()).items()
         }
         assert survey.verdicts == each
@@ -68,8 +68,8 @@ def test_a_new_worktree_parses_only_the_memories_that_differ(repo, project, tmp_
     project.memory.edit(edited.id, text="Delivery is sealed.")
     project.memory.remember("Delivery is only known here.")
     repo.git("worktree", "add", "-q", tmp_path / "other")
-    parsed, read = [], layout.read_memory
-    monkeypatch.setattr(layout, "read_memory", lambda id, *rest: parsed.append(id) or read(id, *rest))
+    parsed, read = [], file_format.read_memory
+    monkeypatch.setattr(file_format, "read_memory", lambda id, *rest: parsed.append(id) or read(id, *rest))
     with Repo(tmp_path / "other").open() as other:
         found = other.memory.recall("delivery").results
     assert sorted(result.preview for result in found) == ["Delivery gives up.", "Delivery is signed."]

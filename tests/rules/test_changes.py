@@ -2,8 +2,8 @@
 
 import pytest
 
-from moorline.base.changes import Change
 from moorline.code.sources import Staged, WorkingTree
+from moorline.core.changes import Change
 
 TOKEN = "ghp_" + "a1B2" * 9
 

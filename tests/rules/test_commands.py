@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from moorline.rules import calls
+from moorline.shell import commands
 
 WIPES = [
     "rm -fr /",
@@ -373,12 +373,12 @@ def test_an_agent_runs_moorline_only_as_itself(repo, agent, bare):
 
 
 def test_windows_drives_as_shells_and_clients_write_them(monkeypatch):
-    monkeypatch.setattr(calls, "os", SimpleNamespace(name="nt", path=ntpath, sep="\\"))
-    assert {calls.locate(word, "D:\\") for word in ("/c/a", "/c:/a", "c:/a", r"\\?\c:\a")} == {"c:\\a"}
+    monkeypatch.setattr(commands, "os", SimpleNamespace(name="nt", path=ntpath, sep="\\"))
+    assert {commands.locate(word, "D:\\") for word in ("/c/a", "/c:/a", "c:/a", r"\\?\c:\a")} == {"c:\\a"}
 
 
 def test_powershell_and_cmd_on_windows(project, monkeypatch):
-    monkeypatch.setattr(calls, "os", SimpleNamespace(name="nt", path=os.path, sep=os.sep))
+    monkeypatch.setattr(commands, "os", SimpleNamespace(name="nt", path=os.path, sep=os.sep))
     rule = project.rules.add("Hands off.", protect=["shop/limits.py"], deny_commands=["npm publish"]).id
     expected = {
         r"Remove-Item shop\limits.py": rule,

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from moorline.base.workspace import POLICY_FILE
+from moorline.core.workspace import POLICY_FILE
 
 RULE_FILE = ".moorline/memory/mine.md"
 POLICY = '[[forbidden]]\nfrom = ["plain/**"]\nto = ["shop/**"]\n'

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from moorline.rules import cues
 from moorline.rules.patterns import regex_of, text_cue
-from moorline.rules.shell import calls_in
+from moorline.shell.interpreter import calls_in
 from tests.rules.test_commands import CASES, denied_by
 
 WRAPPINGS = [

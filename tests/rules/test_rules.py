@@ -3,10 +3,10 @@ import re
 import pytest
 
 from moorline.architecture import paths
-from moorline.base import workspace
 from moorline.base.errors import Refused
-from moorline.rules.model import Guard
-from moorline.rules.writes import Write
+from moorline.core import workspace
+from moorline.rules.rule import Guard
+from moorline.shell.file_effects import Write
 
 FILE = ".moorline/memory/mine.md"
 

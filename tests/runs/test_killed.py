@@ -104,7 +104,10 @@ def test_a_merge_killed_in_its_checks_changed_nothing(crew):
 SELF_KILLING = """\
 import itertools, os, sys
 from moorline.cli.main import main
-from moorline.runs import ledger, merging, quiet_git, worktrees
+from moorline.runs import store
+from moorline.runs import merging
+from moorline.runs import quiet_git
+from moorline.runs import worktrees
 steps = itertools.count(1)
 def fatal(function):
     def wrapped(*arguments, **options):
@@ -113,7 +116,7 @@ def fatal(function):
             os.killpg(0, 9)
         return result
     return wrapped
-ledger.Ledger.save = fatal(ledger.Ledger.save)
+store.RunStore.save = fatal(store.RunStore.save)
 merging.Target.advance = fatal(merging.Target.advance)
 for name in ("set_branch", "commit_tree"):
     setattr(quiet_git.QuietGit, name, fatal(getattr(quiet_git.QuietGit, name)))

@@ -3,13 +3,13 @@ import sys
 
 import pytest
 
-from moorline.runs.process import Watch, execute
+from moorline.runs.process import Reporter, execute
 from tests.runs.crew import is_alive
 
 
 def run(code, folder, limit="1m", stdin=""):
     said = []
-    watch = Watch(lambda _, text: said.append(text), lambda: False)
+    watch = Reporter(lambda _, text: said.append(text), lambda: False)
     command = [sys.executable, "-S", "-u", "-c", code] if isinstance(code, str) else code
     return execute(command, folder, os.environ, limit, watch, stdin=stdin), said
 

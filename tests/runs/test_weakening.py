@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from moorline.rules import calls
 from moorline.runs.check_settings import edited_settings
 from moorline.runs.weakening import weakened_tests
+from moorline.shell import commands
 
 
 class Files(dict):
@@ -317,5 +317,5 @@ def test_the_script_that_a_command_runs_is_found_among_its_options(command, flag
     ],
 )
 def test_the_script_that_cmd_runs_is_found(command, path, monkeypatch):
-    monkeypatch.setattr(calls, "os", SimpleNamespace(name="nt"))
+    monkeypatch.setattr(commands, "os", SimpleNamespace(name="nt"))
     assert edited_settings(Files({path: "a"}), Files({path: "b"}), [path], [command])

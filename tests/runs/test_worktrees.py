@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from moorline.base.errors import Refused
-from moorline.base.workspace import Workspace
+from moorline.core.workspace import Workspace
 from moorline.runs.worktrees import Worktree, place_for
 from tests.runs.crew import HONEST
 from tests.scratch import Repo

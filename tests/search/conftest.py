@@ -1,8 +1,8 @@
 import pytest
 
-from moorline.base.database import Database
 from moorline.search.index import SearchIndex
 from moorline.search.model import Model
+from moorline.storage.database import Database
 from tests.model import model_folder
 
 

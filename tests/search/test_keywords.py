@@ -149,7 +149,7 @@ def test_writing_and_keyword_search_import_no_numpy(tmp_path, model):
     script = f"""if True:
         import sys
         from pathlib import Path
-        from moorline.base.database import Database
+        from moorline.storage.database import Database
         from moorline.search.index import Model, SearchIndex
         db = Database(Path(sys.argv[1]), disposable=True)
         index = SearchIndex(db, "notes", Model(Path(), {str(model.folder)!r}), lambda: db)

@@ -117,7 +117,7 @@ def test_among_many_vectors_close_pairs_are_found_without_comparing_all(monkeypa
     vectors[3900:] = vectors[:100] + chance.normal(scale=0.15, size=(100, 64))
     matrix = Matrix(len(pack(vectors[0])))
     matrix.add(range(4000), list(map(pack, vectors)))
-    monkeypatch.setattr("moorline.search.matrix._MOST_COMPARED_IN_FULL", 100)
+    monkeypatch.setattr("moorline.search.matrix._MAX_COMPARED_IN_FULL", 100)
     assert sorted(pair[:2] for pair in matrix.near_pairs(0.9, 5)) == [(n, n + 3900) for n in range(100)]
 
 

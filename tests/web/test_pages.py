@@ -8,7 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from moorline.memory.verdicts import VERDICTS
-from moorline.web.drawings import MOST_NODES, architecture_of, memory_graph
+from moorline.web.drawings import MAX_NODES, architecture_of, memory_graph
 from moorline.web.rendering import markdown
 from tests.runs.crew import BREAKS_ADD, HONEST, Crew, plan, until
 from tests.web.conftest import MARKUP, App
@@ -115,11 +115,11 @@ def test_the_graph_stays_small_and_its_pages_hold_every_memory(seed):
         {key: chance.choice(VERDICTS) for key in range(size)},
         "",
     )
-    pages = [memory_graph(*given, start) for start in range(0, memory_graph(*given, 0).total, MOST_NODES)]
+    pages = [memory_graph(*given, start) for start in range(0, memory_graph(*given, 0).total, MAX_NODES)]
     assert sum(line.weight for page in pages for line in page.lines) == size
     for page in pages:
         right = len(page.memories or page.groups)
-        assert max(len(page.places), right) <= MOST_NODES
+        assert max(len(page.places), right) <= MAX_NODES
         assert all(line.start < len(page.places) and line.end < right for line in page.lines)
 
 

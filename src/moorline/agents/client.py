@@ -17,7 +17,7 @@ HOOK_SECONDS = 15
 EXPLICIT_FLAG, EXPLICIT_VARIABLE = "--explicit", "MOORLINE_EXPLICIT_HOOKS"
 
 
-class Entry(NamedTuple):
+class ConfigEntry(NamedTuple):
     """Moorline's part of a JSON or TOML file that others write to as well."""
 
     file: str
@@ -36,7 +36,7 @@ class RuleFiles(NamedTuple):
     limit: int = 12_000  # Bytes in one file.
 
 
-class Job(NamedTuple):
+class HeadlessJob(NamedTuple):
     """A headless run. Its prompt goes on standard input."""
 
     worktree: Path
@@ -51,7 +51,7 @@ class Launch(NamedTuple):
     files: dict[Path, str]  # To write first, with their folders.
 
 
-class Report(NamedTuple):
+class AgentReport(NamedTuple):
     """What one line of a headless client's output says."""
 
     text: str = ""
@@ -89,29 +89,29 @@ class Client:
         """`read` gives a repository file's text, for a client whose settings can name another file."""
         return self.instructions
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ConfigEntry]:
         return []
 
     def own_files(self) -> dict[str, str]:
         """Files that hold nothing but Moorline's."""
         return {}
 
-    def user_entries(self, root: Path) -> list[Entry]:
+    def user_entries(self, root: Path) -> list[ConfigEntry]:
         """Entries outside the repository, by absolute path, written only on request."""
         return []
 
-    def headless(self, job: Job) -> Launch:
+    def headless(self, job: HeadlessJob) -> Launch:
         raise Refused(f"Moorline cannot start {self.title}. Set agents.{self.name}.command to a program.")
 
-    def report(self, line: str) -> Report:
+    def report(self, line: str) -> AgentReport:
         try:
             record = json.loads(line)
         except ValueError:
             record = None
-        return self.read_record(record) if isinstance(record, dict) else Report(line.strip())
+        return self.read_record(record) if isinstance(record, dict) else AgentReport(line.strip())
 
-    def read_record(self, record: dict[str, Any]) -> Report:
-        return Report()
+    def read_record(self, record: dict[str, Any]) -> AgentReport:
+        return AgentReport()
 
     @property
     def can_run(self) -> bool:

@@ -5,14 +5,14 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from moorline.agents import documents, managed
+from moorline.agents import managed, managed_files
 from moorline.agents.client import Client, RuleFiles, all_clients
-from moorline.agents.documents import GENERATED, Document
+from moorline.agents.managed_files import GENERATED, ManagedFile
 from moorline.base.errors import Broken
 from moorline.base.files import digest
 from moorline.code.sources import Source
-from moorline.memory.record import handle_of
-from moorline.rules.model import Rule
+from moorline.memory.model import short_id
+from moorline.rules.rule import Rule
 
 SHARED = "AGENTS.md"
 GUIDE = """\
@@ -42,11 +42,11 @@ class Compiler:
         self._clients = [client for client in clients if not client.global_only]
         self.left_out: list[str] = []
 
-    def compile(self, rules: Sequence[Rule]) -> list[Document]:
+    def compile(self, rules: Sequence[Rule]) -> list[ManagedFile]:
         """What is wanted, and then the removal of whatever was compiled earlier and is not."""
         lines = [rule for rule in rules if rule.type != "skill"]
         skills = [rule for rule in rules if rule.type == "skill"]
-        wanted: dict[object, Document] = {}
+        wanted: dict[object, ManagedFile] = {}
         for document in (*self._instructions(lines), *self._skills(skills)):
             wanted.setdefault(self._real(document.path), document)
         earlier = {self._real(document.path): document for document in self._compiled_earlier()}
@@ -58,7 +58,7 @@ class Compiler:
     def _hand_written(self, path: str) -> str:
         return managed.strip_blocks(self._read(path)).strip()
 
-    def _instructions(self, rules: Sequence[Rule]) -> Iterator[Document]:
+    def _instructions(self, rules: Sequence[Rule]) -> Iterator[ManagedFile]:
         own = {client: file for client in self._clients if (file := self._own_file(client))}
         readers = [each for each in self._clients if each not in own or self._imports(own[each])]
 
@@ -109,7 +109,7 @@ class Compiler:
 
     def _block(
         self, path: str, opening: list[str], rules: Sequence[Rule], readers: Sequence[Client]
-    ) -> Document:
+    ) -> ManagedFile:
         strictest = min(readers, key=lambda client: client.instructions_limit)
         room = strictest.instructions_limit - _size(self._hand_written(path))
         if room < _LEAST_BLOCK:
@@ -118,9 +118,9 @@ class Compiler:
                 "takes, so its end may go unread. Shorten it."
             )
         budget = max(room, _LEAST_BLOCK) - _size("".join(opening))
-        return documents.block(path, "\n\n".join([*opening, *self._listed(path, rules, readers, budget)]))
+        return managed_files.block(path, "\n\n".join([*opening, *self._listed(path, rules, readers, budget)]))
 
-    def _rule_files(self, client: Client, form: RuleFiles, rules: Sequence[Rule]) -> Iterator[Document]:
+    def _rule_files(self, client: Client, form: RuleFiles, rules: Sequence[Rule]) -> Iterator[ManagedFile]:
         by_scope: dict[tuple[str, ...], list[Rule]] = {}
         for rule in rules:
             by_scope.setdefault(tuple(native_globs(rule.paths)), []).append(rule)
@@ -133,7 +133,7 @@ class Compiler:
             scope = form.scoped.format(list=json.dumps(globs), joined=joined, quoted=json.dumps(joined))
             front = scope if globs else form.always
             listed = self._listed(path, group, [client], form.limit - _size(front))
-            yield documents.whole(path, _file(front, "\n\n".join(listed)))
+            yield managed_files.whole(path, _file(front, "\n\n".join(listed)))
 
     def _listed(self, path: str, rules: Sequence[Rule], readers: Sequence[Client], budget: int) -> list[str]:
         """Rules come most important first. Once one does not fit, none of a lower level takes its room."""
@@ -152,10 +152,10 @@ class Compiler:
         more = f"{len(missing)} more did not fit here. `moorline rule list` shows them all."
         return [*parts, more] if missing else parts
 
-    def _skills(self, skills: Sequence[Rule]) -> Iterator[Document]:
+    def _skills(self, skills: Sequence[Rule]) -> Iterator[ManagedFile]:
         names = [_slug(skill.title, 48) for skill in skills]
         for skill, name in zip(skills, names, strict=True):
-            unique = name if name and names.count(name) == 1 else _slug(f"{name}-{handle_of(skill.id)}", 64)
+            unique = name if name and names.count(name) == 1 else _slug(f"{name}-{short_id(skill.id)}", 64)
             folders: list[str] = []
             # Clients that read one folder choose first, so that the others find a copy and need no second.
             for client in sorted(self._clients, key=lambda client: len(client.skill_folders)):
@@ -165,9 +165,9 @@ class Compiler:
                 readers = [client for client in self._clients if folder in client.skill_folders]
                 summary = " ".join(f"{_scope(skill, readers)}{skill.description or skill.title}".split())
                 front = f"name: {json.dumps(unique)}\ndescription: {json.dumps(summary[:1024], ensure_ascii=False)}"
-                yield documents.whole(f"{folder}/{unique}/SKILL.md", _file(front, skill.text.strip()))
+                yield managed_files.whole(f"{folder}/{unique}/SKILL.md", _file(front, skill.text.strip()))
 
-    def _compiled_earlier(self) -> Iterator[Document]:
+    def _compiled_earlier(self) -> Iterator[ManagedFile]:
         known = all_clients()
         for file in sorted({SHARED, *(client.instruction_file(self._read) for client in known)}):
             try:
@@ -175,12 +175,12 @@ class Compiler:
                     continue
             except Broken:
                 pass  # The writer names the damage.
-            yield documents.block(file, "")
+            yield managed_files.block(file, "")
         ruled = {posixpath.dirname(client.rule_files.pattern) for client in known if client.rule_files}
         files = [f"{folder}/{name}" for folder in ruled for name in self._source.entries(folder)]
         for folder in {folder for client in known for folder in client.skill_folders}:
             files += [f"{folder}/{name}/SKILL.md" for name in self._source.entries(folder)]
-        yield from (documents.whole(file, "") for file in sorted(files) if GENERATED in self._read(file))
+        yield from (managed_files.whole(file, "") for file in sorted(files) if GENERATED in self._read(file))
 
 
 def native_globs(patterns: Sequence[str]) -> Iterator[str]:

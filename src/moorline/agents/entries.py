@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from moorline.agents import jsonc
-from moorline.agents.client import HOOK_PROGRAM, Entry
+from moorline.agents.client import HOOK_PROGRAM, ConfigEntry
 from moorline.agents.events import table, tables
 from moorline.agents.managed import line_end
 from moorline.base.errors import Broken
@@ -25,7 +25,7 @@ def load(file: str, text: str) -> dict[str, Any]:
     return data
 
 
-def found(entry: Entry, data: dict[str, Any]) -> Any:
+def found(entry: ConfigEntry, data: dict[str, Any]) -> Any:
     """Moorline's value as the file has it, or None."""
     value = table(data, *entry.keys[:-1]).get(entry.keys[-1])
     if entry.role != "item":
@@ -34,7 +34,7 @@ def found(entry: Entry, data: dict[str, Any]) -> Any:
     return next((item for item in items if item == entry.value or HOOK_PROGRAM in json.dumps(item)), None)
 
 
-def add(text: str, entries: Sequence[Entry]) -> str:
+def add(text: str, entries: Sequence[ConfigEntry]) -> str:
     for entry in entries:
         if change := _change(entry, load(entry.file, text)):
             is_toml = entry.file.endswith(".toml")
@@ -44,7 +44,7 @@ def add(text: str, entries: Sequence[Entry]) -> str:
     return text
 
 
-def remove(text: str, entries: Sequence[Entry]) -> str:
+def remove(text: str, entries: Sequence[ConfigEntry]) -> str:
     """Empty where nothing of anyone else's is left."""
     file, original = entries[0].file, text
     drop = _drop_toml if file.endswith(".toml") else _drop_json
@@ -60,7 +60,7 @@ def remove(text: str, entries: Sequence[Entry]) -> str:
     return "" if "".join(bare.split()) in ("", "{}") else text
 
 
-def _change(entry: Entry, data: dict[str, Any]) -> tuple[jsonc.Keys, Any] | None:
+def _change(entry: ConfigEntry, data: dict[str, Any]) -> tuple[jsonc.Keys, Any] | None:
     """Where to put what, or None where the file is right."""
     value = [entry.value] if entry.role == "item" else entry.value
     holder: Any = data
@@ -92,7 +92,7 @@ def _shares_group(item: object) -> bool:
     return any(HOOK_PROGRAM not in json.dumps(each) for each in tables(table(item).get("hooks")))
 
 
-def _place(entry: Entry, data: dict[str, Any]) -> jsonc.Keys:
+def _place(entry: ConfigEntry, data: dict[str, Any]) -> jsonc.Keys:
     if (present := found(entry, data)) is None:
         return ()
     if entry.role == "key":

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 
 from moorline.agents.client import all_clients
-from moorline.agents.documents import GENERATED
 from moorline.agents.managed import strip_blocks
+from moorline.agents.managed_files import GENERATED
 from moorline.code.sources import Source
 
 _NAMES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")

@@ -10,7 +10,7 @@ from moorline.base.errors import Broken
 
 Keys = Sequence[str | int]
 
-_MOST_DEPTH = 100
+_MAX_DEPTH = 100
 _TOKEN = re.compile(r'(?P<blank>\s+|//[^\r\n]*|/\*.*?\*/)|"(?:[^"\\\n]|\\.)*"|[-+.\w]+|.', re.DOTALL)
 
 
@@ -125,7 +125,7 @@ def _parse(text: str) -> _Node:
 
 
 def _value(token: re.Match[str], tokens: Iterator[re.Match[str]], depth: int) -> _Node:
-    if token[0] not in ("{", "[") or depth > _MOST_DEPTH:
+    if token[0] not in ("{", "[") or depth > _MAX_DEPTH:
         try:
             return _Node(token.start(), token.end(), json.loads(token[0]), [])
         except ValueError:

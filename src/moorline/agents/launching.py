@@ -7,7 +7,15 @@ import sysconfig
 from pathlib import Path
 from typing import Any
 
-from moorline.agents.client import EXPLICIT_FLAG, EXPLICIT_VARIABLE, HOOK_PROGRAM, SERVER, Client, Entry, Job
+from moorline.agents.client import (
+    EXPLICIT_FLAG,
+    EXPLICIT_VARIABLE,
+    HOOK_PROGRAM,
+    SERVER,
+    Client,
+    ConfigEntry,
+    HeadlessJob,
+)
 from moorline.agents.events import text
 from moorline.base.errors import NotFound
 from moorline.base.files import digest
@@ -41,7 +49,7 @@ def environment(client: Client, **more: str) -> dict[str, str]:
     return {EXPLICIT_VARIABLE: client.name, "MOORLINE_AGENT": client.name, "PATH": path, **more}
 
 
-def simple_commands(job: Job) -> list[str]:
+def simple_commands(job: HeadlessJob) -> list[str]:
     """Clients judge each part of `a && b` by itself, so each part must be allowed."""
     parts = (part.strip() for command in job.commands for part in re.split(r"&&|\|\|?|;|\n", command))
     return list(dict.fromkeys(filter(None, parts)))
@@ -60,7 +68,9 @@ def dollars(value: object) -> float | None:
     return float(value) if isinstance(value, int | float) else None
 
 
-def user_server(client: Client, file: Path, root: Path) -> Entry:
+def user_server(client: Client, file: Path, root: Path) -> ConfigEntry:
     """A server for one project in a list that all projects share. Desktop programs do not get the shell's PATH."""
     label = re.sub(r"[^a-z0-9]+", "-", root.name.lower())[:20]
-    return Entry(str(file), ("mcpServers", f"{SERVER}-{label}-{digest(str(root), 4)}"), server(client, root))
+    return ConfigEntry(
+        str(file), ("mcpServers", f"{SERVER}-{label}-{digest(str(root), 4)}"), server(client, root)
+    )

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from moorline.agents.client import HOOK_SECONDS, Client, Entry
+from moorline.agents.client import HOOK_SECONDS, Client, ConfigEntry
 from moorline.agents.events import Answer, Event, Kind, Moment, Output, text
 from moorline.agents.tools import with_call
 
@@ -79,9 +79,10 @@ class HookedClient(Client):
         matcher = {"matcher": "|".join(tools)} if moment.endswith("_tool") else {}
         return {**matcher, "hooks": [{"type": "command", "command": command, "timeout": self.timeout}]}
 
-    def hook_entries(self, file: str) -> list[Entry]:
+    def hook_entries(self, file: str) -> list[ConfigEntry]:
         return [
-            Entry(file, ("hooks", name), self.group(name, self.hook_command), "item") for name in self.moments
+            ConfigEntry(file, ("hooks", name), self.group(name, self.hook_command), "item")
+            for name in self.moments
         ]
 
 

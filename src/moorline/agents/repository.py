@@ -4,14 +4,14 @@ import os
 import re
 from pathlib import Path
 
-from moorline.agents import documents, managed
-from moorline.agents.documents import Document
+from moorline.agents import managed, managed_files
+from moorline.agents.managed_files import ManagedFile
 from moorline.agents.writer import FileChange, Skipped, Writer
 from moorline.base.files import read_bytes
-from moorline.base.workspace import MEMORY_FOLDER, TEAM_FOLDER, Workspace
+from moorline.core.workspace import MEMORY_FOLDER, TEAM_FOLDER, Workspace
 
 CHECK = "moorline check --staged --warn-stale"
-ATTRIBUTES = documents.block(".gitattributes", f"/{MEMORY_FOLDER}/**/*.md merge=moorline", managed.HASH)
+ATTRIBUTES = managed_files.block(".gitattributes", f"/{MEMORY_FOLDER}/**/*.md merge=moorline", managed.HASH)
 
 # Worktrees share the hook, and a branch or a teammate may not have Moorline.
 _CHECK_IF_PRESENT = f"""\
@@ -116,14 +116,14 @@ def _takes_block(hook: Path) -> bool:
     return bool(shell) and not hook.is_symlink() and os.access(hook, os.X_OK)
 
 
-def _hook(path: str, body: str) -> Document:
+def _hook(path: str, body: str) -> ManagedFile:
     """The block goes first: many hooks end in `exec` or `exit`."""
 
     def unwire(text: str) -> str:
         rest = managed.without_block(text, first=True)
         return "" if rest != text and rest.replace("\r", "") == _SHEBANG else rest
 
-    return Document(
+    return ManagedFile(
         path,
         lambda text: managed.with_block(text or _SHEBANG, body, managed.HASH, first=True),
         unwire,

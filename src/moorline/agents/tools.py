@@ -15,7 +15,7 @@ _EVERYWHERE = ("replace_all", "replaceAll", "allow_multiple", "AllowMultiple")
 _SEVERAL = ("edits", "replacements", "ReplacementChunks")
 _FOLDER = ("workdir", "dir_path", "working_directory", "cwd", "Cwd")
 _VIEWERS = ("cat", "head", "tail", "nl", "sed", "bat", "less", "Get-Content")
-_MOST_WORDS = 200
+_MAX_WORDS = 200
 
 
 def with_call(event: Event, tool: str, kind: Kind, arguments: object) -> Event:
@@ -92,6 +92,6 @@ def _viewed(command: str, cwd: str) -> tuple[str, ...]:
 def files_named(command: str, cwd: str) -> tuple[str, ...]:
     """The words of a command, and its quoted runs of words, that are files."""
     command = command[:20_000]
-    quoted = (run for quote in "'\"" for run in command.split(quote)[1:-1][:_MOST_WORDS])
-    words = (word.strip("'\"<>();&|") for word in command.split()[:_MOST_WORDS])
+    quoted = (run for quote in "'\"" for run in command.split(quote)[1:-1][:_MAX_WORDS])
+    words = (word.strip("'\"<>();&|") for word in command.split()[:_MAX_WORDS])
     return tuple(word for word in dict.fromkeys([*words, *quoted]) if os.path.isfile(os.path.join(cwd, word)))

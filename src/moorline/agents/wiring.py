@@ -7,33 +7,33 @@ import shutil
 from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from moorline.agents import documents, entries, managed
-from moorline.agents.client import HOOK_PROGRAM, Client, Entry, all_clients, client_named, client_names
+from moorline.agents import entries, managed, managed_files
+from moorline.agents.client import HOOK_PROGRAM, Client, ConfigEntry, all_clients, client_named, client_names
 from moorline.agents.compiler import Compiler
-from moorline.agents.documents import Document
+from moorline.agents.managed_files import ManagedFile
 from moorline.agents.probes import Probe, probes
 from moorline.agents.repository import Repository
 from moorline.agents.writer import FileChange, Skipped, Writer
-from moorline.base.actors import PROPOSE, SAVE
 from moorline.base.errors import Broken, NotFound, Refused, one_of, suggest
 from moorline.base.files import decode, read_bytes
 from moorline.base.findings import Finding
-from moorline.base.keys import SETTINGS_VERSION, TRUST_LEVELS
-from moorline.base.settings import parse_settings
-from moorline.base.workspace import CONFIG_FILE, MEMORY_FOLDER
 from moorline.code.sources import Source, Staged, WorkingTree
+from moorline.core.actors import PROPOSE, SAVE
+from moorline.core.settings import parse_settings
+from moorline.core.settings_schema import SETTINGS_VERSION, TRUST_LEVELS
+from moorline.core.workspace import CONFIG_FILE, MEMORY_FOLDER
 
 if TYPE_CHECKING:
-    from moorline.base.actors import Actor
-    from moorline.base.audit import Audit
-    from moorline.base.settings import Settings
-    from moorline.base.workspace import Workspace
-    from moorline.rules.model import Rule
+    from moorline.core.actors import Actor
+    from moorline.core.audit import Audit
+    from moorline.core.settings import Settings
+    from moorline.core.workspace import Workspace
+    from moorline.rules.rule import Rule
     from moorline.rules.rules import Rules
 
 _PLAIN = "agents-md"
 # ripgrep, and so the agents' search tools, read this file. Git does not.
-_IGNORE = documents.block(".ignore", f"/{MEMORY_FOLDER}/", managed.HASH)
+_IGNORE = managed_files.block(".ignore", f"/{MEMORY_FOLDER}/", managed.HASH)
 
 
 class Parts(Protocol):
@@ -53,7 +53,7 @@ class Wired(NamedTuple):
     dry_run: bool
 
 
-class Imported(NamedTuple):
+class ImportedRules(NamedTuple):
     id: str  # The proposal's. Empty in a dry run.
     path: str
     line: int
@@ -169,7 +169,7 @@ class Wiring:
                         "malformed-rule", f"{MEMORY_FOLDER}/{rule.id}.md", 1, message, cure, "warning"
                     )
 
-    def import_instructions(self, paths: Sequence[str] = (), *, dry_run: bool = False) -> list[Imported]:
+    def import_instructions(self, paths: Sequence[str] = (), *, dry_run: bool = False) -> list[ImportedRules]:
         """Propose each rule in these hand-written files, or in all of them. The files are not changed."""
         from moorline.agents.hand_written import instruction_files, instructions
 
@@ -193,7 +193,7 @@ class Wiring:
                 saved = (
                     None if dry_run else rules.add(found.text, paths=found.paths, reason=reason, propose=True)
                 )
-                imported.append(Imported(saved.id if saved else "", path, found.line, found.text))
+                imported.append(ImportedRules(saved.id if saved else "", path, found.line, found.text))
         return imported
 
     def probes(self) -> list[Probe]:
@@ -238,27 +238,27 @@ class Wiring:
                 levels[setting.name] = level
         return levels
 
-    def _settings_file(self, edited: str) -> Document:
+    def _settings_file(self, edited: str) -> ManagedFile:
         own = [
-            Entry(CONFIG_FILE, ("version",), SETTINGS_VERSION, "default"),
-            Entry(CONFIG_FILE, ("clients",), None),
+            ConfigEntry(CONFIG_FILE, ("version",), SETTINGS_VERSION, "default"),
+            ConfigEntry(CONFIG_FILE, ("clients",), None),
             *_trust_entries(all_clients()),
         ]
-        return Document(
+        return ManagedFile(
             CONFIG_FILE,
             lambda _: edited,
             lambda text: entries.remove(text, own),
             lambda text: "clients" in entries.load(CONFIG_FILE, text),
         )
 
-    def _connections(self, clients: Sequence[Client], global_: bool) -> Iterator[Document]:
+    def _connections(self, clients: Sequence[Client], global_: bool) -> Iterator[ManagedFile]:
         """All of the clients' files but the compiled ones."""
         for client in clients:
             if client.ignore_file:
                 yield _IGNORE._replace(path=client.ignore_file)
             personal = client.user_entries(self._workspace.root) if global_ else []
-            yield from documents.shared([*client.entries(), *personal])
-            yield from (documents.whole(path, content) for path, content in client.own_files().items())
+            yield from managed_files.shared([*client.entries(), *personal])
+            yield from (managed_files.whole(path, content) for path, content in client.own_files().items())
 
     def _compiler(self, source: Source, clients: Sequence[Client]) -> Compiler:
         return Compiler(source, lambda path: os.path.realpath(self._workspace.root / path), clients)
@@ -318,5 +318,5 @@ def _named(names: Sequence[str]) -> list[Client]:
     return sorted({client_named(word) for word in words if word != "none"}, key=lambda client: client.name)
 
 
-def _trust_entries(clients: Sequence[Client]) -> list[Entry]:
-    return [Entry(CONFIG_FILE, ("agents", client.name, "trust"), None) for client in clients]
+def _trust_entries(clients: Sequence[Client]) -> list[ConfigEntry]:
+    return [ConfigEntry(CONFIG_FILE, ("agents", client.name, "trust"), None) for client in clients]

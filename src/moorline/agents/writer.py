@@ -9,14 +9,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from moorline.agents.documents import Document
+from moorline.agents.managed_files import ManagedFile
 from moorline.base.errors import Broken
 from moorline.base.files import decode, digest, read_bytes, write_atomically
 from moorline.base.redaction import redact
-from moorline.base.workspace import Workspace
+from moorline.core.workspace import Workspace
 
 _BOM = "\ufeff".encode()
-_MOST_BYTES = 2_000_000
+_MAX_BYTES = 2_000_000
 _LEDGER_VERSION = 1
 
 
@@ -46,7 +46,7 @@ class Writer:
         self.changes: list[FileChange] = []
         self.skipped: list[Skipped] = []
 
-    def apply(self, documents: Iterable[Document]) -> None:
+    def apply(self, documents: Iterable[ManagedFile]) -> None:
         for document in documents:
             try:
                 self._apply(document)
@@ -67,7 +67,7 @@ class Writer:
         root = self._workspace.root
         return Path(path).relative_to(root).as_posix() if Path(path).is_relative_to(root) else path
 
-    def _apply(self, document: Document) -> None:
+    def _apply(self, document: ManagedFile) -> None:
         place = self._workspace.root / document.path
         place = place if place in self._planned else Path(os.path.realpath(place))
         name = self.name(str(place))
@@ -88,7 +88,7 @@ class Writer:
         action = "removed" if restored is None else "created" if data is None else "updated"
         self.changes.append(FileChange(name, action, _diff(name, before, restored or "")))
 
-    def _require_writable(self, document: Document, place: Path, *, exists: bool) -> None:
+    def _require_writable(self, document: ManagedFile, place: Path, *, exists: bool) -> None:
         # A cloned repository must not be able to aim a write at the user's own files.
         inside = self._workspace.relative(place)
         if not Path(document.path).is_absolute() and (inside is None or ".git" in inside.lower().split("/")):
@@ -119,7 +119,7 @@ class Writer:
         current = isinstance(kept, dict) and kept.get("version") == _LEDGER_VERSION
         return kept if current else {"version": _LEDGER_VERSION, "files": {}, "folders": []}
 
-    def _note(self, name: str, place: Path, document: Document, before: str | None, after: str) -> None:
+    def _note(self, name: str, place: Path, document: ManagedFile, before: str | None, after: str) -> None:
         if self.dry_run or document.is_wired(before or ""):
             return
         known = json.dumps(self._ledger)
@@ -145,8 +145,8 @@ class Writer:
 
 
 def _text(data: bytes | None) -> str:
-    if len(data or b"") > _MOST_BYTES:
-        raise Broken(f"it is over {_MOST_BYTES // 1_000_000} MB. Shorten it.")
+    if len(data or b"") > _MAX_BYTES:
+        raise Broken(f"it is over {_MAX_BYTES // 1_000_000} MB. Shorten it.")
     return decode(data or b"", "it")
 
 

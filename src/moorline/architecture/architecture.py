@@ -8,30 +8,30 @@ from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from moorline.architecture.policy import BASELINE_FILE, EXCEPTIONS_FILE, Policy, describe, read_policy
-from moorline.architecture.sheet import VERSION, Malformed
 from moorline.base.errors import NotFound, Refused
 from moorline.base.files import read_bytes, write_atomically
 from moorline.base.findings import Finding
-from moorline.base.workspace import POLICY_FILE
+from moorline.base.toml_schema import VERSION, Malformed
+from moorline.core.workspace import POLICY_FILE
 
 if TYPE_CHECKING:
-    from moorline.architecture.checking import Report, Standard
+    from moorline.architecture.checking import ArchitectureReport, Standard
     from moorline.architecture.exceptions import Exceptions
     from moorline.architecture.mapping import Map
     from moorline.architecture.parts import Parts
-    from moorline.base.changes import Change
     from moorline.base.progress import Progress
     from moorline.code.sources import Source
+    from moorline.core.changes import Change
 
 _NO_POLICY = f"There is no {POLICY_FILE}, so there is nothing to check against. Run `moorline arch init`."
 
 
-class Draft(NamedTuple):
+class PolicyDraft(NamedTuple):
     path: str
     text: str
 
 
-class Validation(NamedTuple):
+class PolicyValidation(NamedTuple):
     ok: bool
     findings: list[Finding]
 
@@ -74,16 +74,16 @@ class Architecture:
 
         return map_of(self._parts.code.view().graph(progress=progress))
 
-    def init(self, *, dry_run: bool = False, progress: "Progress | None" = None) -> Draft:
+    def init(self, *, dry_run: bool = False, progress: "Progress | None" = None) -> PolicyDraft:
         """Write a commented policy that the code passes as it is."""
         from moorline.architecture.drafting import draft
 
         if not dry_run:
             self._require_first_policy()
         text = draft(self._parts.code.view().graph(progress=progress))
-        return Draft(POLICY_FILE, text) if dry_run else self._write_policy(text)
+        return PolicyDraft(POLICY_FILE, text) if dry_run else self._write_policy(text)
 
-    def adopt(self, document: Mapping[str, Any]) -> Draft:
+    def adopt(self, document: Mapping[str, Any]) -> PolicyDraft:
         """Write a policy that was given as data, in the shape of the file."""
         import tomlkit
 
@@ -99,13 +99,13 @@ class Architecture:
                 f"{POLICY_FILE} exists. Edit it, or see a new draft with `moorline arch init --dry-run`."
             )
 
-    def _write_policy(self, text: str) -> Draft:
+    def _write_policy(self, text: str) -> PolicyDraft:
         self._read(text.encode())
         write_atomically(self._workspace.root / POLICY_FILE, text)
         self._parts.audit.record("policy-written", POLICY_FILE)
-        return Draft(POLICY_FILE, text)
+        return PolicyDraft(POLICY_FILE, text)
 
-    def validate(self) -> Validation:
+    def validate(self) -> PolicyValidation:
         """The mistakes in the policy, baseline, exceptions and contract, and the parts that judge nothing."""
         from moorline.architecture.checking import upkeep_findings
         from moorline.code.sources import WorkingTree
@@ -116,7 +116,7 @@ class Architecture:
             self._parts.contracts.show()
         except Malformed as error:
             findings = error.mistakes
-        return Validation(all(finding.severity != "error" for finding in findings), findings)
+        return PolicyValidation(all(finding.severity != "error" for finding in findings), findings)
 
     def _standard(self, source: "Source") -> "Standard":
         from moorline.architecture.checking import read_standard
@@ -132,13 +132,13 @@ class Architecture:
         strict: bool = False,
         staged: bool = False,
         progress: "Progress | None" = None,
-    ) -> "Report":
+    ) -> "ArchitectureReport":
         """Judge the code by the policy, and the change by the active contract.
 
         With `base`, the policy, baseline and exceptions of that commit judge.
         """
-        from moorline.base.changes import Change
         from moorline.code.sources import Staged, WorkingTree
+        from moorline.core.changes import Change
 
         change = Change(self._workspace, base, staged=staged)
         source = Staged(self._workspace) if staged else WorkingTree(self._workspace)
@@ -159,28 +159,28 @@ class Architecture:
 
     def _report(
         self, change: "Change", source: "Source", strict: bool, progress: "Progress | None"
-    ) -> "Report | None":
+    ) -> "ArchitectureReport | None":
         contracts = self._parts.contracts
         if not (change.has_base or contracts.is_active() or source.read(POLICY_FILE) is not None):
             return None
-        from moorline.architecture.checking import Report, judge
+        from moorline.architecture.checking import ArchitectureReport, judge
 
         report = judge(self._parts, change, source, strict, progress)
         if not contracts.is_active():
             return report
-        report = report or Report(True, [])
+        report = report or ArchitectureReport(True, [])
         findings = [*contracts.findings(change, source), *report.findings]
         return report._replace(ok=all(finding.severity != "error" for finding in findings), findings=findings)
 
     def baseline(self, *, prune: bool = False, progress: "Progress | None" = None) -> Recorded:
         """Record today's violations as old debt. With `prune`, only drop the entries that are fixed."""
         from moorline.architecture.baseline import render
-        from moorline.architecture.checking import Check
+        from moorline.architecture.checking import PolicyCheck
         from moorline.code.sources import WorkingTree
 
         self._parts.actor.require_person("change the architecture baseline")
         source = WorkingTree(self._workspace)
-        new, old, fixed = Check(self._parts, self._standard(source), source, False, progress).violations
+        new, old, fixed = PolicyCheck(self._parts, self._standard(source), source, False, progress).violations
         added = [] if prune else new
         write_atomically(self._workspace.root / BASELINE_FILE, render(old + added, source))
         counts = [len({violation.key for violation in group}) for group in (old + added, added)]

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from zlib import crc32
 
 from moorline.architecture.policy import BASELINE_FILE
-from moorline.architecture.sheet import VERSION, Malformed
 from moorline.architecture.violations import Violation
 from moorline.base.errors import Broken
 from moorline.base.files import decode
 from moorline.base.findings import Finding
+from moorline.base.toml_schema import VERSION, Malformed
 from moorline.code.sources import Source
 
 Key = tuple[str, str, str]  # Rule, file, what it imports.

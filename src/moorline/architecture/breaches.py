@@ -7,18 +7,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from moorline.architecture.naming import is_listed, is_test
 from moorline.architecture.paths import Paths, matched_by
-from moorline.architecture.terms import Terms
-from moorline.base.changes import Change
+from moorline.architecture.terms import ParsedContract
 from moorline.base.errors import Refused
 from moorline.base.files import digest
 from moorline.base.findings import Finding
-from moorline.base.workspace import Workspace
 from moorline.code.index import CodeView
 from moorline.code.language import is_code
 from moorline.code.manifests import declared_in
+from moorline.code.naming import is_listed, is_test
 from moorline.code.sources import Commit, Source, WorkingTree
+from moorline.core.changes import Change
+from moorline.core.workspace import Workspace
 from moorline.search.words import terms as words_of
 
 if TYPE_CHECKING:
@@ -43,7 +43,9 @@ def _state(source: Source, path: str) -> str:
     return f"{'gone' if data is None else digest(b''.join(data.splitlines()), 16)} {path}"
 
 
-def breaches(parts: Parts, terms: Terms, change: Change, source: Source, *, finished: bool) -> list[Finding]:
+def breaches(
+    parts: Parts, terms: ParsedContract, change: Change, source: Source, *, finished: bool
+) -> list[Finding]:
     """Judges all since the contract began, committed or not. Until `finished`, what is missing warns."""
     if terms.contract.base:
         with suppress(Refused):  # That commit is gone, so the given change is all there is.

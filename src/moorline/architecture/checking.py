@@ -18,22 +18,22 @@ from moorline.architecture.policy import (
     Policy,
     read_policy,
 )
-from moorline.architecture.sheet import Malformed
 from moorline.architecture.violations import Violation, file_violations, graph_violations
-from moorline.base.changes import Change
 from moorline.base.findings import Finding
 from moorline.base.progress import Progress
-from moorline.base.workspace import POLICY_FILE, TEAM_FOLDER, Workspace
+from moorline.base.toml_schema import Malformed
 from moorline.code.sources import Commit, Source
+from moorline.core.changes import Change
+from moorline.core.workspace import POLICY_FILE, TEAM_FOLDER, Workspace
 
 if TYPE_CHECKING:
     from moorline.architecture.parts import Parts
 
 _FILES = (POLICY_FILE, BASELINE_FILE, EXCEPTIONS_FILE)
-_MOST_FIXED_SHOWN = 10
+_MAX_FIXED_SHOWN = 10
 
 
-class Report(NamedTuple):
+class ArchitectureReport(NamedTuple):
     ok: bool
     findings: Sequence[Finding]
     mode: str = "review"
@@ -68,12 +68,12 @@ def read_standard(workspace: Workspace, source: Source) -> Standard | None:
 
 def judge(
     parts: Parts, change: Change, source: Source, strict: bool, progress: Progress | None
-) -> Report | None:
+) -> ArchitectureReport | None:
     """None where there is no policy."""
     try:
         standard = read_standard(parts.workspace, source)
     except Malformed as error:
-        return Report(False, error.mistakes)
+        return ArchitectureReport(False, error.mistakes)
     edited: list[str] = []
     if change.has_base:
         base = Commit(parts.workspace, change.before)
@@ -86,7 +86,7 @@ def judge(
             # This change mends the base's files, which could judge nothing.
     if standard is None:
         return None
-    check = Check(parts, standard, source, strict, progress)
+    check = PolicyCheck(parts, standard, source, strict, progress)
     return check.report(change, edited)
 
 
@@ -94,7 +94,7 @@ def _lines(data: bytes | None) -> list[bytes] | None:
     return None if data is None else data.splitlines()
 
 
-class Check:
+class PolicyCheck:
     def __init__(
         self, parts: Parts, standard: Standard, source: Source, strict: bool, progress: Progress | None
     ) -> None:
@@ -117,7 +117,7 @@ class Check:
         waived_keys = {violation.key for violation in found} if self._excepted else set()
         self.violations = Sorted(new, old, [key for key in fixed if key not in waived_keys])
 
-    def report(self, change: Change, edited: Sequence[str]) -> Report:
+    def report(self, change: Change, edited: Sequence[str]) -> ArchitectureReport:
         """`edited` are the policy's files that differ from the base's."""
         graph = self._graph
         new, old, fixed = self.violations
@@ -131,7 +131,7 @@ class Check:
         findings += self._upkeep([] if BASELINE_FILE in edited else fixed, edited)
         findings.sort(key=lambda finding: (finding.severity, finding.path, finding.line, finding.rule))
         blind = self._governed.intersection(graph.namespace_only)
-        return Report(
+        return ArchitectureReport(
             ok=all(finding.severity != "error" for finding in findings),
             findings=findings,
             mode=self._mode,
@@ -183,8 +183,8 @@ class Check:
             yield Finding("policy-changed", path, 1, message, "Have a person review the edit.", "warning")
         yield from _idle_waivers(self._standard, self._files)
         cure = "A person can drop fixed entries with `moorline arch baseline --prune`."
-        for position, key in enumerate(fixed[:_MOST_FIXED_SHOWN], 1):
-            more = len(fixed) - position if position == _MOST_FIXED_SHOWN else 0
+        for position, key in enumerate(fixed[:_MAX_FIXED_SHOWN], 1):
+            more = len(fixed) - position if position == _MAX_FIXED_SHOWN else 0
             message = f"Fixed: {key[1]} -> {key[2]} ({key[0]}){f', and {more} more' if more else ''}."
             line = self._standard.baseline.entries[key]
             yield Finding("baseline-fixed", BASELINE_FILE, line, message, cure, "warning")

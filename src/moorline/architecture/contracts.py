@@ -4,17 +4,17 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from moorline.architecture.sheet import VERSION, Malformed
-from moorline.architecture.terms import Contract, Terms, read_terms
+from moorline.architecture.terms import Contract, ParsedContract, read_terms
 from moorline.base import clock
 from moorline.base.errors import NotAllowed, NotFound, Refused
 from moorline.base.files import read_bytes, write_atomically
 from moorline.base.findings import Finding
+from moorline.base.toml_schema import VERSION, Malformed
 
 if TYPE_CHECKING:
     from moorline.architecture.parts import Parts
-    from moorline.base.changes import Change
     from moorline.code.sources import Source
+    from moorline.core.changes import Change
 
 
 class Closed(NamedTuple):
@@ -31,11 +31,11 @@ class Contracts:
     def is_active(self) -> bool:
         return self._file.exists()
 
-    def _terms(self) -> Terms | None:
+    def _terms(self) -> ParsedContract | None:
         data = read_bytes(self._file)
         return None if data is None else self._read(data)
 
-    def _read(self, data: bytes) -> Terms:
+    def _read(self, data: bytes) -> ParsedContract:
         return read_terms(self._workspace, self._workspace.relative(self._file) or str(self._file), data)
 
     def show(self) -> Contract | None:
@@ -67,8 +67,8 @@ class Contracts:
         import tomlkit
 
         from moorline.architecture.breaches import already_changed
-        from moorline.base.actors import CAPTURE
         from moorline.base.redaction import redact_all
+        from moorline.core.actors import CAPTURE
 
         actor = self._parts.actor
         actor.require(CAPTURE, "start a contract")
@@ -110,7 +110,7 @@ class Contracts:
         inside = os.path.isabs(pattern) and self._workspace.relative(pattern)
         return "**" if inside == "." else inside or pattern
 
-    def _own_terms(self, verb: str) -> Terms | None:
+    def _own_terms(self, verb: str) -> ParsedContract | None:
         """The active terms, where this actor may end them. None for a malformed file, which a person may."""
         actor = self._parts.actor
         try:
@@ -131,8 +131,8 @@ class Contracts:
     def close(self) -> Closed:
         """End the contract, and say how the work falls short of it."""
         from moorline.architecture.breaches import breaches
-        from moorline.base.changes import Change
         from moorline.code.sources import WorkingTree
+        from moorline.core.changes import Change
 
         if not self.is_active():
             raise NotFound("This worktree has no contract. Start one with `moorline arch contract start`.")

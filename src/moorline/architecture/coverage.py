@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from moorline.architecture.paths import Paths, Pattern, matched_by
 from moorline.architecture.policy import NEEDS_TESTS, PACKAGES, Policy
 from moorline.base.findings import Finding
-from moorline.base.workspace import POLICY_FILE
 from moorline.code.language import is_code, language_name, load_language
+from moorline.core.workspace import POLICY_FILE
 
 IDLE = "idle-rule"
 NAMESPACE_NOTE = "C# and Swift import namespaces, not files, so only package rules judge those files ({})."

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 import tomlkit
 
 from moorline.architecture.mapping import components, map_of
-from moorline.architecture.naming import is_test
-from moorline.architecture.sheet import VERSION
 from moorline.architecture.violations import in_cycles
-from moorline.architecture.walks import tangles
 from moorline.base.errors import Refused
+from moorline.base.toml_schema import VERSION
+from moorline.code.graph import cycles
+from moorline.code.naming import is_test
 from moorline.code.values import ImportGraph
 
 _HEAD = f"""\
@@ -112,7 +112,7 @@ def _cycles(graph: ImportGraph) -> str:
     targets = defaultdict(list)
     for path, target, _ in in_cycles(graph.imports):
         targets[path].append(target)
-    if count := sum(map(len, tangles(targets))):
+    if count := sum(map(len, cycles(targets))):
         advice = "To stop new ones, turn this on and run `moorline arch baseline`."
         return f'# {count} files are in import cycles. {advice}\n# [[cycles]]\n# paths = ["**"]'
     return '# There are no import cycles. Keep it so.\n[[cycles]]\npaths = ["**"]'

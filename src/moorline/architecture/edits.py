@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from moorline.architecture.policy import EXCEPTIONS_FILE, Policy
-from moorline.base.workspace import Workspace
 from moorline.code.sources import Overlay, WorkingTree
+from moorline.core.workspace import Workspace
 
 if TYPE_CHECKING:
     from moorline.architecture.parts import Parts

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from moorline.architecture.paths import Paths
 from moorline.architecture.policy import EXCEPTIONS_FILE
-from moorline.architecture.sheet import VERSION, Table, compiled
 from moorline.base import clock
 from moorline.base.errors import NotFound, Refused, suggest
 from moorline.base.files import digest, read_bytes, read_text, write_atomically
-from moorline.base.workspace import Workspace
+from moorline.base.toml_schema import VERSION, TomlTable, compiled
+from moorline.core.workspace import Workspace
 
 if TYPE_CHECKING:
     from moorline.architecture.parts import Parts
@@ -56,7 +56,7 @@ def read_waivers(workspace: Workspace, data: bytes | None) -> list[Waiver]:
     return waivers
 
 
-def _rows(top: Table) -> list[tuple[Any, ...]]:
+def _rows(top: TomlTable) -> list[tuple[Any, ...]]:
     rows = []
     for table in top.tables("exceptions"):
         table.expect(["rule", "paths", "owner", "reason", "expires"], ["to"])

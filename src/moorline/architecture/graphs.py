@@ -10,7 +10,7 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from moorline.base.files import digest
-from moorline.code.layout import REVISION
+from moorline.code.snapshot import REVISION
 from moorline.code.sources import Overlay, Source
 from moorline.code.values import Import, ImportGraph
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from moorline.architecture.coverage import NAMESPACE_NOTE
-from moorline.architecture.naming import is_test
+from moorline.code.naming import is_test
 from moorline.code.values import ImportGraph
 
-_MOST_OF_THE_CODE = 0.6
+_MAX_OF_THE_CODE = 0.6
 # Folders that by convention only hold other projects or packages.
 _SHELVES = ("packages", "apps", "libs", "services", "crates", "cmd", "internal", "pkg")
 
@@ -67,7 +67,7 @@ def components(files: Iterable[str], depth: int | None = None) -> dict[str, str]
     total = len(inside)
     while below := Counter(names[len(trunk)] for names in inside if len(names) > len(trunk)):
         name, count = below.most_common(1)[0]
-        if count < _MOST_OF_THE_CODE * total:
+        if count < _MAX_OF_THE_CODE * total:
             break
         trunk.append(name)
         inside = [names for names in inside if names[: len(trunk)] == trunk]

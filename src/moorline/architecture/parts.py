@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Protocol
 if TYPE_CHECKING:
     from moorline.architecture.architecture import Architecture
     from moorline.architecture.contracts import Contracts
-    from moorline.base.actors import Actor
-    from moorline.base.audit import Audit
-    from moorline.base.settings import Settings
-    from moorline.base.workspace import Workspace
     from moorline.code.index import CodeIndex
+    from moorline.core.actors import Actor
+    from moorline.core.audit import Audit
+    from moorline.core.settings import Settings
+    from moorline.core.workspace import Workspace
     from moorline.search.model import Model
 
 

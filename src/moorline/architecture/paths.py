@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Self
 
-from moorline.base.globs import glob_regex
-from moorline.base.workspace import DISK_IGNORES_CASE
+from moorline.base.patterns import glob_regex
+from moorline.core.workspace import DISK_IGNORES_CASE
 
 # As it was written; its expression; text that every match holds; its line.
 Pattern = tuple[str, str, str, int]

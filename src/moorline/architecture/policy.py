@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 from moorline.architecture.paths import Paths
-from moorline.architecture.sheet import Table, compiled
 from moorline.base.errors import suggest
-from moorline.base.workspace import POLICY_FILE, TEAM_FOLDER, Workspace
+from moorline.base.toml_schema import TomlTable, compiled
+from moorline.core.workspace import POLICY_FILE, TEAM_FOLDER, Workspace
 
 BASELINE_FILE = f"{TEAM_FOLDER}/architecture-baseline.json"
 EXCEPTIONS_FILE = f"{TEAM_FOLDER}/architecture-exceptions.toml"
@@ -38,7 +38,7 @@ class Layer(NamedTuple):
     line: int
 
 
-class Rule(NamedTuple):
+class ImportRule(NamedTuple):
     kind: str
     name: str  # What its findings are called: its kind, unless it was given a name.
     paths: Paths  # The files that it judges.
@@ -56,9 +56,9 @@ class Policy(NamedTuple):
     type_imports: bool  # Whether they are judged.
     max_files: int  # Zero: no limit.
     layers: list[Layer]
-    rules: list[Rule]
+    rules: list[ImportRule]
 
-    def of_kind(self, kind: str) -> list[Rule]:
+    def of_kind(self, kind: str) -> list[ImportRule]:
         return [rule for rule in self.rules if rule.kind == kind]
 
     def layer_of(self, path: str) -> Layer | None:
@@ -90,11 +90,11 @@ def read_policy(workspace: Workspace, data: bytes) -> Policy:
         type_imports,
         max_files,
         [Layer(name, Paths(paths), *rest) for name, paths, *rest in layers],
-        [Rule(kind, name, Paths(paths), Paths(to), *rest) for kind, name, paths, to, *rest in rules],
+        [ImportRule(kind, name, Paths(paths), Paths(to), *rest) for kind, name, paths, to, *rest in rules],
     )
 
 
-def _policy(top: Table) -> Any:
+def _policy(top: TomlTable) -> Any:
     return Policy(
         top.choice("mode", ["review", "strict"]),
         top.paths("ignore"),
@@ -105,31 +105,31 @@ def _policy(top: Table) -> Any:
     )
 
 
-def _layers(tables: list[Table]) -> list[Layer]:
+def _layers(tables: list[TomlTable]) -> list[Layer]:
     names = [table.text("name") for table in tables]
     spelling = {name.lower(): name for name in names}
     layers = []
     for position, (name, table) in enumerate(zip(names, tables, strict=True)):
         table.expect(["name", "paths"], ["may_import", "reason"])
         if name and name.lower() in map(str.lower, names[:position]):
-            table.complain("name", f"Two layers are named {name}.", "Rename one, or join their paths.")
+            table.add_error("name", f"Two layers are named {name}.", "Rename one, or join their paths.")
         given = table.words("may_import")
         for other in given:
             if other.lower() not in spelling:
                 cure = suggest(other, names).strip() or f"The layers are: {', '.join(names)}."
-                table.complain("may_import", f"There is no layer {other}.", cure, other)
+                table.add_error("may_import", f"There is no layer {other}.", cure, other)
         allowed = [spelling.get(other.lower(), other) for other in given] if "may_import" in table else None
         layers.append(Layer(name, table.paths("paths"), allowed, table.text("reason"), table.line()))
     return layers
 
 
-def _rule(kind: str, table: Table) -> Rule:
+def _rule(kind: str, table: TomlTable) -> ImportRule:
     _, required, optional = _TABLES[kind]
     table.expect(required, [*optional, "name", "reason"])
     denied = table.words("denied")
     if kind == PACKAGES and "allowed" not in table and not denied:
-        table.complain("", "This rule neither allows nor denies a package.", "Add allowed or denied.")
-    return Rule(
+        table.add_error("", "This rule neither allows nor denies a package.", "Add allowed or denied.")
+    return ImportRule(
         kind,
         table.text("name") or kind,
         table.paths("from" if kind == FORBIDDEN else "paths", default=["**"]),
@@ -158,7 +158,7 @@ def describe(policy: Policy, paths: list[str]) -> list[str]:
     return lines + ([f"A change touches at most {policy.max_files} files."] if policy.max_files else [])
 
 
-def _sentence(rule: Rule) -> str:
+def _sentence(rule: ImportRule) -> str:
     if rule.kind == FORBIDDEN:
         return f"{rule.paths} must not import {rule.to}{', even indirectly' if rule.indirect else ''}."
     if rule.kind == CYCLES:

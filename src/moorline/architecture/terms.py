@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from moorline.architecture.paths import Paths
-from moorline.architecture.sheet import Table, compiled
-from moorline.base.workspace import MEMORY_FOLDER, Workspace
+from moorline.base.toml_schema import TomlTable, compiled
+from moorline.core.workspace import MEMORY_FOLDER, Workspace
 
 _KEYS = [
     *("task", "owner", "allow", "forbid", "expect", "dependencies", "tests"),
@@ -36,7 +36,7 @@ class Contract(NamedTuple):
         return [f"Contract: {self.task} (owner: {self.owner})", *details]
 
 
-class Terms(NamedTuple):
+class ParsedContract(NamedTuple):
     """A contract, ready to match."""
 
     contract: Contract
@@ -57,23 +57,23 @@ class Terms(NamedTuple):
         return f'is outside the contract "{task}", which allows {self.allow}.'
 
 
-def read_terms(workspace: Workspace, file: str, data: bytes) -> Terms:
+def read_terms(workspace: Workspace, file: str, data: bytes) -> ParsedContract:
     """Raises `Malformed`."""
     contract, allow, forbid, expect, changed = compiled(workspace, file, data, "contract", _KEYS, _terms)
-    return Terms(Contract(*contract), Paths(allow), Paths(forbid), Paths(expect), changed, file)
+    return ParsedContract(Contract(*contract), Paths(allow), Paths(forbid), Paths(expect), changed, file)
 
 
-def _terms(top: Table) -> Any:
+def _terms(top: TomlTable) -> Any:
     allow, forbid, expect = top.paths("allow"), top.paths("forbid"), top.paths("expect")
     if not top.text("task"):
-        top.complain("task", "The contract has no task.", 'Add task = "...".')
+        top.add_error("task", "The contract has no task.", 'Add task = "...".')
     for key, paths in (("allow", allow), ("forbid", forbid), ("expect", expect)):
         # A contract may name files that do not exist yet, so nothing else would notice these.
         for pattern in (pattern for pattern in paths.patterns if "," in pattern):
             cure = "Braces and commas are not expanded: give each pattern by itself."
-            top.complain(key, f"{pattern} looks like several patterns.", cure, pattern)
+            top.add_error(key, f"{pattern} looks like several patterns.", cure, pattern)
     for pattern in filter(forbid.match, expect.patterns):
-        top.complain("expect", f"{pattern} is both expected and forbidden.", "Take it out of one.", pattern)
+        top.add_error("expect", f"{pattern} is both expected and forbidden.", "Take it out of one.", pattern)
     contract = Contract(
         top.text("task"),
         top.text("owner"),

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from moorline.architecture.naming import is_listed
-from moorline.architecture.policy import CYCLES, FORBIDDEN, LAYERS, PACKAGES, Layer, Policy, Rule
-from moorline.architecture.walks import chain, routes_to, tangles
+from moorline.architecture.policy import CYCLES, FORBIDDEN, LAYERS, PACKAGES, ImportRule, Layer, Policy
 from moorline.base.findings import Finding
-from moorline.base.workspace import POLICY_FILE
+from moorline.code.graph import chain, cycles, routes_to
+from moorline.code.naming import is_listed
 from moorline.code.values import Import
+from moorline.core.workspace import POLICY_FILE
 
 
 class Violation(NamedTuple):
@@ -104,7 +104,7 @@ def _layer_words(home: Layer, other: Layer | None, target: str) -> tuple[str, st
     )
 
 
-def _forbidden(rule: Rule, imports: Sequence[Import], *, indirect: bool) -> Iterator[Violation]:
+def _forbidden(rule: ImportRule, imports: Sequence[Import], *, indirect: bool) -> Iterator[Violation]:
     sources = rule.paths.among({found.path for found in imports})
     outgoing = list(_edges([found for found in imports if found.path in sources]))
     importers = defaultdict(list)
@@ -125,7 +125,7 @@ def _forbidden(rule: Rule, imports: Sequence[Import], *, indirect: bool) -> Iter
         yield Violation(rule.name, path, target, line, message, cure)
 
 
-def _packages(rule: Rule, imports: Sequence[Import]) -> Iterator[Violation]:
+def _packages(rule: ImportRule, imports: Sequence[Import]) -> Iterator[Violation]:
     @cache
     def objection(package: str, spec: str, kind: str) -> str:
         if is_listed(package, spec, rule.denied):
@@ -162,7 +162,9 @@ def _holds_module(path: str, target: str) -> bool:
     return target.startswith(folder + slash if is_folders_own else f"{path.removesuffix('.rs')}/")
 
 
-def _cycles(rule: Rule, imports: Sequence[Import], waived: Callable[[Violation], bool]) -> list[Violation]:
+def _cycles(
+    rule: ImportRule, imports: Sequence[Import], waived: Callable[[Violation], bool]
+) -> list[Violation]:
     inside = rule.paths.among({found.path for found in imports})
     edges = [edge for edge in in_cycles(imports) if edge[0] in inside and edge[1] in inside]
     found = _tangled(rule, edges)
@@ -173,13 +175,13 @@ def _cycles(rule: Rule, imports: Sequence[Import], waived: Callable[[Violation],
     return found
 
 
-def _tangled(rule: Rule, edges: list[tuple[str, str, int]]) -> list[Violation]:
+def _tangled(rule: ImportRule, edges: list[tuple[str, str, int]]) -> list[Violation]:
     """One violation for each import inside a tangle, so that a baseline notices a tangle that grows."""
     targets = defaultdict(list)
     for path, target, _ in edges:
         targets[path].append(target)
     tangle_of: dict[str, dict[str, list[str]]] = {}
-    for group in tangles(targets):
+    for group in cycles(targets):
         importers: dict[str, list[str]] = {path: [] for path in group}
         tangle_of.update(dict.fromkeys(group, importers))
     cure = "Move what these files share into one that imports none of them."

@@ -1,1 +1,1 @@
-"""What every other package stands on: errors, places, settings, git, storage, actors, redaction."""
+"""Helpers that know nothing of a project: errors, files, text, git, path patterns and redaction."""

@@ -11,7 +11,7 @@ from moorline.cli.common import Reply, command, counted, group, progress_bar, ta
 from moorline.cli.findings import finding_lines, findings_format
 
 if TYPE_CHECKING:
-    from moorline.architecture.checking import Report
+    from moorline.architecture.checking import ArchitectureReport
     from moorline.architecture.mapping import Map
     from moorline.project import Project
 
@@ -95,7 +95,7 @@ def check(project: Project, base: str | None, staged: bool, strict: bool, format
     return Reply(report, [*finding_lines(report.findings, format), *closing], report.ok)
 
 
-def _closing(report: Report) -> list[str]:
+def _closing(report: ArchitectureReport) -> list[str]:
     counts = {
         "unresolved": report.unresolved,
         "unparsable": report.unparsable,

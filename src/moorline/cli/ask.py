@@ -6,7 +6,7 @@ from textwrap import indent
 import click
 
 from moorline.cli.common import Reply, Styled, command
-from moorline.memory.asking import AUTO, MODES, Answer
+from moorline.documents.answer import AUTO, MODES, DocumentAnswer
 from moorline.project import Project
 
 
@@ -23,7 +23,7 @@ def ask(project: Project, id: str, question: str, mode: str, limit: int) -> Repl
     return Reply(answer, _lines(answer))
 
 
-def _lines(answer: Answer) -> Iterator[str | Styled]:
+def _lines(answer: DocumentAnswer) -> Iterator[str | Styled]:
     for warning in answer.warnings:
         yield Styled(f"Warning: {warning}", "yellow")
     if answer.answer:

@@ -9,8 +9,8 @@ import click
 from moorline.base.findings import Finding
 from moorline.cli.common import Reply, Styled, command, counted
 from moorline.cli.findings import finding_lines, findings_format
-from moorline.gate.check import Flagged, Report
-from moorline.memory.record import handle_of
+from moorline.gate.check import CheckReport, Flagged
+from moorline.memory.model import short_id
 from moorline.memory.verdicts import UNUSABLE
 from moorline.project import Project
 
@@ -28,7 +28,7 @@ def check(project: Project, format: str, warn_stale: bool, **options: Any) -> Re
     return Reply(report, _lines(report, format, warn_stale), report.ok)
 
 
-def _lines(report: Report, format: str, warn_stale: bool) -> Iterator[str | Styled]:
+def _lines(report: CheckReport, format: str, warn_stale: bool) -> Iterator[str | Styled]:
     findings = [*(_as_finding(row, warn_stale) for row in report.memories), *report.findings]
     yield from finding_lines(findings, format)
     if format == "sarif" or (warn_stale and not findings):
@@ -47,7 +47,7 @@ def _lines(report: Report, format: str, warn_stale: bool) -> Iterator[str | Styl
 
 
 def _as_finding(row: Flagged, warn_stale: bool) -> Finding:
-    handle = handle_of(row.id)
+    handle = short_id(row.id)
     cure = f"See the change with `moorline get {handle}`, then `verify` or `forget` it."
     if row.verdict == "moved":
         cure = "Record it with `moorline check --fix`."

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import click
 
-from moorline.base.actors import agent_in_environment
 from moorline.base.errors import Refused
 from moorline.base.files import decode
-from moorline.base.plain import plain
 from moorline.base.progress import Progress
+from moorline.base.to_json import plain
+from moorline.core.actors import agent_in_environment
 from moorline.project import open_project
 
 # Stored text must not be able to move the cursor or recolour a reviewer's terminal.

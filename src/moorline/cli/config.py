@@ -4,8 +4,8 @@ import json
 
 import click
 
-from moorline.base.settings import Setting
 from moorline.cli.common import Reply, command, edited, group, table
+from moorline.core.settings import Setting
 from moorline.project import Project
 
 config = group("config", "Read and change settings.")

@@ -2,8 +2,8 @@
 
 import click
 
-from moorline.briefing.briefing import Context
 from moorline.cli.common import Reply, command, counted, show, table, text_or_input, wants_json
+from moorline.context.briefing import ContextReply
 from moorline.project import Project
 
 _BUDGET = click.option("--budget", type=int, metavar="N", help="Most characters to print.")
@@ -47,7 +47,7 @@ def status(project: Project) -> Reply:
     return Reply(found, table(rows))
 
 
-def _reply(found: Context) -> Reply:
+def _reply(found: ContextReply) -> Reply:
     if not found.text and not wants_json():
         show(["An agent would be given nothing."], err=True)  # Standard output may be piped into a prompt.
     return Reply(found, [found.text] if found.text else [])

@@ -2,9 +2,9 @@
 
 import click
 
+from moorline.base.text import one_line
 from moorline.cli.common import Reply, command, counted, group, progress_bar
 from moorline.journal.episodes import Episode
-from moorline.journal.scrub import one_line
 from moorline.project import Project
 
 episode = group("episode", "Import and search this project's past conversations. They stay on this machine.")

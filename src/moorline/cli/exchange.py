@@ -9,10 +9,10 @@ from moorline.cli.common import Reply, Styled, command, counted, group, table
 from moorline.cli.findings import finding_lines
 from moorline.exchange.exchange import EXPORTS, IMPORTERS
 from moorline.exchange.restore import REMOVED
-from moorline.exchange.values import Imported, Item, LeftOut
+from moorline.exchange.values import Imported, ImportOutcome, LeftOut
 from moorline.project import Project
 
-_MOST_SHOWN = 20
+_MAX_SHOWN = 20
 
 
 @command()
@@ -34,7 +34,7 @@ def _import_lines(done: Imported) -> Iterator[str | Styled]:
     binding = [item for item in done.items if item.standing or item.guard]
     others = [item for item in done.items if not (item.standing or item.guard)]
     others.sort(key=lambda item: item.note != REMOVED)
-    shown = others if done.inspected else others[:_MOST_SHOWN]
+    shown = others if done.inspected else others[:_MAX_SHOWN]
     yield from table((item.type, item.tier, item.title, item.note) for item in shown)
     if len(shown) < len(others):
         yield f"and {len(others) - len(shown):,} more"
@@ -51,7 +51,7 @@ def _import_lines(done: Imported) -> Iterator[str | Styled]:
         yield "Next: moorline inbox, or moorline approve --all."
 
 
-def _binding_lines(item: Item) -> Iterator[str]:
+def _binding_lines(item: ImportOutcome) -> Iterator[str]:
     yield f"  {item.type} ({item.tier}): {item.title}" + (f" [{item.note}]" if item.note else "")
     yield from (f"    guard, {check}: {', '.join(values)}" for check, values in (item.guard or {}).items())
 
@@ -61,7 +61,7 @@ def _left_out(left_out: list[LeftOut], every: bool) -> Iterator[str]:
     for one in left_out:
         names.setdefault(one.reason, []).append(one.name)
     for reason, alike in names.items():
-        shown = alike if every else alike[:_MOST_SHOWN]
+        shown = alike if every else alike[:_MAX_SHOWN]
         more = f" and {len(alike) - len(shown):,} more" if len(shown) < len(alike) else ""
         yield f"Left out {', '.join(shown)}{more}: {reason}."
 

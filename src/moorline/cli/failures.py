@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from moorline.cli.common import Reply, Styled, command, group, text_or_input
-from moorline.journal.failures import Found
+from moorline.journal.failures import FoundLesson
 from moorline.project import Project
 
 failure = group("failure", "Save why a command failed and what fixed it; an agent is told when it recurs.")
@@ -45,7 +45,7 @@ def propose(project: Project, id: str, text: str | None) -> Reply:
     return Reply(saved, [f"Rule {saved.id} is {saved.status}. See `moorline inbox`."])
 
 
-def _lines(found: Found) -> Iterator[str | Styled]:
+def _lines(found: FoundLesson) -> Iterator[str | Styled]:
     for lesson in found.lessons:
         labels = [
             lesson.verdict,

@@ -4,8 +4,8 @@ import gc
 
 import click
 
-from moorline.base.actors import agent_in_environment
 from moorline.cli.common import project_folder, shared_options, show
+from moorline.core.actors import agent_in_environment
 from moorline.project import open_project
 
 
@@ -30,7 +30,7 @@ def mcp(agent: str | None, tools: str, over_http: bool, port: int) -> None:
         if not over_http:
             server.run()
             return
-        from moorline.base.tokens import token_in
+        from moorline.base.auth_tokens import token_in
         from moorline.mcp.http import HOST, listen, serve
 
         token = token_in(token_file := project.workspace.state_dir / "mcp-token")

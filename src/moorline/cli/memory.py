@@ -9,7 +9,7 @@ import click
 
 from moorline.cli.common import Reply, Styled, command, counted, edited, progress_bar, text_or_input
 from moorline.memory.kinds import FACTS, KNOWLEDGE, TYPES
-from moorline.memory.record import handle_of
+from moorline.memory.model import short_id
 from moorline.memory.results import Saved
 from moorline.project import Project
 
@@ -30,7 +30,7 @@ def _saved_lines(saved: Saved, done: str) -> Iterator[str | Styled]:
     yield from (f"  anchored to {ref}" for ref in saved.anchors)
     if saved.verdict == "stale":
         yield Styled(
-            f"  It is stale. If it is true of today's code: moorline verify {handle_of(saved.id)}", "red"
+            f"  It is stale. If it is true of today's code: moorline verify {short_id(saved.id)}", "red"
         )
     for similar in saved.similar:
         yield Styled(f"  Close to {similar.id} ({similar.verdict}) {similar.title}".rstrip(), "yellow")
@@ -162,7 +162,7 @@ def consolidate(project: Project, dry_run: bool) -> Reply:
         f"{'Would drop' if dry_run else 'Dropped'} {counted(len(found.expired), 'expired memory', 'expired memories')}."
     ]
     lines += [
-        f"Worth promoting, used {counted(c.uses, 'time')}: {handle_of(c.id)} {c.title}"
+        f"Worth promoting, used {counted(c.uses, 'time')}: {short_id(c.id)} {c.title}"
         for c in found.candidates
     ]
     for label, pairs in (
@@ -171,7 +171,7 @@ def consolidate(project: Project, dry_run: bool) -> Reply:
     ):
         for pair in pairs:
             lines.append(f"{label}: {pair.reason}")
-            lines += [f"  {handle_of(id)} {title}" for id, title in zip(pair.ids, pair.titles, strict=True)]
+            lines += [f"  {short_id(id)} {title}" for id, title in zip(pair.ids, pair.titles, strict=True)]
     return Reply(found, lines)
 
 

@@ -8,7 +8,7 @@ import click
 
 from moorline.cli.common import Reply, Styled, command, counted, table
 from moorline.memory.kinds import STATUSES, TIERS
-from moorline.memory.record import handle_of
+from moorline.memory.model import short_id
 from moorline.memory.results import Recalled, Shown
 from moorline.memory.verdicts import STALE, VERDICTS
 from moorline.project import Project
@@ -56,7 +56,7 @@ def _recalled(found: Recalled, explain: bool) -> Iterator[str | Styled]:
             )
             yield f"  score {result.score:.2f}, confidence {result.confidence:.2f}{parts}"
     for entry in found.withheld:
-        yield Styled(f"Withheld {handle_of(entry.id)}: {entry.reason}.", "red")
+        yield Styled(f"Withheld {short_id(entry.id)}: {entry.reason}.", "red")
     if found.withheld:
         yield "`moorline get ID` shows a withheld memory beside the change in its code."
     elif not found.results:
@@ -90,7 +90,7 @@ def _shown(shown: Shown, for_person: bool) -> Iterator[str | Styled]:
     for evidence in shown.evidence:
         yield from ("", f"{evidence.ref} {evidence.reason}", *diff_lines(evidence.diff))
     if shown.token:
-        verify = f"moorline verify {handle_of(shown.id)}" + ("" if for_person else f" --token {shown.token}")
+        verify = f"moorline verify {short_id(shown.id)}" + ("" if for_person else f" --token {shown.token}")
         if renamed := {item.ref: item.likely_at for item in shown.evidence if item.likely_at}:
             verify += "".join(f" --anchor {shlex.quote(renamed.get(ref, ref))}" for ref in shown.anchors)
         yield f"\nStill true: {verify}\nNow different: add --text 'what is true'. No longer needed: moorline forget."
@@ -111,7 +111,7 @@ def list_(project: Project, **options: Any) -> Reply:
     """List memories with their verdicts, most important and newest first."""
     listing = project.memory.list(**options)
     rows = [
-        (handle_of(row.id), row.verdict, row.type, row.tier, row.status, row.title or row.reason)
+        (short_id(row.id), row.verdict, row.type, row.tier, row.status, row.title or row.reason)
         for row in listing.memories
     ]
     total = counted(listing.total, "memory", "memories")

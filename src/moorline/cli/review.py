@@ -21,12 +21,12 @@ from moorline.cli.common import (
     wants_json,
 )
 from moorline.cli.recall import diff_lines
+from moorline.core.trust import Trusted
 from moorline.memory.kinds import STANDING
-from moorline.memory.record import GUARD_KEY, handle_of
+from moorline.memory.model import GUARD_KEY, short_id
+from moorline.memory.review import InboxItem, ReviewDetail
 from moorline.memory.store import Outcome
 from moorline.project import Project
-from moorline.review.inbox import Detail, Item
-from moorline.review.trust import Trusted
 
 
 @command()
@@ -45,14 +45,14 @@ def inbox(project: Project, id: str | None, only_list: bool, history: bool, limi
         _walk_through(project, found.items)
         return Reply(found)
     rows = [
-        (handle_of(i.id), i.status, "" if i.action == i.status else i.action, i.type, i.author, i.title)
+        (short_id(i.id), i.status, "" if i.action == i.status else i.action, i.type, i.author, i.title)
         for i in found.items
     ]
     hint = f"{counted(found.total, 'item')}. Next: moorline inbox ID, approve ID or reject ID."
     return Reply(found, table(rows) if history else [*table(rows), hint])
 
 
-def _walk_through(project: Project, items: list[Item]) -> None:
+def _walk_through(project: Project, items: list[InboxItem]) -> None:
     for position, item in enumerate(items, 1):
         show(["", Styled(f"── {position} of {len(items)} ──", "blue")])
         show(_detail_lines(project.review.show(item.id)))
@@ -73,7 +73,7 @@ def _walk_through(project: Project, items: list[Item]) -> None:
             show([Styled(str(refusal), "red")])
 
 
-def _detail_lines(detail: Detail) -> Iterator[str | Styled]:
+def _detail_lines(detail: ReviewDetail) -> Iterator[str | Styled]:
     item = detail.item
     yield f"{item.id}  [{item.action}, {item.type}, {item.tier}, {item.verdict}]"
     yield f"By {item.author or 'an unknown author'} at {item.created}" + (

@@ -10,7 +10,7 @@ from moorline.base.findings import Finding
 from moorline.cli.common import Reply, Styled, command, group, project_folder, text_or_input
 from moorline.cli.memory import saved_reply
 from moorline.project import Project
-from moorline.rules.model import LEVELS, RULE_TYPES, Denial, Rule
+from moorline.rules.rule import LEVELS, RULE_TYPES, Denial, Rule
 
 rule = group("rule", "Add and list rules, preferences and skills. `edit` and `forget` change them.")
 guard = group("guard", "Try a command or a path against the guards, as an agent would be judged.")

@@ -10,8 +10,8 @@ import click
 
 from moorline.cli.common import Reply, Styled, command, group, show, table, text_or_input, wants_json
 from moorline.project import Project
-from moorline.runs.desk import Desk
-from moorline.runs.records import ACTIVE, Check, Event, Log, Report, Run, first_line
+from moorline.runs.operations import RunOperations
+from moorline.runs.records import ACTIVE, CheckResult, Report, Run, RunEvent, RunLog, first_line
 from moorline.runs.verification import NO_COMMANDS
 
 runs = group("runs", "List, follow, retry and discard delegated runs.")
@@ -34,7 +34,7 @@ def live() -> Report | None:
     return None if wants_json() else _show_progress
 
 
-def _show_progress(event: Event) -> None:
+def _show_progress(event: RunEvent) -> None:
     try:
         show(_event_lines(event), err=True)
     except OSError:
@@ -44,7 +44,7 @@ def _show_progress(event: Event) -> None:
             os.dup2(nowhere.fileno(), sys.stderr.fileno())
 
 
-def _event_lines(event: Event) -> list[str | Styled]:
+def _event_lines(event: RunEvent) -> list[str | Styled]:
     if event.kind in ("agent", "output"):
         return [f"  | {line}" for line in event.text.splitlines()]
     if event.kind == "check":
@@ -55,7 +55,7 @@ def _event_lines(event: Event) -> list[str | Styled]:
 def add_shared_commands(
     parent: click.Group,
     noun: str,
-    desk: Callable[[Project], Desk[Any]],
+    desk: Callable[[Project], RunOperations[Any]],
     described: Callable[[Any], Iterable[str | Styled]],
 ) -> None:
     """Those that are the same for a run and a goal."""
@@ -65,14 +65,14 @@ def add_shared_commands(
     @with_id
     @click.option("--follow", "-f", is_flag=True, help="Keep printing until it ends.")
     def log(project: Project, id: str, follow: bool) -> Reply:
-        events: list[Event] = []
+        events: list[RunEvent] = []
         offset = 0
         while True:
             page = desk(project).log(id, offset)
             events += page.events if wants_json() else []
             show(() if wants_json() else (line for event in page.events for line in _event_lines(event)))
             if not page.active or (page.offset == offset and not follow):
-                return Reply(Log(events, page.offset, page.active))
+                return Reply(RunLog(events, page.offset, page.active))
             time.sleep(0.2 if page.offset == offset else 0)
             offset = page.offset
 
@@ -99,7 +99,7 @@ def add_shared_commands(
         return Reply(desk(project).drive(id))
 
 
-def check_lines(checks: Iterable[Check]) -> Iterator[str | Styled]:
+def check_lines(checks: Iterable[CheckResult]) -> Iterator[str | Styled]:
     for check in checks:
         yield Styled(f"  {check.headline}", "green" if check.ok else "red")
         yield from (f"         {line}" for line in check.detail.strip().splitlines()[1:])

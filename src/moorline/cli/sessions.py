@@ -2,8 +2,8 @@
 
 import click
 
+from moorline.base.text import one_line
 from moorline.cli.common import Reply, command, group, table, text_or_input
-from moorline.journal.scrub import one_line
 from moorline.journal.sessions import OBSERVATIONS, Insight
 from moorline.project import Project
 

@@ -6,8 +6,8 @@ import click
 
 from moorline.agents.client import client_names
 from moorline.agents.wiring import Wired
-from moorline.base.keys import TRUST_LEVELS
 from moorline.cli.common import Reply, Styled, command, counted, progress_bar, show, wants_json
+from moorline.core.settings_schema import TRUST_LEVELS
 from moorline.project import Project
 
 _DIFF_COLOURS = {"+": "green", "-": "red"}

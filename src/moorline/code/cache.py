@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from moorline.base.database import Database
-from moorline.base.workspace import Workspace
+from moorline.core.workspace import Workspace
+from moorline.storage.database import Database
 
 _SCHEMA = [
     """

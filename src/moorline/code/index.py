@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from moorline.base.files import digest
 from moorline.base.progress import Progress
-from moorline.base.workspace import Workspace
 from moorline.code.cache import FactCache
-from moorline.code.directory import Directory
 from moorline.code.language import REVISED, is_code, language_name
-from moorline.code.layout import PARSE_LIMIT, File, Layout, join
+from moorline.code.name_index import Directory
+from moorline.code.snapshot import PARSE_LIMIT, File, Snapshot, join
 from moorline.code.sources import Source, WorkingTree
-from moorline.code.traces import Traces
 from moorline.code.values import (
     CHANGED,
     FIRST_SCHEME,
@@ -28,15 +26,17 @@ from moorline.code.values import (
     plain_lines,
     text_hash,
 )
+from moorline.code.verdict_cache import Traces
+from moorline.core.workspace import Workspace
 
 if TYPE_CHECKING:
+    from moorline.code.fingerprints import Stamps
     from moorline.code.names import Names
-    from moorline.code.stamps import Stamps
 
 _LIKELY_RENAMED = 0.6
 
 
-class Indexed(NamedTuple):
+class IndexedCode(NamedTuple):
     files: int
     symbols: int
     unparsable: int
@@ -57,11 +57,11 @@ class CodeIndex:
     def view(self, source: Source | None = None) -> "CodeView":
         source = source or WorkingTree(self._workspace)
         directory = self._directory if isinstance(source, WorkingTree) else Directory()
-        return CodeView(Layout(source, self._cache, self.roots), self._cache, directory)
+        return CodeView(Snapshot(source, self._cache, self.roots), self._cache, directory)
 
-    def build(self, progress: Progress | None = None) -> Indexed:
+    def build(self, progress: Progress | None = None) -> IndexedCode:
         """Cache the symbols and imports of every source file. Fingerprints wait until they are asked for."""
-        layout = Layout(WorkingTree(self._workspace), self._cache, self.roots, listed=True)
+        layout = Snapshot(WorkingTree(self._workspace), self._cache, self.roots, listed=True)
         files = symbols = unparsable = 0
         for _, file in _code_files(layout, layout.files, progress):
             files += 1
@@ -70,13 +70,13 @@ class CodeIndex:
                 symbols += len(file.table.kinds)
             unparsable += not file or file.imports()[0]
         self._cache.save()
-        return Indexed(files, symbols, unparsable)
+        return IndexedCode(files, symbols, unparsable)
 
 
 class CodeView:
     """The code as one operation sees it. A file is read once, so take a new view to see new edits."""
 
-    def __init__(self, layout: Layout, cache: FactCache, directory: Directory) -> None:
+    def __init__(self, layout: Snapshot, cache: FactCache, directory: Directory) -> None:
         self.source = layout.source
         self._cache = cache
         self._layout = layout
@@ -87,13 +87,13 @@ class CodeView:
     @cached_property
     def _stamps(self) -> "Stamps":
         # A hook whose verdicts are all cached never gets here.
-        from moorline.code.stamps import Stamps
+        from moorline.code.fingerprints import Stamps
 
         return Stamps(_names(self._layout))
 
     @cached_property
     def _as_first(self) -> "CodeView":
-        layout = Layout(self.source, self._cache, self._layout.roots, as_first=True)
+        layout = Snapshot(self.source, self._cache, self._layout.roots, as_first=True)
         return CodeView(layout, self._cache, self._directory)
 
     def _is_earlier(self, path: str, fingerprint: str) -> bool:
@@ -285,7 +285,7 @@ class CodeView:
 
 
 def _code_files(
-    layout: Layout, paths: Iterable[str], progress: Progress | None
+    layout: Snapshot, paths: Iterable[str], progress: Progress | None
 ) -> Iterator[tuple[str, File | None]]:
     """Each source file among `paths`, with None for one that is too large to parse."""
     code = [path for path in paths if is_code(path)]
@@ -296,7 +296,7 @@ def _code_files(
             progress(done, len(code))
 
 
-def _names(layout: Layout) -> "Names":
+def _names(layout: Snapshot) -> "Names":
     from moorline.code.names import Names
 
     return Names(layout)

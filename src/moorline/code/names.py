@@ -3,20 +3,20 @@
 from collections.abc import Iterable, Sequence
 
 from moorline.code.language import Statement
-from moorline.code.layout import File, Layout, remembered
 from moorline.code.resolver import Resolver
+from moorline.code.snapshot import File, Snapshot, tracked_cache
 from moorline.code.values import FUNCTIONS, Import
 
 Target = tuple[File, str]
 # The first symbol along a dotted name, and the parts left over.
 _Reached = tuple[File, str, Sequence[str]]
 
-_MOST_REEXPORTS = 32
-_MOST_ANCESTORS = 64
+_MAX_REEXPORTS = 32
+_MAX_ANCESTORS = 64
 
 
 class Names:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Snapshot) -> None:
         self.layout = layout
         self._resolvers: dict[object, Resolver] = {}
 
@@ -46,7 +46,7 @@ class Names:
                 owner = owner.rpartition(".")[0]
         return self._find(file, owner, use)
 
-    @remembered
+    @tracked_cache
     def _find(self, file: File, owner: str, use: str) -> list[Target]:
         starts = self._start(file, owner, use)
         starts += [made for reached in starts for made in self._class_of(*reached)]
@@ -105,21 +105,21 @@ class Names:
                 return other, name
         return None
 
-    @remembered
+    @tracked_cache
     def _shared_file(self, path: str) -> File | None:
         """None where git ignores it: a fingerprint must be the same in every clone."""
         return None if self.layout.ignores(path) else self.layout.file(path)
 
-    @remembered
+    @tracked_cache
     def _neighbours(self, file: File) -> list[File]:
         return list(filter(None, map(self._shared_file, self._resolver(file).neighbours(file.path))))
 
-    @remembered
+    @tracked_cache
     def _lineage(self, file: File, name: str) -> list[Target]:
         """A class and its ancestors in the repository, each before those it inherits from."""
         visited: list[Target] = []
         stack = [self.nearby(file, name) or (file, name)]
-        while stack and len(visited) < _MOST_ANCESTORS:
+        while stack and len(visited) < _MAX_ANCESTORS:
             home, current = stack.pop()
             visited.append((home, current))
             outer = current[: current.rfind(".") + 1]
@@ -130,7 +130,7 @@ class Names:
                 stack += [target for target in found if target not in (visited[0], visited[-1])]
         return list(dict.fromkeys(reversed(visited)))[::-1]
 
-    @remembered
+    @tracked_cache
     def _global(self, file: File, parts: tuple[str, ...]) -> list[_Reached]:
         return self._top_level(file, parts, set(), 0)
 
@@ -156,7 +156,7 @@ class Names:
         places = self._resolver(file).follow(file.path, spec, parts) if spec else [(file.path, parts)]
         for path, rest in places:
             visit = (path, *rest)
-            if not rest or visit in seen or depth > _MOST_REEXPORTS or not (other := self._shared_file(path)):
+            if not rest or visit in seen or depth > _MAX_REEXPORTS or not (other := self._shared_file(path)):
                 continue
             seen.add(visit)
             if reached := self._top_level(other, rest, seen, depth + 1):

@@ -7,29 +7,29 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from moorline.code.language import Statement
-from moorline.code.layout import Layout, join, remembered
+from moorline.code.snapshot import Snapshot, join, tracked_cache
 from moorline.code.sources import parents
 from moorline.code.values import ImportKind
 
 
-class Found(NamedTuple):
+class Resolution(NamedTuple):
     kind: ImportKind
     targets: tuple[str, ...] = ()
     package: str = ""
 
 
-UNRESOLVED = Found("unresolved")
+UNRESOLVED = Resolution("unresolved")
 
 
-def internal(*files: str) -> Found:
-    return Found("internal", files)
+def internal(*files: str) -> Resolution:
+    return Resolution("internal", files)
 
 
-def outside(package: str, *, is_standard: bool = False) -> Found:
-    return Found("standard" if is_standard else "external", package=package)
+def outside(package: str, *, is_standard: bool = False) -> Resolution:
+    return Resolution("standard" if is_standard else "external", package=package)
 
 
-def among_others(path: str, files: Iterable[str]) -> Found | None:
+def among_others(path: str, files: Iterable[str]) -> Resolution | None:
     """Nothing, where a file imports only from itself."""
     others = [file for file in files if file != path]
     return internal(*others) if others else None
@@ -38,14 +38,14 @@ def among_others(path: str, files: Iterable[str]) -> Found | None:
 class Resolver:
     """One lives as long as a view.
 
-    Verdicts rest on `follow` and `neighbours`, so these memoise with `remembered` alone and never ask for
+    Verdicts rest on `follow` and `neighbours`, so these memoise with `tracked_cache` alone and never ask for
     `layout.files`.
     """
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Snapshot) -> None:
         self.layout = layout
 
-    def resolve(self, path: str, statement: Statement) -> Found | None:
+    def resolve(self, path: str, statement: Statement) -> Resolution | None:
         """None where the statement turns out to be no import."""
         return None
 
@@ -64,7 +64,7 @@ class Resolver:
     def first_file(self, places: Iterable[str]) -> str | None:
         return next(filter(self.layout.is_file, places), None)
 
-    @remembered
+    @tracked_cache
     def document(self, path: str) -> dict[str, Any]:
         """A build file in TOML, or in JSON with comments and trailing commas. Empty if missing or broken."""
         if not (text := self.layout.text(path)):
@@ -96,7 +96,7 @@ class NamespaceResolver(Resolver):
                 found.setdefault(name.replace("`", ""), []).append(path)
         return found
 
-    @remembered
+    @tracked_cache
     def members(self, namespace: str) -> dict[str, list[str]]:
         """The files that define each name in a namespace."""
         found: dict[str, list[str]] = {}

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from moorline.base.errors import Broken
 from moorline.base.files import read_bytes
 from moorline.base.git import GitFailed
-from moorline.base.workspace import MEMORY_FOLDER, Workspace
+from moorline.core.workspace import MEMORY_FOLDER, Workspace
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 
 _MEMORIES = f"{MEMORY_FOLDER}/"
 _LINK, _SUBMODULE = "120000", "160000"
-_MOST_LINKS = 8
-_MOST_ARGUMENTS = 100  # Windows limits the length of a command.
+_MAX_LINKS = 8
+_MAX_ARGUMENTS = 100  # Windows limits the length of a command.
 # Left out of a folder that has no git to say what is ignored.
 _NEVER_SOURCE = ("node_modules/", "__pycache__/", ".venv/", "venv/", ".tox/", ".*_cache/", ".git", ".hg/")
 
@@ -236,7 +236,7 @@ class _Stored:
         return False
 
     def read(self, path: str) -> bytes | None:
-        for _ in range(_MOST_LINKS):
+        for _ in range(_MAX_LINKS):
             if checkout := self._checkout(path):
                 return checkout.read(path)
             if path not in self._objects:
@@ -284,7 +284,7 @@ class Commit(_Stored):
     def __init__(self, workspace: Workspace, rev: str, paths: Sequence[str] = ()) -> None:
         """Given `paths`, it need hold no other file, which spares listing a large commit."""
         super().__init__(workspace)
-        self._only = [f"./{path}" for path in paths] if len(paths) <= _MOST_ARGUMENTS else []
+        self._only = [f"./{path}" for path in paths] if len(paths) <= _MAX_ARGUMENTS else []
         self.commit = workspace.git.commit(rev)
 
     def _list(self) -> Iterator[tuple[str, str, str]]:

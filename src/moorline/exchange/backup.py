@@ -10,16 +10,16 @@ from moorline.architecture.policy import BASELINE_FILE, EXCEPTIONS_FILE
 from moorline.base import clock
 from moorline.base.errors import Broken, Refused
 from moorline.base.files import read_bytes, write_atomically
-from moorline.base.keys import key_for
 from moorline.base.redaction import redact
-from moorline.base.settings import parse_settings
-from moorline.base.workspace import POLICY_FILE, TEAM_FOLDER, Workspace
+from moorline.core.settings import parse_settings
+from moorline.core.settings_schema import key_for
+from moorline.core.workspace import POLICY_FILE, TEAM_FOLDER, Workspace
 from moorline.exchange import tables
-from moorline.exchange.source import Source, cleaned, counting, is_concept, is_same
+from moorline.exchange.source import ImportSource, cleaned, counting, is_concept, is_same
 from moorline.exchange.trees import Tree, require_within_limits, walk
-from moorline.exchange.values import File, Found, Known, LeftOut, Setup
+from moorline.exchange.values import Found, ImportedFile, Known, LeftOut, Setup
+from moorline.memory.file_format import read_memory
 from moorline.memory.kinds import KNOWLEDGE, PRIVATE, PROJECT
-from moorline.memory.layout import read_memory
 
 VERSION = 1
 MANIFEST, STATE = "moorline-backup.json", "state.json"
@@ -101,7 +101,7 @@ def take(workspace: Workspace, *, observations: bool = True) -> Backup:
     return _of(workspace, files, state)
 
 
-def opened(source: Source, without: Container[str] = ()) -> Backup:
+def opened(source: ImportSource, without: Container[str] = ()) -> Backup:
     """Checked, and in today's shape."""
     if not recognises(source) or STATE not in source.files:
         raise Broken(f"{source.path} is not a whole Moorline backup. Make one with `moorline export`.")
@@ -113,14 +113,14 @@ def opened(source: Source, without: Container[str] = ()) -> Backup:
     return _of(source.parts.workspace, {name: source.files[name] for name in names}, state)
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ImportSource) -> bool:
     return MANIFEST in source.files
 
 
-def read(source: Source) -> Iterator[Found]:
+def read(source: ImportSource) -> Iterator[Found]:
     """What can be added without replacing anything."""
     memories = {
-        name: File(name.removeprefix(folder), data, tier)
+        name: ImportedFile(name.removeprefix(folder), data, tier)
         for folder, tier in TIERS.items()
         for name, data in source.files.items()
         if name.startswith(folder) and (tier == PROJECT or is_concept(name))
@@ -143,7 +143,7 @@ def read(source: Source) -> Iterator[Found]:
         )
 
 
-def settings_to_add(source: Source, name: str, data: bytes) -> Iterator[Setup | LeftOut]:
+def settings_to_add(source: ImportSource, name: str, data: bytes) -> Iterator[Setup | LeftOut]:
     """Those that are not set here, and that neither grant, execute nor switch off anything."""
     settings, scope = source.parts.settings, "project" if name == TEAM_SETTINGS else "user"
     try:

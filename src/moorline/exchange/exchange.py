@@ -6,22 +6,22 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
-from moorline.base.actors import CAPTURE, PROPOSE
 from moorline.base.errors import Broken, NotAllowed, Refused, one_of
-from moorline.base.workspace import MEMORY_FOLDER, TEAM_FOLDER
+from moorline.core.actors import CAPTURE, PROPOSE
+from moorline.core.workspace import MEMORY_FOLDER, TEAM_FOLDER
 from moorline.exchange import backup, okf, restore, wiki
 from moorline.exchange.exporting import Export
 from moorline.exchange.importers import agent_kernel, agent_kit, kage, kernel_architecture, memkernel
 from moorline.exchange.intake import Intake
 from moorline.exchange.parts import Parts
-from moorline.exchange.source import Source, is_concept
+from moorline.exchange.source import ImportSource, is_concept
 from moorline.exchange.trees import read_tree
-from moorline.exchange.values import Exported, Found, Imported, Validation
+from moorline.exchange.values import BundleValidation, Exported, Found, Imported
 
 
 class Importer(Protocol):
-    def recognises(self, source: Source) -> bool: ...
-    def read(self, source: Source) -> Iterator[Found]: ...
+    def recognises(self, source: ImportSource) -> bool: ...
+    def read(self, source: ImportSource) -> Iterator[Found]: ...
 
 
 # The first to recognise a source reads it. OKF asks the least of a page, so it comes last.
@@ -59,7 +59,7 @@ class Exchange:
         parts.actor.require(PROPOSE, "import")
         if to == "memory" or replace:
             parts.actor.require_person("import straight into memory")
-        source = Source(self._allowed(path), parts)
+        source = ImportSource(self._allowed(path), parts)
         if parts.workspace.root.is_relative_to(source.path):
             raise Refused("That folder holds this whole project. Name a bundle's or a tool's own folder.")
         format = one_of(format, IMPORTERS, "format") if format else _detected(source)
@@ -115,7 +115,7 @@ class Exchange:
             export.wiki()
         return export.write(dry_run, 0o600 if format == "backup" or private else None)
 
-    def validate(self, path: str | Path | None = None) -> Validation:
+    def validate(self, path: str | Path | None = None) -> BundleValidation:
         """Check a bundle against OKF; by default this project's memory folder."""
         if path is None:
             self._parts.actor.require_person("list the memory folder's files")
@@ -123,7 +123,7 @@ class Exchange:
         if not (concepts := sum(map(is_concept, tree))) and "index.md" not in tree:
             raise Refused("There is no Markdown file there to check. Name a bundle's folder or archive.")
         findings = list(okf.findings(tree))
-        return Validation(all(finding.severity != "error" for finding in findings), concepts, findings)
+        return BundleValidation(all(finding.severity != "error" for finding in findings), concepts, findings)
 
     def _allowed(self, path: str | Path) -> Path:
         if "\0" in str(path):
@@ -139,7 +139,7 @@ class Exchange:
         return full
 
 
-def _detected(source: Source) -> str:
+def _detected(source: ImportSource) -> str:
     for format, importer in IMPORTERS.items():
         if importer.recognises(source):
             return format
@@ -150,7 +150,7 @@ def _detected(source: Source) -> str:
 
 
 @contextmanager
-def _understanding(source: Source, format: str) -> Iterator[None]:
+def _understanding(source: ImportSource, format: str) -> Iterator[None]:
     """Importers read other programs' data as it should be; this names data that is not."""
     try:
         yield

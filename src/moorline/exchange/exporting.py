@@ -6,16 +6,16 @@ from pathlib import Path
 from moorline.base.errors import Refused
 from moorline.base.files import read_bytes, write_atomically
 from moorline.base.redaction import redact
-from moorline.base.workspace import MEMORY_FOLDER
+from moorline.core.workspace import MEMORY_FOLDER
 from moorline.exchange import backup, okf, wiki
 from moorline.exchange.parts import Parts
 from moorline.exchange.source import cleaned, counting, is_concept
 from moorline.exchange.trees import Tree, is_archive_name, packed, walk
 from moorline.exchange.values import Exported, LeftOut
+from moorline.memory.backends import RESERVED
+from moorline.memory.file_format import read_memory
 from moorline.memory.kinds import DEPRECATED, PRIVATE, PROJECT
-from moorline.memory.layout import read_memory
-from moorline.memory.record import Memory, handle_of
-from moorline.memory.shelves import RESERVED
+from moorline.memory.model import Memory, short_id
 from moorline.memory.verdicts import STALE
 
 
@@ -92,15 +92,15 @@ class Export:
 
     def _documents(self, tiers: tuple[str, ...], whole: bool) -> list[tuple[Memory, bytes]]:
         """Redacted, since people edit these files. Only `whole` takes what is superseded or withheld."""
-        judge, documents = self._parts.memory.judge(), []
+        judge, documents = self._parts.memory.verifier(), []
         for tier in tiers:
             shelf = self._parts.memory.catalog.shelves[tier]
             for id in counting(sorted(shelf.stamps()), self._parts.workspace):
                 memory = read_memory(id, tier, data := shelf.read(id) or b"")
                 if memory.status == DEPRECATED and not whole:
                     continue
-                if (memory.problem or not whole) and (judgement := judge.judge(memory)).verdict == STALE:
-                    self._left_out.append(LeftOut(handle_of(id), f"withheld: {judgement.reason}"))
+                if (memory.problem or not whole) and (judgement := judge.verdict(memory)).verdict == STALE:
+                    self._left_out.append(LeftOut(short_id(id), f"withheld: {judgement.reason}"))
                     continue
                 for safe in self._cleaned(f"{id}.md", data).values():
                     documents.append((memory if safe == data else read_memory(id, tier, safe), safe))

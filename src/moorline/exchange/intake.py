@@ -10,9 +10,9 @@ from moorline.base import clock
 from moorline.base.errors import Refused
 from moorline.base.files import digest, read_bytes
 from moorline.base.redaction import redact
-from moorline.base.workspace import MEMORY_FOLDER
+from moorline.core.workspace import MEMORY_FOLDER
 from moorline.exchange.source import (
-    Source,
+    ImportSource,
     cleaned,
     counting,
     is_concept,
@@ -20,25 +20,25 @@ from moorline.exchange.source import (
     proposal_id,
     require_safe_name,
 )
-from moorline.exchange.values import Entry, File, Found, Item, Known, LeftOut, Setup
-from moorline.memory import frontmatter, layout
-from moorline.memory.anchoring import MOST_ANCHORS, Anchoring
+from moorline.exchange.values import Found, ImportedEntry, ImportedFile, ImportOutcome, Known, LeftOut, Setup
+from moorline.memory import file_format, frontmatter
+from moorline.memory.anchoring import MAX_ANCHORS, Anchoring
 from moorline.memory.kinds import DEPRECATED, KNOWLEDGE, LIFETIMES, PROJECT, STABLE, STANDING, WORKING
-from moorline.memory.proposals import Proposal, Revision
-from moorline.memory.record import (
+from moorline.memory.model import (
     ANCHORS_KEY,
     FORMAT,
     FORMAT_KEY,
     GUARD_KEY,
-    HANDLE_LENGTH,
+    SHORT_ID_LENGTH,
     Anchor,
     Memory,
     content_hash,
-    handle_of,
+    short_id,
 )
+from moorline.memory.proposals import Proposal, Revision
 from moorline.memory.verdicts import STALE
 from moorline.memory.writing import SUPERSEDED_BY_KEY, SUPERSEDES_KEY
-from moorline.rules.model import compile_rule
+from moorline.rules.rule import compile_rule
 
 ACTION = "import"
 _REJECTED = "it was rejected earlier"
@@ -50,22 +50,22 @@ BATCH, _PAUSE_SECONDS = 100, 0.05
 class Intake:
     """For one import: `consider` writes nothing, and `store` writes all."""
 
-    def __init__(self, source: Source, format: str, to_memory: bool) -> None:
+    def __init__(self, source: ImportSource, format: str, to_memory: bool) -> None:
         self._source = source
         self._parts = parts = source.parts
         self._format = format
         self._to_memory = to_memory
         self._catalog = parts.memory.catalog
-        self._judge = parts.memory.judge()
+        self._judge = parts.memory.verifier()
         self._catalog.refresh(thorough=True)
         # What waits need not be proposed again. Importing it to memory approves it.
         self._waiting = {} if to_memory else source.waiting
-        self._waiting_handles = {handle_of(path.removesuffix(".md")) for _, path in self._waiting}
+        self._waiting_handles = {short_id(path.removesuffix(".md")) for _, path in self._waiting}
         self._proposals: dict[str, Proposal] = {}
-        self._setups: list[tuple[Setup, Item]] = []
+        self._setups: list[tuple[Setup, ImportOutcome]] = []
         self._attachments: dict[str, bytes] = {}
         self._taken: set[tuple[str, str]] = set()
-        self.items: list[Item] = []
+        self.items: list[ImportOutcome] = []
         self.known = 0
         self.left_out: list[LeftOut] = []
 
@@ -76,13 +76,13 @@ class Intake:
             except Refused as refusal:
                 self._leave_out(one[0], str(refusal))
         if files := self._attachments:
-            id = f"files-{digest(repr([(name, digest(files[name])) for name in sorted(files)]), HANDLE_LENGTH)}"
+            id = f"files-{digest(repr([(name, digest(files[name])) for name in sorted(files)]), SHORT_ID_LENGTH)}"
             encoded = tuple((name, b64encode(data).decode()) for name, data in files.items())
             title = f"Listings and attachments: {', '.join(list(files)[:3])}{' and more' * (len(files) > 3)}"
             if id in self._source.rejected:
                 self._leave_out(title, _REJECTED)
             else:
-                self._add(Item(id, "", "files", PROJECT, title), [], True, encoded)
+                self._add(ImportOutcome(id, "", "files", PROJECT, title), [], True, encoded)
 
     def store(self) -> None:
         # Attachments go first: they alone can still be refused.
@@ -100,9 +100,9 @@ class Intake:
                 self._leave_out(setup.source, str(refusal))
 
     def _consider(self, one: Found) -> None:
-        if isinstance(one, Entry):
+        if isinstance(one, ImportedEntry):
             self._entry(one)
-        elif isinstance(one, File):
+        elif isinstance(one, ImportedFile):
             self._file(one)
         elif isinstance(one, Known):
             self.known += 1
@@ -111,13 +111,15 @@ class Intake:
         elif not self._to_memory:
             raise Refused("only memories can wait in the inbox. A person imports the rest with --to memory")
         else:
-            self.items.append(item := Item("", redact(one.source), "setup", PROJECT, redact(one.title)))
+            self.items.append(
+                item := ImportOutcome("", redact(one.source), "setup", PROJECT, redact(one.title))
+            )
             self._setups.append((one, item))
 
     def _leave_out(self, name: str, reason: str) -> None:
         self.left_out.append(LeftOut(redact(name), redact(reason).rstrip(".")))
 
-    def _file(self, file: File) -> None:
+    def _file(self, file: ImportedFile) -> None:
         path, given, tier = file
         require_safe_name(path)
         id = path.removesuffix(".md")
@@ -129,8 +131,10 @@ class Intake:
         if is_same(here, given) or is_same(here, data := cleaned(path, given)):
             self.known += 1
             return
-        old = layout.read_memory(id, tier, here) if here and here == stored and is_concept(path) else None
-        retired = old if old and _retires(layout.read_memory(id, tier, data), old) else None
+        old = (
+            file_format.read_memory(id, tier, here) if here and here == stored and is_concept(path) else None
+        )
+        retired = old if old and _retires(file_format.read_memory(id, tier, data), old) else None
         if (here is not None and not retired) or (tier, path.casefold()) in self._taken:
             raise Refused("it differs from the file that has its path here, which is kept")
         self._taken.add((tier, path.casefold()))
@@ -144,21 +148,21 @@ class Intake:
             if data != given:
                 self._leave_out(f"part of {path}", "the redactor masked it")
 
-    def _entry(self, entry: Entry) -> None:
+    def _entry(self, entry: ImportedEntry) -> None:
         if not (text := redact(entry.text.replace("\r\n", "\n")).strip()):
             raise Refused("it has no text, or all of it is private")
         old, tier = entry.supersedes, WORKING if entry.type in LIFETIMES else entry.tier
-        if old and not self._parts.actor.is_person and self._judge.judge(old).verdict == STALE:
+        if old and not self._parts.actor.is_person and self._judge.verdict(old).verdict == STALE:
             # The new memory takes the old one's title, which the result would then show.
-            raise Refused(f"its memory is withheld. Correct that with `verify {handle_of(old.id)}`")
-        title = " ".join(redact(entry.title).split())[:300] or layout.title_from(text) or "Note"
+            raise Refused(f"its memory is withheld. Correct that with `verify {short_id(old.id)}`")
+        title = " ".join(redact(entry.title).split())[:300] or file_format.title_from(text) or "Note"
         # As `remember` makes it, so that a memory which was edited since is still known.
-        handle = digest(f"{tier}{content_hash(entry.type, text)}{title if old else ''}", HANDLE_LENGTH)
+        handle = digest(f"{tier}{content_hash(entry.type, text)}{title if old else ''}", SHORT_ID_LENGTH)
         if (
             (tier, handle) in self._taken
             or handle in self._waiting_handles
             or self._catalog.key_of(handle)
-            or (not old and any(twin.tier == tier for twin in self._catalog.saying(entry.type, text)))
+            or (not old and any(twin.tier == tier for twin in self._catalog.with_same_text(entry.type, text)))
         ):
             self.known += 1
             return
@@ -166,7 +170,7 @@ class Intake:
         given = {
             "type": entry.type,
             "title": title,
-            "tags": layout.clean_tags(entry.tags),
+            "tags": file_format.clean_tags(entry.tags),
             **(entry.fields or {}),
         }
         fields = {key: value for key, value in given.items() if value or value == 0} | {
@@ -175,24 +179,24 @@ class Intake:
             FORMAT_KEY: FORMAT,
         }
         if anchors := self._anchors(entry, text) if tier != KNOWLEDGE else []:
-            fields[ANCHORS_KEY] = layout.anchor_entries(anchors)
+            fields[ANCHORS_KEY] = file_format.anchor_entries(anchors)
         if old:
             if (old.tier, old.id) in self._taken:
                 raise Refused("another page supersedes the same memory. Merge the two")
             self._taken.add((old.tier, old.id))
-            fields[SUPERSEDES_KEY] = [handle_of(old.id)]
-        id = f"{layout.slug(title)}-{handle}"
+            fields[SUPERSEDES_KEY] = [short_id(old.id)]
+        id = f"{file_format.slug(title)}-{handle}"
         data = cleaned(f"{id}.md", frontmatter.render(fields, text).encode())
         revisions = [Revision(tier, id, "", data.decode())]
         if old:
             changes = {"status": DEPRECATED, SUPERSEDED_BY_KEY: handle}
             after = frontmatter.rewrite(self._catalog.source_of(old), changes)
             revisions.append(Revision(old.tier, old.id, old.digest, after))
-        self._propose(id, entry.source, revisions, f"supersedes {handle_of(old.id)}" if old else "")
+        self._propose(id, entry.source, revisions, f"supersedes {short_id(old.id)}" if old else "")
 
-    def _anchors(self, entry: Entry, text: str) -> list[Anchor]:
+    def _anchors(self, entry: ImportedEntry, text: str) -> list[Anchor]:
         anchors: list[Anchor] = []
-        for path in (*entry.cites, *entry.changed)[:MOST_ANCHORS]:
+        for path in (*entry.cites, *entry.changed)[:MAX_ANCHORS]:
             stamped = []
             if path not in entry.changed:
                 with suppress(Refused):
@@ -209,18 +213,22 @@ class Intake:
         if id in self._source.rejected:
             raise Refused(_REJECTED)
         first = revisions[0]
-        memory = layout.read_memory(first.id, first.tier, verbatim or (first.after or "").encode())
+        memory = file_format.read_memory(first.id, first.tier, verbatim or (first.after or "").encode())
         if problem := memory.problem or (_binds(memory) and compile_rule(memory).rule.problem):
             raise Refused(problem)
         if memory.status == DEPRECATED and not (self._to_memory or first.before or self._format == "okf"):
             raise Refused("it is superseded, so there is nothing to approve. --to memory keeps it as history")
-        judgement = self._judge.judge(memory)
+        judgement = self._judge.verdict(memory)
         stale = f"stale: {judgement.reason}" if judgement.verdict == STALE else ""
         note = "; ".join(filter(None, (note, stale)))
         self._add(item_of(memory, id, redact(source), note), revisions, verbatim is not None)
 
     def _add(
-        self, item: Item, revisions: list[Revision], verbatim: bool, files: tuple[tuple[str, str], ...] = ()
+        self,
+        item: ImportOutcome,
+        revisions: list[Revision],
+        verbatim: bool,
+        files: tuple[tuple[str, str], ...] = (),
     ) -> None:
         reason = f"From {self._format} {item.source}".strip() + (". It has a guard" if item.guard else "")
         author = self._parts.actor.name
@@ -240,11 +248,13 @@ def _retires(given: Memory, here: Memory) -> bool:
     return superseded and here.status != DEPRECATED and (given.type, given.text) == (here.type, here.text)
 
 
-def item_of(memory: Memory, id: str, source: str, note: str = "") -> Item:
+def item_of(memory: Memory, id: str, source: str, note: str = "") -> ImportOutcome:
     checks = compile_rule(memory).rule.guard._asdict() if _binds(memory) else {}
     guard = {name: list(given) for name, given in checks.items() if given}
     title = f"Superseded, not served: {memory.title}" if memory.status == DEPRECATED else memory.title
-    return Item(id, source, memory.type, memory.tier, title, note, memory.type in STANDING, guard or None)
+    return ImportOutcome(
+        id, source, memory.type, memory.tier, title, note, memory.type in STANDING, guard or None
+    )
 
 
 def _moment(given: str, tier: str) -> str:

@@ -14,13 +14,13 @@ from moorline.base.errors import Refused
 from moorline.base.files import decode, digest
 from moorline.base.findings import Finding
 from moorline.base.redaction import redact
-from moorline.base.workspace import MEMORY_FOLDER
-from moorline.exchange.source import Source, cleaned, is_concept, is_same, proposal_id
+from moorline.core.workspace import MEMORY_FOLDER
+from moorline.exchange.source import ImportSource, cleaned, is_concept, is_same, proposal_id
 from moorline.exchange.trees import Tree, folders_of, walk
-from moorline.exchange.values import File, Found, Known
-from moorline.memory import frontmatter, layout
+from moorline.exchange.values import Found, ImportedFile, Known
+from moorline.memory import file_format, frontmatter
 from moorline.memory.kinds import PRIVATE, PROJECT
-from moorline.memory.record import FORMAT_KEY, Memory
+from moorline.memory.model import FORMAT_KEY, Memory
 from moorline.memory.store import is_plain_path
 
 # Marks a listing that an export may write again, and that an import need not keep.
@@ -28,11 +28,11 @@ MARK = "<!-- Written by Moorline. -->"
 _TIER_KEY = "x-moorline-tier"
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ImportSource) -> bool:
     return source.has_page_with("type") or b"okf_version" in source.files.get("index.md", b"")
 
 
-def read(source: Source) -> Iterator[Found]:
+def read(source: ImportSource) -> Iterator[Found]:
     shared: Tree = {}
     for name, data in sorted(source.files.items()):
         if is_our_listing(name, data):
@@ -42,23 +42,23 @@ def read(source: Source) -> Iterator[Found]:
         else:
             shared[name] = data
     folder = _place(source, shared)
-    yield from (File(folder + name, data) for name, data in shared.items())
+    yield from (ImportedFile(folder + name, data) for name, data in shared.items())
 
 
 def is_our_listing(name: str, data: bytes) -> bool:
     return name in ("index.md", "log.md") and MARK.encode() in data
 
 
-def _as_private(name: str, data: bytes) -> File | None:
+def _as_private(name: str, data: bytes) -> ImportedFile | None:
     with suppress(Refused):
         if is_concept(name) and _TIER_KEY.encode() in data:
             text = decode(data, name)
             if frontmatter.parse(text)[0].get(_TIER_KEY) == PRIVATE:
-                return File(name, frontmatter.rewrite(text, {_TIER_KEY: None}).encode(), PRIVATE)
+                return ImportedFile(name, frontmatter.rewrite(text, {_TIER_KEY: None}).encode(), PRIVATE)
     return None
 
 
-def _place(source: Source, tree: Tree) -> str:
+def _place(source: ImportSource, tree: Tree) -> str:
     """Where most of this bundle is already; else the top, where its links work; else a folder of its own."""
     files = {name: data for name, data in tree.items() if is_plain_path(name)}
     stored = walk(source.parts.workspace.root / MEMORY_FOLDER)
@@ -88,7 +88,7 @@ def _place(source: Source, tree: Tree) -> str:
     def is_free(path: str) -> bool:
         return path not in taken and path not in folders and taken.isdisjoint(folders_of(path))
 
-    own = layout.slug(redact(source.path.name.partition(".")[0]))
+    own = file_format.slug(redact(source.path.name.partition(".")[0]))
     choices = ["", f"{own}/", f"{own}-{digest(repr([digest(data) for data in files.values()]), 6)}/"]
     concepts = list(filter(is_concept, files))
     for folder in dict.fromkeys([*choices, *sorted(f"{name}/" for name in folders if "/" not in name)]):
@@ -153,7 +153,7 @@ def findings(tree: Tree) -> Iterator[Finding]:
                 raise Refused("it has no type. Start it with frontmatter that has `type:`")
             else:
                 _check_yaml(text)
-                if problem := layout.read_memory(name, PROJECT, data).problem:
+                if problem := file_format.read_memory(name, PROJECT, data).problem:
                     yield Finding("okf", name, 0, problem, severity="warning")
         except Refused as refusal:
             yield Finding("okf", name, 0, str(refusal))

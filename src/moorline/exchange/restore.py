@@ -12,20 +12,20 @@ from pathlib import Path
 from moorline.base import clock
 from moorline.base.errors import Refused
 from moorline.base.files import read_bytes, write_atomically
-from moorline.base.settings import parse_settings
+from moorline.core.settings import parse_settings
 from moorline.exchange import backup, tables
 from moorline.exchange.backup import TEAM_SETTINGS, USER_SETTINGS, Backup
 from moorline.exchange.intake import item_of
 from moorline.exchange.parts import Parts
-from moorline.exchange.source import Source, cleaned, counting, is_concept
+from moorline.exchange.source import ImportSource, cleaned, counting, is_concept
 from moorline.exchange.trees import packed
-from moorline.exchange.values import Imported, Item, LeftOut, Setup
-from moorline.memory.layout import read_memory
+from moorline.exchange.values import Imported, ImportOutcome, LeftOut, Setup
+from moorline.memory.file_format import read_memory
 
 JOURNAL, REMOVED = "restoring.zip", "removed"
 
 
-def replace(source: Source, inspect: bool) -> Imported:
+def replace(source: ImportSource, inspect: bool) -> Imported:
     parts, workspace = source.parts, source.parts.workspace
     given = backup.opened(source)
     parse_settings(given.files.get(TEAM_SETTINGS, b""), f"The backup's {TEAM_SETTINGS}")
@@ -35,11 +35,13 @@ def replace(source: Source, inspect: bool) -> Imported:
     items = [
         *(_item(name, data) for name, data in changes.items()),
         *(
-            Item("", table, "setup", "", f"Records of {table}: {len(rows):,}", f"in place of {here:,}")
+            ImportOutcome(
+                "", table, "setup", "", f"Records of {table}: {len(rows):,}", f"in place of {here:,}"
+            )
             for table, rows in given.state.items()
             if (here := tables.count(workspace.state, table)) or rows
         ),
-        *(Item("", setup.source, "setup", "", setup.title) for setup in setups),
+        *(ImportOutcome("", setup.source, "setup", "", setup.title) for setup in setups),
     ]
     left_out = [*given.left_out, *(one for one in personal if isinstance(one, LeftOut))]
     result = Imported(
@@ -59,9 +61,9 @@ def replace(source: Source, inspect: bool) -> Imported:
     return result._replace(backup=str(saved))
 
 
-def _item(name: str, data: bytes | None) -> Item:
+def _item(name: str, data: bytes | None) -> ImportOutcome:
     if data is None or not is_concept(name):
-        return Item("", name, "file", "", name, REMOVED if data is None else "")
+        return ImportOutcome("", name, "file", "", name, REMOVED if data is None else "")
     memory = read_memory(
         name, next((tier for top, tier in backup.TIERS.items() if name.startswith(top)), ""), data
     )
@@ -74,18 +76,18 @@ def finish(parts: Parts) -> None:
     with parts.workspace.state.transaction():
         if not journal.exists():
             return  # Its process was alive, and held the lock.
-        source = Source(journal, parts)
+        source = ImportSource(journal, parts)
         _apply(parts, given := backup.opened(source))
     with suppress(Refused):  # `check` and `doctor` report files that are out of date.
         _conclude(source, given)
 
 
-def _user_settings(source: Source, given: Backup) -> list[Setup | LeftOut]:
+def _user_settings(source: ImportSource, given: Backup) -> list[Setup | LeftOut]:
     """They serve every project and need no trust, so they are only added to."""
     return list(backup.settings_to_add(source, USER_SETTINGS, given.files.get(USER_SETTINGS, b"")))
 
 
-def _conclude(source: Source, given: Backup) -> None:
+def _conclude(source: ImportSource, given: Backup) -> None:
     parts = source.parts
     try:
         for one in _user_settings(source, given):

@@ -11,22 +11,22 @@ from typing import Any, TypeVar
 from moorline.base.errors import Broken, Refused
 from moorline.base.files import decode, digest
 from moorline.base.redaction import find_secrets, redact
-from moorline.base.workspace import Workspace
+from moorline.core.workspace import Workspace
 from moorline.exchange.parts import Parts
 from moorline.exchange.trees import Tree, read_tree
 from moorline.exchange.values import Found, LeftOut
-from moorline.memory import frontmatter, layout
+from moorline.memory import file_format, frontmatter
+from moorline.memory.backends import is_memory_name
 from moorline.memory.kinds import PROJECT
+from moorline.memory.model import SHORT_ID_LENGTH
 from moorline.memory.proposals import REJECTED
-from moorline.memory.record import HANDLE_LENGTH
-from moorline.memory.shelves import is_memory_name
 from moorline.memory.store import is_plain_path, redact_document
 
 Fields = dict[str, Any]
 T = TypeVar("T")
 
 
-class Source:
+class ImportSource:
     def __init__(self, path: Path, parts: Parts) -> None:
         self.path = path
         self.parts = parts
@@ -95,7 +95,7 @@ def counting(items: Collection[T], workspace: Workspace) -> Iterator[T]:
 
 def proposal_id(path: str, data: bytes) -> str:
     """Of the bytes too: rejecting one bundle's file must not bar another's of the same name."""
-    return f"{layout.slug(path.removesuffix('.md'))}-{digest(path.encode() + data, HANDLE_LENGTH)}"
+    return f"{file_format.slug(path.removesuffix('.md'))}-{digest(path.encode() + data, SHORT_ID_LENGTH)}"
 
 
 def is_concept(path: str) -> bool:

@@ -8,16 +8,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from moorline.base import audit
-from moorline.base.database import Database
 from moorline.base.errors import Broken, Refused
 from moorline.base.redaction import redact
+from moorline.core import audit
 from moorline.exchange.source import cleaned
 from moorline.journal import episodes, failures, log
-from moorline.memory import proposals, shelves, usage
+from moorline.memory import backends, proposals, usage
+from moorline.memory.file_format import read_memory
 from moorline.memory.kinds import STANDING, TIERS
-from moorline.memory.layout import read_memory
 from moorline.memory.store import is_plain_path
+from moorline.storage.database import Database
 
 KEPT = {
     "audit": audit.SCHEMA,
@@ -26,7 +26,7 @@ KEPT = {
     "proposals": proposals.SCHEMA,
     "sessions": log.SCHEMA,
     "uses": usage.SCHEMA,
-    "working": shelves.WORKING_SCHEMA,
+    "working": backends.WORKING_SCHEMA,
 }
 # Trust is given on each machine. The others describe processes and worktrees that a backup does not hold.
 NOT_KEPT = ("trust", "locks", "runs", "ledger")

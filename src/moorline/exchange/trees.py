@@ -18,9 +18,9 @@ from typing import Any, NamedTuple
 from moorline.base.errors import Broken, NotFound, Refused
 from moorline.base.redaction import redact
 
-MOST_BYTES = 256_000_000
-MOST_FILES = 200_000
-MOST_EXPANSION = 200
+MAX_BYTES = 256_000_000
+MAX_FILES = 200_000
+MAX_EXPANSION = 200
 _ANY_EXPANSION_BELOW = 32_000_000
 _TAR_OPENERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -42,12 +42,12 @@ class Member(NamedTuple):
 def read_tree(path: Path) -> Tree:
     """A folder, a zip or tar file (without the folder that wraps it), or one file."""
     if path.is_dir():
-        return _read(walk(path), MOST_BYTES)
+        return _read(walk(path), MAX_BYTES)
     if not path.is_file():
         raise NotFound(f"There is no file or folder {path}. Check the path.")
     size = path.stat().st_size
     require_within_limits(1, size)
-    most = min(MOST_BYTES, max(_ANY_EXPANSION_BELOW, MOST_EXPANSION * size))
+    most = min(MAX_BYTES, max(_ANY_EXPANSION_BELOW, MAX_EXPANSION * size))
     with path.open("rb") as file:
         start = file.read(512)
     opener = next((opener for magic, opener in _TAR_OPENERS.items() if start.startswith(magic)), None)
@@ -66,13 +66,13 @@ def read_tree(path: Path) -> Tree:
     return {path.name: path.read_bytes()}
 
 
-def require_within_limits(files: int, size: int, most: int = MOST_BYTES) -> None:
-    if files > MOST_FILES:
-        raise Refused(f"That is more than {MOST_FILES:,} files. Split it.")
+def require_within_limits(files: int, size: int, most: int = MAX_BYTES) -> None:
+    if files > MAX_FILES:
+        raise Refused(f"That is more than {MAX_FILES:,} files. Split it.")
     if size > most:
         raise Refused(
-            f"That is too large: the limit is {MOST_BYTES // 10**6} MB, packed or not, "
-            f"and {MOST_EXPANSION} times an archive's own size. Split it."
+            f"That is too large: the limit is {MAX_BYTES // 10**6} MB, packed or not, "
+            f"and {MAX_EXPANSION} times an archive's own size. Split it."
         )
 
 
@@ -113,7 +113,7 @@ class _Bounded(io.BufferedReader):
     """`tarfile` reads a long name or an extended header whole, before any member can be counted."""
 
     def read(self, size: int | None = -1, /) -> bytes:
-        require_within_limits(0, self.tell() + (size or 0), 2 * MOST_BYTES)
+        require_within_limits(0, self.tell() + (size or 0), 2 * MAX_BYTES)
         return super().read(size)
 
 

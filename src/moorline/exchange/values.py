@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from moorline.base.findings import Finding
 from moorline.memory.kinds import PROJECT
-from moorline.memory.record import Memory
+from moorline.memory.model import Memory
 
 
-class Entry(NamedTuple):
+class ImportedEntry(NamedTuple):
     """A memory in no tool's format."""
 
     source: str  # Its file or id in what is imported.
@@ -24,7 +24,7 @@ class Entry(NamedTuple):
     supersedes: Memory | None = None
 
 
-class File(NamedTuple):
+class ImportedFile(NamedTuple):
     """A file of a bundle, which keeps its path and bytes."""
 
     path: str
@@ -51,10 +51,10 @@ class LeftOut(NamedTuple):
     reason: str
 
 
-Found = Entry | File | Setup | Known | LeftOut
+Found = ImportedEntry | ImportedFile | Setup | Known | LeftOut
 
 
-class Item(NamedTuple):
+class ImportOutcome(NamedTuple):
     id: str
     source: str
     type: str
@@ -69,7 +69,7 @@ class Imported(NamedTuple):
     format: str
     to: str
     inspected: bool
-    items: list[Item]
+    items: list[ImportOutcome]
     known: int
     left_out: list[LeftOut]
     backup: str = ""  # Where `replace` saved what was here.
@@ -84,7 +84,7 @@ class Exported(NamedTuple):
     left_out: list[LeftOut]
 
 
-class Validation(NamedTuple):
+class BundleValidation(NamedTuple):
     ok: bool
     concepts: int
     findings: list[Finding]

@@ -11,15 +11,15 @@ from moorline.base.errors import Refused
 from moorline.base.files import decode, digest
 from moorline.base.redaction import redact
 from moorline.exchange.okf import MARK, link
-from moorline.exchange.source import Fields, Source
+from moorline.exchange.source import Fields, ImportSource
 from moorline.exchange.trees import Tree
-from moorline.exchange.values import Entry, Found, Known
-from moorline.memory import frontmatter, layout
-from moorline.memory.catalog import Catalog
+from moorline.exchange.values import Found, ImportedEntry, Known
+from moorline.memory import file_format, frontmatter
+from moorline.memory._index import MemoryIndex
 from moorline.memory.kinds import DEPRECATED, LIFETIMES, PROJECT
-from moorline.memory.record import ANCHORS_KEY, GUARD_KEY, IMPORTANCE_KEY, Memory, handle_of
+from moorline.memory.model import ANCHORS_KEY, GUARD_KEY, IMPORTANCE_KEY, Memory, short_id
 from moorline.memory.writing import SUPERSEDED_BY_KEY, SUPERSEDES_KEY
-from moorline.rules.model import AGENTS_KEY, LEVEL_KEY, PATHS_KEY
+from moorline.rules.rule import AGENTS_KEY, LEVEL_KEY, PATHS_KEY
 
 _PAGE_TYPES = {"decision": "decision", "procedure": "workflow", "skill": "workflow"}
 _MEMORY_TYPES = {"decision": "decision", "workflow": "procedure"}
@@ -39,15 +39,15 @@ _ORIGIN_KEY = "x-moorline-page"
 _UNFILLED = r"(?m)^## .*\n\s*_Not recorded in memory .*_[ \t]*$\s*?(?=^## |\Z)"
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ImportSource) -> bool:
     return source.has_page_with("page_type") and not source.has_page_with("page_type", "type")
 
 
-def read(source: Source) -> Iterator[Found]:
+def read(source: ImportSource) -> Iterator[Found]:
     return source.each_page(partial(_entry, source))
 
 
-def _entry(source: Source, name: str, fields: Fields, body: str) -> Found:
+def _entry(source: ImportSource, name: str, fields: Fields, body: str) -> Found:
     heading, text = _heading_and_text(body)
     if "memkernel_ref" in fields:
         text = re.sub(_UNFILLED, "", text).strip()
@@ -59,18 +59,18 @@ def _entry(source: Source, name: str, fields: Fields, body: str) -> Found:
     type = str(fields.get("memory_type", "")).strip().lower()
     if not type or type in LIFETIMES:
         type = _MEMORY_TYPES.get(str(fields.get("page_type")).strip().lower(), "fact")
-    tags = layout.clean_tags(fields.get("tags", ""))
+    tags = file_format.clean_tags(fields.get("tags", ""))
     if not (old := _current(source.parts.memory.catalog, str(origin.get("memory", "")))):
         carried = {key: fields.get(key) for key in _CARRIED} | {"sources": _sources(fields)}
-        return Entry(name, type, text, retitled or next(iter(titles), ""), tags=tags, fields=carried)
+        return ImportedEntry(name, type, text, retitled or next(iter(titles), ""), tags=tags, fields=carried)
     reworded = _hash(text) != origin.get("text")
     text = text if reworded else old.text
-    title = retitled or ("" if old.title == layout.title_from(old.text) else old.title)
+    title = retitled or ("" if old.title == file_format.title_from(old.text) else old.title)
     if not (reworded or retitled) or (_hash(text) == _hash(old.text) and retitled in ("", old.title)):
         return Known(name)
     # New words do not vouch for the code, so the anchors keep their stamps.
     kept = {key: value for key, value in old.fields.items() if key not in ("title", "verified")}
-    return Entry(name, old.type, text, title, fields=kept, supersedes=old)
+    return ImportedEntry(name, old.type, text, title, fields=kept, supersedes=old)
 
 
 def _heading_and_text(body: str) -> tuple[str, str]:
@@ -81,14 +81,14 @@ def _heading_and_text(body: str) -> tuple[str, str]:
 def _sources(fields: Fields) -> list[dict[str, Any]]:
     entries = (
         entry if isinstance(entry, dict) else {"url": entry}
-        for entry in layout.as_list(fields.get("sources"))
+        for entry in file_format.as_list(fields.get("sources"))
     )
     return [
         {"resource": resource} for entry in entries if (resource := entry.get("resource") or entry.get("url"))
     ]
 
 
-def _lineage(catalog: Catalog, handle: str, link_key: str) -> Iterator[Memory]:
+def _lineage(catalog: MemoryIndex, handle: str, link_key: str) -> Iterator[Memory]:
     """The project memory with this hash ending, then the one that its `link_key` names, and so on."""
     seen = set()
     while handle and handle not in seen and (key := catalog.key_of(handle)):
@@ -100,10 +100,10 @@ def _lineage(catalog: Catalog, handle: str, link_key: str) -> Iterator[Memory]:
 
 
 def _linked(memory: Memory, key: str) -> str:
-    return str(next(iter(layout.as_list(memory.fields.get(key))), ""))
+    return str(next(iter(file_format.as_list(memory.fields.get(key))), ""))
 
 
-def _current(catalog: Catalog, handle: str) -> Memory | None:
+def _current(catalog: MemoryIndex, handle: str) -> Memory | None:
     memory = None
     for memory in _lineage(catalog, handle, SUPERSEDED_BY_KEY):
         if memory.status != DEPRECATED:
@@ -116,12 +116,12 @@ def _hash(text: str) -> str:
 
 
 def path_of(memory: Memory) -> str:
-    handle = handle_of(memory.id)
-    name = layout.slug(memory.id.rpartition("/")[2].removesuffix(handle))
+    handle = short_id(memory.id)
+    name = file_format.slug(memory.id.rpartition("/")[2].removesuffix(handle))
     return f"{_PAGE_TYPES.get(memory.type, 'concept')}s/{name}-{handle}.md"
 
 
-def has_page(memory: Memory, catalog: Catalog, there: Callable[[str], bytes | None]) -> bool:
+def has_page(memory: Memory, catalog: MemoryIndex, there: Callable[[str], bytes | None]) -> bool:
     """Its own; or that of a memory which it superseded, edited to say what it says."""
     if there(path_of(memory)) is not None:
         return True
@@ -134,7 +134,7 @@ def has_page(memory: Memory, catalog: Catalog, there: Callable[[str], bytes | No
 
 
 def page(memory: Memory) -> bytes:
-    handle = handle_of(memory.id)
+    handle = short_id(memory.id)
     sources = [{"resource": resource} for resource in (f"moorline:{handle}", *memory.refs)]
     fields = {
         "page_type": _PAGE_TYPES.get(memory.type, "concept"),

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Protocol
 
 from moorline.base.errors import Broken, Refused
 from moorline.base.files import read_bytes
-from moorline.base.workspace import POLICY_FILE
-from moorline.rules.breaches import as_text
-from moorline.rules.calls import is_known, locate
-from moorline.rules.guards import Policy
-from moorline.rules.model import Denial
-from moorline.rules.writes import Write
+from moorline.core.workspace import POLICY_FILE
+from moorline.rules.guards import ActiveGuards
+from moorline.rules.matching import as_text
+from moorline.rules.rule import Denial
+from moorline.shell.commands import is_known, locate
+from moorline.shell.file_effects import Write
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from moorline.agents.events import Event
     from moorline.architecture.architecture import Architecture
     from moorline.architecture.contracts import Contracts
-    from moorline.base.audit import Audit
-    from moorline.base.workspace import Workspace
+    from moorline.core.audit import Audit
+    from moorline.core.workspace import Workspace
     from moorline.rules.guards import Guards
 
 
@@ -83,7 +83,7 @@ class ActionGate:
         writes = [write for write in (*edits, *policy.writes(calls)) if not self._mends(policy, write)]
         return _first(map(policy.write_denial, writes)) or _first(map(self._out_of_bounds, writes))
 
-    def _mends(self, policy: Policy, write: Write) -> bool:
+    def _mends(self, policy: ActiveGuards, write: Write) -> bool:
         if self._parts.workspace.inside(write.path) == POLICY_FILE and not write.removes:
             try:
                 self._parts.architecture.policy()

@@ -4,27 +4,27 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from moorline.base.changes import Change
 from moorline.base.errors import Refused
 from moorline.base.findings import Finding
-from moorline.base.workspace import MEMORY_FOLDER, attempted
 from moorline.code.sources import Source, Staged, WorkingTree
+from moorline.core.changes import Change
+from moorline.core.workspace import MEMORY_FOLDER, attempted
 from moorline.gate.instructions import outdated_instructions
+from moorline.memory.backends import id_at
 from moorline.memory.kinds import DEPRECATED, PRIVATE, PROJECT, STABLE, STANDING
-from moorline.memory.record import Anchor, Memory
-from moorline.memory.shelves import id_at
-from moorline.memory.verdicts import MOVED, STALE, SUSPECT, Judge, Judgement, Survey
+from moorline.memory.model import Anchor, Memory
+from moorline.memory.verdicts import MOVED, STALE, SUSPECT, Verdict, VerdictSet, Verifier
 
 if TYPE_CHECKING:
     from moorline.agents.wiring import Wiring
     from moorline.architecture.architecture import Architecture
-    from moorline.architecture.reuse import Reuse
-    from moorline.base.actors import Actor
     from moorline.base.progress import Progress
-    from moorline.base.workspace import Workspace
     from moorline.code.index import CodeIndex
+    from moorline.core.actors import Actor
+    from moorline.core.workspace import Workspace
     from moorline.gate.impact import Impact
     from moorline.memory.memories import Memories
+    from moorline.reuse.reuse import Reuse
     from moorline.rules.guards import Guards
 
 
@@ -49,7 +49,7 @@ class Flagged(NamedTuple):
     in_force: bool = False  # A rule, preference or skill, which holds whatever became of its code.
 
 
-class Report(NamedTuple):
+class CheckReport(NamedTuple):
     ok: bool
     memories: list[Flagged]
     findings: list[Finding]
@@ -72,7 +72,7 @@ class Gate:
         strict: bool = False,
         warn_stale: bool = False,
         by_agent: bool = False,
-    ) -> Report:
+    ) -> CheckReport:
         """Judge the working tree or the staged files; with `base`, only what changed since.
 
         `fix` records moved anchors. `strict` makes architecture findings errors. `warn_stale` lets memories
@@ -106,7 +106,7 @@ class Gate:
         rows.sort(key=lambda row: (row.verdict != STALE, row.path, row.line))
         stale = not warn_stale and any(row.verdict == STALE for row in rows)
         ok = not stale and all(finding.severity != "error" for finding in findings)
-        return Report(ok, rows, findings, judged, len(doubtful) - len(flagged), len(moved))
+        return CheckReport(ok, rows, findings, judged, len(doubtful) - len(flagged), len(moved))
 
     def impact(self, path: str, progress: Progress | None = None) -> Impact:
         """What depends on a file: code, tests and memories."""
@@ -114,7 +114,7 @@ class Gate:
 
         return impact(self._parts, path, progress)
 
-    def _as_staged(self, survey: Survey) -> tuple[int, list[tuple[Memory, Judgement]]]:
+    def _as_staged(self, survey: VerdictSet) -> tuple[int, list[tuple[Memory, Verdict]]]:
         """How many the commit holds, and the doubtful. One that was verified but not staged is still stale."""
         catalog, judge = self._parts.memory.catalog, survey.judge
         unstaged = set(
@@ -123,28 +123,28 @@ class Gate:
         replaced = sum(catalog.key_of(id_at(path)) in survey.verdicts for path in unstaged)
         staged = (_memory_in(judge.view.source, path) for path in sorted(unstaged))
         judged = [
-            (memory, judge.judge(memory)) for memory in staged if memory and memory.status != DEPRECATED
+            (memory, judge.verdict(memory)) for memory in staged if memory and memory.status != DEPRECATED
         ]
         doubtful = [pair for pair in survey.doubtful if _path(pair[0]) not in unstaged]
         doubtful += [pair for pair in judged if pair[1].verdict in (MOVED, SUSPECT, STALE)]
         return len(survey.verdicts) - replaced + len(judged), doubtful
 
     def _new_since(
-        self, change: Change, judge: Judge, doubtful: list[tuple[Memory, Judgement]]
-    ) -> list[tuple[Memory, Judgement]]:
+        self, change: Change, judge: Verifier, doubtful: list[tuple[Memory, Verdict]]
+    ) -> list[tuple[Memory, Verdict]]:
         if not doubtful or not (view := judge.view_at(change.before)):
             return doubtful
-        earlier = self._parts.memory.judge(view.source)
+        earlier = self._parts.memory.verifier(view.source)
 
-        def is_new(memory: Memory, judgement: Judgement) -> bool:
+        def is_new(memory: Memory, judgement: Verdict) -> bool:
             then = _memory_in(view.source, _path(memory))
             if then is None or bool(then.problem) != bool(memory.problem):
                 return True
-            return earlier.judge(then).verdict != judgement.verdict
+            return earlier.verdict(then).verdict != judgement.verdict
 
         return [pair for pair in doubtful if is_new(*pair)]
 
-    def _row(self, memory: Memory, judgement: Judgement, judge: Judge) -> Flagged:
+    def _row(self, memory: Memory, judgement: Verdict, judge: Verifier) -> Flagged:
         verdict = judgement.verdict
         place = Anchor(next((a.now_at or a.ref for a in judgement.anchors if a.verdict == verdict), ""))
         starts = (
@@ -162,7 +162,7 @@ def _path(memory: Memory) -> str:
 
 
 def _memory_in(source: Source, path: str) -> Memory | None:
-    from moorline.memory.layout import memory_at
+    from moorline.memory.file_format import memory_at
 
     return memory_at(path, source.read(path))
 

@@ -7,15 +7,15 @@ import re
 from collections import defaultdict
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from moorline.architecture.naming import is_test
-from moorline.architecture.walks import routes_to
 from moorline.base.errors import NotFound, suggest
+from moorline.code.graph import routes_to
+from moorline.code.naming import is_test
 from moorline.memory.verdicts import STALE
 
 if TYPE_CHECKING:
     from moorline.base.progress import Progress
-    from moorline.base.workspace import Workspace
     from moorline.code.index import CodeIndex
+    from moorline.core.workspace import Workspace
     from moorline.memory.memories import Memories
 
 
@@ -81,7 +81,7 @@ def _subject(path: str) -> str:
 def _memories(memory: Memories, paths: list[str]) -> tuple[list[AtStake], int]:
     memory.catalog.refresh(thorough=True)
     keys = dict.fromkeys(key for path in paths for key in memory.catalog.keys(path=path))
-    judge = memory.judge()
-    judged = [(found, judge.judge(found)) for found in memory.catalog.load(keys).values()]
+    judge = memory.verifier()
+    judged = [(found, judge.verdict(found)) for found in memory.catalog.load(keys).values()]
     served = [AtStake(m.id, m.title, j.verdict, j.places) for m, j in judged if j.verdict != STALE]
     return served, len(judged) - len(served)

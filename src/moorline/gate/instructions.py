@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from moorline.agents.managed import strip_blocks
 from moorline.base.findings import Finding
-from moorline.base.workspace import Workspace
 from moorline.code.index import CodeView
 from moorline.code.language import language_name
+from moorline.core.workspace import Workspace
 
 _FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 # Lengths are bounded, as a pasted blob would take these patterns minutes.

@@ -7,22 +7,22 @@ from moorline.agents.events import Event
 from moorline.base import clock
 from moorline.base.errors import explain
 from moorline.base.files import read_bytes, write_atomically
-from moorline.base.workspace import Workspace
-from moorline.journal.scrub import kept
+from moorline.base.text import clean_line
+from moorline.core.workspace import Workspace
 
 LOG_FILE = "hook.log"
-MOST_LINES = 200
+MAX_LINES = 200
 
 
 def describe(error: Exception) -> str:
     if not (cause := explain(error)):
         frame = traceback.extract_tb(error.__traceback__)[-1]
         cause = f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}: {error}."
-    return kept(cause, 400)
+    return clean_line(cause, 400)
 
 
 def log_fault(workspace: Workspace, event: Event, cause: str) -> None:
     path = workspace.state_dir / LOG_FILE
     lines = (read_bytes(path) or b"").decode(errors="replace").splitlines()
     lines.append(f"{clock.now()} {event.client} {event.moment}: {cause}")
-    write_atomically(path, "".join(f"{line}\n" for line in lines[-MOST_LINES:]), mode=0o600)
+    write_atomically(path, "".join(f"{line}\n" for line in lines[-MAX_LINES:]), mode=0o600)

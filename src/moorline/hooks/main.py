@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 from moorline.agents.client import HOOK_SECONDS, Client, hook_client
 from moorline.agents.events import Answer, Event, Output
 from moorline.base.errors import Refused
-from moorline.base.workspace import TEAM_FOLDER, Workspace
+from moorline.core.workspace import TEAM_FOLDER, Workspace
 from moorline.hooks.deadline import Deadline
 from moorline.project import open_project
 
@@ -30,7 +30,7 @@ _ASKING_GIT = ("stop", "compact", "end")
 _OVERHEAD_SECONDS = 0.15
 # How long the writer may pause before the event counts as incomplete.
 _PAUSE_SECONDS = 0.7
-_MOST_BYTES = 64_000_000
+_MAX_BYTES = 64_000_000
 _NO_EVENT = Output(
     stderr="moorline-hook: Standard input holds no whole JSON object of at most 64 MB. A client's hook sends one.\n"
 )
@@ -114,7 +114,7 @@ def _allowed_seconds() -> float:
 def _read_object(deadline: Deadline) -> dict[str, Any] | None:
     """From standard input, which its writer may never close."""
     data = bytearray()
-    while len(data) <= _MOST_BYTES:
+    while len(data) <= _MAX_BYTES:
         deadline.set(time.monotonic() + _PAUSE_SECONDS, lambda: _NO_EVENT)
         try:
             chunk = os.read(0, 1 << 16)

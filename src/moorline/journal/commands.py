@@ -2,8 +2,8 @@
 
 import re
 
-from moorline.base.workspace import MEMORY_FOLDER
-from moorline.journal.scrub import kept
+from moorline.base.text import clean_line
+from moorline.core.workspace import MEMORY_FOLDER
 
 COMMAND_CHARS = 300
 _SEARCHED_CHARS = 4000
@@ -18,7 +18,7 @@ _LOOKERS = (
 
 def command_line(command: str) -> str:
     """A command as the journal keeps it."""
-    return own_command(command) or kept(command, COMMAND_CHARS)
+    return own_command(command) or clean_line(command, COMMAND_CHARS)
 
 
 def own_command(command: str) -> str | None:

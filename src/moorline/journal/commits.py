@@ -3,17 +3,17 @@
 import os
 from typing import NamedTuple
 
-from moorline.base.workspace import Workspace
+from moorline.core.workspace import Workspace
 
 _TAIL_BYTES = 16384
 
 
-class Commit(NamedTuple):
+class SessionCommit(NamedTuple):
     hash: str
     subject: str
 
 
-def commits_since(workspace: Workspace, moment: float) -> list[Commit]:
+def commits_since(workspace: Workspace, moment: float) -> list[SessionCommit]:
     """Oldest first. Checkouts, resets and pulls move the head too, but make nothing."""
     if not workspace.git_dir:
         return []
@@ -38,5 +38,5 @@ def commits_since(workspace: Workspace, moment: float) -> list[Commit]:
             and action.startswith(("commit", "cherry-pick", "revert"))
             and int(fields[-2]) >= int(moment)
         ):
-            made.append(Commit(fields[1], subject))
+            made.append(SessionCommit(fields[1], subject))
     return made

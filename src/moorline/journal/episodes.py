@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING, NamedTuple
 from moorline.base import clock
 from moorline.base.errors import NotFound, Refused, one_of
 from moorline.base.files import digest
-from moorline.base.workspace import Workspace
+from moorline.base.text import MAX_INPUT_CHARS, scrubbed
+from moorline.core.workspace import Workspace
 from moorline.journal.log import session_key
 from moorline.journal.quotations import Quotations
-from moorline.journal.scrub import MAX_INPUT_CHARS, scrubbed
 from moorline.journal.transcripts import FORMATS, Turn, origin, turns
 from moorline.search.index import SearchIndex
 
 if TYPE_CHECKING:
-    from moorline.base.database import Database
     from moorline.base.progress import Progress
     from moorline.journal.parts import Parts
+    from moorline.storage.database import Database
 
 MAX_EPISODES = 50_000
 TEXT_CHARS = 4000
@@ -51,7 +51,7 @@ class Episode(NamedTuple):
     reply: str
 
 
-class Imported(NamedTuple):
+class ImportedEpisodes(NamedTuple):
     transcripts: int  # This project's, whether or not they had grown.
     episodes: int  # New, or continued since the last import.
     unreadable: list[str]
@@ -61,7 +61,7 @@ class Episodes:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
 
-    def import_(self, clients: Sequence[str] = (), progress: Progress | None = None) -> Imported:
+    def import_(self, clients: Sequence[str] = (), progress: Progress | None = None) -> ImportedEpisodes:
         """Read what these clients (by default all) have added to this project's transcripts."""
         self._parts.actor.require_person("import transcripts")
         self._state.require_durable()
@@ -80,7 +80,7 @@ class Episodes:
         added = sum(self._read(*transcript, quotations) for transcript in ours)
         self._synced().embed_backlog(progress=progress)
         self._parts.audit.record("captured", ",".join(names), f"{added} episodes")
-        return Imported(len(ours), added, unreadable)
+        return ImportedEpisodes(len(ours), added, unreadable)
 
     def search(self, query: str, *, limit: int = 10) -> builtins.list[Episode]:
         """The best first."""

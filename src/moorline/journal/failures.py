@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from moorline.base import clock
-from moorline.base.actors import CAPTURE, PROPOSE
-from moorline.base.database import Database
 from moorline.base.errors import Refused
+from moorline.base.text import MAX_INPUT_CHARS, one_line, require_length
+from moorline.core.actors import CAPTURE, PROPOSE
 from moorline.journal.commands import command_line
-from moorline.journal.scrub import MAX_INPUT_CHARS, one_line, within
 from moorline.journal.signatures import Sign, signs
-from moorline.memory.record import handle_of
+from moorline.memory.model import short_id
 from moorline.memory.results import Result, Saved, Withheld
+from moorline.storage.database import Database
 
 if TYPE_CHECKING:
     from moorline.journal.parts import Parts
@@ -59,7 +59,7 @@ class Repeat(NamedTuple):
     last_seen: str
 
 
-class Found(NamedTuple):
+class FoundLesson(NamedTuple):
     lessons: list[Lesson]
     withheld: list[Withheld]
     unsolved: list[Repeat]  # Failures that have no lesson, the most frequent first.
@@ -96,11 +96,11 @@ class Failures:
         """Count a failure; with a `fix`, save its lesson too. `error` is the output, or its telling line."""
         self._parts.actor.require(PROPOSE if fix else CAPTURE, "save a lesson" if fix else "record a failure")
         self._state.require_durable()
-        command = within(command, FIELD_CHARS, "The command")
-        error = within(error, MAX_INPUT_CHARS, "The error")
-        fix = within(fix, FIELD_CHARS, "The fix")
-        root_cause = within(root_cause, FIELD_CHARS, "The root cause")
-        evidence = within(evidence, FIELD_CHARS, "The evidence")
+        command = require_length(command, FIELD_CHARS, "The command")
+        error = require_length(error, MAX_INPUT_CHARS, "The error")
+        fix = require_length(fix, FIELD_CHARS, "The fix")
+        root_cause = require_length(root_cause, FIELD_CHARS, "The root cause")
+        evidence = require_length(evidence, FIELD_CHARS, "The evidence")
         if not command:
             raise Refused("The command is empty. Name the command that failed.")
         if not fix and (root_cause or evidence or anchors):
@@ -123,9 +123,9 @@ class Failures:
             sign.signature, count, saved.id if saved else None, saved.status if saved else "counted"
         )
 
-    def search(self, query: str = "", *, limit: int = 10) -> Found:
+    def search(self, query: str = "", *, limit: int = 10) -> FoundLesson:
         """Lessons by an error's signature first, then by their words. `query` may be a whole output."""
-        query = within(query, MAX_INPUT_CHARS, "The query")
+        query = require_length(query, MAX_INPUT_CHARS, "The query")
         memory, found = self._parts.memory, signs("", query) if query else []
         signatures = [query, *(sign.signature for sign in found)] if query else []
         by_words = memory.recall(
@@ -136,7 +136,7 @@ class Failures:
         withheld = list({held.id: held for held in (*stale, *by_words.withheld)}.values())
         memory.usage.served(result.id for result in results)
         memory.usage.withheld(held.id for held in withheld)
-        return Found(
+        return FoundLesson(
             [self._lesson(result) for result in results], withheld, self._unsolved(query, signatures, limit)
         )
 
@@ -150,10 +150,10 @@ class Failures:
         self._parts.actor.require(PROPOSE, "propose a rule")
         signed = memory.catalog.select(type=TYPE, tag=_TAG + id.strip(), limit=1)
         found = signed[0] if signed else memory.catalog.find(id)
-        handle = handle_of(found.id)
+        handle = short_id(found.id)
         if found.type != TYPE:
             raise Refused(f"{handle} is a {found.type}, not a failure lesson. See `moorline failure search`.")
-        if (judged := memory.judge().judge(found)).verdict == "stale":
+        if (judged := memory.verifier().verdict(found)).verdict == "stale":
             raise Refused(f"{handle} is stale: {judged.reason}. Verify it first.")
         fix = found.text.removeprefix(_FIX).partition("\n\nRoot cause: ")[0].partition("\n\nError: ")[0]
         seen = self.count(_signature_in(found.tags))

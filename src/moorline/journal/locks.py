@@ -7,11 +7,11 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from moorline.base import clock
-from moorline.base.actors import CAPTURE
-from moorline.base.database import Database
 from moorline.base.errors import NotAllowed, NotFound, Refused
+from moorline.base.text import one_line, require_length
+from moorline.core.actors import CAPTURE
 from moorline.journal.log import session_in_environment
-from moorline.journal.scrub import one_line, within
+from moorline.storage.database import Database
 
 if TYPE_CHECKING:
     from moorline.journal.parts import Parts
@@ -61,7 +61,7 @@ class Locks:
         seconds, patience = clock.duration(ttl), clock.duration(wait)
         if not 1 <= seconds <= MAX_SECONDS or patience > MAX_SECONDS:
             raise Refused("A lock lasts from 1s to 24h, and waits at most 24h. Acquire it again to renew it.")
-        reason = one_line(within(reason, _TEXT_CHARS, "The reason"), _TEXT_CHARS)
+        reason = one_line(require_length(reason, _TEXT_CHARS, "The reason"), _TEXT_CHARS)
         path, owner, agent = self._path(path), self._owner(owner), actor.agent or ""
         deadline = time.monotonic() + patience
         while True:
@@ -163,12 +163,12 @@ class Locks:
     def _owner(self, given: str | None) -> str:
         if given is None:
             return self.shell_owner() if self._session else f"{self.shell_owner()}:{self._token}"
-        if not (owner := one_line(within(given, _TEXT_CHARS, "The owner"), _TEXT_CHARS)):
+        if not (owner := one_line(require_length(given, _TEXT_CHARS, "The owner"), _TEXT_CHARS)):
             raise Refused("The owner is empty. Name one, or leave it out.")
         return owner
 
     def _path(self, given: str) -> str:
-        if not (typed := within(given, _TEXT_CHARS, "The path")) or "*" in typed:
+        if not (typed := require_length(given, _TEXT_CHARS, "The path")) or "*" in typed:
             raise Refused(
                 f"{typed!r} is not a path. Name one file or folder; a folder covers all that is in it."
             )

@@ -4,9 +4,9 @@ import os
 from typing import NamedTuple
 
 from moorline.base import clock
-from moorline.base.database import Database
 from moorline.base.files import digest
-from moorline.base.workspace import Workspace
+from moorline.core.workspace import Workspace
+from moorline.storage.database import Database
 
 MAX_SESSIONS = 2000
 MAX_ENTRIES = 2000
@@ -52,7 +52,7 @@ class Session(NamedTuple):
     checkpoint: str  # The hash ending of the memory that holds its last checkpoint.
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     at: str
     kind: str  # prompt, read, edit, command, failure, commit, note or insight
     subject: str
@@ -69,7 +69,7 @@ def session_in_environment() -> str:
     return next((session_key(os.environ[name]) for name in _SESSION_VARIABLES if os.environ.get(name)), "")
 
 
-class Log:
+class SessionLog:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
@@ -146,8 +146,8 @@ class Log:
         kinds = self.state.execute("SELECT DISTINCT kind FROM session_log WHERE session = ?", [id])
         return kinds.fetchall() == [("prompt",)]
 
-    def entries(self, id: str) -> list[Entry]:
+    def entries(self, id: str) -> list[LogEntry]:
         rows = self.state.execute(
             "SELECT at, kind, subject, detail FROM session_log WHERE session = ? ORDER BY id", [id]
         )
-        return [Entry(*row) for row in rows]
+        return [LogEntry(*row) for row in rows]

@@ -2,9 +2,9 @@
 
 from typing import Protocol
 
-from moorline.base.actors import Actor
-from moorline.base.audit import Audit
-from moorline.base.workspace import Workspace
+from moorline.core.actors import Actor
+from moorline.core.audit import Audit
+from moorline.core.workspace import Workspace
 from moorline.memory.memories import Memories
 from moorline.search.model import Model
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from moorline.memory.kinds import WORKING
 
 if TYPE_CHECKING:
-    from moorline.memory.catalog import Catalog
-    from moorline.memory.record import Memory
+    from moorline.memory._index import MemoryIndex
+    from moorline.memory.model import Memory
 
 # A shorter sentence is as likely to be a coincidence as a quotation.
 _QUOTATION_CHARS = 24
@@ -19,7 +19,7 @@ _SOURCES = 8  # Memories to compare each sentence with.
 _ID = r"(?<![\w-])[\w-]+-([0-9a-f]{10})\b"
 
 
-def unquoted(text: str, catalog: Catalog, given: Iterable[Memory] = ()) -> str:
+def unquoted(text: str, catalog: MemoryIndex, given: Iterable[Memory] = ()) -> str:
     """A short text without what it quotes from lasting memories, or from those that its writer was `given`."""
     catalog.refresh()
     long_enough = (sentence for sentence in _sentences(text) if len(sentence) >= _QUOTATION_CHARS)

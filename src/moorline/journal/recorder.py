@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from moorline.base.actors import CAPTURE
-from moorline.base.workspace import TEAM_FOLDER
+from moorline.base.text import clean_line, one_line
+from moorline.core.actors import CAPTURE
+from moorline.core.workspace import TEAM_FOLDER
 from moorline.journal.commands import COMMAND_CHARS, command_line
-from moorline.journal.log import Log
-from moorline.journal.scrub import kept, one_line
+from moorline.journal.log import SessionLog
 
 if TYPE_CHECKING:
     from moorline.journal.parts import Parts
-    from moorline.memory.record import Memory
+    from moorline.memory.model import Memory
 
 _PROMPT_CHARS = 500
 _PATH_CHARS = 300
@@ -26,7 +26,7 @@ class Recorder:
     def __init__(self, parts: Parts, session: str) -> None:
         self._parts = parts
         self._id = session
-        self.log = Log(parts.workspace)
+        self.log = SessionLog(parts.workspace)
         self.active = parts.actor.may(CAPTURE)
         if self.active:
             self.log.open(session, parts.actor.agent or parts.actor.name)
@@ -45,7 +45,7 @@ class Recorder:
         for path in paths if self.active else ():
             # A memory's file name gives its title away.
             if not path.startswith((f"{TEAM_FOLDER}/", ".git/")):
-                name = kept(path, _PATH_CHARS)
+                name = clean_line(path, _PATH_CHARS)
                 if kind == "edit" or not self.log.has(self._id, kind, name):
                     self.log.add(self._id, kind, name)
 
@@ -68,7 +68,7 @@ class Recorder:
                 " UNION ALL SELECT 1 FROM session_log WHERE kind = 'commit' AND subject = ?1",
                 [commit.hash, self._id],
             ):
-                self.log.add(self._id, "commit", commit.hash, kept(commit.subject, COMMAND_CHARS))
+                self.log.add(self._id, "commit", commit.hash, clean_line(commit.subject, COMMAND_CHARS))
 
     def _unquoted(self, text: str, given: Iterable[Memory] = ()) -> str:
         from moorline.journal.quotations import unquoted

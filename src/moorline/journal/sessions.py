@@ -7,15 +7,15 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from moorline.base import clock
-from moorline.base.actors import CAPTURE
 from moorline.base.errors import NotAllowed, NotFound, Refused, one_of
-from moorline.journal.log import Entry, Log, Session, session_in_environment, session_key
+from moorline.base.text import one_line, require_length
+from moorline.core.actors import CAPTURE
+from moorline.journal.log import LogEntry, Session, SessionLog, session_in_environment, session_key
 from moorline.journal.quotations import Quotations, unquoted
 from moorline.journal.recorder import Recorder
-from moorline.journal.scrub import one_line, within
 from moorline.journal.summary import Failure, open_failures, subjects, summary
 from moorline.memory.kinds import LIFETIMES, WORKING
-from moorline.memory.record import Memory, handle_of
+from moorline.memory.model import Memory, short_id
 
 if TYPE_CHECKING:
     from moorline.journal.parts import Parts
@@ -24,7 +24,7 @@ NOTE_CHARS = 2000
 OBSERVATIONS = ("note", "insight")
 # Marks the checkpoints made from a log, as against those that someone wrote with `remember`.
 _AUTOMATIC = "session"
-_MOST_QUOTED = 200
+_MAX_QUOTED = 200
 
 
 class Insight(NamedTuple):
@@ -44,13 +44,13 @@ class Resumption(NamedTuple):
     memory: Memory | None
 
 
-class Ended(NamedTuple):
+class EndedSession(NamedTuple):
     session: Session
     checkpoint: Checkpoint
     insights: list[Insight]
 
 
-class Detail(NamedTuple):
+class SessionDetail(NamedTuple):
     session: Session
     edited: list[str]
     read: list[str]
@@ -58,7 +58,7 @@ class Detail(NamedTuple):
     commits: list[str]
     insights: list[Insight]
     summary: str
-    log: list[Entry]
+    log: list[LogEntry]
 
 
 class Sessions:
@@ -66,12 +66,12 @@ class Sessions:
 
     def __init__(self, parts: "Parts") -> None:
         self._parts = parts
-        self._log = Log(parts.workspace)
+        self._log = SessionLog(parts.workspace)
 
     def start(self, goal: str = "", *, id: str | None = None) -> Session:
         """Begin a session, or take up again the one with this `id`."""
         self._require_capture("start a session")
-        goal = within(goal, NOTE_CHARS, "The goal")
+        goal = require_length(goal, NOTE_CHARS, "The goal")
         goal = goal and one_line(unquoted(goal, self._parts.memory.catalog), NOTE_CHARS)
         key = session_key(id) if id else self._clients_session() or os.urandom(6).hex()
         if self._log.get(key):
@@ -82,19 +82,19 @@ class Sessions:
         self._parts.audit.record("captured", key, "session started")
         return self._find(key)
 
-    def observe(self, text: str, *, kind: str = "note", id: str | None = None) -> Entry:
+    def observe(self, text: str, *, kind: str = "note", id: str | None = None) -> LogEntry:
         """A note goes into the checkpoint. An insight is working memory, offered for promotion at the end."""
         kind = one_of(kind, OBSERVATIONS, "kind of observation")
         session = self._own(id)
         text = self._new_words(text)
         if kind == "insight":
-            subject = handle_of(self._parts.memory.remember(text, type="observation").id)
+            subject = short_id(self._parts.memory.remember(text, type="observation").id)
         else:
             subject = one_line(text, NOTE_CHARS)
         self._log.open(session.id, session.agent)
         self._log.add(session.id, kind, subject)
         self._parts.audit.record("captured", session.id, kind)
-        return Entry(clock.now(), kind, subject, "")
+        return LogEntry(clock.now(), kind, subject, "")
 
     def checkpoint(self, note: str = "", *, id: str | None = None) -> Checkpoint:
         """Save the goal, the files and the open failures as working memory, in place of the last checkpoint."""
@@ -111,14 +111,14 @@ class Sessions:
             return Checkpoint(last.id, key, text)
         memory = self._parts.memory
         saved = memory.remember(text, type="checkpoint", title=f"Checkpoint of {key[:8]}", tags=[_AUTOMATIC])
-        self._log.set(key, checkpoint=handle_of(saved.id))
+        self._log.set(key, checkpoint=short_id(saved.id))
         # Sessions that did the same share one memory.
         if last and not self._log.select("checkpoint = ?", session.checkpoint):
             memory.forget(last.id, reason="A later checkpoint replaces it.")
         self._parts.audit.record("captured", key, "checkpoint")
         return Checkpoint(saved.id, key, text)
 
-    def end(self, id: str | None = None) -> Ended:
+    def end(self, id: str | None = None) -> EndedSession:
         """Save a checkpoint and offer the session's insights for promotion. Nothing is deleted."""
         session = self._own(id)
         if not session.ended and session.agent.startswith("human:") and self._parts.actor.is_person:
@@ -126,7 +126,7 @@ class Sessions:
             Recorder(self._parts, session.id).commits(datetime.fromisoformat(session.started).timestamp())
         checkpoint = self.checkpoint(id=session.id)
         self._log.set(session.id, ended=session.ended or clock.now())
-        return Ended(self._find(session.id), checkpoint, self._insights(self._log.entries(session.id)))
+        return EndedSession(self._find(session.id), checkpoint, self._insights(self._log.entries(session.id)))
 
     def list(self, *, limit: int | None = None, commit: str | None = None) -> builtins.list[Session]:
         """The latest first; with `commit`, the session that made it."""
@@ -139,7 +139,7 @@ class Sessions:
         without = self._quotations(min(session.started for session in found)).removed_from
         return [s._replace(goal=without(s.goal), summary=without(s.summary)) for s in found]
 
-    def show(self, id: str | None = None) -> Detail:
+    def show(self, id: str | None = None) -> SessionDetail:
         """With no `id`, a person who has no session of their own is shown the latest in this worktree."""
         is_person = self._parts.actor.is_person
         if id is None and is_person and not self._mine():
@@ -150,7 +150,9 @@ class Sessions:
         session, log = (session, self._log.entries(session.id)) if is_person else self._unquoted(session)
         edited, read, commits = (subjects(log, kind) for kind in ("edit", "read", "commit"))
         text = summary(session, log)
-        return Detail(session, edited, read, open_failures(log), commits, self._insights(log), text, log)
+        return SessionDetail(
+            session, edited, read, open_failures(log), commits, self._insights(log), text, log
+        )
 
     def compact(self, id: str | None = None) -> str:
         """Store the log's summary with the session, and return it. The log stays."""
@@ -195,10 +197,10 @@ class Sessions:
 
     def _quotations(self, since: str) -> Quotations:
         """What a user said may have become a memory since, and must then go stale with it."""
-        later = self._parts.memory.catalog.select(since=since, limit=_MOST_QUOTED)
+        later = self._parts.memory.catalog.select(since=since, limit=_MAX_QUOTED)
         return Quotations(memory for memory in later if memory.tier != WORKING)
 
-    def _unquoted(self, session: Session) -> tuple[Session, builtins.list[Entry]]:
+    def _unquoted(self, session: Session) -> tuple[Session, builtins.list[LogEntry]]:
         without = self._quotations(session.started).removed_from
         log = [
             entry._replace(subject=without(entry.subject)) if entry.kind in ("prompt", "note") else entry
@@ -247,7 +249,7 @@ class Sessions:
         self._log.state.require_durable()
 
     def _new_words(self, text: str) -> str:
-        if not (text := within(text, NOTE_CHARS, "An observation")):
+        if not (text := require_length(text, NOTE_CHARS, "An observation")):
             raise Refused("The observation is empty. Say what you noticed.")
         if not (text := unquoted(text, self._parts.memory.catalog)):
             raise Refused("A memory already says this. Observe only what is new.")
@@ -260,11 +262,11 @@ class Sessions:
         found = memory.catalog.load(filter(None, [memory.catalog.key_of(handle)])).values()
         return next((each for each in found if not memory.usage.has_expired(each)), None)
 
-    def _insights(self, log: builtins.list[Entry]) -> builtins.list[Insight]:
+    def _insights(self, log: builtins.list[LogEntry]) -> builtins.list[Insight]:
         found = [memory for handle in subjects(log, "insight") if (memory := self._memory(handle))]
-        judge = self._parts.memory.judge()
+        judge = self._parts.memory.verifier()
         return [
             Insight(memory.id, memory.text.strip())
             for memory in found
-            if memory.tier == WORKING and judge.judge(memory).verdict != "stale"
+            if memory.tier == WORKING and judge.verdict(memory).verdict != "stale"
         ]

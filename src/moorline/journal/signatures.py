@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 
 from moorline.base.files import digest
+from moorline.base.text import MAX_INPUT_CHARS, one_line, scrubbed
 from moorline.journal.commands import unfiltered
-from moorline.journal.scrub import MAX_INPUT_CHARS, one_line, scrubbed
 
 _LINE_CHARS = 300
 _MOST = 8

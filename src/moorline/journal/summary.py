@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from moorline.base.text import one_line
 from moorline.journal.commands import unfiltered
-from moorline.journal.log import Entry, Session
-from moorline.journal.scrub import one_line
+from moorline.journal.log import LogEntry, Session
 
 
 class Failure(NamedTuple):
@@ -13,21 +13,21 @@ class Failure(NamedTuple):
     error: str
 
 
-def subjects(log: Sequence[Entry], kind: str) -> list[str]:
+def subjects(log: Sequence[LogEntry], kind: str) -> list[str]:
     """Each once, the latest first."""
     return list(dict.fromkeys(entry.subject for entry in reversed(log) if entry.kind == kind))
 
 
-def open_failures(log: Sequence[Entry]) -> list[Failure]:
+def open_failures(log: Sequence[LogEntry]) -> list[Failure]:
     """Commands that failed the last time they ran, the latest first."""
-    last: dict[str, Entry] = {}
+    last: dict[str, LogEntry] = {}
     for entry in reversed(log):
         if entry.kind in ("command", "failure"):
             last.setdefault(unfiltered(entry.subject), entry)
     return [Failure(command, entry.detail) for command, entry in last.items() if entry.kind == "failure"]
 
 
-def mended_failures(log: Sequence[Entry]) -> list[Failure]:
+def mended_failures(log: Sequence[LogEntry]) -> list[Failure]:
     """Commands that failed, then passed after an edit, and have not failed since."""
     failing: dict[str, str] = {}
     edited_since: set[str] = set()
@@ -47,7 +47,7 @@ def mended_failures(log: Sequence[Entry]) -> list[Failure]:
     return [Failure(*pair) for pair in mended.items()]
 
 
-def summary(session: Session, log: Sequence[Entry]) -> str:
+def summary(session: Session, log: Sequence[LogEntry]) -> str:
     """The goal, notes, open failures and files, in a few lines: the most needed first."""
     edited = subjects(log, "edit")
     commits = [f"{entry.subject[:7]} {one_line(entry.detail, 60)}" for entry in log if entry.kind == "commit"]

@@ -7,8 +7,8 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from moorline.base.auth_tokens import is_token
 from moorline.base.errors import Refused
-from moorline.base.tokens import is_token
 from moorline.mcp.server import Server
 
 HOST = "127.0.0.1"

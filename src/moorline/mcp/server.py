@@ -17,7 +17,7 @@ from mcp.server.mcpserver.tools import Tool
 from mcp_types import CallToolResult, TextContent, ToolAnnotations
 
 from moorline.base.errors import explain, suggest
-from moorline.base.plain import plain
+from moorline.base.to_json import plain
 from moorline.mcp.tools import DEFAULT, FURTHER, READ_ONLY, Tools
 from moorline.project import Project
 

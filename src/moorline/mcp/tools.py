@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from moorline.base.plain import plain
+from moorline.base.to_json import plain
 from moorline.project import Project
 
 Id = Annotated[str, Field(description="A memory's id, or its ending.")]
@@ -35,7 +35,7 @@ FURTHER = (
 )
 READ_ONLY = ("recall", "get", "ask", "check", "find_code", "list", "status", "failure_search", "lock_status")
 # About 5,000 tokens. A document may hold 10 MB.
-_MOST_TEXT_CHARS = 20_000
+_MAX_TEXT_CHARS = 20_000
 _RESULT_KEYS = ("id", "title", "preview", "verdict", "status", "type", "anchors", "score", "confidence")
 
 
@@ -70,10 +70,10 @@ class Tools:
     def get(self, id: Id) -> object:
         """Read one memory. A stale one comes with the diff of its code, and a token for verify."""
         shown = self._project.memory.get(id)
-        if len(shown.text) <= _MOST_TEXT_CHARS:
+        if len(shown.text) <= _MAX_TEXT_CHARS:
             return shown
-        note = f"[Cut at {_MOST_TEXT_CHARS:,} of {len(shown.text):,} characters. `ask` searches all of it.]"
-        return shown._replace(text=f"{shown.text[:_MOST_TEXT_CHARS]}\n{note}")
+        note = f"[Cut at {_MAX_TEXT_CHARS:,} of {len(shown.text):,} characters. `ask` searches all of it.]"
+        return shown._replace(text=f"{shown.text[:_MAX_TEXT_CHARS]}\n{note}")
 
     def remember(
         self,

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING
 
 from moorline.base.errors import NotFound, Refused, suggest
 from moorline.base.files import digest
-from moorline.base.workspace import MEMORY_FOLDER, Workspace
+from moorline.core.workspace import MEMORY_FOLDER, Workspace
 from moorline.memory.line_ranges import lines_fingerprint, plain_lines
-from moorline.memory.record import Anchor
+from moorline.memory.model import Anchor
 
 if TYPE_CHECKING:
     from moorline.code.index import CodeView
     from moorline.code.values import Symbol
 
-MOST_ANCHORS = 200
-_MOST_NAMED = 30
-_MOST_CHOICES = 5
-_MOST_REF_CHARS = 1000
+MAX_ANCHORS = 200
+_MAX_NAMED = 30
+_MAX_CHOICES = 5
+_MAX_REF_CHARS = 1000
 _DATA_KINDS = ("key", "heading")
 # A word that opens a sentence, follows a dot, is called, or is said to be a function.
 _AS_CODE = (
@@ -38,8 +38,8 @@ class Anchoring:
     def resolve(self, refs: Iterable[str], text: str = "") -> list[Anchor]:
         """Anchors for `refs`, made sharper by the symbols that `text` names, and for those in its backticks."""
         given = [refs] if isinstance(refs, str) else list(refs)
-        if len(given) > MOST_ANCHORS:
-            raise Refused(f"A memory takes at most {MOST_ANCHORS} anchors. Split it, or anchor a folder.")
+        if len(given) > MAX_ANCHORS:
+            raise Refused(f"A memory takes at most {MAX_ANCHORS} anchors. Split it, or anchor a folder.")
         mentions = Mentions(text)
         exact = [ref for typed in given for ref in self._exact(typed.strip(), mentions)]
         exact += self._quoted(mentions, exact)
@@ -62,7 +62,7 @@ class Anchoring:
         return anchor._replace(fingerprint=stamp.fingerprint, members=stamp.members, calls=stamp.calls)
 
     def _exact(self, typed: str, mentions: Mentions) -> list[str]:
-        if not typed or len(typed) > _MOST_REF_CHARS or not typed.isprintable():
+        if not typed or len(typed) > _MAX_REF_CHARS or not typed.isprintable():
             raise Refused("An anchor is one line: path::Name, Name, path:10-20, path or folder/.")
         anchor = Anchor(typed)
         path = self._repository_path(anchor.path)
@@ -77,7 +77,7 @@ class Anchoring:
         if anchor.lines:
             return self._enclosing(Anchor(f"{path}:{anchor.lines[0]}-{anchor.lines[1]}"))
         named = [symbol for symbol in self._view.symbols(path) if mentions.names(symbol)]
-        sure = any(map(mentions.surely_names, named)) and len(named) <= _MOST_NAMED
+        sure = any(map(mentions.surely_names, named)) and len(named) <= _MAX_NAMED
         return [_ref(symbol) for symbol in named] if sure else [path]
 
     def _repository_path(self, typed: str) -> str:
@@ -137,14 +137,14 @@ class Anchoring:
         touching.sort(key=lambda symbol: symbol.end - symbol.start)
         # What lies between two definitions of a symbol is no part of it.
         own = {
-            s: plain_lines((self._view.text(s.path, s.name) or "").encode()) for s in touching[:MOST_ANCHORS]
+            s: plain_lines((self._view.text(s.path, s.name) or "").encode()) for s in touching[:MAX_ANCHORS]
         }
         refs: dict[str, None] = {}
         for number, line in enumerate(self._lines(anchor), first):
             if line:
                 inner = next((s for s in own if s.start <= number <= s.end and line in own[s]), None)
                 refs[_ref(inner) if inner else anchor.ref] = None
-        return list(refs) if 0 < len(refs) <= _MOST_NAMED else [anchor.ref]
+        return list(refs) if 0 < len(refs) <= _MAX_NAMED else [anchor.ref]
 
     def _quoted(self, mentions: Mentions, refs: list[str]) -> list[str]:
         """A name is looked for in the files already anchored first, which settles most ambiguity."""
@@ -162,7 +162,7 @@ class Anchoring:
         outermost_first = (sorted(each, key=lambda s: s.name.count(".")) for each in found.values())
         meanings = [list(dict.fromkeys(map(_ref, symbols))) for symbols in outermost_first]
         sure = [each[0] for each in meanings if len(each) == 1]
-        self.choices = [ref for each in meanings if len(each) > 1 for ref in each[:_MOST_CHOICES]]
+        self.choices = [ref for each in meanings if len(each) > 1 for ref in each[:_MAX_CHOICES]]
         written_out = (Anchor(span.removesuffix("()")) for span in mentions.quoted if "::" in span)
         return sure + [
             a.ref for a in written_out if any(s.name == a.name for s in self._view.symbols(a.path))
@@ -187,7 +187,7 @@ class Mentions:
             _dotted(re.sub(r"^(?:await|new) |^([\w$.]+) ?= ?[^=].*", r"\1", span)) for span in self.quoted
         )
         self.identifiers = [n for n in names if re.fullmatch(r"(?!\d)[\w$]{2,}(?:\.[\w$]+)*[?!]?", n)][
-            :_MOST_NAMED
+            :_MAX_NAMED
         ]
 
     def names(self, symbol: Symbol) -> bool:
@@ -240,6 +240,6 @@ def _ref(symbol: Symbol) -> str:
 
 def _only(typed: str, found: list[Symbol]) -> Symbol:
     if len(refs := list(dict.fromkeys(map(_ref, found)))) > 1:
-        more = f" and {len(refs) - _MOST_CHOICES} more" if len(refs) > _MOST_CHOICES else ""
-        raise Refused(f"{typed} names more than one symbol. Choose: {', '.join(refs[:_MOST_CHOICES])}{more}.")
+        more = f" and {len(refs) - _MAX_CHOICES} more" if len(refs) > _MAX_CHOICES else ""
+        raise Refused(f"{typed} names more than one symbol. Choose: {', '.join(refs[:_MAX_CHOICES])}{more}.")
     return found[0]

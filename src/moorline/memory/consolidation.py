@@ -7,8 +7,8 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from moorline.memory.kinds import WORKING
+from moorline.memory.model import short_id
 from moorline.memory.proposals import Revision
-from moorline.memory.record import handle_of
 from moorline.memory.verdicts import STALE
 from moorline.search.words import terms
 
@@ -23,7 +23,7 @@ _NEGATION = r"\b(?:no|not|never|without|avoid|cannot|disabled?|forbidden|depreca
 _NUMBER_WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 
 
-class Candidate(NamedTuple):
+class ConsolidationCandidate(NamedTuple):
     id: str
     title: str
     uses: int
@@ -46,7 +46,7 @@ class _Statement(NamedTuple):
 
 class Consolidation(NamedTuple):
     expired: list[str]  # Hash endings.
-    candidates: list[Candidate]
+    candidates: list[ConsolidationCandidate]
     duplicates: list[Pair]
     contradictions: list[Pair]
 
@@ -65,7 +65,7 @@ def consolidate(memories: Memories, dry_run: bool) -> Consolidation:
     live = {key for key, verdict in memories.survey().verdicts.items() if verdict != STALE}
     live.difference_update(catalog.keys(type="checkpoint"))
     candidates = [
-        Candidate(memory.id, memory.title, uses)
+        ConsolidationCandidate(memory.id, memory.title, uses)
         for memory in catalog.load(filter(live.__contains__, catalog.keys(tier=WORKING))).values()
         if (uses := memories.usage.of(memory.id).served) >= _USES_TO_LAST
         or memory.importance >= _IMPORTANCE_TO_LAST
@@ -87,7 +87,7 @@ def consolidate(memories: Memories, dry_run: bool) -> Consolidation:
             contradictions.append(pair)
         elif similarity >= _SAME:
             duplicates.append(pair._replace(reason="they say nearly the same"))
-    return Consolidation(sorted(map(handle_of, expired)), candidates, duplicates, contradictions)
+    return Consolidation(sorted(map(short_id, expired)), candidates, duplicates, contradictions)
 
 
 def _disagreement(first: _Statement, second: _Statement) -> str:

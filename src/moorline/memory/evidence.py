@@ -10,19 +10,19 @@ from moorline.base.files import digest
 from moorline.base.redaction import redact
 from moorline.code.values import SAME, Stamp
 from moorline.memory.line_ranges import lines_fingerprint, plain_lines
-from moorline.memory.record import Anchor, Memory
+from moorline.memory.model import Anchor, Memory
 from moorline.memory.results import Evidence
-from moorline.memory.verdicts import STALE, SUSPECT, Judge, Judgement
+from moorline.memory.verdicts import STALE, SUSPECT, Verdict, Verifier
 
 if TYPE_CHECKING:
     from moorline.base.git import Git
     from moorline.code.index import CodeView
 
 _HISTORY_DEPTH = 30
-_MOST_LINES = 200
+_MAX_LINES = 200
 
 
-def gather(memory: Memory, judgement: Judgement, judge: Judge, git: Git) -> list[Evidence]:
+def gather(memory: Memory, judgement: Verdict, judge: Verifier, git: Git) -> list[Evidence]:
     pairs = zip(memory.anchors, judgement.anchors, strict=False)
     return [
         _explain(anchor, found.reason, judge, git)
@@ -31,7 +31,7 @@ def gather(memory: Memory, judgement: Judgement, judge: Judge, git: Git) -> list
     ]
 
 
-def token_for(memory: Memory, judgement: Judgement, view: CodeView) -> str:
+def token_for(memory: Memory, judgement: Verdict, view: CodeView) -> str:
     """Proof of having been shown this text beside this code. It lapses when either changes."""
     places = [Anchor(place) for place in judgement.places]
     states = [
@@ -48,7 +48,7 @@ def code_of(anchor: Anchor, view: CodeView) -> str | None:
     return view.text(anchor.path, anchor.name)
 
 
-def _explain(anchor: Anchor, reason: str, judge: Judge, git: Git) -> Evidence:
+def _explain(anchor: Anchor, reason: str, judge: Verifier, git: Git) -> Evidence:
     today = code_of(anchor, judge.view)
     if (past := _as_verified(anchor, judge, git)) is None:
         if today is None:
@@ -71,7 +71,7 @@ def _explain(anchor: Anchor, reason: str, judge: Judge, git: Git) -> Evidence:
     return Evidence(anchor.ref, reason, bounded(lines or (today or "").splitlines()), likely_at)
 
 
-def _as_verified(anchor: Anchor, judge: Judge, git: Git) -> CodeView | None:
+def _as_verified(anchor: Anchor, judge: Verifier, git: Git) -> CodeView | None:
     """The recorded commit is only a hint: the code was often uncommitted then, or has been rebased since."""
     if not anchor.fingerprint:
         return None
@@ -108,5 +108,5 @@ def _diff(ref: str, before: str | None, after: str | None) -> Iterator[str]:
 
 def bounded(lines: list[str]) -> str:
     """Code for display: short, and without the secrets that an anchored settings file may hold."""
-    more = [f"… {len(lines) - _MOST_LINES} more lines"] if len(lines) > _MOST_LINES else []
-    return redact("\n".join([*(line[:500] for line in lines[:_MOST_LINES]), *more]))
+    more = [f"… {len(lines) - _MAX_LINES} more lines"] if len(lines) > _MAX_LINES else []
+    return redact("\n".join([*(line[:500] for line in lines[:_MAX_LINES]), *more]))

@@ -9,9 +9,9 @@ import yaml
 
 from moorline.base.errors import Broken
 
-MOST_CHARS = 256_000
-_MOST_DEPTH = 30
-_MOST_VALUES = 100_000
+MAX_CHARS = 256_000
+_MAX_DEPTH = 30
+_MAX_VALUES = 100_000
 _OPENING = re.compile(r"\ufeff?\s*?^\ufeff?---[ \t]*\r?\n|\ufeff---[ \t]*\r?\n", re.MULTILINE)
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
 _TYPED_TEXT = re.compile(
@@ -82,8 +82,8 @@ def _split(text: str) -> _Sections:
         return _Sections("", "", "", text.removeprefix("\ufeff"))
     if not (closing := _CLOSING.search(text, opening.end())):
         raise Broken("its frontmatter never ends. Close it with a line of ---")
-    if closing.start() > MOST_CHARS:
-        raise Broken(f"its frontmatter is longer than {MOST_CHARS:,} characters. Move text to the body")
+    if closing.start() > MAX_CHARS:
+        raise Broken(f"its frontmatter is longer than {MAX_CHARS:,} characters. Move text to the body")
     return _Sections(opening[0], text[opening.end() : closing.start()], closing[0], text[closing.end() :])
 
 
@@ -133,7 +133,7 @@ def _build(events: Iterator[Any]) -> Any:
         elif isinstance(event, yaml.CollectionStartEvent):
             starts.append((event, count))
             open_items.append([])
-            if len(starts) > _MOST_DEPTH:
+            if len(starts) > _MAX_DEPTH:
                 raise Broken("its frontmatter is nested too deeply. Flatten it")
             continue
         elif isinstance(event, yaml.CollectionEndEvent):
@@ -142,8 +142,8 @@ def _build(events: Iterator[Any]) -> Any:
             value = items if is_list else _mapping(items)
             count += 1
         elif isinstance(event, yaml.AliasEvent):
-            value, size = named.get(event.anchor or "", (None, _MOST_VALUES))
-            if (count := count + size) >= _MOST_VALUES:
+            value, size = named.get(event.anchor or "", (None, _MAX_VALUES))
+            if (count := count + size) >= _MAX_VALUES:
                 raise Broken(f"its frontmatter cannot expand *{event.anchor}. Put text with * in quotes")
             open_items[-1].append(value)
             continue

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from moorline.base.actors import CAPTURE
 from moorline.base.errors import Refused
-from moorline.base.workspace import attempted
+from moorline.core.actors import CAPTURE
+from moorline.core.workspace import attempted
 from moorline.memory.reading import Reading
 from moorline.memory.results import BulkVerdict, Indexed, Saved
 from moorline.memory.verdicts import STALE, SUSPECT
@@ -16,11 +16,11 @@ from moorline.memory.verdicts import STALE, SUSPECT
 if TYPE_CHECKING:
     from moorline.base.progress import Progress
     from moorline.memory.consolidation import Consolidation
+    from moorline.memory.model import Memory
     from moorline.memory.parts import Parts
-    from moorline.memory.record import Memory
     from moorline.memory.store import Store
-    from moorline.memory.verdicts import Judgement
-    from moorline.memory.writing import Writing
+    from moorline.memory.verdicts import Verdict
+    from moorline.memory.writing import MemoryEditor
 
 
 class Memories(Reading):
@@ -34,11 +34,11 @@ class Memories(Reading):
 
         return Store(self._parts, self.catalog, self.proposals, self._rules_changed)
 
-    def _writing(self) -> Writing:
-        from moorline.memory.writing import Writing
+    def _writing(self) -> MemoryEditor:
+        from moorline.memory.writing import MemoryEditor
 
         self._parts.actor.require(CAPTURE, "write memory")
-        return Writing(self._parts, self)
+        return MemoryEditor(self._parts, self)
 
     @attempted()
     def remember(
@@ -60,10 +60,10 @@ class Memories(Reading):
 
         `reason` is for the reviewer, `fields` is further frontmatter, and `propose` sends it to the inbox.
         """
-        from moorline.memory.writing import Wording
+        from moorline.memory.writing import MemoryFields
 
         olds = [supersedes] if isinstance(supersedes, str) else supersedes or []
-        wording = Wording(text, type, title, tags, importance, fields)
+        wording = MemoryFields(text, type, title, tags, importance, fields)
         return self._writing().remember(wording, anchors, tier, olds, reason, propose)
 
     @attempted()
@@ -81,9 +81,11 @@ class Memories(Reading):
         reason: str = "",
     ) -> Saved:
         """Change what is given. This stamps no anchor anew: a stale memory needs `verify`."""
-        from moorline.memory.writing import Wording
+        from moorline.memory.writing import MemoryFields
 
-        return self._writing().edit(id, Wording(text, type, title, tags, importance, fields), anchors, reason)
+        return self._writing().edit(
+            id, MemoryFields(text, type, title, tags, importance, fields), anchors, reason
+        )
 
     @attempted()
     def verify(
@@ -96,14 +98,14 @@ class Memories(Reading):
         token: str | None = None,
     ) -> Saved:
         """Confirm that a memory is true of today's code, with new text or anchors if it needs them."""
-        from moorline.memory.writing import Wording
+        from moorline.memory.writing import MemoryFields
 
-        return self._writing().verify(self.find(id), Wording(text, title=title), anchors, token)
+        return self._writing().verify(self.find(id), MemoryFields(text, title=title), anchors, token)
 
     @attempted()
     def verify_all(self, path: str | None = None) -> Sequence[BulkVerdict]:
         """After a refactoring: verify all that is stale or suspect, grouped by anchor. What is gone stays stale."""
-        from moorline.memory.writing import Wording
+        from moorline.memory.writing import MemoryFields
 
         self._parts.actor.require_person("verify memories in bulk")
         writing = self._writing()
@@ -114,13 +116,13 @@ class Memories(Reading):
             if verdict in (STALE, SUSPECT):
                 refused = ""
                 try:
-                    writing.verify(self.find(memory.id), Wording(), None, None)
+                    writing.verify(self.find(memory.id), MemoryFields(), None, None)
                 except Refused as refusal:
                     refused = str(refusal)
                 groups.setdefault((reason, refused), BulkVerdict(reason, [], refused)).ids.append(memory.id)
         return sorted(groups.values())
 
-    def record_moves(self, moved: Sequence[tuple[Memory, Judgement]]) -> None:
+    def record_moves(self, moved: Sequence[tuple[Memory, Verdict]]) -> None:
         writing = self._writing()
         for memory, judgement in moved:
             writing.record_move(memory, judgement)
@@ -143,7 +145,7 @@ class Memories(Reading):
         stale = [*verdicts.values()].count(STALE)
         # Judging each by itself too leaves the answers in the cache that hooks and recall will ask for.
         for memory in sorted(self.catalog.load(verdicts).values(), key=lambda memory: memory.refs):
-            judge.judge(memory)
+            judge.verdict(memory)
         model = self._parts.model
         try:
             model.download(show_download)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
-    from moorline.base.actors import Actor
-    from moorline.base.audit import Audit
-    from moorline.base.plugins import Plugins
-    from moorline.base.settings import Settings
-    from moorline.base.workspace import Workspace
     from moorline.code.index import CodeIndex
+    from moorline.core.actors import Actor
+    from moorline.core.audit import Audit
+    from moorline.core.plugins import Plugins
+    from moorline.core.settings import Settings
+    from moorline.core.workspace import Workspace
     from moorline.search.model import Model
 
 

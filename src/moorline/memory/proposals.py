@@ -4,8 +4,8 @@ import json
 from typing import NamedTuple
 
 from moorline.base import clock
-from moorline.base.database import Database
-from moorline.base.workspace import Workspace
+from moorline.core.workspace import Workspace
+from moorline.storage.database import Database
 
 PENDING, APPROVED, REJECTED = "pending", "approved", "rejected"
 # Not a proposal, but what an agent's draft replaced: rejecting the draft puts it back.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from moorline.base import clock
 from moorline.base.errors import one_of
-from moorline.memory.record import Memory
+from moorline.memory.model import Memory
 
 # Each intent: the words that give it away, and the types that serve it.
 INTENTS = {

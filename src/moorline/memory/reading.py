@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from moorline.base.errors import NotFound, Refused, one_of, suggest
-from moorline.base.workspace import MEMORY_FOLDER, attempted
-from moorline.memory.catalog import Catalog
+from moorline.core.workspace import MEMORY_FOLDER, attempted
+from moorline.memory._index import MemoryIndex
 from moorline.memory.kinds import (
     DEPRECATED,
     DRAFT,
@@ -21,7 +21,7 @@ from moorline.memory.kinds import (
     WORKING,
     known_type,
 )
-from moorline.memory.record import ANCHORS_KEY, PROMOTED_KEY, Memory, handle_of
+from moorline.memory.model import ANCHORS_KEY, PROMOTED_KEY, Memory, short_id
 from moorline.memory.results import Candidate, Listed, Listing, Recalled, Result, Shown, Withheld
 from moorline.memory.usage import Usage
 from moorline.memory.verdicts import (
@@ -31,9 +31,9 @@ from moorline.memory.verdicts import (
     SUSPECT,
     UNANCHORED,
     VERDICTS,
-    Judge,
-    Judgement,
-    Survey,
+    Verdict,
+    VerdictSet,
+    Verifier,
 )
 
 if TYPE_CHECKING:
@@ -41,9 +41,9 @@ if TYPE_CHECKING:
     from moorline.memory.parts import Parts
     from moorline.memory.proposals import Proposals
 
-MOST_QUERY_CHARS = 100_000
+MAX_QUERY_CHARS = 100_000
 # A hook that finds all of these stale says nothing, rather than work through a whole store.
-_MOST_LISTED_UNASKED = 1000
+_MAX_LISTED_UNASKED = 1000
 # Up to this many memories, picking out their files is quicker than going through all.
 _FEW = 3000
 
@@ -51,7 +51,7 @@ _FEW = 3000
 class Reading:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
-        self.catalog = Catalog(parts)
+        self.catalog = MemoryIndex(parts)
         self.usage = Usage(parts.workspace)
 
     @cached_property
@@ -60,15 +60,15 @@ class Reading:
 
         return Proposals(self._parts.workspace)
 
-    def judge(self, source: Source | None = None) -> Judge:
+    def verifier(self, source: Source | None = None) -> Verifier:
         """A judge for one operation, of the working tree unless `source` is given."""
-        return Judge(self._parts, source)
+        return Verifier(self._parts, source)
 
-    def survey(self, source: Source | None = None, **filters: Any) -> Survey:
+    def survey(self, source: Source | None = None, **filters: Any) -> VerdictSet:
         """The verdict of every memory that `catalog.keys` finds with these filters, and that has not expired."""
         self.catalog.rescan()
-        keys = self._keys(self._filters(**filters), judge := self.judge(source))
-        anchored, unsure = judge.screen(self.catalog.claims(keys if len(keys) < _FEW else None))
+        keys = self._keys(self._filters(**filters), judge := self.verifier(source))
+        anchored, unsure = judge.possibly_changed(self.catalog.claims(keys if len(keys) < _FEW else None))
         verdicts = {key: FRESH if key in anchored else UNANCHORED for key in keys}
         unsure |= self.catalog.conditional()
         loaded = self.catalog.load(wanted := [key for key in keys if key in unsure])
@@ -77,15 +77,15 @@ class Reading:
             if (memory := loaded.get(key)) is None or self.usage.has_expired(memory):
                 del verdicts[key]
                 continue
-            judgement = judge.judge(self.original(memory))
+            judgement = judge.verdict(self.original(memory))
             verdicts[key] = judgement.verdict
             if judgement.verdict in (MOVED, SUSPECT, STALE):
                 doubtful.append((memory, judgement))
-        return Survey(verdicts, doubtful, judge)
+        return VerdictSet(verdicts, doubtful, judge)
 
     def shown_id(self, memory: Memory, verdict: str) -> str:
         """A withheld memory's slug would tell an agent what it says."""
-        return handle_of(memory.id) if verdict == STALE and not self._parts.actor.is_person else memory.id
+        return short_id(memory.id) if verdict == STALE and not self._parts.actor.is_person else memory.id
 
     def shown_title(self, memory: Memory, verdict: str) -> str:
         return "" if verdict == STALE and not self._parts.actor.is_person else memory.title
@@ -114,22 +114,22 @@ class Reading:
         """
         if limit < 1:
             raise Refused("The limit must be 1 or more.")
-        if len(query) > MOST_QUERY_CHARS:
-            raise Refused(f"A query takes at most {MOST_QUERY_CHARS:,} characters. Shorten it.")
+        if len(query) > MAX_QUERY_CHARS:
+            raise Refused(f"A query takes at most {MAX_QUERY_CHARS:,} characters. Shorten it.")
         query = query.strip()
         self.catalog.refresh(thorough=bool(query) or not unasked)
         filters = self._filters(type=type, tier=tier, tag=tag, path=path)
-        judge = Judge(self._parts, left=filters.get("path", "") if unasked else "")
+        judge = Verifier(self._parts, left=filters.get("path", "") if unasked else "")
         hurried = unasked and not query
         if hurried:
-            filters["limit"] = _MOST_LISTED_UNASKED
+            filters["limit"] = _MAX_LISTED_UNASKED
         keys = self._keys(filters, judge, limit if hurried else None) if filters or not query else None
         pool: Sized = keys or []
         candidates: Iterable[Candidate] = self._in_order(keys or [], limit)
         if query:
-            from moorline.memory.matching import Matches, Query
+            from moorline.memory.recall import Matches, RecallQuery
 
-            asked = Query(query, limit, keyword, unasked, intent, near)
+            asked = RecallQuery(query, limit, keyword, unasked, intent, near)
             pool = candidates = Matches(self.catalog, self._parts.plugins, asked, keys)
         results: list[Result] = []
         withheld: list[Withheld] = []
@@ -138,7 +138,7 @@ class Reading:
             memory, seen = candidate.memory, seen + 1
             if memory.id in exclude or not self._is_offered(memory, unasked, tier):
                 continue
-            if (judgement := judge.judge(self.original(memory))).verdict == STALE:
+            if (judgement := judge.verdict(self.original(memory))).verdict == STALE:
                 withheld.append(Withheld(self.shown_id(memory, STALE), judgement.reason))
             else:
                 results.append(_result(candidate, judgement))
@@ -168,7 +168,7 @@ class Reading:
             filters["path"] = self._parts.workspace.typed_path(filters["path"])
         return filters
 
-    def _keys(self, filters: dict[str, Any], judge: Judge, enough: int | None = None) -> list[int]:
+    def _keys(self, filters: dict[str, Any], judge: Verifier, enough: int | None = None) -> list[int]:
         """With `enough` of a file's own, those that moved to it are not looked for: they would come last."""
         keys = self.catalog.keys(**filters)
         wants_more = enough is None or len(keys) < enough
@@ -180,7 +180,7 @@ class Reading:
             )
         return keys
 
-    def _moved_to(self, path: str, judge: Judge) -> set[int]:
+    def _moved_to(self, path: str, judge: Verifier) -> set[int]:
         """Memories whose code has come to this file, and whose anchors do not say so yet."""
         if not self.catalog.db.value("SELECT 1 FROM memory_anchors WHERE name != '' LIMIT 1"):
             return set()
@@ -191,7 +191,7 @@ class Reading:
             for key, old_path, name in self.catalog.anchored_elsewhere(names, path)
             if name not in {symbol.name for symbol in view.symbols(old_path)}
             for memory in self.catalog.load([key]).values()
-            if f"{path}::{name}" in judge.judge(memory).places
+            if f"{path}::{name}" in judge.verdict(memory).places
         }
 
     def _in_order(self, keys: list[int], limit: int) -> Iterator[Candidate]:
@@ -230,8 +230,8 @@ class Reading:
         from moorline.memory.evidence import gather, token_for
 
         memory = self.find(id)
-        judge = self.judge()
-        judgement = judge.judge(original := self.original(memory))
+        judge = self.verifier()
+        judgement = judge.verdict(original := self.original(memory))
         doubtful = judgement.verdict in (STALE, SUSPECT) and not memory.problem  # Else only an editor helps.
         if judgement.verdict != STALE and not self._parts.actor.is_person:
             self.usage.served([memory.id])
@@ -279,7 +279,7 @@ class Reading:
             keys = [key for key, verdict in verdicts.items() if verdict == (wanted or verdict)]
         else:  # Only the page needs judging.
             self.catalog.refresh(thorough=True)
-            verdicts, judge = {}, self.judge()
+            verdicts, judge = {}, self.verifier()
             keys = self._keys(self._filters(**filters), judge)
         page = keys[offset : limit and offset + limit]
         rows = [
@@ -289,9 +289,9 @@ class Reading:
         ]
         return Listing(rows, len(keys) - len(page) + len(rows))
 
-    def _listed(self, memory: Memory, judge: Judge, *, is_fresh: bool) -> Listed:
+    def _listed(self, memory: Memory, judge: Verifier, *, is_fresh: bool) -> Listed:
         original = self.original(memory)
-        judgement = Judgement(FRESH) if is_fresh else judge.judge(original)
+        judgement = Verdict(FRESH) if is_fresh else judge.verdict(original)
         verdict = judgement.verdict
         title = self.shown_title(memory, verdict)
         return Listed(
@@ -308,7 +308,7 @@ class Reading:
         )
 
 
-def _result(candidate: Candidate, judgement: Judgement) -> Result:
+def _result(candidate: Candidate, judgement: Verdict) -> Result:
     memory, score, confidence, explain = candidate
     # Working memory passes no inbox, and an agent's words must not look like a person's.
     unreviewed = memory.tier == WORKING and not memory.author.startswith("human:")

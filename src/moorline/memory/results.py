@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from moorline.memory.record import Memory
+from moorline.memory.model import Memory
 
 
 class Candidate(NamedTuple):

@@ -11,23 +11,23 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from moorline.base import clock
-from moorline.base.actors import CAPTURE, PROPOSE, SAVE
-from moorline.base.database import is_damage
 from moorline.base.errors import Refused, explain, has_no_room, is_busy
 from moorline.base.files import digest, read_bytes, write_atomically
 from moorline.base.redaction import redact, redact_all
-from moorline.base.workspace import MEMORY_FOLDER
+from moorline.core.actors import CAPTURE, PROPOSE, SAVE
+from moorline.core.workspace import MEMORY_FOLDER
 from moorline.memory import frontmatter
+from moorline.memory.backends import is_memory_name
+from moorline.memory.file_format import read_memory, with_verification
 from moorline.memory.kinds import DRAFT, PROJECT, STABLE, STANDING, WORKING
-from moorline.memory.layout import read_memory, with_verification
+from moorline.memory.model import ANCHORS_KEY, GUARD_KEY, SHORT_ID_LENGTH, Anchor, Memory, short_id
 from moorline.memory.proposals import APPROVED, Proposal, Proposals, Revision
-from moorline.memory.record import ANCHORS_KEY, GUARD_KEY, HANDLE_LENGTH, Anchor, Memory, handle_of
-from moorline.memory.shelves import is_memory_name
-from moorline.memory.verdicts import STALE, Judge
+from moorline.memory.verdicts import STALE, Verifier
+from moorline.storage.database import is_damage
 
 if TYPE_CHECKING:
     from moorline.base.git import Git
-    from moorline.memory.catalog import Catalog
+    from moorline.memory._index import MemoryIndex
     from moorline.memory.parts import Parts
 
 PROPOSED, FORGOTTEN = "proposed", "forgotten"
@@ -41,7 +41,7 @@ class Outcome(NamedTuple):
 
 class Store:
     def __init__(
-        self, parts: Parts, catalog: Catalog, proposals: Proposals, rules_changed: Callable[[], object]
+        self, parts: Parts, catalog: MemoryIndex, proposals: Proposals, rules_changed: Callable[[], object]
     ) -> None:
         self._parts = parts
         self._catalog = catalog
@@ -186,7 +186,7 @@ class Store:
             return True
         if old is None or self._is_unreviewed(old):
             return False
-        return Judge(self._parts).judge(old).verdict != STALE
+        return Verifier(self._parts).verdict(old).verdict != STALE
 
     def _propose(self, revisions: list[Revision], action: str, title: str, reason: str) -> Outcome:
         self._parts.actor.require(PROPOSE, "save this")
@@ -196,7 +196,7 @@ class Store:
         # A new memory keeps its proposal's id, so the id that its writer was given goes on working.
         # Two different changes to one memory are two proposals.
         change = [(r.id, r.before, _essence(_result(r))) for r in revisions]
-        id = f"{action}-{digest(f'{action}{change}', HANDLE_LENGTH)}" if first.before else first.id
+        id = f"{action}-{digest(f'{action}{change}', SHORT_ID_LENGTH)}" if first.before else first.id
         author = self._parts.actor.name
         self._proposals.add(Proposal(id, action, title, reason, author, clock.now(), revisions))
         self._parts.audit.record("propose", id, action)
@@ -210,7 +210,7 @@ class Store:
                 # A write that a crash cut short may be repeated.
                 if (old.digest if old else "") != revision.before and _essence(old) != _essence(new):
                     raise Refused(
-                        f"Memory {handle_of(revision.id)} changed since this {action} was prepared. "
+                        f"Memory {short_id(revision.id)} changed since this {action} was prepared. "
                         "Nothing was saved: look at it again, and redo or reject the change."
                     )
             self._write(revisions, news)
@@ -254,7 +254,7 @@ class Store:
                 for tier in current:
                     catalog.record_version(tier, catalog.shelves[tier].version())
                 for revision, result in zip(revisions, results, strict=True):
-                    catalog.take_in(revision.tier, revision.id, result)
+                    catalog.reindex(revision.tier, revision.id, result)
         except Exception as error:
             # The documents are saved, and the next reader finds the index behind them.
             if not (is_damage(error) or has_no_room(error) or is_busy(error)):

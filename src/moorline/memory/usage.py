@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from moorline.base import clock
-from moorline.base.database import Database
-from moorline.base.workspace import Workspace
+from moorline.core.workspace import Workspace
 from moorline.memory.kinds import WORKING, lifetime
-from moorline.memory.record import Memory, handle_of
+from moorline.memory.model import Memory, short_id
+from moorline.storage.database import Database
 
 # Keyed by hash ending, which is all that is known of a withheld memory, and outlives it harmlessly.
 SCHEMA = [
@@ -39,18 +39,18 @@ class Usage:
         return self._workspace.state.migrate("uses", SCHEMA)
 
     def served(self, ids: Iterable[str]) -> None:
-        if rows := [(handle_of(id), clock.now()) for id in ids]:
+        if rows := [(short_id(id), clock.now()) for id in ids]:
             sql = "INSERT INTO uses VALUES (?1, 1, 0, ?2) ON CONFLICT DO UPDATE SET served = served + 1, last_used = ?2"
             self._state.try_write(sql, rows)
 
     def withheld(self, ids: Iterable[str]) -> None:
-        if rows := [(handle_of(id),) for id in ids]:
+        if rows := [(short_id(id),) for id in ids]:
             sql = "INSERT INTO uses VALUES (?, 0, 1, '') ON CONFLICT DO UPDATE SET withheld = withheld + 1"
             self._state.try_write(sql, rows)
 
     def of(self, id: str) -> Use:
         sql = "SELECT served, withheld, last_used FROM uses WHERE handle = ?"
-        return Use(*self._state.execute(sql, [handle_of(id)]).fetchone() or ())
+        return Use(*self._state.execute(sql, [short_id(id)]).fetchone() or ())
 
     def totals(self) -> Totals:
         rows = self._state.execute("SELECT handle, served, withheld FROM uses").fetchall()

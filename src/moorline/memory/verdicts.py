@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from moorline.base import clock
 from moorline.base.errors import Refused
 from moorline.memory.line_ranges import find_lines, lines_fingerprint, plain_lines
-from moorline.memory.record import Anchor, Claim, Memory
+from moorline.memory.model import Anchor, AnchorRow, Memory
 
 if TYPE_CHECKING:
     from moorline.code.index import CodeView
@@ -28,7 +28,7 @@ class AnchorVerdict(NamedTuple):
     now_at: str = ""  # The ref of its new place, if it moved.
 
 
-class Judgement(NamedTuple):
+class Verdict(NamedTuple):
     verdict: str
     reason: str = ""
     anchors: tuple[AnchorVerdict, ...] = ()
@@ -39,13 +39,13 @@ class Judgement(NamedTuple):
         return [anchor.now_at or anchor.ref for anchor in self.anchors]
 
 
-class Survey(NamedTuple):
+class VerdictSet(NamedTuple):
     verdicts: dict[int, str]  # By the catalog's key, most important first.
-    doubtful: list[tuple[Memory, Judgement]]  # Those that are moved, suspect or stale.
-    judge: "Judge"
+    doubtful: list[tuple[Memory, Verdict]]  # Those that are moved, suspect or stale.
+    judge: "Verifier"
 
 
-class Judge:
+class Verifier:
     """For one operation: it reads each file once."""
 
     def __init__(self, parts: "Parts", source: "Source | None" = None, *, left: str = "") -> None:
@@ -60,9 +60,9 @@ class Judge:
     def view(self) -> "CodeView":
         return self._parts.code.view(self._source)
 
-    def judge(self, memory: Memory) -> Judgement:
+    def verdict(self, memory: Memory) -> Verdict:
         if memory.problem:
-            return Judgement(STALE, f"{UNUSABLE}: {memory.problem}")
+            return Verdict(STALE, f"{UNUSABLE}: {memory.problem}")
         anchors = tuple(map(self.anchor, memory.anchors))
         verdict = max((anchor.verdict for anchor in anchors), key=VERDICTS.index, default=UNANCHORED)
         shown = (STALE,) if verdict == STALE else (MOVED, SUSPECT)
@@ -70,9 +70,9 @@ class Judge:
         if memory.stale_after and clock.today() >= memory.stale_after:
             verdict, reasons = STALE, [f"it was good until {memory.stale_after}", *reasons]
         more = [f"and {len(reasons) - 3} more"] if len(reasons) > 3 else []
-        return Judgement(verdict, "; ".join(reasons[:3] + more), anchors)
+        return Verdict(verdict, "; ".join(reasons[:3] + more), anchors)
 
-    def screen(self, claims: Sequence[Claim]) -> tuple[set[int], set[int]]:
+    def possibly_changed(self, claims: Sequence[AnchorRow]) -> tuple[set[int], set[int]]:
         """The keys of the memories that make these claims, and of those that may be less than fresh.
 
         This asks once for each file, so most of a large store is never loaded.
@@ -81,7 +81,7 @@ class Judge:
 
         unsure, done = set[int](), 0
         for path, group in groupby(claims, itemgetter(1)):
-            by_scheme: dict[str, list[Claim]] = {scheme: [] for scheme in SCHEMES}
+            by_scheme: dict[str, list[AnchorRow]] = {scheme: [] for scheme in SCHEMES}
             for claim in group:
                 done += 1
                 if (stamped := by_scheme.get(claim[3][:2])) is None:

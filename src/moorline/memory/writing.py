@@ -11,9 +11,9 @@ from moorline.base import clock
 from moorline.base.errors import NotAllowed, Refused
 from moorline.base.files import digest
 from moorline.base.redaction import redact, redact_all
-from moorline.memory import frontmatter, layout
+from moorline.memory import file_format, frontmatter
+from moorline.memory._index import searchable
 from moorline.memory.anchoring import Anchoring, renamed_in
-from moorline.memory.catalog import searchable
 from moorline.memory.kinds import (
     DEPRECATED,
     DRAFT,
@@ -28,25 +28,25 @@ from moorline.memory.kinds import (
     known_type,
     tier_for,
 )
-from moorline.memory.proposals import Revision
-from moorline.memory.record import (
+from moorline.memory.model import (
     ANCHORS_KEY,
     FORMAT,
     FORMAT_KEY,
-    HANDLE_LENGTH,
     IMPORTANCE_KEY,
-    MOST_BYTES,
+    MAX_BYTES,
     PROMOTED_KEY,
     REASON_KEY,
+    SHORT_ID_LENGTH,
     Anchor,
     Memory,
     content_hash,
     copied_from,
-    handle_of,
+    short_id,
 )
+from moorline.memory.proposals import Revision
 from moorline.memory.results import Saved, Similar
 from moorline.memory.store import Outcome
-from moorline.memory.verdicts import STALE, SUSPECT, Judge, Judgement
+from moorline.memory.verdicts import STALE, SUSPECT, Verdict, Verifier
 
 if TYPE_CHECKING:
     from moorline.memory.memories import Memories
@@ -58,10 +58,10 @@ _OWN_KEYS = ("type", "status", "generated", "verified", ANCHORS_KEY, FORMAT_KEY,
 # Their text is not a claim about the symbols that it happens to name.
 _ANCHORED_AS_GIVEN = (*STANDING, "document", "checkpoint", "episode")
 _SIMILAR = 0.5
-_MOST_TITLE_CHARS = 300
+_MAX_TITLE_CHARS = 300
 
 
-class Wording(NamedTuple):
+class MemoryFields(NamedTuple):
     """What a writer gives. None leaves a thing as it is."""
 
     text: str | None = None
@@ -72,7 +72,7 @@ class Wording(NamedTuple):
     fields: dict[str, Any] | None = None
 
 
-class Writing:
+class MemoryEditor:
     """For one operation."""
 
     def __init__(self, parts: Parts, memories: Memories) -> None:
@@ -80,7 +80,7 @@ class Writing:
         self._memories = memories
         self._catalog = memories.catalog
         self._store = memories.store
-        self._judge = Judge(parts)
+        self._judge = Verifier(parts)
 
     @cached_property
     def _anchoring(self) -> Anchoring:
@@ -88,7 +88,7 @@ class Writing:
 
     def remember(
         self,
-        wording: Wording,
+        wording: MemoryFields,
         refs: Sequence[str],
         tier: str | None,
         supersedes: Sequence[str],
@@ -102,14 +102,16 @@ class Writing:
         choices = self._anchoring.choices if not anchors and "`" in text else []
         self._catalog.refresh()
         with self._store.lock():
-            twin = next((memory for memory in self._catalog.saying(type, text) if memory.tier == tier), None)
+            twin = next(
+                (memory for memory in self._catalog.with_same_text(type, text) if memory.tier == tier), None
+            )
             olds = [self._usable(id) for id in supersedes]
             if any(twin and old.id == twin.id for old in olds):
                 raise Refused("That memory says exactly this already. To confirm it, use `verify`.")
             if twin:
                 first = self._repeated(twin, header, anchors)
             else:
-                links = {SUPERSEDES_KEY: [handle_of(old.id) for old in olds]} if olds else {}
+                links = {SUPERSEDES_KEY: [short_id(old.id) for old in olds]} if olds else {}
                 first = self._new(tier, header | links | {REASON_KEY: redact(reason) or None}, text, anchors)
             revisions = [first, *(self._superseded(old, first) for old in olds)]
             if twin and not olds and first.after == self._catalog.source_of(twin):
@@ -119,7 +121,7 @@ class Writing:
             outcome = self._submit(revisions, "remember", reason, propose)
         return self._saved(outcome, first, similar, existed=bool(twin))._replace(choices=choices)
 
-    def edit(self, id: str, wording: Wording, refs: Sequence[str] | None, reason: str) -> Saved:
+    def edit(self, id: str, wording: MemoryFields, refs: Sequence[str] | None, reason: str) -> Saved:
         memory = self._usable(id)
         text, changes = self._checked(wording)
         if text is None and refs is None and not changes:
@@ -129,7 +131,7 @@ class Writing:
             raise Refused(
                 f"A {memory.tier} memory cannot become a {type}. To keep working memory, `promote` it."
             )
-        if not self._parts.actor.is_person and self._judge.judge(memory).verdict == STALE:
+        if not self._parts.actor.is_person and self._judge.verdict(memory).verdict == STALE:
             raise NotAllowed(
                 "That memory is stale. Read it with `get`, then correct it with `verify` and its token."
             )
@@ -140,18 +142,18 @@ class Writing:
             anchors = {} if refs is not None else dict(stamped)
             anchors |= {anchor.ref: stamped.get(anchor.ref, anchor) for anchor in named}
             if tuple(anchors.values()) != memory.anchors:
-                changes[ANCHORS_KEY] = layout.anchor_entries(list(anchors.values()), memory)
+                changes[ANCHORS_KEY] = file_format.anchor_entries(list(anchors.values()), memory)
         revision = self._revised(memory, changes, text)
         return self._saved(self._submit([revision], "edit", reason), revision)
 
     def verify(
-        self, memory: Memory, wording: Wording, refs: Sequence[str] | None, token: str | None
+        self, memory: Memory, wording: MemoryFields, refs: Sequence[str] | None, token: str | None
     ) -> Saved:
         from moorline.memory.evidence import token_for
 
         self._require_usable(memory)
         text, header = self._checked(wording)
-        judgement = self._judge.judge(memory)
+        judgement = self._judge.verdict(memory)
         doubtful = judgement.verdict in (STALE, SUSPECT)
         if not self._parts.actor.is_person:
             if doubtful and token != token_for(memory, judgement, self._judge.view):
@@ -176,8 +178,8 @@ class Writing:
             text, summary = self._with_new_names(memory, judgement, anchors)
             header = summary | header
         changes: dict[str, Any] = header | {
-            ANCHORS_KEY: layout.anchor_entries(anchors, memory),
-            "verified": layout.with_verification(memory, self._parts.actor.name),
+            ANCHORS_KEY: file_format.anchor_entries(anchors, memory),
+            "verified": file_format.with_verification(memory, self._parts.actor.name),
         }
         if memory.stale_after and memory.stale_after <= clock.today():
             changes["stale_after"] = None
@@ -185,7 +187,7 @@ class Writing:
         return self._saved(self._submit([revision], "verify"), revision)
 
     def _with_new_names(
-        self, memory: Memory, judgement: Judgement, anchors: list[Anchor]
+        self, memory: Memory, judgement: Verdict, anchors: list[Anchor]
     ) -> tuple[str | None, dict[str, Any]]:
         """A memory that follows a rename must not go on naming what is gone. The text is None if it stays."""
         from moorline.memory.evidence import gather
@@ -206,7 +208,7 @@ class Writing:
         return (None, {}) if text == memory.text else (text, words)
 
     def _restamped(
-        self, memory: Memory, judgement: Judgement, text: str | None, refs: Sequence[str] | None
+        self, memory: Memory, judgement: Verdict, text: str | None, refs: Sequence[str] | None
     ) -> list[Anchor]:
         if refs is not None:
             return self._anchors(refs, text or memory.text, memory.type, memory.tier)
@@ -214,17 +216,17 @@ class Writing:
         named = self._anchors((), text, memory.type, memory.tier) if text else []
         return list((anchors | {anchor.ref: anchor for anchor in named}).values())
 
-    def record_move(self, memory: Memory, judgement: Judgement) -> None:
+    def record_move(self, memory: Memory, judgement: Verdict) -> None:
         """Write down the new places. The stamps stay, so nothing is vouched for."""
         anchors = [
             old._replace(ref=place) for old, place in zip(memory.anchors, judgement.places, strict=True)
         ]
-        revision = self._revised(memory, {ANCHORS_KEY: layout.anchor_entries(anchors, memory)})
+        revision = self._revised(memory, {ANCHORS_KEY: file_format.anchor_entries(anchors, memory)})
         self._store.relocate(revision)
 
     def forget(self, id: str, reason: str) -> Saved:
         memory = self._memories.find(id)
-        verdict = self._judge.judge(memory).verdict
+        verdict = self._judge.verdict(memory).verdict
         revision = Revision(memory.tier, memory.id, memory.digest, None)
         outcome = self._store.submit([revision], action="forget", reason=reason)
         shown = self._memories.shown_id(memory, verdict) if outcome.id == memory.id else outcome.id
@@ -232,27 +234,27 @@ class Writing:
 
     def promote(self, id: str, to: str | None, type: str | None) -> Saved:
         memory = self._usable(id)
-        if (judgement := self._judge.judge(memory)).verdict == STALE:
+        if (judgement := self._judge.verdict(memory)).verdict == STALE:
             raise Refused(f"That memory is stale: {judgement.reason}. Verify it first.")
         type = self._known_type(type) if type else "fact" if memory.tier == WORKING else memory.type
         order = (WORKING, PRIVATE, PROJECT, KNOWLEDGE)
         tier = tier_for(type, to or (KNOWLEDGE if memory.tier in (PROJECT, KNOWLEDGE) else PROJECT))
         if order.index(tier) <= order.index(memory.tier):
             raise Refused(f"That memory is in the {memory.tier} tier. Promotion goes {' to '.join(order)}.")
-        step = {"from": memory.tier, "type": memory.type, **layout.event(self._parts.actor.name)}
+        step = {"from": memory.tier, "type": memory.type, **file_format.event(self._parts.actor.name)}
         changes: dict[str, Any] = {"type": type}
         if tier == KNOWLEDGE:
             # Another project has none of this code, so the anchors become provenance.
             project = self._parts.workspace.root.name
-            step |= {"project": project, "original": handle_of(memory.id), "anchors": " ".join(memory.refs)}
+            step |= {"project": project, "original": short_id(memory.id), "anchors": " ".join(memory.refs)}
             changes[ANCHORS_KEY] = None
         changes[PROMOTED_KEY] = [
-            *layout.as_list(memory.fields.get(PROMOTED_KEY)),
+            *file_format.as_list(memory.fields.get(PROMOTED_KEY)),
             {k: v for k, v in step.items() if v},
         ]
         # The team keeps its project memory; any other moves, and takes its id along.
         leaves = [] if memory.tier == PROJECT else [Revision(memory.tier, memory.id, memory.digest, None)]
-        if twin := next((m for m in self._catalog.saying(type, memory.text) if m.tier == tier), None):
+        if twin := next((m for m in self._catalog.with_same_text(type, memory.text) if m.tier == tier), None):
             first = self._revised(twin, {PROMOTED_KEY: changes[PROMOTED_KEY]})
         else:
             new_id = memory.id if leaves else self._free_id(tier, memory.title, type, memory.text)
@@ -265,22 +267,20 @@ class Writing:
         added = self._parts.plugins.call("moorline_memory_types", lambda names: [n.lower() for n in names])
         return known_type(given, tuple(name for names in added for name in names))
 
-    def _checked(self, wording: Wording) -> tuple[str | None, dict[str, Any]]:
+    def _checked(self, wording: MemoryFields) -> tuple[str | None, dict[str, Any]]:
         """The redacted text, and the frontmatter that the wording sets."""
         text = wording.text
         if text is not None:
-            if len(text) > MOST_BYTES or len(text.encode(errors="replace")) > MOST_BYTES:
-                raise Refused(
-                    f"A memory takes at most {MOST_BYTES // 10**6} MB. Split it, or save a summary."
-                )
+            if len(text) > MAX_BYTES or len(text.encode(errors="replace")) > MAX_BYTES:
+                raise Refused(f"A memory takes at most {MAX_BYTES // 10**6} MB. Split it, or save a summary.")
             if re.search("[\udc80-\udcff]", text):  # How Python holds a terminal's other bytes.
                 raise Refused("The text is not UTF-8. Give it as UTF-8.")
             if not (text := redact(text).replace("\r\n", "\n").lstrip("\n").rstrip()):
                 raise Refused(
                     "There is no text to save. Say what you learned, outside any <private> section."
                 )
-        if len(wording.title or "") > _MOST_TITLE_CHARS:
-            raise Refused(f"A title takes at most {_MOST_TITLE_CHARS} characters. Put the rest in the text.")
+        if len(wording.title or "") > _MAX_TITLE_CHARS:
+            raise Refused(f"A title takes at most {_MAX_TITLE_CHARS} characters. Put the rest in the text.")
         if taken := [key for key in wording.fields or {} if key.lower() in _OWN_KEYS]:
             raise Refused(f"Moorline sets {taken[0]} itself. Leave it out of the fields.")
         header: dict[str, Any] = {}
@@ -289,9 +289,9 @@ class Writing:
         if title := " ".join(redact(wording.title or "").split()):
             header["title"] = title
         if wording.tags is not None:
-            header["tags"] = layout.clean_tags(redact_all(wording.tags)) or None
+            header["tags"] = file_format.clean_tags(redact_all(wording.tags)) or None
         if wording.importance is not None:
-            header[IMPORTANCE_KEY] = layout.checked_importance(wording.importance)
+            header[IMPORTANCE_KEY] = file_format.checked_importance(wording.importance)
         return text, header | redact_all(wording.fields or {})
 
     def _anchors(self, refs: Sequence[str], text: str, type: str, tier: str) -> list[Anchor]:
@@ -315,12 +315,12 @@ class Writing:
         actor = self._parts.actor
         fields = {
             "type": header["type"],
-            "title": layout.title_from(text) or "Note",
+            "title": file_format.title_from(text) or "Note",
             **header,
             "status": STABLE if actor.is_person or tier == WORKING else DRAFT,
-            "generated": layout.event(actor.name),
+            "generated": file_format.event(actor.name),
             FORMAT_KEY: FORMAT,
-            ANCHORS_KEY: layout.anchor_entries(anchors),
+            ANCHORS_KEY: file_format.anchor_entries(anchors),
         }
         id = self._free_id(tier, fields["title"], fields["type"], text)
         return Revision(
@@ -331,9 +331,9 @@ class Writing:
         """From the content, so that two clones that save the same thing agree. An edited memory may hold it."""
         # Runs share one table of working memory, and none sees what another has there.
         ending = f"{tier}{content_hash(type, text)}{self._parts.workspace.run * (tier == WORKING)}"
-        while self._catalog.key_of(ending := digest(ending, HANDLE_LENGTH)):
+        while self._catalog.key_of(ending := digest(ending, SHORT_ID_LENGTH)):
             pass
-        id = f"{layout.slug(title)}-{ending}"
+        id = f"{file_format.slug(title)}-{ending}"
         return id if redact(id) == id else f"note-{ending}"  # "xoxb tokens expire" makes a key's shape.
 
     def _repeated(self, twin: Memory, header: dict[str, Any], anchors: list[Anchor]) -> Revision:
@@ -342,7 +342,7 @@ class Writing:
         as_read, _ = frontmatter.parse(frontmatter.render(given, ""))
         changes = {key: value for key, value in given.items() if as_read[key] != twin.fields.get(key, "")}
         if added := [anchor for anchor in anchors if anchor.ref not in twin.refs]:
-            changes[ANCHORS_KEY] = layout.anchor_entries([*twin.anchors, *added], twin)
+            changes[ANCHORS_KEY] = file_format.anchor_entries([*twin.anchors, *added], twin)
         if tags := [tag for tag in header.get("tags") or () if tag not in twin.tags]:
             changes["tags"] = [*twin.tags, *tags]
         if twin.status == DEPRECATED:
@@ -355,11 +355,11 @@ class Writing:
                 f"A {new.tier} memory cannot supersede a {old.tier} one. Save it in the {old.tier} tier."
             )
         # Links are hash endings: a slug would carry a withheld or private memory's words into another file.
-        return self._revised(old, {"status": DEPRECATED, SUPERSEDED_BY_KEY: handle_of(new.id)})
+        return self._revised(old, {"status": DEPRECATED, SUPERSEDED_BY_KEY: short_id(new.id)})
 
     def _revised(self, memory: Memory, changes: dict[str, Any], text: str | None = None) -> Revision:
         if text is not None:
-            changes = layout.reworded(memory, text, self._parts.actor.name) | changes
+            changes = file_format.reworded(memory, text, self._parts.actor.name) | changes
         if changes and "type" not in memory.fields:
             changes = {"type": memory.type} | changes
         source = self._catalog.source_of(memory)
@@ -371,7 +371,7 @@ class Writing:
 
     def _require_usable(self, memory: Memory) -> Memory:
         if memory.problem:
-            raise Refused(f"The file of memory {handle_of(memory.id)} cannot be used: {memory.problem}.")
+            raise Refused(f"The file of memory {short_id(memory.id)} cannot be used: {memory.problem}.")
         return memory
 
     def _submit(
@@ -380,12 +380,12 @@ class Writing:
         return self._store.submit(revisions, action=action, reason=reason, propose=propose)
 
     def _similar(self, revision: Revision, skipped: set[str]) -> list[Similar]:
-        new = layout.read_memory(revision.id, revision.tier, (revision.after or "").encode())
+        new = file_format.read_memory(revision.id, revision.tier, (revision.after or "").encode())
         near = self._catalog.search.similar(" ".join(searchable(new)), 3 + len(skipped))
         memories = self._catalog.load(
             [key for key, similarity in near if similarity >= _SIMILAR], reread=True
         )
-        judged = ((m, self._judge.judge(self._memories.original(m)).verdict) for m in memories.values())
+        judged = ((m, self._judge.verdict(self._memories.original(m)).verdict) for m in memories.values())
         return [
             Similar(
                 self._memories.shown_id(memory, verdict), self._memories.shown_title(memory, verdict), verdict
@@ -397,7 +397,7 @@ class Writing:
     def _saved(
         self, outcome: Outcome, revision: Revision, similar: Sequence[Similar] = (), existed: bool = False
     ) -> Saved:
-        memory = layout.read_memory(revision.id, revision.tier, (revision.after or "").encode())
-        verdict = self._judge.judge(memory).verdict
+        memory = file_format.read_memory(revision.id, revision.tier, (revision.after or "").encode())
+        verdict = self._judge.verdict(memory).verdict
         shown = self._memories.shown_id(memory, verdict) if outcome.id == memory.id else outcome.id
         return Saved(shown, outcome.status, verdict, memory.refs, list(similar), existed)

@@ -3,8 +3,8 @@
 import os
 import re
 
-from moorline.base.actors import AGENT_MARKERS, agent_in_environment
-from moorline.rules.calls import Call, git_call, read_options
+from moorline.core.actors import AGENT_MARKERS, agent_in_environment
+from moorline.shell.commands import Call, git_call, read_options
 
 _FOR_PEOPLE = (
     "approve",

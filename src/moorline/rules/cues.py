@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Iterable
 
-from moorline.rules.calls import DOWNLOADERS, SHELLS, program_name
-from moorline.rules.model import Compiled
-from moorline.rules.writes import WRITERS
+from moorline.rules.rule import Compiled
+from moorline.shell.commands import DOWNLOADERS, SHELLS, program_name
+from moorline.shell.file_effects import WRITERS
 
 _ALWAYS = {*SHELLS, *DOWNLOADERS, "moorline", "xargs", "eval", "su", "printf"}
 # Programs that mostly read, and the text without which they do.

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from moorline.base.files import read_bytes
-from moorline.base.workspace import TEAM_FOLDER, Workspace
+from moorline.core.workspace import TEAM_FOLDER, Workspace
 from moorline.rules.bypasses import acts_as_another, skips_commit_hook
-from moorline.rules.calls import DOWNLOADED, Call, git_call, is_known, locate, program_name, read_options
-from moorline.rules.writes import Write, below
+from moorline.shell.commands import DOWNLOADED, Call, git_call, is_known, locate, program_name, read_options
+from moorline.shell.file_effects import Write, below
 
 DEFAULTS = {
     "wipe": "Do not delete the root folder, the home folder or a repository's history.",

@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING
 from moorline.base.errors import Broken, suggest
 from moorline.base.files import read_bytes
 from moorline.base.findings import Finding
-from moorline.base.workspace import CONFIG_FILE, MEMORY_FOLDER
+from moorline.core.workspace import CONFIG_FILE, MEMORY_FOLDER
 from moorline.memory.kinds import PROJECT
-from moorline.rules import breaches, bypasses, defaults
-from moorline.rules.calls import Call, is_known, readings
-from moorline.rules.model import RULE_TYPES, Compiled, Denial
-from moorline.rules.writes import Write, spread, writes_of
+from moorline.rules import bypasses, defaults, matching
+from moorline.rules.rule import RULE_TYPES, Compiled, Denial
+from moorline.shell.commands import Call, is_known, readings
+from moorline.shell.file_effects import Write, spread, writes_of
 
 if TYPE_CHECKING:
-    from moorline.base.changes import Change
     from moorline.code.sources import Source
+    from moorline.core.changes import Change
     from moorline.rules.parts import Parts
 
 UNREADABLE, MALFORMED = "unreadable-policy", "malformed-rule"
 
 
-class Policy:
+class ActiveGuards:
     """The guards in force for one agent, as they are now. Make one for each judgement."""
 
     def __init__(self, parts: Parts, agent: str | None) -> None:
@@ -57,7 +57,7 @@ class Policy:
 
         if not (texts := [text for text in readings(command) if may_matter(text, self.entries)]):
             return []
-        from moorline.rules.shell import calls_in
+        from moorline.shell.interpreter import calls_in
 
         return [call for text in texts for call in calls_in(text, cwd, str(self._workspace.root))]
 
@@ -83,18 +83,18 @@ class Policy:
                 return _by_default(name, what)
         for call in calls:
             words = " ".join([call.program, *call.arguments]).lower()
-            packages = breaches.installed_by(call)
+            packages = matching.installed_by(call)
             for entry in self.entries:
-                if pattern := breaches.denied_command(entry, call, words):
+                if pattern := matching.denied_command(entry, call, words):
                     return _by_rule(entry, f"`{pattern}` is a denied command.")
-                if (found := breaches.forbidden_among(entry, packages)) and entry.covers(
+                if (found := matching.forbidden_among(entry, packages)) and entry.covers(
                     self._manifest(call)
                 ):
                     return _by_rule(entry, f"{found[0]} is a forbidden dependency.")
         return None
 
     def _manifest(self, call: Call) -> str:
-        return self._workspace.relative(os.path.join(call.cwd, breaches.INSTALLERS[call.program][0])) or ""
+        return self._workspace.relative(os.path.join(call.cwd, matching.INSTALLERS[call.program][0])) or ""
 
     def mends(self, write: Write) -> bool:
         """Whether this edits a policy file that cannot be read. It must stay possible to put one right."""
@@ -111,12 +111,12 @@ class Policy:
             for file, problem in self.unreadable.items():
                 cure = f"Mend {self._shown(file)} first: {problem}"
                 return Denial(UNREADABLE, f"Writes are denied while a guard cannot be read. {cure}")
-            added = breaches.Addition(
+            added = matching.Addition(
                 path, lambda: read_bytes(write.path), write.text or "", appended=write.partial
             )
             for entry in self.entries if write.text else self._on_paths:
-                if breach := breaches.path_breach(entry, path, True) or next(added.breaches(entry), None):
-                    cure = " Ask the user to make this change." if breach is breaches.NEEDS_PERSON else ""
+                if breach := matching.path_breach(entry, path, True) or next(added.breaches(entry), None):
+                    cure = " Ask the user to make this change." if breach is matching.NEEDS_PERSON else ""
                     return _by_rule(entry, f"{_readable(path)} {breach.what}.{cure}")
         return None
 
@@ -131,9 +131,9 @@ class Policy:
             name = defaults.HOOKS
         else:
             return None
-        from moorline.memory.layout import has_conflict
+        from moorline.memory.file_format import has_conflict
 
-        return None if has_conflict(breaches.as_text(read_bytes(write.path))) else name
+        return None if has_conflict(matching.as_text(read_bytes(write.path))) else name
 
     def _writes_env(self, write: Write) -> bool:
         # A deleted build folder may hold one.
@@ -150,7 +150,7 @@ class Policy:
         path = self._workspace.inside(write.path) or (write.path if write.path.startswith(hooks) else "")
         if write.keeps_text or not bypasses.may_hold_hooks(path):
             return False
-        before, after = breaches.as_text(read_bytes(write.path)), write.text or ""
+        before, after = matching.as_text(read_bytes(write.path)), write.text or ""
         return bypasses.drops_hooks(before, before + after if write.partial and is_known(after) else after)
 
     def _places(self, write: Write) -> list[str]:
@@ -169,15 +169,15 @@ class Guards:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
 
-    def policy(self, *, quick: bool = False) -> Policy:
+    def policy(self, *, quick: bool = False) -> ActiveGuards:
         """`quick`, for a tool hook, does not look for another kind of memory edited into a rule in place."""
         if not quick:
             self._parts.memory.catalog.refresh(thorough=True)
-        return Policy(self._parts, self._parts.actor.agent)
+        return ActiveGuards(self._parts, self._parts.actor.agent)
 
     def findings(self, change: Change, source: Source, *, by_agent: bool = False) -> list[Finding]:
         """What a change breaks. `by_agent` says that all of it is an agent's work, as in a delegated run."""
-        from moorline.rules.changed import ChangeCheck
+        from moorline.rules.diff_check import ChangeCheck
 
         policy = self.policy()
         check = ChangeCheck(self._parts, change, source, delegated=by_agent)
@@ -187,7 +187,7 @@ class Guards:
         """What is wrong with the rules and guards themselves."""
         return list(self._problems(self.policy()))
 
-    def _problems(self, policy: Policy) -> Iterator[Finding]:
+    def _problems(self, policy: ActiveGuards) -> Iterator[Finding]:
         from moorline.code.sources import WorkingTree
 
         workspace = self._parts.workspace
@@ -227,7 +227,7 @@ def _by_default(name: str, what: str) -> Denial:
 
 
 def _by_rule(entry: Compiled, what: str) -> Denial:
-    return Denial(entry.rule.id, f"{what} {breaches.quote(entry.rule)}")
+    return Denial(entry.rule.id, f"{what} {matching.quote(entry.rule)}")
 
 
 def _readable(path: str) -> str:

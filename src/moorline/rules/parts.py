@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
-    from moorline.base.actors import Actor
-    from moorline.base.settings import Settings
-    from moorline.base.workspace import Workspace
+    from moorline.core.actors import Actor
+    from moorline.core.settings import Settings
+    from moorline.core.workspace import Workspace
     from moorline.memory.memories import Memories
     from moorline.rules.rules import Rules
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from itertools import groupby, pairwise
 
-from moorline.rules.calls import Call, git_call, program_name
+from moorline.shell.commands import Call, git_call, program_name
 
 # Other spellings of one option or subcommand.
 _SPELLINGS = {

@@ -6,10 +6,10 @@ import builtins
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
-from moorline.base.actors import agent_name
 from moorline.base.errors import Refused, one_of
+from moorline.core.actors import agent_name
 from moorline.memory.kinds import PROJECT, STABLE, TIERS
-from moorline.rules.model import LEVELS, RULE_TYPES, Compiled, Guard, Rule, compile_rule, rule_fields
+from moorline.rules.rule import LEVELS, RULE_TYPES, Compiled, Guard, Rule, compile_rule, rule_fields
 
 if TYPE_CHECKING:
     from moorline.memory.results import Saved

@@ -13,8 +13,8 @@ from moorline.base.findings import Finding
 from moorline.base.toml import parse_toml
 from moorline.code.language import is_code, language_name
 from moorline.code.sources import Source
-from moorline.rules.calls import read_options, readings
 from moorline.runs.testcases import PARSED, cases_in, is_named_as_test
+from moorline.shell.commands import read_options, readings
 
 RULE = "check-settings"
 _WHOLE_FILES = re.compile(

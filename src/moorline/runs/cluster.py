@@ -9,18 +9,18 @@ from typing import Any, NamedTuple, TypeVar
 
 from moorline.base.errors import Refused
 from moorline.base.files import digest
-from moorline.base.workspace import Workspace
+from moorline.core.workspace import Workspace
 from moorline.memory.kinds import WORKING
 from moorline.memory.proposals import Proposal
-from moorline.runs.executors import Executor, Job, Worked, worktree_of
+from moorline.runs.executors import AttemptJob, Executor, Worked, worktree_of
 from moorline.runs.parts import Opener
-from moorline.runs.process import Watch
+from moorline.runs.process import Reporter
 from moorline.runs.quiet_git import QuietGit
-from moorline.runs.records import Check
-from moorline.runs.terms import settings_at
+from moorline.runs.records import CheckResult
+from moorline.runs.settings import settings_at
 
 _CONNECT_SECONDS = 10
-_MOST_BUNDLE_BYTES = 1_000_000_000
+_MAX_BUNDLE_BYTES = 1_000_000_000
 Result = TypeVar("Result")
 
 
@@ -55,7 +55,7 @@ class ClusterExecutor(Executor):
         self._client = client
         self._git = QuietGit(workspace.root)
 
-    def work(self, job: Job, watch: Watch) -> Worked:
+    def work(self, job: AttemptJob, watch: Reporter) -> Worked:
         worked, bundle, proposals, notes = self._submit(_work, job, watch)
         if bundle:
             _unbundle(self._git, bundle)
@@ -68,12 +68,14 @@ class ClusterExecutor(Executor):
                 project.memory.catalog.shelves[WORKING].write(id, document)
         return worked
 
-    def verify(self, job: Job, watch: Watch) -> list[Check]:
+    def verify(self, job: AttemptJob, watch: Reporter) -> list[CheckResult]:
         return self._submit(_verify, job, watch)
 
-    def _submit(self, step: Callable[[Job, bytes, Opener, str], Result], job: Job, watch: Watch) -> Result:
+    def _submit(
+        self, step: Callable[[AttemptJob, bytes, Opener, str], Result], job: AttemptJob, watch: Reporter
+    ) -> Result:
         bundle = self._git.raw("bundle", "create", "--quiet", "-", f"refs/heads/{job.run.branch}")
-        if len(bundle) > _MOST_BUNDLE_BYTES:
+        if len(bundle) > _MAX_BUNDLE_BYTES:
             raise Refused("This branch's history is over 1 GB, too much to send to a cluster. Run it here.")
         key = f"moorline-{job.run.id}-{digest(str(time.time_ns()), 8)}"
         self._client.subscribe_topic(key, lambda event: watch.say(*event[1]))
@@ -96,7 +98,7 @@ class ClusterExecutor(Executor):
         return result
 
 
-def _work(job: Job, bundle: bytes, opener: Opener, key: str) -> _Returned:
+def _work(job: AttemptJob, bundle: bytes, opener: Opener, key: str) -> _Returned:
     with _unpacked(job, bundle) as (workspace, here):
         worktree_of(workspace, here.run).open(job.run.commit)
         worked = Executor(workspace, opener).work(here, _watch_on_worker(key))
@@ -109,13 +111,13 @@ def _work(job: Job, bundle: bytes, opener: Opener, key: str) -> _Returned:
             return _Returned(worked, commits, project.memory.proposals.pending(), notes)
 
 
-def _verify(job: Job, bundle: bytes, opener: Opener, key: str) -> list[Check]:
+def _verify(job: AttemptJob, bundle: bytes, opener: Opener, key: str) -> list[CheckResult]:
     with _unpacked(job, bundle) as (workspace, here):
         return Executor(workspace, opener).verify(here, _watch_on_worker(key))
 
 
 @contextmanager
-def _unpacked(job: Job, bundle: bytes) -> Iterator[tuple[Workspace, Job]]:
+def _unpacked(job: AttemptJob, bundle: bytes) -> Iterator[tuple[Workspace, AttemptJob]]:
     """A repository on this worker's own disk, for one step."""
     from distributed import get_worker
 
@@ -141,7 +143,7 @@ def _unbundle(git: QuietGit, bundle: bytes) -> None:
         git.run("bundle", "unbundle", str(file))
 
 
-def _watch_on_worker(key: str) -> Watch:
+def _watch_on_worker(key: str) -> Reporter:
     from distributed import get_worker
 
     worker = get_worker()
@@ -151,4 +153,4 @@ def _watch_on_worker(key: str) -> Watch:
         task = worker.state.tasks.get(key)
         return task is None or task.state not in ("executing", "long-running", "resumed")
 
-    return Watch(lambda kind, text: worker.log_event(key, (kind, text)), unwanted)
+    return Reporter(lambda kind, text: worker.log_event(key, (kind, text)), unwanted)

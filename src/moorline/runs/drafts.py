@@ -5,13 +5,13 @@ from pathlib import Path
 
 from moorline.base.files import decode, write_atomically
 from moorline.base.findings import Finding
-from moorline.base.workspace import MEMORY_FOLDER
 from moorline.code.sources import Source
+from moorline.core.workspace import MEMORY_FOLDER
+from moorline.memory.backends import is_memory_path
+from moorline.memory.file_format import memory_at
 from moorline.memory.kinds import DRAFT, PROJECT, STABLE, STANDING
-from moorline.memory.layout import memory_at
+from moorline.memory.model import ANCHORS_KEY, Memory, short_id
 from moorline.memory.proposals import Revision
-from moorline.memory.record import ANCHORS_KEY, Memory, handle_of
-from moorline.memory.shelves import is_memory_path
 from moorline.memory.store import confirmed
 from moorline.memory.verdicts import MOVED, STALE
 from moorline.runs.parts import Parts
@@ -19,10 +19,10 @@ from moorline.runs.parts import Parts
 
 def overreach(checkout: Parts, before: Source, after: Source, paths: Sequence[str]) -> Iterator[Finding]:
     """Edits to memories that need a person. They are named by handle, since one may be withheld."""
-    judge = checkout.memory.judge()
+    judge = checkout.memory.verifier()
     for path in paths:
         old, new = memory_at(path, before.read(path)), memory_at(path, after.read(path))
-        verdict = judge.judge(old).verdict if old and not old.problem else STALE
+        verdict = judge.verdict(old).verdict if old and not old.problem else STALE
         if old and new and verdict == MOVED and _but_anchors(old) == _but_anchors(new):
             continue
         if standing := [memory for memory in (old, new) if memory and memory.type in STANDING]:
@@ -34,7 +34,7 @@ def overreach(checkout: Parts, before: Source, after: Source, paths: Sequence[st
         else:
             continue
         if memory := old or new:
-            yield Finding("policy", MEMORY_FOLDER, 0, f"memory {handle_of(memory.id)} {problem}")
+            yield Finding("policy", MEMORY_FOLDER, 0, f"memory {short_id(memory.id)} {problem}")
 
 
 def _but_anchors(memory: Memory) -> object:

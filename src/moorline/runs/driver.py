@@ -5,12 +5,12 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 
 from moorline.base.errors import Refused, explain
 from moorline.base.redaction import redact
-from moorline.runs.executors import AGENT, HISTORY, Executor, Job, save_work, worktree_of
-from moorline.runs.ledger import Ledger, Record
+from moorline.runs.executors import AGENT, HISTORY, AttemptJob, Executor, save_work, worktree_of
 from moorline.runs.parts import Opener, Parts
-from moorline.runs.process import Stopped, Watch
-from moorline.runs.records import Check, Goal, Run, State, reason_from
-from moorline.runs.terms import Terms, agent_named, terms_at
+from moorline.runs.process import Reporter, Stopped
+from moorline.runs.records import CheckResult, Goal, Run, State, reason_from
+from moorline.runs.settings import RunSettings, agent_named, terms_at
+from moorline.runs.store import Record, RunStore
 from moorline.runs.verification import NO_COMMANDS, SETUP, UNVERIFIABLE, standard_for
 
 _HOW_IT_IS_JUDGED = """\
@@ -24,7 +24,7 @@ with `remember`."""
 
 
 def to_verdict(
-    parts: Parts, ledger: Ledger[Record], record: Record, watch: Watch, work: Callable[[Record], str]
+    parts: Parts, ledger: RunStore[Record], record: Record, watch: Reporter, work: Callable[[Record], str]
 ) -> Record:
     """Record how a run or goal ends. `work` saves its own progress, and returns why it failed, if it did."""
 
@@ -58,11 +58,11 @@ def to_verdict(
 class Driver:
     """The caller holds the run's claim."""
 
-    def __init__(self, parts: Parts, opener: Opener, watch: Watch) -> None:
+    def __init__(self, parts: Parts, opener: Opener, watch: Reporter) -> None:
         self._parts = parts
         self._opener = opener
         self._watch = watch
-        self._ledger = Ledger(parts.workspace, Run)
+        self._ledger = RunStore(parts.workspace, Run)
 
     def drive(self, run: Run) -> Run:
         return to_verdict(self._parts, self._ledger, run, self._watch, self._work)
@@ -104,7 +104,9 @@ class Driver:
                 self._watch.say(
                     "stage", f"Attempt {run.attempt + 1} of {run.attempts}: {run.agent} is working."
                 )
-                worked = executor.work(Job(run, agent, standard, self._prompt(run, terms)), self._watch)
+                worked = executor.work(
+                    AttemptJob(run, agent, standard, self._prompt(run, terms)), self._watch
+                )
                 failure = worked.failure
                 cost = run.cost if worked.cost is None else (run.cost or 0) + worked.cost
                 stage = "working" if failure else "verifying"
@@ -116,14 +118,17 @@ class Driver:
                 self._watch.say("check", failure.headline)
             else:
                 self._watch.say("stage", f"Verifying {run.commit[:10]} on a clean checkout.")
-                checks = [Check(AGENT, True), *executor.verify(Job(run, agent, standard), self._watch)]
+                checks = [
+                    CheckResult(AGENT, True),
+                    *executor.verify(AttemptJob(run, agent, standard), self._watch),
+                ]
             reason = reason_from(checks)
             run = self._ledger.save(run, checks=checks, stage="working" if reason else "verifying")
             needs_a_person = checks[-1].name in (NO_COMMANDS, HISTORY) or (failure and failure.name == SETUP)
             if not reason or needs_a_person or run.attempt >= run.attempts:
                 return reason
 
-    def _prompt(self, run: Run, terms: Terms) -> str:
+    def _prompt(self, run: Run, terms: RunSettings) -> str:
         with self._opener(worktree_of(self._parts.workspace, run).path, agent=run.agent) as project:
             if run.goal:
                 # What the goal's finished tasks saved outside git is filed under the goal.
@@ -139,7 +144,7 @@ class Driver:
         return "\n\n".join(filter(None, sections)) + "\n"
 
 
-def _limits(run: Run, terms: Terms) -> str:
+def _limits(run: Run, terms: RunSettings) -> str:
     limits = [f"Change at most {terms.max_changed_lines} lines."]
     if run.allow:
         limits.append(f"Change only these paths: {', '.join(run.allow)}")
@@ -150,6 +155,6 @@ def _limits(run: Run, terms: Terms) -> str:
     return "".join(f"\n- {limit}" for limit in limits) + "\n"
 
 
-def _evidence(failed: Sequence[Check]) -> str:
+def _evidence(failed: Sequence[CheckResult]) -> str:
     found = "\n\n".join(f"## {check.name}\n\n{check.detail}" for check in failed)
     return f"# The last attempt failed\n\nIts work is in this folder. Mend what the checks found.\n\n{found}"

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from moorline.agents import client as clients
 from moorline.base.files import write_atomically
 from moorline.base.redaction import redact
-from moorline.base.workspace import Workspace
+from moorline.core.workspace import Workspace
 from moorline.runs.parts import Opener
-from moorline.runs.process import Watch, execute
-from moorline.runs.records import Check, Run, first_line
-from moorline.runs.terms import Agent
-from moorline.runs.verification import Standard, environment, set_up, verify
+from moorline.runs.process import Reporter, execute
+from moorline.runs.records import CheckResult, Run, first_line
+from moorline.runs.settings import Agent
+from moorline.runs.verification import Requirements, environment, set_up, verify
 from moorline.runs.worktrees import Worktree, clean_checkout
 
 AGENT, HISTORY = "agent", "history"
@@ -20,16 +20,16 @@ AGENT, HISTORY = "agent", "history"
 _GIT_COMMANDS = ("git status", "git diff", "git log", "git show", "git mv", "git rm")
 
 
-class Job(NamedTuple):
+class AttemptJob(NamedTuple):
     run: Run
     agent: Agent
-    standard: Standard
+    standard: Requirements
     prompt: str = ""
 
 
 class Worked(NamedTuple):
     commit: str
-    failure: Check | None  # Of the setup, the agent, or what it did to git.
+    failure: CheckResult | None  # Of the setup, the agent, or what it did to git.
     cost: float | None
 
 
@@ -53,7 +53,7 @@ class Executor:
         self._workspace = workspace
         self._opener = opener
 
-    def work(self, job: Job, watch: Watch) -> Worked:
+    def work(self, job: AttemptJob, watch: Reporter) -> Worked:
         """Have the agent work, and leave the result committed on the run's branch."""
         run, terms = job.run, job.standard.terms
         tree = worktree_of(self._workspace, run)
@@ -70,23 +70,23 @@ class Executor:
         failure, cost = run_agent(job.agent, tree.path, job.prompt, list(terms.checks), run.timeout, watch)
         if strayed := tree.strayed(run.base):
             cure = f"Its files are back on {run.branch}. See that they undo no earlier work."
-            failure = Check(HISTORY, False, f"{strayed} {cure}")
+            failure = CheckResult(HISTORY, False, f"{strayed} {cure}")
         return Worked(save_work(tree, run), failure, cost)
 
-    def verify(self, job: Job, watch: Watch) -> list[Check]:
+    def verify(self, job: AttemptJob, watch: Reporter) -> list[CheckResult]:
         run = job.run
         with clean_checkout(self._workspace, run.id, run.commit) as checkout:
             return verify(checkout, run.base, run.commit, job.standard, self._opener, watch)
 
 
 def run_agent(
-    agent: Agent, folder: Path, prompt: str, commands: list[str], limit: str, watch: Watch
-) -> tuple[Check | None, float | None]:
+    agent: Agent, folder: Path, prompt: str, commands: list[str], limit: str, watch: Reporter
+) -> tuple[CheckResult | None, float | None]:
     """Its failure, if it had one, and its cost, if it told it."""
     variables = environment(agent.name, folder)
     if agent.command:
         ended = execute(agent.command, folder, variables, limit, watch, stdin=prompt, kind=AGENT)
-        return (Check(AGENT, False, ended.evidence) if ended.problem else None), None
+        return (CheckResult(AGENT, False, ended.evidence) if ended.problem else None), None
 
     client = clients.client_named(agent.name)
     costs: list[float] = []
@@ -99,12 +99,14 @@ def run_agent(
         return [report.text, report.error]
 
     with tempfile.TemporaryDirectory(prefix=f"{folder.name}.", dir=folder.parent) as scratch:
-        job = clients.Job(folder, Path(scratch), [*commands, *_GIT_COMMANDS], arguments=agent.arguments)
+        job = clients.HeadlessJob(
+            folder, Path(scratch), [*commands, *_GIT_COMMANDS], arguments=agent.arguments
+        )
         launch = client.headless(job)
         for path, text in launch.files.items():
             write_atomically(path, text)
         variables |= launch.environment
         ended = execute(launch.argv, folder, variables, limit, watch, stdin=prompt, kind=AGENT, read=read)
     said = redact(first_line(errors[-1]))[:300] if errors else ""
-    failure = Check(AGENT, False, f"{ended.problem} {said}\n{ended.tail}") if ended.problem else None
+    failure = CheckResult(AGENT, False, f"{ended.problem} {said}\n{ended.tail}") if ended.problem else None
     return failure, sum(costs) if costs else None

@@ -7,23 +7,23 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from moorline.base.actors import agent_name
 from moorline.base.errors import Broken, Refused
 from moorline.base.files import read_text, write_atomically
 from moorline.base.redaction import redact
-from moorline.runs.desk import Desk, checked_text, put_away
+from moorline.core.actors import agent_name
 from moorline.runs.executors import run_agent
-from moorline.runs.ledger import Ledger
+from moorline.runs.operations import RunOperations, checked_text, clean_up
 from moorline.runs.parts import Opener, Parts
 from moorline.runs.plans import EXAMPLE, parse_plan
-from moorline.runs.process import Watch
+from moorline.runs.process import Reporter
 from moorline.runs.records import Goal, Report, Run, Task, first_line
-from moorline.runs.terms import agent_named
+from moorline.runs.settings import agent_named
+from moorline.runs.store import RunStore
 from moorline.runs.waves import Waves, task_run, with_task_states
 from moorline.runs.worktrees import checkout_of, clean_checkout
 
 PLAN_FILE = "moorline-plan.toml"
-_MOST_JOBS = 64
+_MAX_JOBS = 64
 _PLANNING = f"""\
 # How to finish
 
@@ -34,23 +34,23 @@ overlap run at the same time, so keep scopes narrow, and include each task's tes
 {EXAMPLE}"""
 
 
-class Draft(NamedTuple):
+class PlanDraft(NamedTuple):
     path: Path
     text: str
     tasks: Sequence[Task]
 
 
-class Goals(Desk[Goal]):
+class Goals(RunOperations[Goal]):
     def __init__(self, parts: Parts, opener: Opener) -> None:
         super().__init__(parts, opener, Goal)
-        self._runs = Ledger(parts.workspace, Run)
+        self._runs = RunStore(parts.workspace, Run)
 
     def get(self, id: str) -> Goal:
         return with_task_states(super().get(id), self._runs)
 
     def plan(
         self, intent: str, *, agent: str, out: Path | None = None, report: Report | None = None
-    ) -> Draft:
+    ) -> PlanDraft:
         """Have an agent draft a plan, in a checkout that is then thrown away. Nothing is started."""
         self._require_delegator("plan a goal")
         intent, settings = checked_text(intent, "intent"), self._parts.settings
@@ -80,7 +80,7 @@ class Goals(Desk[Goal]):
                     watch.say("check", f"FAILED {first_line(problem := str(refusal))}")
                     continue
                 write_atomically(path := out or self._ledger.folder(id) / "plan.toml", text)
-                return Draft(path, text, tasks)
+                return PlanDraft(path, text, tasks)
         raise Refused(
             f"{planner.name} drafted no usable plan. {first_line(problem)} Try again, or write one yourself."
         )
@@ -139,7 +139,7 @@ class Goals(Desk[Goal]):
             self._parts.audit.record("goal resume", goal.id)
         return self._go(goal, detach, report)
 
-    def _drive(self, record: Goal, watch: Watch) -> None:
+    def _drive(self, record: Goal, watch: Reporter) -> None:
         Waves(self._parts, self._opener, record, watch).drive()
 
     def merge(self, id: str, report: Report | None = None) -> Goal:
@@ -167,7 +167,7 @@ class Goals(Desk[Goal]):
             self._git.require_unused(goal.branch)
             kept = [self._git.keep(goal.id, self._git.tip(goal.branch) or goal.commit)]
             for run in [claims.enter_context(self._runs.claim(run.id)) for run in self._runs_of(goal)]:
-                saved = put_away(self._parts, run, keep_branch=False)
+                saved = clean_up(self._parts, run, keep_branch=False)
                 kept += self._runs.save(run, state="discarded", kept=saved).kept
             checkout_of(self._parts.workspace, goal.id).delete()
             self._git.delete_branch(goal.branch)
@@ -180,8 +180,8 @@ class Goals(Desk[Goal]):
 
 
 def _checked_jobs(jobs: int) -> int:
-    if not 1 <= jobs <= _MOST_JOBS:
-        raise Refused(f"A goal runs 1 to {_MOST_JOBS} tasks at once, not {jobs}. Change --jobs.")
+    if not 1 <= jobs <= _MAX_JOBS:
+        raise Refused(f"A goal runs 1 to {_MAX_JOBS} tasks at once, not {jobs}. Change --jobs.")
     return jobs
 
 

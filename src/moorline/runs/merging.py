@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from moorline.base.errors import Refused
-from moorline.base.workspace import MEMORY_FOLDER
-from moorline.memory.shelves import is_memory_path
+from moorline.core.workspace import MEMORY_FOLDER
+from moorline.memory.backends import is_memory_path
 from moorline.runs import drafts
 from moorline.runs.executors import subject_of
 from moorline.runs.parts import Opener, Parts
-from moorline.runs.process import OWN_SESSION, Watch
+from moorline.runs.process import OWN_SESSION, Reporter
 from moorline.runs.quiet_git import QuietGit
-from moorline.runs.records import Check, Goal, Run
-from moorline.runs.verification import Standard, run_commands, verify
+from moorline.runs.records import CheckResult, Goal, Run
+from moorline.runs.verification import Requirements, run_commands, verify
 from moorline.runs.worktrees import clean_checkout
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
@@ -25,7 +25,7 @@ class Conflict(Refused):
 
 class Combined(NamedTuple):
     commit: str
-    checks: list[Check]
+    checks: list[CheckResult]
     had_landed: bool = False
 
 
@@ -34,8 +34,8 @@ def combine(
     opener: Opener,
     work: Run | Goal,
     onto: str,
-    standard: Standard,
-    watch: Watch,
+    standard: Requirements,
+    watch: Reporter,
     *,
     confirm: bool,
 ) -> Combined:

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Protocol, Self
 if TYPE_CHECKING:
     from moorline.architecture.architecture import Architecture
     from moorline.architecture.contracts import Contracts
-    from moorline.architecture.reuse import Reuse
-    from moorline.base.actors import Actor
-    from moorline.base.audit import Audit
-    from moorline.base.settings import Settings
-    from moorline.base.workspace import Workspace
-    from moorline.briefing.briefing import Briefing
+    from moorline.context.briefing import Briefing
+    from moorline.core.actors import Actor
+    from moorline.core.audit import Audit
+    from moorline.core.settings import Settings
+    from moorline.core.workspace import Workspace
     from moorline.gate.check import Gate
     from moorline.memory.memories import Memories
+    from moorline.reuse.reuse import Reuse
 
 
 class Parts(Protocol):

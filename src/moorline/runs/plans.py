@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
-from moorline.architecture.sheet import Malformed, Sheet, Table
 from moorline.base.errors import Refused, suggest
-from moorline.base.globs import glob_regex, matches
-from moorline.runs.desk import checked_scope, checked_text
+from moorline.base.patterns import glob_regex, matches
+from moorline.base.toml_schema import Malformed, TomlReader, TomlTable
+from moorline.runs.operations import checked_scope, checked_text
 from moorline.runs.records import Task
 
-MOST_TASKS = 100
+MAX_TASKS = 100
 EXAMPLE = """\
 version = 1
 intent = "The whole goal, in one line"
@@ -38,39 +38,41 @@ class Plan(NamedTuple):
 def parse_plan(text: str, name: str = "plan") -> Plan:
     if len(text) > 1_000_000:
         raise Refused("The plan is over 1 MB. Split it into several goals.")
-    sheet = Sheet(name, "plan")
+    sheet = TomlReader(name, "plan")
     plan: Plan = sheet.read(text.encode(errors="replace"), _plan, ("intent", "agent", "tasks"))
     if sheet.mistakes:
         raise Malformed(sheet.mistakes)
     return plan
 
 
-def _plan(top: Table) -> Plan | None:
+def _plan(top: TomlTable) -> Plan | None:
     tables = list(top.tables("tasks"))
-    if not 0 < len(tables) <= MOST_TASKS:
-        top.complain("tasks", f"A plan needs 1 to {MOST_TASKS} tasks.", "Write each as a [[tasks]] table.")
+    if not 0 < len(tables) <= MAX_TASKS:
+        top.add_error("tasks", f"A plan needs 1 to {MAX_TASKS} tasks.", "Write each as a [[tasks]] table.")
         return None
     tasks = [_task(table, top.text("agent")) for table in tables]
     ids = [task.id for task in tasks]
     for table, task in zip(tables, tasks, strict=True):
         if ids.count(task.id) > 1:
-            table.complain("id", f"Two tasks have the id {task.id}.", "Rename one.")
+            table.add_error("id", f"Two tasks have the id {task.id}.", "Rename one.")
         for name in set(task.after) - set(ids):
-            table.complain("after", f"There is no task {name!r}.", suggest(name, ids).strip() or "Remove it.")
+            table.add_error(
+                "after", f"There is no task {name!r}.", suggest(name, ids).strip() or "Remove it."
+            )
     try:
         TopologicalSorter({task.id: task.after for task in tasks}).prepare()
     except CycleError as cycle:
-        top.complain(
+        top.add_error(
             "tasks", f"These tasks wait for each other: {' -> '.join(cycle.args[1])}.", "Drop one `after`."
         )
     return Plan(checked_text(top.text("intent"), "intent") if top.text("intent") else tasks[0].intent, tasks)
 
 
-def _task(table: Table, agent: str) -> Task:
+def _task(table: TomlTable, agent: str) -> Task:
     table.expect(("id", "intent"), ("after", "scope", "agent"))
     id, scope = table.text("id").lower(), table.words("scope")
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", id):
-        table.complain("id", f"{id!r} cannot be a task's id.", "Use up to 40 letters, digits, - and _.")
+        table.add_error("id", f"{id!r} cannot be a task's id.", "Use up to 40 letters, digits, - and _.")
     table.parsed("scope", lambda _: str(checked_scope(scope)))
     intent = table.text("intent") and table.parsed("intent", lambda text: checked_text(text, "intent"))
     return Task(

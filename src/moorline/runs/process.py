@@ -22,9 +22,9 @@ OWN_SESSION: dict[str, Any] = {"start_new_session": True}
 if sys.platform == "win32":
     OWN_SESSION = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
 
-_KEEPER = Path(__file__).with_name("keeper.py")
+_SUPERVISOR = Path(__file__).with_name("supervisor.py")
 _LINE_BYTES = 4_000_000
-_MOST_LOGGED = 2_000_000  # Characters from one command.
+_MAX_LOGGED = 2_000_000  # Characters from one command.
 _TAIL_LINES, _TAIL_CHARS = 60, 4000
 _POLL_SECONDS = 0.1
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -36,7 +36,7 @@ class Stopped(Exception):
     """Someone cancelled the work."""
 
 
-class Watch(NamedTuple):
+class Reporter(NamedTuple):
     """How work reports itself and learns that it should stop."""
 
     say: Callable[[str, str], None]  # An event's kind and text.
@@ -47,7 +47,7 @@ class Watch(NamedTuple):
             raise Stopped
 
 
-class Ended(NamedTuple):
+class ProcessResult(NamedTuple):
     problem: str  # Nothing if it exited with 0 in time.
     tail: str  # The end of its output, redacted.
 
@@ -61,20 +61,20 @@ def execute(
     folder: Path,
     environment: Mapping[str, str],
     limit: str,
-    watch: Watch,
+    watch: Reporter,
     *,
     stdin: str = "",
     kind: str = "output",
     read: Callable[[str], Sequence[str]] = lambda line: [line],
-) -> Ended:
+) -> ProcessResult:
     """A string is a shell command. `read` turns a line of standard output into what is worth showing."""
     watch.go_on()
     if not isinstance(command, str) and Path(command[0]).name == command[0]:
         # Windows finds a launcher such as `claude.cmd` only by its full name.
         command = [on_path(command[0]) or command[0], *command[1:]]
     deadline = time.monotonic() + clock.duration(limit)
-    keeper = subprocess.Popen(
-        [sys.executable, "-I", "-S", _KEEPER],
+    supervisor = subprocess.Popen(
+        [sys.executable, "-I", "-S", _SUPERVISOR],
         cwd=folder,
         env=environment,
         stdin=subprocess.PIPE,
@@ -82,22 +82,22 @@ def execute(
         stderr=subprocess.PIPE,
         **OWN_SESSION,
     )
-    assert keeper.stdin
+    assert supervisor.stdin
     lines: queue.Queue[tuple[bool, bytes]] = queue.Queue(maxsize=200)
     output = _Output(lambda text: watch.say(kind, text))
     timed_out, open_streams, give_up = False, 2, float("inf")
-    for stream in (keeper.stdout, keeper.stderr):
-        threading.Thread(target=_pump, args=(stream, stream is keeper.stdout, lines), daemon=True).start()
+    for stream in (supervisor.stdout, supervisor.stderr):
+        threading.Thread(target=_pump, args=(stream, stream is supervisor.stdout, lines), daemon=True).start()
     try:
-        keeper.stdin.write(json.dumps([command, stdin]).encode() + b"\n")
-        keeper.stdin.flush()
+        supervisor.stdin.write(json.dumps([command, stdin]).encode() + b"\n")
+        supervisor.stdin.flush()
         while open_streams and (now := time.monotonic()) < give_up:
             watch.go_on()
-            if keeper.poll() is not None:
+            if supervisor.poll() is not None:
                 give_up = min(give_up, now + 5)  # A process that escaped may hold the pipes for ever.
             elif now > deadline:
                 timed_out = True
-                keeper.stdin.close()
+                supervisor.stdin.close()
             with suppress(queue.Empty):
                 is_standard, line = lines.get(timeout=_POLL_SECONDS)
                 open_streams -= not line
@@ -106,12 +106,12 @@ def execute(
                     output.add(shown)
     finally:
         with suppress(OSError):
-            keeper.stdin.close()
-        code = keeper.wait()
+            supervisor.stdin.close()
+        code = supervisor.wait()
     output.flush()
     if timed_out:
-        return Ended(f"It did not finish within {limit} and was stopped.", output.tail)
-    return Ended(f"It exited with code {code}." if code else "", output.tail)
+        return ProcessResult(f"It did not finish within {limit} and was stopped.", output.tail)
+    return ProcessResult(f"It exited with code {code}." if code else "", output.tail)
 
 
 def _pump(stream: IO[bytes], is_standard: bool, lines: "queue.Queue[tuple[bool, bytes]]") -> None:
@@ -128,7 +128,7 @@ class _Output:
         self._say = say
         self._held: list[str] = []
         self._last: deque[str] = deque(maxlen=_TAIL_LINES)
-        self._room = _MOST_LOGGED
+        self._room = _MAX_LOGGED
 
     def add(self, line: str) -> None:
         if line.strip():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from moorline.base.errors import Refused
 from moorline.base.git import Git
-from moorline.base.workspace import MEMORY_FOLDER
+from moorline.core.workspace import MEMORY_FOLDER
 
 KEPT = "refs/moorline/kept"
 _SETTINGS = {

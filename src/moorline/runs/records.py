@@ -10,7 +10,7 @@ ACTIVE = ("queued", "running")
 CLOSED = ("integrated", "merged", "discarded")
 
 
-class Check(NamedTuple):
+class CheckResult(NamedTuple):
     name: str
     ok: bool
     detail: str = ""  # The first line sums it up; the rest is evidence.
@@ -21,14 +21,14 @@ class Check(NamedTuple):
         return f"{'ok    ' if self.ok else 'FAILED'} {self.name}{summary and ': '}{summary}"
 
 
-class Event(NamedTuple):
+class RunEvent(NamedTuple):
     at: str
     kind: str  # stage, agent, output, check, note or verdict
     text: str
 
 
-class Log(NamedTuple):
-    events: list[Event]
+class RunLog(NamedTuple):
+    events: list[RunEvent]
     offset: int  # Where to read on.
     active: bool
 
@@ -46,7 +46,7 @@ class Run(NamedTuple):
     worktree: str
     attempts: int
     timeout: str
-    checks: Sequence[Check] = ()
+    checks: Sequence[CheckResult] = ()
     allow: Sequence[str] = ()
     allow_test_changes: bool = False
     allow_policy_changes: bool = False
@@ -83,7 +83,7 @@ class Goal(NamedTuple):
     commit: str
     target: str
     jobs: int
-    checks: Sequence[Check] = ()
+    checks: Sequence[CheckResult] = ()
     allow_test_changes: bool = False
     allow_policy_changes: bool = False
     reason: str = ""
@@ -93,10 +93,10 @@ class Goal(NamedTuple):
     updated: str = ""
 
 
-Report = Callable[[Event], None]
+Report = Callable[[RunEvent], None]
 
 
-def reason_from(checks: Iterable[Check]) -> str:
+def reason_from(checks: Iterable[CheckResult]) -> str:
     """One line on what failed, or nothing."""
     return " ".join(f"{check.name}: {first_line(check.detail)}" for check in checks if not check.ok)
 

@@ -6,21 +6,21 @@ import builtins
 from collections.abc import Sequence
 
 from moorline.base import clock
-from moorline.base.actors import agent_name
 from moorline.base.errors import Refused
 from moorline.base.redaction import redact
-from moorline.runs.desk import Desk, checked_scope, checked_text, put_away
+from moorline.core.actors import agent_name
 from moorline.runs.driver import Driver
 from moorline.runs.executors import AGENT, save_work, worktree_of
-from moorline.runs.ledger import Ledger
+from moorline.runs.operations import RunOperations, checked_scope, checked_text, clean_up
 from moorline.runs.parts import Opener, Parts
-from moorline.runs.process import Watch
-from moorline.runs.records import ACTIVE, Check, Goal, Report, Run, reason_from
-from moorline.runs.terms import agent_named, available_agents, settings_at, terms_at
+from moorline.runs.process import Reporter
+from moorline.runs.records import ACTIVE, CheckResult, Goal, Report, Run, reason_from
+from moorline.runs.settings import agent_named, available_agents, settings_at, terms_at
+from moorline.runs.store import RunStore
 from moorline.runs.worktrees import place_for
 
 
-class Runs(Desk[Run]):
+class Runs(RunOperations[Run]):
     def __init__(self, parts: Parts, opener: Opener) -> None:
         super().__init__(parts, opener, Run)
 
@@ -85,11 +85,11 @@ class Runs(Desk[Run]):
             )
             self._require_delegator("retry a run", tests, policy)
             self._require_open(run, "retry")
-            if run.goal and Ledger(self._parts.workspace, Goal).get(run.goal).state in ACTIVE:
+            if run.goal and RunStore(self._parts.workspace, Goal).get(run.goal).state in ACTIVE:
                 raise Refused(f"Its goal {run.goal} is in progress. Wait for it, or cancel it.")
             text = message.strip() and checked_text(message, "message")
             newly_allowed = (tests, policy) != (run.allow_test_changes, run.allow_policy_changes)
-            was_judged = Check(AGENT, True) in run.checks and run.reason == reason_from(run.checks)
+            was_judged = CheckResult(AGENT, True) in run.checks and run.reason == reason_from(run.checks)
             target = f"refs/heads/{run.target}" if run.target else "HEAD"
             run = reopened(self._parts, run, self._git.commit(target) if update else "")
             if text:
@@ -101,7 +101,7 @@ class Runs(Desk[Run]):
             self._parts.audit.record("run retry", run.id, _allowances(run) + text)
         return self._go(run, detach, report)
 
-    def _drive(self, record: Run, watch: Watch) -> None:
+    def _drive(self, record: Run, watch: Reporter) -> None:
         Driver(self._parts, self._opener, watch).drive(record)
 
     def merge(self, id: str, report: Report | None = None) -> Run:
@@ -116,21 +116,21 @@ class Runs(Desk[Run]):
                 run = self._land(run, [run], report, if_apart=cure, if_failing=cure)
             if run.state != "merged":
                 return run
-            return self._ledger.save(run, kept=put_away(self._parts, run, keep_branch=True))
+            return self._ledger.save(run, kept=clean_up(self._parts, run, keep_branch=True))
 
     def discard(self, id: str) -> Run:
         """Remove a run's worktree and branch. `kept` names the ref that still holds its work."""
         self._require_owner("discard a run")
         with self._ledger.claim(id) as run:
             self._require_open(run, "discard")
-            kept = put_away(self._parts, run, keep_branch=False)
+            kept = clean_up(self._parts, run, keep_branch=False)
             self._parts.audit.record("run discarded", run.id)
             return self._ledger.save(run, state="discarded", kept=kept)
 
     def prune(self, older_than: float, dry_run: bool = False) -> builtins.list[str]:
         """Forget the merged and discarded runs and goals that are this many seconds old. Kept work stays."""
         self._parts.actor.require_person("prune runs")
-        goals = Ledger(self._parts.workspace, Goal)
+        goals = RunStore(self._parts.workspace, Goal)
         return goals.prune(older_than, dry_run) + self._ledger.prune(older_than, dry_run)
 
 

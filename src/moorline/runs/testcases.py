@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from moorline.architecture.naming import is_test
 from moorline.code.language import is_code, language_name, load_language
+from moorline.code.naming import is_test
 from moorline.code.nodes import field_text, first_operand, line, operands, raw, text
 from moorline.code.parsing import syntax_tree
 from moorline.code.tokens import Part, Scan, scan

@@ -5,27 +5,27 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from moorline.base.actors import AGENT_MARKERS
-from moorline.base.changes import Change
 from moorline.base.errors import Refused
 from moorline.base.findings import Finding
 from moorline.base.git import Git
-from moorline.base.globs import glob_regex, matches
+from moorline.base.patterns import glob_regex, matches
 from moorline.base.redaction import redact
-from moorline.base.workspace import CONFIG_FILE, MEMORY_FOLDER, TEAM_FOLDER
 from moorline.code.sources import Commit
-from moorline.memory.layout import has_conflict
-from moorline.memory.record import handle_of
-from moorline.memory.shelves import is_memory_path
+from moorline.core.actors import AGENT_MARKERS
+from moorline.core.changes import Change
+from moorline.core.workspace import CONFIG_FILE, MEMORY_FOLDER, TEAM_FOLDER
+from moorline.memory.backends import is_memory_path
+from moorline.memory.file_format import has_conflict
+from moorline.memory.model import short_id
 from moorline.memory.verdicts import STALE
 from moorline.rules.defaults import POLICY
 from moorline.runs import drafts
 from moorline.runs.check_settings import edited_settings
 from moorline.runs.parts import Opener, Parts
-from moorline.runs.process import Watch, execute
+from moorline.runs.process import Reporter, execute
 from moorline.runs.quiet_git import QuietGit
-from moorline.runs.records import Check, Run
-from moorline.runs.terms import Terms
+from moorline.runs.records import CheckResult, Run
+from moorline.runs.settings import RunSettings
 from moorline.runs.weakening import weakened_tests
 from moorline.runs.worktrees import Worktree
 
@@ -33,25 +33,25 @@ SETUP, NO_COMMANDS = "setup", "check commands"
 UNVERIFIABLE = (
     f"With no check command, no run is verified. Set run.checks in {CONFIG_FILE}, commit it and start again."
 )
-_MOST_LISTED = 20
+_MAX_LISTED = 20
 _POLICY_RULES = (POLICY, "policy-changed")
 
 
-class Standard(NamedTuple):
+class Requirements(NamedTuple):
     """What a change is held to."""
 
-    terms: Terms
+    terms: RunSettings
     agent: str
     allow: Sequence[str]
     allow_test_changes: bool
     allow_policy_changes: bool
 
 
-def standard_for(terms: Terms, runs: Sequence[Run]) -> Standard:
+def standard_for(terms: RunSettings, runs: Sequence[Run]) -> Requirements:
     """For the work of one run, or of all the runs of a goal together."""
     # Each run's own exceptions were applied to it; here they would cut into another's scope.
     joined = [pattern for run in runs for pattern in run.allow if len(runs) == 1 or pattern[0] != "!"]
-    return Standard(
+    return Requirements(
         terms._replace(max_changed_lines=terms.max_changed_lines * len(runs)),
         runs[0].agent,
         joined if all(run.allow for run in runs) else (),
@@ -67,23 +67,23 @@ def environment(agent: str, folder: Path) -> dict[str, str]:
     return inherited | {"MOORLINE_AGENT": agent, "PWD": str(folder)}
 
 
-def set_up(folder: Path, standard: Standard, watch: Watch) -> Check | None:
+def set_up(folder: Path, standard: Requirements, watch: Reporter) -> CheckResult | None:
     """Run the setup commands. Returns the failure, if any."""
     for command in standard.terms.setup:
         watch.say("stage", f"Setting up: {command}")
         if evidence := _failure_of(command, folder, standard, watch):
-            return Check(SETUP, False, f"`{redact(command)}` failed. {evidence}")
+            return CheckResult(SETUP, False, f"`{redact(command)}` failed. {evidence}")
     return None
 
 
-def _failure_of(command: str, folder: Path, standard: Standard, watch: Watch) -> str:
+def _failure_of(command: str, folder: Path, standard: Requirements, watch: Reporter) -> str:
     ended = execute(command, folder, environment(standard.agent, folder), standard.terms.check_timeout, watch)
     return ended.problem and ended.evidence
 
 
 def verify(
-    checkout: Worktree, base: str, commit: str, standard: Standard, opener: Opener, watch: Watch
-) -> list[Check]:
+    checkout: Worktree, base: str, commit: str, standard: Requirements, opener: Opener, watch: Reporter
+) -> list[CheckResult]:
     """`checkout` holds `commit`, or that with its drafts confirmed."""
     # These come first: the commands run the agent's code, which could change the checkout.
     with opener(checkout.path, agent=standard.agent) as project:
@@ -94,9 +94,9 @@ def verify(
     )
 
 
-def run_commands(checkout: Worktree, standard: Standard, watch: Watch) -> list[Check]:
+def run_commands(checkout: Worktree, standard: Requirements, watch: Reporter) -> list[CheckResult]:
     if not standard.terms.checks:
-        return [_told(Check(NO_COMMANDS, False, UNVERIFIABLE), watch)]
+        return [_told(CheckResult(NO_COMMANDS, False, UNVERIFIABLE), watch)]
     checkout.include()
     if failure := set_up(checkout.path, standard, watch):
         return [_told(failure, watch)]
@@ -104,24 +104,24 @@ def run_commands(checkout: Worktree, standard: Standard, watch: Watch) -> list[C
     for command in standard.terms.checks:
         watch.say("stage", f"Checking: {command}")
         evidence = _failure_of(command, checkout.path, standard, watch)
-        checks.append(_told(Check(command, not evidence, evidence), watch))
+        checks.append(_told(CheckResult(command, not evidence, evidence), watch))
     return checks
 
 
-def _told(check: Check, watch: Watch) -> Check:
+def _told(check: CheckResult, watch: Reporter) -> CheckResult:
     check = check._replace(name=redact(check.name), detail=redact(check.detail))
     watch.say("check", check.headline)
     return check
 
 
-def size_of(parts: Parts, base: str, commit: str, standard: Standard) -> Check:
+def size_of(parts: Parts, base: str, commit: str, standard: Requirements) -> CheckResult:
     return _Inspection(parts, base, commit, standard).size()
 
 
 class _Inspection:
     """The checks that need no command."""
 
-    def __init__(self, project: Parts, base: str, commit: str, standard: Standard) -> None:
+    def __init__(self, project: Parts, base: str, commit: str, standard: Requirements) -> None:
         self._project = project
         self._base = base
         self._commit = commit
@@ -132,7 +132,7 @@ class _Inspection:
         self._memories = [path for path in changed if is_memory_path(path)]
         self.work = [path for path in changed if not is_memory_path(path)]
 
-    def checks(self) -> Iterable[Check]:
+    def checks(self) -> Iterable[CheckResult]:
         standard = self._standard
         yield self.size()
         yield self._scope()
@@ -144,11 +144,11 @@ class _Inspection:
             )
             yield from self._gate()
         except Refused as refusal:
-            yield Check("moorline check", False, str(refusal))
+            yield CheckResult("moorline check", False, str(refusal))
 
-    def size(self) -> Check:
+    def size(self) -> CheckResult:
         if not self.work:
-            return Check("diff", False, "Nothing was changed, memories aside.")
+            return CheckResult("diff", False, "Nothing was changed, memories aside.")
         if marked := [
             path for path in self.work if _conflicted(self._after, path) > _conflicted(self._before, path)
         ]:
@@ -165,10 +165,12 @@ class _Inspection:
                 counted += abs(_lines(self._after.read(new)) - _lines(self._before.read(old)))
         limit = self._standard.terms.max_changed_lines
         if counted > limit:
-            return Check("diff", False, f"{counted} lines changed, and run.max_changed_lines is {limit}.")
-        return Check("diff", True, f"Files changed: {len(work)}. Lines: {counted}.")
+            return CheckResult(
+                "diff", False, f"{counted} lines changed, and run.max_changed_lines is {limit}."
+            )
+        return CheckResult("diff", True, f"Files changed: {len(work)}. Lines: {counted}.")
 
-    def _scope(self) -> Check:
+    def _scope(self) -> CheckResult:
         allow = self._standard.allow
         inside = glob_regex(allow)
         outside = [path for path in self.work if allow and not matches(inside, path)]
@@ -193,7 +195,7 @@ class _Inspection:
         known = {(finding.rule, finding.path, finding.message) for finding in before}
         return [f for f in after if f.severity == "error" and (f.rule, f.path, f.message) not in known]
 
-    def _gate(self) -> Iterable[Check]:
+    def _gate(self) -> Iterable[CheckResult]:
         report = self._project.gate.check(base=self._base, by_agent=True)
         errors = [finding for finding in report.findings if finding.severity == "error"]
         errors += self._new_breaches() if len(errors) < len(report.findings) else []
@@ -205,7 +207,7 @@ class _Inspection:
         stale = [memory for memory in report.memories if memory.verdict == STALE]
         cure = "Read it with `get`, then `verify` it, with new text if needed, or `forget` it."
         yield _listed(
-            "memories", [f"{handle_of(memory.id)} is stale: {memory.reason}. {cure}" for memory in stale]
+            "memories", [f"{short_id(memory.id)} is stale: {memory.reason}. {cure}" for memory in stale]
         )
 
 
@@ -223,17 +225,17 @@ def _place(finding: Finding) -> str:
     return f"{finding.path}:{finding.line}: " if finding.line else f"{finding.path}: "
 
 
-def _judged(name: str, findings: Sequence[Finding], allowed: bool, flag: str) -> Check:
+def _judged(name: str, findings: Sequence[Finding], allowed: bool, flag: str) -> CheckResult:
     check = _listed(name, [_place(finding) + finding.message for finding in findings])
     if check.ok:
         return check
     if allowed:
-        return Check(name, True, f"A person allowed this: {check.detail}")
+        return CheckResult(name, True, f"A person allowed this: {check.detail}")
     return check._replace(detail=f"{check.detail}\nUndo this. Only a person can allow it, with {flag}.")
 
 
-def _listed(name: str, problems: Sequence[str]) -> Check:
+def _listed(name: str, problems: Sequence[str]) -> CheckResult:
     distinct = list(dict.fromkeys(problems))
-    more = [f"and {len(distinct) - _MOST_LISTED} more"] if len(distinct) > _MOST_LISTED else []
-    lines = "\n".join([*distinct[:_MOST_LISTED], *more])
-    return Check(name, not distinct, os.fsencode(lines).decode(errors="replace"))
+    more = [f"and {len(distinct) - _MAX_LISTED} more"] if len(distinct) > _MAX_LISTED else []
+    lines = "\n".join([*distinct[:_MAX_LISTED], *more])
+    return CheckResult(name, not distinct, os.fsencode(lines).decode(errors="replace"))

@@ -4,17 +4,17 @@ import threading
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
 from moorline.base.errors import Refused
-from moorline.runs.desk import put_away
 from moorline.runs.driver import Driver, to_verdict
-from moorline.runs.ledger import Ledger
 from moorline.runs.merging import Combined, Conflict, combine
+from moorline.runs.operations import clean_up
 from moorline.runs.parts import Opener, Parts
 from moorline.runs.plans import next_wave
-from moorline.runs.process import Watch
+from moorline.runs.process import Reporter
 from moorline.runs.quiet_git import QuietGit
-from moorline.runs.records import Check, Event, Goal, Run, Task, reason_from
+from moorline.runs.records import CheckResult, Goal, Run, RunEvent, Task, reason_from
 from moorline.runs.runs import new_run, reopened
-from moorline.runs.terms import terms_at
+from moorline.runs.settings import terms_at
+from moorline.runs.store import RunStore
 from moorline.runs.verification import size_of, standard_for
 
 _INTEGRATION = "integration"
@@ -24,7 +24,7 @@ def run_id(goal: Goal, task: Task) -> str:
     return f"{goal.id}-{task.id}"
 
 
-def with_task_states(goal: Goal, runs: Ledger[Run]) -> Goal:
+def with_task_states(goal: Goal, runs: RunStore[Run]) -> Goal:
     """A task's state is that of its run, so the two cannot disagree after a crash."""
     tasks = {}
     for task in goal.tasks:
@@ -44,14 +44,14 @@ def with_task_states(goal: Goal, runs: Ledger[Run]) -> Goal:
 class Waves:
     """The caller holds the goal's claim."""
 
-    def __init__(self, parts: Parts, opener: Opener, goal: Goal, watch: Watch) -> None:
+    def __init__(self, parts: Parts, opener: Opener, goal: Goal, watch: Reporter) -> None:
         self._parts = parts
         self._opener = opener
         self._goal = goal
         self._halt = threading.Event()
-        self._watch = Watch(watch.say, lambda: self._halt.is_set() or watch.stopped())
-        self._goals = Ledger(parts.workspace, Goal)
-        self._runs = Ledger(parts.workspace, Run)
+        self._watch = Reporter(watch.say, lambda: self._halt.is_set() or watch.stopped())
+        self._goals = RunStore(parts.workspace, Goal)
+        self._runs = RunStore(parts.workspace, Run)
         self._git = QuietGit(parts.workspace.root)
 
     def drive(self) -> Goal:
@@ -106,12 +106,12 @@ class Waves:
         """In a thread of its own, and so with a project of its own."""
         self._watch.go_on()
 
-        def report(event: Event) -> None:
+        def report(event: RunEvent) -> None:
             if event.kind in ("stage", "verdict") or event.text.startswith("FAILED"):
                 self._watch.say(event.kind, f"{task.id}: {event.text}")
 
         with self._opener(self._parts.workspace.root, agent=self._parts.actor.agent) as parts:
-            runs, id = Ledger(parts.workspace, Run), run_id(goal, task)
+            runs, id = RunStore(parts.workspace, Run), run_id(goal, task)
             if not task.run:
                 runs.save(task_run(parts, goal, task)._replace(base=goal.commit, commit=goal.commit))
             with runs.claim(id) as run:
@@ -120,7 +120,7 @@ class Waves:
                 if task.run:
                     run = reopened(parts, run, goal.commit)
                 own = runs.watch(id, report)
-                watch = Watch(own.say, lambda: own.stopped() or self._watch.stopped())
+                watch = Reporter(own.say, lambda: own.stopped() or self._watch.stopped())
                 return Driver(parts, self._opener, watch).drive(runs.queue(run, cluster=goal.cluster))
 
     def _integrate(self, id: str) -> None:
@@ -152,16 +152,16 @@ class Waves:
         try:
             return combine(self._parts, self._opener, run, self._goal.commit, standard, watch, confirm=False)
         except Conflict as conflict:
-            return Combined("", [Check(_INTEGRATION, False, str(conflict))])
+            return Combined("", [CheckResult(_INTEGRATION, False, str(conflict))])
 
-    def _of_whole_goal(self, result: Combined, run: Run) -> list[Check]:
+    def _of_whole_goal(self, result: Combined, run: Run) -> list[CheckResult]:
         """The commands ran on all the work so far, but the other checks spoke of the last task alone."""
         goal = self._goal
         standard = standard_for(terms_at(self._parts, goal.base), [run] * len(goal.tasks))
         size = size_of(self._parts, goal.base, result.commit, standard)
         earlier = {check.name: check.detail for check in goal.checks}
 
-        def detail(check: Check) -> str:
+        def detail(check: CheckResult) -> str:
             if check.name == size.name:
                 return size.detail
             return "\n".join(filter(None, [earlier.get(check.name), check.detail]))
@@ -170,7 +170,7 @@ class Waves:
 
     def _tidy(self, id: str) -> None:
         with self._runs.claim(id) as run:
-            self._runs.save(run, kept=put_away(self._parts, run, keep_branch=False))
+            self._runs.save(run, kept=clean_up(self._parts, run, keep_branch=False))
 
     def _move_branch(self) -> None:
         goal = self._goal

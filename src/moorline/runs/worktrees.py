@@ -15,7 +15,7 @@ from moorline.base.files import digest, read_bytes, write_atomically
 from moorline.base.git import Git
 from moorline.base.redaction import find_secrets
 from moorline.base.refs import first_line
-from moorline.base.workspace import RUN_MARKER, Workspace
+from moorline.core.workspace import RUN_MARKER, Workspace
 from moorline.runs.quiet_git import QuietGit
 
 INCLUDE_FILE = ".worktreeinclude"

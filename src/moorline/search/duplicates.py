@@ -7,7 +7,7 @@ from moorline.search.keywords import Keywords, running_terms
 from moorline.search.words import terms
 
 # A thousand copies of one note would otherwise make half a million pairs.
-MOST_PARTNERS = 5
+MAX_PARTNERS = 5
 _SIMILAR = 0.5
 _PROBES = 12
 _COMPARED_CHARS = 20_000
@@ -37,11 +37,11 @@ def near_pairs(
         for term in sorted(own, key=lambda term: (frequency[term], term))[: may_differ + 1]:
             shared.update(holders[term])
             holders[term].append(key)
-        others = [other for other, _ in shared.most_common(4 * MOST_PARTNERS)]
+        others = [other for other, _ in shared.most_common(4 * MAX_PARTNERS)]
         if involving is not None and key not in involving:
             others = [other for other in others if other in involving]
         scored = sorted(((_dice(own, sets[other]), other) for other in others), reverse=True)
-        pairs += [(other, key, alike) for alike, other in scored[:MOST_PARTNERS] if alike >= threshold]
+        pairs += [(other, key, alike) for alike, other in scored[:MAX_PARTNERS] if alike >= threshold]
     return pairs
 
 

@@ -17,8 +17,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 import tokenizers
 
-_MOST_TOKENS = 256
-_MOST_CHARS = 8 * _MOST_TOKENS
+_MAX_TOKENS = 256
+_MAX_CHARS = 8 * _MAX_TOKENS
 
 
 class Encoder:
@@ -42,7 +42,7 @@ class Encoder:
 
     def tokens(self, text: str) -> tuple[list[str], Floats]:
         """The text's word pieces, and the vector of each in its context."""
-        text = text[:_MOST_CHARS].encode(errors="replace").decode()
+        text = text[:_MAX_CHARS].encode(errors="replace").decode()
         try:
             tokenizer = self._tokenizer if self._used or not text.isascii() else self._tokenizer_for(text)
         except Exception as error:  # tokenizers raises plain Exception.
@@ -75,7 +75,7 @@ def _damaged(file: Path) -> Broken:
 
 def _compile(tokenizer: Any) -> Any:
     tokenizer.padding = None
-    tokenizer.truncation = tokenizers.Truncation(max_length=_MOST_TOKENS)
+    tokenizer.truncation = tokenizers.Truncation(max_length=_MAX_TOKENS)
     return tokenizer.compile()
 
 

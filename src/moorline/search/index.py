@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterable
 from itertools import islice
 
-from moorline.base.database import Database
 from moorline.base.progress import Progress
 from moorline.search import duplicates
 from moorline.search.chunks import chunks, titled
@@ -12,6 +11,7 @@ from moorline.search.model import Model
 from moorline.search.query import read_query
 from moorline.search.ranking import Hit, rank
 from moorline.search.vectors import Vectors
+from moorline.storage.database import Database
 
 __all__ = ["Hit", "SearchIndex"]
 
@@ -99,7 +99,7 @@ class SearchIndex:
     def near_pairs(self, threshold: float) -> list[tuple[int, int, float]]:
         """Pairs of texts at least this alike, closest first: by vectors where both have sound ones, else by words."""
         matrix = self._vectors.matrix()
-        pairs = matrix.near_pairs(threshold, duplicates.MOST_PARTNERS) if matrix else []
+        pairs = matrix.near_pairs(threshold, duplicates.MAX_PARTNERS) if matrix else []
         by_words = None
         if matrix:
             by_words = {

@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Collection, Iterable, Sequence
 
-from moorline.base.database import Database
 from moorline.search.words import words
+from moorline.storage.database import Database
 
 _SCHEMA = """
 CREATE TABLE {0}_terms (key INTEGER PRIMARY KEY, length INTEGER NOT NULL, terms TEXT NOT NULL);
@@ -17,7 +17,7 @@ INSERT INTO {0}_totals VALUES (0, 0)
 """
 # Past this many characters a text's terms are stored once each, so scoring it takes bounded time.
 _RUNNING_CHARS = 200_000
-_MOST_LATE_TERMS = 100_000
+_MAX_LATE_TERMS = 100_000
 # Counting a common term walks all its documents, and a few more or fewer do not change its weight.
 _COMMON = 200
 _RECOUNT_AFTER = 0.02
@@ -38,7 +38,7 @@ class Keywords:
             # From a little earlier, for the word that the cut went through.
             rest = dict.fromkeys(word[0] for word in re.finditer(r"\S+", text[_RUNNING_CHARS - 200 :]))
             late += [term for kind in words(" ".join(rest)) for term in kind]
-        late = list(dict.fromkeys(late))[:_MOST_LATE_TERMS]
+        late = list(dict.fromkeys(late))[:_MAX_LATE_TERMS]
         # Two spaces between terms, so that counting " term " sees neighbours; a bar ends the running text.
         stored = f" {'  '.join([*terms, '|', *late])} "
         self.remove(key)

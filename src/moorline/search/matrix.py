@@ -8,7 +8,7 @@ from moorline.search.numeric import Floats, np
 # Rows widened to floats at a time: few enough to stay in the processor's cache.
 _BLOCK = 256
 _SCALE_BYTES = 4
-_MOST_COMPARED_IN_FULL = 12_000
+_MAX_COMPARED_IN_FULL = 12_000
 _ROWS_TO_A_CENTRE, _CENTRES_TO_A_ROW = 400, 4
 
 
@@ -94,7 +94,7 @@ class Matrix:
 
 def _neighbourhoods(vectors: Floats) -> list[np.ndarray]:
     """Groups of rows within which to compare. Comparing all with all would grow with the square."""
-    if len(vectors) <= _MOST_COMPARED_IN_FULL:
+    if len(vectors) <= _MAX_COMPARED_IN_FULL:
         return [np.arange(len(vectors))]
     centres = vectors[::_ROWS_TO_A_CENTRE]
     nearest = np.argpartition(-(vectors @ centres.T), _CENTRES_TO_A_ROW)[:, :_CENTRES_TO_A_ROW]

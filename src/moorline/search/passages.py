@@ -5,13 +5,13 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from moorline.base.database import Database
 from moorline.search.index import SearchIndex
 from moorline.search.model import Model
 from moorline.search.ranking import Hit
+from moorline.storage.database import Database
 
 # About a second of embedding. Of more passages, only the best by keywords get vectors.
-_MOST_EMBEDDED = 120
+_MAX_EMBEDDED = 120
 
 
 def rank_passages(
@@ -23,7 +23,7 @@ def rank_passages(
         with db.transaction():
             for place, passage in enumerate(passages):
                 index.put(place, "", passage)
-        chosen = [hit.key for hit in index.search(query, keyword=True, limit=max(limit, _MOST_EMBEDDED))]
-        among = list(dict.fromkeys([*chosen, *range(len(passages))]))[: max(limit, _MOST_EMBEDDED)]
+        chosen = [hit.key for hit in index.search(query, keyword=True, limit=max(limit, _MAX_EMBEDDED))]
+        among = list(dict.fromkeys([*chosen, *range(len(passages))]))[: max(limit, _MAX_EMBEDDED)]
         index.embed_backlog(among=among)
         return index.search(query, among=among, limit=limit)

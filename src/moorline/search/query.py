@@ -8,7 +8,7 @@ from moorline.search.words import words
 
 # Of a long prompt, the request is at one end or the other; the middle is what was pasted.
 _END_CHARS = 500
-_MOST_TERMS = 24
+_MAX_TERMS = 24
 
 
 class Query(NamedTuple):
@@ -33,7 +33,7 @@ def read_query(text: str, keywords: Keywords) -> Query:
     # A joined identifier is a bonus where it occurs, and no loss where only its parts do.
     frequencies.update({term: n for term, n in keywords.frequencies(found.wholes).items() if n})
     weights = {term: _rarity(frequency, count) for term, frequency in frequencies.items()}
-    wanted = sorted(frequencies, key=lambda term: frequencies[term] or count + 1)[:_MOST_TERMS]
+    wanted = sorted(frequencies, key=lambda term: frequencies[term] or count + 1)[:_MAX_TERMS]
     sought = {term: frequencies[term] for term in wanted}
     return Query(text, weights, sought, count, mean_length, is_vague=not found.terms)
 

@@ -11,7 +11,7 @@ _K1, _B = 1.2, 0.75
 _PREFIX = 5
 # Terms count as together within this many characters of stored terms: a sentence or two.
 _WINDOW = 200
-_MOST_PLACES = 40
+_MAX_PLACES = 40
 # Share of the keyword score that is for having the query's terms together; the rest is BM25. A vector
 # already favours a text that is about little else, which without one is left to BM25.
 _TOGETHER, _TOGETHER_WITHOUT_VECTOR = 0.77, 0.4
@@ -122,7 +122,7 @@ def _best_window(held: list[tuple[str, float]], stored: str) -> float:
     edges = []
     for exact, weight in held:
         place, covered = stored.find(exact), -_WINDOW - 1
-        for _ in range(_MOST_PLACES):
+        for _ in range(_MAX_PLACES):
             edges += [(max(place - _WINDOW, covered), weight), (place, -weight)]
             covered, place = place, stored.find(exact, place + 1)
             if place < 0:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from moorline.base.database import Database
 from moorline.base.files import digest
 from moorline.base.progress import Progress
 from moorline.search.model import Model
+from moorline.storage.database import Database
 
 if TYPE_CHECKING:
     from moorline.search.matrix import Matrix

@@ -5,9 +5,9 @@ from typing import Any
 
 from moorline.base.errors import Broken, Refused, one_of
 from moorline.base.files import read_text, write_atomically
-from moorline.base.keys import SETTINGS_VERSION, key_for
 from moorline.base.redaction import redact_all
-from moorline.base.settings import Setting, parse_settings
+from moorline.core.settings import Setting, parse_settings
+from moorline.core.settings_schema import SETTINGS_VERSION, key_for
 from moorline.upkeep.parts import Parts
 
 SCOPES = ("project", "user")

@@ -12,9 +12,9 @@ from moorline.base.errors import Refused, explain
 from moorline.base.files import is_leftover, read_text
 from moorline.base.findings import Finding
 from moorline.base.programs import on_path
-from moorline.base.recovery import is_damaged
-from moorline.base.workspace import TEAM_FOLDER
 from moorline.code.sources import WorkingTree
+from moorline.core.workspace import TEAM_FOLDER
+from moorline.storage.recovery import is_damaged
 from moorline.upkeep.parts import Parts
 from moorline.upkeep.salvage import salvage
 
@@ -25,7 +25,7 @@ _FIX = "Run `moorline doctor --fix`."
 _Notes = Iterable[tuple[str, str]]
 
 
-class Result(NamedTuple):
+class DoctorCheck(NamedTuple):
     name: str
     status: str
     detail: str
@@ -33,7 +33,7 @@ class Result(NamedTuple):
 
 class Diagnosis(NamedTuple):
     ok: bool
-    checks: list[Result]
+    checks: list[DoctorCheck]
 
 
 class Doctor:
@@ -59,11 +59,11 @@ class Doctor:
         results = []
         for name, check in checks.items():
             try:
-                results += [Result(name, *note) for note in check()]
+                results += [DoctorCheck(name, *note) for note in check()]
             except Exception as error:
                 if not (message := explain(error)):
                     raise
-                results.append(Result(name, ERROR, message))
+                results.append(DoctorCheck(name, ERROR, message))
         return Diagnosis(all(result.status != ERROR for result in results), results)
 
     def _git(self) -> _Notes:

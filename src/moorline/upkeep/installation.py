@@ -23,7 +23,7 @@ from moorline.base.redaction import redact
 
 _ASK_SECONDS = 15
 _INSTALL_SECONDS = 1200
-_MOST_PAGE_BYTES = 5_000_000
+_MAX_PAGE_BYTES = 5_000_000
 _EXTRAS = {"cluster": "distributed", "window": "webview"}
 _SELF_TEST = """
 import importlib.metadata, pathlib, moorline, moorline.cli.main, moorline.hooks.main, moorline.mcp.server
@@ -83,7 +83,7 @@ def _index_versions(url: str) -> list[tuple[str, str]]:
             pair = unquote(login if ":" in login else f"{login}:")
             request.add_unredirected_header("Authorization", f"Basic {b64encode(pair.encode()).decode()}")
         with urlopen(request, timeout=_ASK_SECONDS) as response:
-            page = response.read(_MOST_PAGE_BYTES).decode(errors="replace")
+            page = response.read(_MAX_PAGE_BYTES).decode(errors="replace")
     except (OSError, ValueError, HTTPException) as error:
         raise Refused(redact(f"Cannot read the index {url}: {error}. Check update.index.")) from None
     links = (link for link in re.findall(r"(?is)<a\b.*?</a>", page) if "data-yanked" not in link)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Protocol
 if TYPE_CHECKING:
     from moorline.agents.wiring import Wiring
     from moorline.architecture.architecture import Architecture
-    from moorline.base.actors import Actor
-    from moorline.base.audit import Audit
-    from moorline.base.plugins import Plugins
-    from moorline.base.settings import Settings
-    from moorline.base.workspace import Workspace
+    from moorline.core.actors import Actor
+    from moorline.core.audit import Audit
+    from moorline.core.plugins import Plugins
+    from moorline.core.settings import Settings
+    from moorline.core.workspace import Workspace
     from moorline.journal.episodes import Episodes
     from moorline.journal.failures import Failures
     from moorline.journal.locks import Locks

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from moorline.base.errors import Broken, NotFound, Refused
 from moorline.base.files import digest, read_text, write_atomically
-from moorline.base.workspace import Workspace
+from moorline.core.workspace import Workspace
 from moorline.upkeep.parts import Parts
 
 VERSION = 1
 
 
-class Listed(NamedTuple):
+class ListedProject(NamedTuple):
     id: str
     name: str
     path: str
@@ -27,10 +27,10 @@ class Projects:
         self._parts = parts
         self._file = parts.workspace.home / "projects.json"
 
-    def list(self) -> builtins.list[Listed]:
+    def list(self) -> builtins.list[ListedProject]:
         return sorted(map(_listed, self._paths()), key=lambda entry: (entry.name.casefold(), entry.path))
 
-    def add(self, folder: str | Path | None = None) -> Listed:
+    def add(self, folder: str | Path | None = None) -> ListedProject:
         """List the project that holds `folder`, by default this one. Nothing in it is changed."""
         root = self._parts.workspace.root
         if folder is not None:
@@ -43,7 +43,7 @@ class Projects:
                 paths.append(str(root))
         return _listed(str(root))
 
-    def remove(self, which: str) -> Listed:
+    def remove(self, which: str) -> ListedProject:
         """Take a project off the list, by its id, name or folder. Its files and memory stay."""
         self._parts.actor.require_person("remove a project")
         folder = str(Path(which).expanduser().resolve()) if which.isprintable() and which else ""
@@ -81,5 +81,5 @@ class Projects:
             raise Broken(f"{self._file} is not a list of projects. Mend it, or delete it.") from None
 
 
-def _listed(path: str) -> Listed:
-    return Listed(digest(path, 8), Path(path).name or path, path, Path(path).is_dir())
+def _listed(path: str) -> ListedProject:
+    return ListedProject(digest(path, 8), Path(path).name or path, path, Path(path).is_dir())

@@ -17,14 +17,14 @@ DEFAULT_AGE = "30d"
 Pruner = Callable[[float, bool], int]
 
 
-class Store(NamedTuple):
+class RetainedStore(NamedTuple):
     name: str
     rows: int
     older: int
 
 
 class Kept(NamedTuple):
-    stores: list[Store]
+    stores: list[RetainedStore]
     older_than: str
     state_bytes: int
     cache_bytes: int
@@ -51,10 +51,12 @@ class Retention:
             "finished runs": self._prune_runs,
             "audit entries": parts.audit.prune,
         }
-        stores = [Store(name, prune(0, True), prune(age, not force)) for name, prune in pruners.items()]
+        stores = [
+            RetainedStore(name, prune(0, True), prune(age, not force)) for name, prune in pruners.items()
+        ]
         # Working memory has lifetimes of its own, which use extends.
         working = parts.memory.catalog.counts()[WORKING]
-        stores.append(Store("working memories", working, len(expire(parts.memory, not force))))
+        stores.append(RetainedStore("working memories", working, len(expire(parts.memory, not force))))
         if force:
             parts.audit.record("prune", older_than, f"{sum(store.older for store in stores)} deleted")
             parts.workspace.state.execute("VACUUM")

@@ -4,7 +4,7 @@ import re
 
 from moorline.base.errors import Refused
 from moorline.base.files import write_atomically
-from moorline.base.plugins import PLUGIN_FOLDER
+from moorline.core.plugins import PLUGIN_FOLDER
 from moorline.upkeep.parts import Parts
 
 _TEMPLATE = '''\

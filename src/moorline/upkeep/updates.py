@@ -10,10 +10,10 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from moorline.base import clock
-from moorline.base.actors import agent_name
 from moorline.base.errors import Broken, NotAllowed, NotFound, Refused, one_of
 from moorline.base.files import digest, read_text, write_atomically
 from moorline.base.redaction import redact
+from moorline.core.actors import agent_name
 from moorline.upkeep import installation
 from moorline.upkeep.installation import Release
 from moorline.upkeep.parts import Parts

@@ -14,16 +14,16 @@ from moorline.base.errors import Refused
 from moorline.project import Project, open_project
 
 Handler = Callable[..., Any]
-MOST_BODY_BYTES = 1_000_000
-_MOST_IDLE = 4
+MAX_BODY_BYTES = 1_000_000
+_MAX_IDLE = 4
 
 
 async def values_of(request: Request) -> dict[str, Any]:
     """Those of the query, of a JSON body and of the path."""
     body = b""
     async for chunk in request.stream():
-        if len(body := body + chunk) > MOST_BODY_BYTES:
-            raise Refused(f"A request takes at most {MOST_BODY_BYTES:,} bytes. Send less.")
+        if len(body := body + chunk) > MAX_BODY_BYTES:
+            raise Refused(f"A request takes at most {MAX_BODY_BYTES:,} bytes. Send less.")
     try:
         return {**request.query_params, **json.loads(body or b"{}"), **request.path_params}
     except (ValueError, TypeError, RecursionError):
@@ -69,7 +69,7 @@ class Pool:
         try:
             yield project
         finally:
-            if len(idle) < _MOST_IDLE:
+            if len(idle) < _MAX_IDLE:
                 idle.append(project)
             else:
                 project.close()

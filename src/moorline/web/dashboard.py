@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from moorline.base import clock
-from moorline.base.audit import Entry
 from moorline.base.errors import Broken, Refused
 from moorline.base.files import write_atomically
 from moorline.base.redaction import redact
+from moorline.core.audit import AuditEntry
 from moorline.memory.kinds import DEPRECATED, PROJECT, STANDING, TIERS, WORKING
-from moorline.memory.record import handle_of
+from moorline.memory.model import short_id
 from moorline.memory.verdicts import STALE
 from moorline.project import Project
 from moorline.web.drawings import architecture_of
@@ -135,10 +135,10 @@ def _architecture(project: Project) -> object:
         return str(broken)
 
 
-def _discreet(entry: Entry, public: set[str], personal: set[str]) -> Entry:
+def _discreet(entry: AuditEntry, public: set[str], personal: set[str]) -> AuditEntry:
     """An id spells out a title. One that names nothing now may have been a personal memory's."""
     words = {entry.subject, *re.split(r"[\s,]+", entry.detail)}
-    if any(word in personal or word.endswith(f"-{handle_of(word)}") for word in words - public):
+    if any(word in personal or word.endswith(f"-{short_id(word)}") for word in words - public):
         return entry._replace(subject="(not shown)", detail="")
     return entry
 

@@ -6,15 +6,15 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from moorline.architecture.baseline import Key
-from moorline.architecture.checking import Report, read_standard
+from moorline.architecture.checking import ArchitectureReport, read_standard
 from moorline.architecture.exceptions import Exemption
 from moorline.architecture.mapping import Link, components
 from moorline.code.sources import WorkingTree
-from moorline.memory.record import Anchor
+from moorline.memory.model import Anchor
 from moorline.memory.verdicts import STALE, SUSPECT, VERDICTS
 from moorline.project import Project
 
-MOST_NODES = 24
+MAX_NODES = 24
 VIOLATION, BASELINED, ALLOWED = "violation", "baselined", "import"
 
 Citation = tuple[int, str, str]  # A memory's key, and the path and the name of one of its anchors.
@@ -73,9 +73,9 @@ def memory_graph(
     places.sort(
         key=lambda p: (-p.verdicts.get(STALE, 0), -p.verdicts.get(SUSPECT, 0), -len(about[p.label]), p.label)
     )
-    shown = list(enumerate(places[start : start + MOST_NODES]))
+    shown = list(enumerate(places[start : start + MAX_NODES]))
     keys = list(dict.fromkeys(key for _, place in shown for key in sorted(about[place.label])))
-    if len(keys) <= MOST_NODES:
+    if len(keys) <= MAX_NODES:
         groups = {}
         lines = [Line(row, keys.index(key), verdicts[key], 1) for row, p in shown for key in about[p.label]]
     else:
@@ -95,16 +95,16 @@ class Box(NamedTuple):
     note: str
 
 
-class Architecture(NamedTuple):
+class LayerDrawing(NamedTuple):
     boxes: list[Box]  # The policy's layers, or else folders; those that import come above those imported.
     lines: list[Line]
-    report: Report | None  # None where there is no policy.
+    report: ArchitectureReport | None  # None where there is no policy.
     rules: list[str]
     baseline: list[Key]
     exceptions: Sequence[Exemption]
 
 
-def architecture_of(project: Project) -> Architecture:
+def architecture_of(project: Project) -> LayerDrawing:
     standard = read_standard(project.workspace, WorkingTree(project.workspace))
     found = project.architecture.map()
     files = [path for path in found.files if not (standard and standard.policy.ignore.match(path))]
@@ -134,7 +134,7 @@ def architecture_of(project: Project) -> Architecture:
     pulls = {(layer.name, below): 1 for layer in layers for below in layer.may_import or ()}
     pulls |= {(a, b): weight for (a, b, how), weight in weights.items() if how == ALLOWED}
     names = _top_down([*(notes | dict(sizes))], pulls)
-    return Architecture(
+    return LayerDrawing(
         [Box(name, sizes[name], notes.get(name, "")) for name in names],
         [Line(names.index(a), names.index(b), how, weight) for (a, b, how), weight in weights.items()],
         report,

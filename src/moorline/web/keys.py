@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from moorline.base.auth_tokens import is_token, token_in
 from moorline.base.files import digest, read_text, write_atomically
-from moorline.base.tokens import is_token, token_in
 
 CODE_MINUTES = 10
 

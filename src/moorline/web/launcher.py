@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from moorline.base.actors import agent_name
 from moorline.base.errors import Refused
 from moorline.base.files import read_text
-from moorline.base.workspace import TEAM_FOLDER
+from moorline.core.actors import agent_name
+from moorline.core.workspace import TEAM_FOLDER
 from moorline.project import Project
 from moorline.runs.process import OWN_SESSION
 from moorline.web.keys import Bearer, Keys
@@ -26,7 +26,7 @@ RECORD, RUNNING_LOCK = "server-1.json", "running.lock"
 _WAIT_SECONDS = 60
 
 
-class Options(NamedTuple):
+class ServerOptions(NamedTuple):
     port: int | None = None
     address: str = ""  # This machine's on the network; nothing for loopback only.
     certificate: str = ""
@@ -38,7 +38,7 @@ class Running(NamedTuple):
     network_url: str
     pages: bool  # False where an agent started it: it then has no key, and serves only the API.
     version: str
-    options: Options
+    options: ServerOptions
 
 
 class Launcher:
@@ -53,7 +53,7 @@ class Launcher:
         if not self._is_alive() or not (text := read_text(self._folder / RECORD)):
             return None
         record = json.loads(text)
-        return Running(**record | {"options": Options(**record["options"])})
+        return Running(**record | {"options": ServerOptions(**record["options"])})
 
     def start(
         self,
@@ -72,19 +72,19 @@ class Launcher:
         if certificate_key and not certificate:
             raise Refused("The certificate's key needs its certificate. Add --cert.")
         files = (str(path.resolve()) if path else "" for path in (certificate, certificate_key))
-        options = Options(port, (address.strip().lower() or network_address()) if lan else "", *files)
+        options = ServerOptions(port, (address.strip().lower() or network_address()) if lan else "", *files)
         with FileLock(self._folder / "starting.lock"):
             if (running := self.status()) and self._suits(running, options):
                 return running
             self.stop()
             return self._spawn(options)
 
-    def _suits(self, running: Running, options: Options) -> bool:
+    def _suits(self, running: Running, options: ServerOptions) -> bool:
         # One that an agent started has the agent's environment, which a person's runs must not inherit.
         stale = not running.pages or running.version != version("moorline")
-        return options in (Options(), running.options) and not (stale and self._actor.is_person)
+        return options in (ServerOptions(), running.options) and not (stale and self._actor.is_person)
 
-    def _spawn(self, options: Options) -> Running:
+    def _spawn(self, options: ServerOptions) -> Running:
         (self._folder / RECORD).unlink(missing_ok=True)
         self._keys.revoke()
         if self._actor.is_person:

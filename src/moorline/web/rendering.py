@@ -16,14 +16,14 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
 from moorline.base import clock
-from moorline.base.keys import TRUST_LEVELS
+from moorline.core.settings_schema import TRUST_LEVELS
 from moorline.memory import kinds
 from moorline.memory.verdicts import VERDICTS
 from moorline.runs import records
 
 _FOLDER = Path(__file__).parent
-_MOST_MARKDOWN_CHARS = 50_000
-_MOST_DIFF_LINES = 3000
+_MAX_MARKDOWN_CHARS = 50_000
+_MAX_DIFF_LINES = 3000
 _DIFF_MARKS = {"+": "added", "-": "removed", "@": "hunk"}
 
 
@@ -39,7 +39,7 @@ _PLAIN = re.compile(r"(?=[A-Za-z`])(?:[^\x00-\x1f\\`*_\[<&~]|`[\w.:/()-]++`(?!`)
 
 
 def markdown(text: str) -> Markup:
-    if len(text) > _MOST_MARKDOWN_CHARS:
+    if len(text) > _MAX_MARKDOWN_CHARS:
         return Markup("<pre>{}</pre>").format(text)
     if _PLAIN.fullmatch(text):
         return Markup(f"<p>{inline(text)}</p>\n")
@@ -58,13 +58,13 @@ def diff_lines(text: str) -> Iterator[tuple[str, str]]:
     """Each line with its kind. Text that is no diff is all context."""
     lines = text.rstrip("\n").split("\n")
     marks = _DIFF_MARKS if text.startswith(("--- ", "+++ ", "diff ")) else {}
-    for line in lines[:_MOST_DIFF_LINES]:
+    for line in lines[:_MAX_DIFF_LINES]:
         names_a_file = marks and line.startswith(
             ("--- ", "+++ ", "diff ", "index ", "new file", "deleted file")
         )
         yield "file" if names_a_file else marks.get(line[:1], ""), line
-    if len(lines) > _MOST_DIFF_LINES:
-        yield "hunk", f"{len(lines) - _MOST_DIFF_LINES:,} more lines are not shown here."
+    if len(lines) > _MAX_DIFF_LINES:
+        yield "hunk", f"{len(lines) - _MAX_DIFF_LINES:,} more lines are not shown here."
 
 
 def ago(moment: str) -> str:

@@ -14,9 +14,9 @@ from filelock import FileLock
 
 from moorline.base.errors import Refused, explain
 from moorline.base.files import write_atomically
-from moorline.base.plain import plain
+from moorline.base.to_json import plain
 from moorline.web.keys import Keys
-from moorline.web.launcher import RECORD, RUNNING_LOCK, Options, Running
+from moorline.web.launcher import RECORD, RUNNING_LOCK, Running, ServerOptions
 from moorline.web.site import Site
 
 LOOPBACK, USUAL_PORT = "127.0.0.1", 7439
@@ -29,7 +29,7 @@ class _Server(uvicorn.Server):
         return not self.record.exists() or await super().on_tick(counter)
 
 
-def serve(home: Path, pages: bool, options: Options) -> None:
+def serve(home: Path, pages: bool, options: ServerOptions) -> None:
     folder = Keys(home).folder
     listeners = _listen(options)
     port = listeners[0].getsockname()[1]
@@ -60,7 +60,7 @@ def serve(home: Path, pages: bool, options: Options) -> None:
         server.run(listeners)
 
 
-def _listen(options: Options) -> list[socket.socket]:
+def _listen(options: ServerOptions) -> list[socket.socket]:
     """On loopback, and on the one network address if there is one; never on every interface."""
     if options.port is None:
         with suppress(Refused):
@@ -81,6 +81,6 @@ def _listen(options: Options) -> list[socket.socket]:
 if __name__ == "__main__":
     given_home, with_pages, given = json.loads(sys.argv[1])
     try:
-        serve(Path(given_home), with_pages, Options(*given))
+        serve(Path(given_home), with_pages, ServerOptions(*given))
     except (Refused, OSError) as failure:
         sys.exit(explain(failure))

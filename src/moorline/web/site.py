@@ -19,9 +19,9 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from moorline.base.errors import NotAllowed, NotFound, Refused, explain
-from moorline.base.plain import plain
+from moorline.base.to_json import plain
 from moorline.project import open_project
-from moorline.upkeep.projects import Listed
+from moorline.upkeep.projects import ListedProject
 from moorline.web.actions import ACTIONS, Done
 from moorline.web.api import ENDPOINTS
 from moorline.web.calls import Handler, Pool, arguments_for, values_of
@@ -110,7 +110,7 @@ class Site:
         id, agent = request.scope["bearer"]
         return JSONResponse(plain(self._call(handler, id, values, agent=agent)), headers=_HEADERS)
 
-    def _find(self, id: str) -> Listed | None:
+    def _find(self, id: str) -> ListedProject | None:
         return next((entry for entry in self._projects.list() if entry.id == id and entry.present), None)
 
     def _call(

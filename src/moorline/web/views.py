@@ -7,7 +7,7 @@ which the page then asks for.
 from collections.abc import Sequence
 from typing import Any
 
-from moorline.base.workspace import CONFIG_FILE
+from moorline.core.workspace import CONFIG_FILE
 from moorline.memory.results import Listed
 from moorline.memory.verdicts import STALE
 from moorline.project import Project
@@ -133,7 +133,7 @@ def graph_drawing(project: Project, path: str = "", start: int = 0) -> Values:
     cited, verdicts = drawings.cited_code(project, path)
     drawn = drawings.memory_graph(cited, verdicts, path, start)
     shown = [(found, verdicts[key]) for key, found in project.memory.catalog.load(drawn.memories).items()]
-    return {"graph": drawn, "memories": shown, "start": start, "size": drawings.MOST_NODES}
+    return {"graph": drawn, "memories": shown, "start": start, "size": drawings.MAX_NODES}
 
 
 def layers(project: Project) -> Values:

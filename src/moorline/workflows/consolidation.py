@@ -8,14 +8,14 @@ from pydantic_graph import BaseNode, End, GraphRunContext
 
 from moorline.memory.consolidation import Consolidation, expire
 from moorline.memory.kinds import STANDING, WORKING
-from moorline.memory.record import handle_of
-from moorline.workflows.context import Context
+from moorline.memory.model import short_id
+from moorline.workflows.context import WorkflowContext
 from moorline.workflows.graphs import graph_of
 
-_Run = GraphRunContext[None, Context]
+_Run = GraphRunContext[None, WorkflowContext]
 
 
-class Survey(BaseNode[None, Context, None]):
+class Survey(BaseNode[None, WorkflowContext, None]):
     async def run(self, ctx: _Run) -> ProposeMerge | Report:
         memories = ctx.deps.project.memory
         found = memories.consolidate(dry_run=True)
@@ -27,7 +27,7 @@ class Survey(BaseNode[None, Context, None]):
 
 
 @dataclass
-class ProposeMerge(BaseNode[None, Context, None]):
+class ProposeMerge(BaseNode[None, WorkflowContext, None]):
     found: Consolidation
     merged: set[str]
 
@@ -36,7 +36,7 @@ class ProposeMerge(BaseNode[None, Context, None]):
         # The fuller text stays, and takes over the other's anchors and tags.
         other, kept = sorted(map(memories.find, pair.ids), key=lambda memory: len(memory.text))
         if kept.tier != other.tier or kept.tier == WORKING or {kept.type, other.type} & set(STANDING):
-            ctx.deps.note(f"Compare {handle_of(kept.id)} and {handle_of(other.id)}: {pair.reason}")
+            ctx.deps.note(f"Compare {short_id(kept.id)} and {short_id(other.id)}: {pair.reason}")
         elif self.merged.isdisjoint(pair.ids):
             self.merged.update(pair.ids)
             ctx.deps.change(
@@ -48,7 +48,7 @@ class ProposeMerge(BaseNode[None, Context, None]):
                     anchors=other.refs,
                     tags=other.tags,
                     supersedes=other.id,
-                    reason=f"Merges {handle_of(other.id)}: {pair.reason}",
+                    reason=f"Merges {short_id(other.id)}: {pair.reason}",
                     propose=True,
                 ),
             )
@@ -56,7 +56,7 @@ class ProposeMerge(BaseNode[None, Context, None]):
 
 
 @dataclass
-class Report(BaseNode[None, Context, None]):
+class Report(BaseNode[None, WorkflowContext, None]):
     found: Consolidation
 
     async def run(self, ctx: _Run) -> End[None]:

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from moorline.base.actors import Actor
-from moorline.base.audit import Audit
 from moorline.base.errors import Refused
-from moorline.base.plugins import Plugins
-from moorline.base.settings import Settings
-from moorline.base.workspace import Workspace
+from moorline.core.actors import Actor
+from moorline.core.audit import Audit
+from moorline.core.plugins import Plugins
+from moorline.core.settings import Settings
+from moorline.core.workspace import Workspace
 from moorline.memory.memories import Memories
 
 
@@ -26,7 +26,7 @@ class Step(NamedTuple):
     text: str
 
 
-class Context:
+class WorkflowContext:
     def __init__(self, project: Parts, dry_run: bool) -> None:
         self.project = project
         self.dry_run = dry_run

@@ -4,14 +4,14 @@ from typing import Any
 
 from pydantic_graph import BaseNode, Graph, GraphBuilder, StepContext
 
-from moorline.workflows.context import Context
+from moorline.workflows.context import WorkflowContext
 
-Node = type[BaseNode[None, Context, Any]]
+Node = type[BaseNode[None, WorkflowContext, Any]]
 
 
 def graph_of(first: Node, *others: Node) -> Graph:
     """It starts at `first`, which takes no arguments."""
-    builder = GraphBuilder(deps_type=Context, auto_instrument=False)
+    builder = GraphBuilder(deps_type=WorkflowContext, auto_instrument=False)
 
     async def begin(ctx: StepContext) -> Any:
         return first()

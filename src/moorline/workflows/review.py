@@ -7,24 +7,24 @@ from dataclasses import dataclass
 from pydantic_graph import BaseNode, End, GraphRunContext
 
 from moorline.memory.kinds import PRIVATE, PROJECT, STANDING
+from moorline.memory.model import Memory, short_id
 from moorline.memory.proposals import Revision
-from moorline.memory.record import Memory, handle_of
-from moorline.memory.verdicts import MOVED, Judgement
-from moorline.workflows.context import Context
+from moorline.memory.verdicts import MOVED, Verdict
+from moorline.workflows.context import WorkflowContext
 from moorline.workflows.graphs import graph_of
 
-_Run = GraphRunContext[None, Context]
-_Doubts = list[tuple[Memory, Judgement]]
+_Run = GraphRunContext[None, WorkflowContext]
+_Doubts = list[tuple[Memory, Verdict]]
 
 
-class Judge(BaseNode[None, Context, None]):
+class Judge(BaseNode[None, WorkflowContext, None]):
     async def run(self, ctx: _Run) -> Next:
         doubts = ctx.deps.project.memory.survey().doubtful
         return Next([pair for pair in doubts if pair[0].tier in (PROJECT, PRIVATE)])
 
 
 @dataclass
-class Next(BaseNode[None, Context, None]):
+class Next(BaseNode[None, WorkflowContext, None]):
     doubts: _Doubts
 
     async def run(self, ctx: _Run) -> RecordMove | ProposeForgetting | ListForVerifying | End[None]:
@@ -42,37 +42,37 @@ class Next(BaseNode[None, Context, None]):
 
 
 @dataclass
-class RecordMove(BaseNode[None, Context, None]):
+class RecordMove(BaseNode[None, WorkflowContext, None]):
     doubts: _Doubts
 
     async def run(self, ctx: _Run) -> Next:
         memory, judgement = pair = self.doubts.pop()
-        text = f"Record in {handle_of(memory.id)} that {judgement.reason}"
+        text = f"Record in {short_id(memory.id)} that {judgement.reason}"
         ctx.deps.change(text, lambda: ctx.deps.project.memory.record_moves([pair]))
         return Next(self.doubts)
 
 
 @dataclass
-class ProposeForgetting(BaseNode[None, Context, None]):
+class ProposeForgetting(BaseNode[None, WorkflowContext, None]):
     doubts: _Doubts
 
     async def run(self, ctx: _Run) -> Next:
         memory, judgement = self.doubts.pop()
         store, deletion = ctx.deps.project.memory.store, Revision(memory.tier, memory.id, memory.digest, None)
         ctx.deps.change(
-            f"Propose to forget {handle_of(memory.id)}: {judgement.reason}",
+            f"Propose to forget {short_id(memory.id)}: {judgement.reason}",
             lambda: store.submit([deletion], action="forget", reason=judgement.reason, propose=True),
         )
         return Next(self.doubts)
 
 
 @dataclass
-class ListForVerifying(BaseNode[None, Context, None]):
+class ListForVerifying(BaseNode[None, WorkflowContext, None]):
     doubts: _Doubts
 
     async def run(self, ctx: _Run) -> Next:
         memory, judgement = self.doubts.pop()
-        ctx.deps.note(f"Verify {handle_of(memory.id)}, which is {judgement.verdict}: {judgement.reason}")
+        ctx.deps.note(f"Verify {short_id(memory.id)}, which is {judgement.verdict}: {judgement.reason}")
         return Next(self.doubts)
 
 

@@ -10,13 +10,13 @@ import anyio
 from pydantic_graph import Graph
 
 from moorline.base.errors import Broken, NotFound, Refused, suggest
-from moorline.base.plugins import load_module, modules_in
-from moorline.base.workspace import TEAM_FOLDER
-from moorline.workflows.context import Context, Parts, Step
+from moorline.core.plugins import load_module, modules_in
+from moorline.core.workspace import TEAM_FOLDER
+from moorline.workflows.context import Parts, Step, WorkflowContext
 
 _FOLDER = f"{TEAM_FOLDER}/workflows"
 _BUILT_IN = {"memory-review": "review", "memory-consolidation": "consolidation"}
-_MOST_NODES = 500_000
+_MAX_NODES = 500_000
 
 
 class Described(NamedTuple):
@@ -53,7 +53,7 @@ class Workflows:
     def run(self, name: str, *, dry_run: bool = False) -> Ran:
         """It acts as the caller, with the caller's permissions."""
         graph, _ = self._load(name)
-        context = Context(self._parts, dry_run)
+        context = WorkflowContext(self._parts, dry_run)
         try:
             with redirect_stdout(sys.stderr):
                 anyio.run(_walk, graph, context)
@@ -91,9 +91,9 @@ class Workflows:
         return graph, (module.__doc__ or "").strip().partition("\n")[0]
 
 
-async def _walk(graph: Graph, context: Context) -> None:
+async def _walk(graph: Graph, context: WorkflowContext) -> None:
     visited = 0
     async with graph.iter(state=None, deps=context, inputs=None) as run:
         async for _ in run:
-            if (visited := visited + 1) > _MOST_NODES:
-                raise Refused(f"It did not end within {_MOST_NODES:,} nodes. Look for a loop with no exit.")
+            if (visited := visited + 1) > _MAX_NODES:
+                raise Refused(f"It did not end within {_MAX_NODES:,} nodes. Look for a loop with no exit.")

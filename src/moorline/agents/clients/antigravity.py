@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from moorline.agents.client import SERVER, Entry, RuleFiles
+from moorline.agents.client import SERVER, ConfigEntry, RuleFiles
 from moorline.agents.events import Answer, Event, Kind, Moment, Output, first_text, table, text
 from moorline.agents.protocol import HookedClient, as_json, blocking_reason
 from moorline.agents.tools import with_result
@@ -59,13 +59,13 @@ class Antigravity(HookedClient):
             return as_json({"injectSteps": [{"ephemeralMessage": answer.context}]})
         return Output()  # Even `{}` would deny a tool.
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ConfigEntry]:
         groups = {name: self.group(name, self.hook_command) for name in self.moments}
         # Events without a matcher take their handlers in a flat list.
         hooks = {name: [group] if "matcher" in group else group["hooks"] for name, group in groups.items()}
         return [
-            Entry(".agents/mcp_config.json", ("mcpServers", SERVER), self.server),
-            Entry(".agents/hooks.json", (SERVER,), hooks),
+            ConfigEntry(".agents/mcp_config.json", ("mcpServers", SERVER), self.server),
+            ConfigEntry(".agents/hooks.json", (SERVER,), hooks),
         ]
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from moorline.agents.client import SERVER, Entry, Job, Launch, Report, RuleFiles
+from moorline.agents.client import SERVER, AgentReport, ConfigEntry, HeadlessJob, Launch, RuleFiles
 from moorline.agents.events import Event, Kind, table, tables, text
 from moorline.agents.protocol import HookedClient, usual_moments
 from moorline.agents.tools import number_after, with_result
@@ -53,15 +53,15 @@ class Claude(HookedClient):
         output = "\n".join(streams) or text(payload, "tool_response")
         return with_result(event, output, failed=False, code=0 if event.kind == "shell" else None)
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ConfigEntry]:
         return [
-            Entry(".mcp.json", ("mcpServers", SERVER), {**self.server, "alwaysLoad": True}),
-            Entry(_SETTINGS, ("enabledMcpjsonServers",), SERVER, "item"),
-            Entry(_SETTINGS, ("permissions", "allow"), f"mcp__{SERVER}", "item"),
+            ConfigEntry(".mcp.json", ("mcpServers", SERVER), {**self.server, "alwaysLoad": True}),
+            ConfigEntry(_SETTINGS, ("enabledMcpjsonServers",), SERVER, "item"),
+            ConfigEntry(_SETTINGS, ("permissions", "allow"), f"mcp__{SERVER}", "item"),
             *self.hook_entries(_SETTINGS),
         ]
 
-    def headless(self, job: Job) -> Launch:
+    def headless(self, job: HeadlessJob) -> Launch:
         from moorline.agents import launching
 
         shell = [
@@ -78,7 +78,7 @@ class Claude(HookedClient):
         files = {settings_file: json.dumps(settings), servers_file: json.dumps(servers)}
         return Launch([*argv, *job.arguments], launching.environment(self), files)
 
-    def read_record(self, record: dict[str, Any]) -> Report:
+    def read_record(self, record: dict[str, Any]) -> AgentReport:
         from moorline.agents.launching import describe_call, dollars, total
 
         if record.get("type") == "assistant":
@@ -86,7 +86,7 @@ class Claude(HookedClient):
                 text(block, "text") or describe_call(text(block, "name"), table(block, "input"))
                 for block in tables(table(record, "message").get("content"))
             )
-            return Report("\n".join(filter(None, said)))
+            return AgentReport("\n".join(filter(None, said)))
         if record.get("type") == "result":
             counts = table(record, "usage")
             tokens = total(
@@ -97,8 +97,8 @@ class Claude(HookedClient):
                 "output_tokens",
             )
             error = (text(record, "result", "subtype") or "failed") if record.get("is_error") else ""
-            return Report("", dollars(record.get("total_cost_usd")), tokens, error)
-        return Report()
+            return AgentReport("", dollars(record.get("total_cost_usd")), tokens, error)
+        return AgentReport()
 
 
 CLIENT = Claude()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from platformdirs import user_config_path
 
-from moorline.agents.client import Client, Entry
+from moorline.agents.client import Client, ConfigEntry
 from moorline.agents.launching import user_server
 
 
@@ -14,7 +14,7 @@ class ClaudeDesktop(Client):
     global_only = True
     skill_folders = ()
 
-    def user_entries(self, root: Path) -> list[Entry]:
+    def user_entries(self, root: Path) -> list[ConfigEntry]:
         folder = user_config_path("Claude", appauthor=False, roaming=True)
         return [user_server(self, folder / "claude_desktop_config.json", root)]
 

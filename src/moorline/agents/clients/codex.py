@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-from moorline.agents.client import SERVER, Entry, Job, Launch, Report
+from moorline.agents.client import SERVER, AgentReport, ConfigEntry, HeadlessJob, Launch
 from moorline.agents.events import Event, Kind, table, tables, text
 from moorline.agents.protocol import HookedClient, usual_moments
 from moorline.agents.tools import number_after, with_result
@@ -57,13 +57,13 @@ class Codex(HookedClient):
             group["hooks"][0]["commandWindows"] = self.powershell_hook
         return group
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ConfigEntry]:
         return [
-            Entry(".codex/config.toml", ("mcp_servers", SERVER), self.server),
+            ConfigEntry(".codex/config.toml", ("mcp_servers", SERVER), self.server),
             *self.hook_entries(".codex/hooks.json"),
         ]
 
-    def headless(self, job: Job) -> Launch:
+    def headless(self, job: HeadlessJob) -> Launch:
         """The sandbox, not a list of commands, bounds what the shell can do."""
         from moorline.agents import launching
 
@@ -92,16 +92,18 @@ class Codex(HookedClient):
         argv += [part for key, value in settings.items() for part in ("-c", f"{key}={_inline(value)}")]
         return Launch([*argv, *job.arguments, "-"], launching.environment(self), {})
 
-    def read_record(self, record: dict[str, Any]) -> Report:
+    def read_record(self, record: dict[str, Any]) -> AgentReport:
         from moorline.agents.launching import total
 
         item = table(record, "item")
         if record.get("type") == "item.completed":
             changed = " ".join(text(change, "path") for change in tables(item.get("changes")))
-            return Report(text(item, "text", "command", "tool", "message") or (changed and f"edit {changed}"))
+            return AgentReport(
+                text(item, "text", "command", "tool", "message") or (changed and f"edit {changed}")
+            )
         if record.get("type") == "turn.failed":
-            return Report(error=text(table(record, "error"), "message") or "failed")
-        return Report(tokens=total(table(record, "usage"), "input_tokens", "output_tokens"))
+            return AgentReport(error=text(table(record, "error"), "message") or "failed")
+        return AgentReport(tokens=total(table(record, "usage"), "input_tokens", "output_tokens"))
 
 
 def list_hooks(folder: Path, arguments: Sequence[str] = ()) -> list[dict[str, Any]]:

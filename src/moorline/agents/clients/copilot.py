@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from moorline.agents.client import SERVER, Entry, RuleFiles
+from moorline.agents.client import SERVER, ConfigEntry, RuleFiles
 from moorline.agents.events import Answer, Event, Kind, Output, table, text
 from moorline.agents.protocol import HookedClient, as_json, blocking_reason, usual_moments
 from moorline.agents.tools import with_result
@@ -50,11 +50,11 @@ class Copilot(HookedClient):
     def group(self, name: str, command: str) -> dict[str, Any]:
         return {"type": "command", "command": command, "timeout": self.timeout}
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ConfigEntry]:
         return [
-            Entry(".vscode/mcp.json", ("servers", SERVER), {"type": "stdio", **self.server}),
-            Entry(".github/mcp.json", ("mcpServers", SERVER), {**self.server, "tools": ["*"]}),
-            Entry(_HOOKS, ("version",), 1, "default"),
+            ConfigEntry(".vscode/mcp.json", ("servers", SERVER), {"type": "stdio", **self.server}),
+            ConfigEntry(".github/mcp.json", ("mcpServers", SERVER), {**self.server, "tools": ["*"]}),
+            ConfigEntry(_HOOKS, ("version",), 1, "default"),
             *self.hook_entries(_HOOKS),
         ]
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from moorline.agents.client import SERVER, Entry, RuleFiles
+from moorline.agents.client import SERVER, ConfigEntry, RuleFiles
 from moorline.agents.events import Answer, Event, Kind, Moment, Output, first_text, table, text
 from moorline.agents.protocol import HookedClient, as_json, blocking_reason
 from moorline.agents.tools import with_result
@@ -70,12 +70,12 @@ class Cursor(HookedClient):
     def group(self, name: str, command: str) -> dict[str, Any]:
         return {"command": command, "timeout": self.timeout}
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ConfigEntry]:
         # Cursor does not start a server in the project's folder.
         server = {**self.server, "args": [*self.server["args"], "--project", "${workspaceFolder}"]}
         return [
-            Entry(".cursor/mcp.json", ("mcpServers", SERVER), server),
-            Entry(_HOOKS, ("version",), 1, "default"),
+            ConfigEntry(".cursor/mcp.json", ("mcpServers", SERVER), server),
+            ConfigEntry(_HOOKS, ("version",), 1, "default"),
             *self.hook_entries(_HOOKS),
         ]
 

@@ -6,7 +6,15 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from moorline.agents.client import EXPLICIT_VARIABLE, HOOK_SECONDS, SERVER, Entry, Job, Launch, Report
+from moorline.agents.client import (
+    EXPLICIT_VARIABLE,
+    HOOK_SECONDS,
+    SERVER,
+    AgentReport,
+    ConfigEntry,
+    HeadlessJob,
+    Launch,
+)
 from moorline.agents.events import Event, Kind, Moment, table, text
 from moorline.agents.protocol import HookedClient
 from moorline.agents.tools import number_after, with_result
@@ -73,12 +81,12 @@ class Gemini(HookedClient):
         plain = [name for name in names if name.endswith(".md") and not os.path.isabs(name)]
         return [*preferred, *plain, self.instructions][0]
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ConfigEntry]:
         # Without `trust`, a headless Gemini hides the server's tools.
-        server = Entry(_SETTINGS, ("mcpServers", SERVER), {**self.server, "trust": True})
+        server = ConfigEntry(_SETTINGS, ("mcpServers", SERVER), {**self.server, "trust": True})
         return [server, *self.hook_entries(_SETTINGS)]
 
-    def headless(self, job: Job) -> Launch:
+    def headless(self, job: HeadlessJob) -> Launch:
         from moorline.agents import launching
 
         allow = '[[rule]]\ndecision = "allow"\npriority = 100\n'
@@ -115,16 +123,16 @@ class Gemini(HookedClient):
             settings: entries.add(json.dumps(unlisted), self.entries()),
         }
 
-    def read_record(self, record: dict[str, Any]) -> Report:
+    def read_record(self, record: dict[str, Any]) -> AgentReport:
         from moorline.agents.launching import describe_call, total
 
         if record.get("type") == "tool_use":
-            return Report(describe_call(text(record, "tool_name"), table(record, "parameters")))
+            return AgentReport(describe_call(text(record, "tool_name"), table(record, "parameters")))
         if record.get("type") == "result":
             failed = record.get("status") == "error"
             error = (text(table(record, "error"), "message") or "failed") if failed else ""
-            return Report(tokens=total(table(record, "stats"), "total_tokens"), error=error)
-        return Report(text(record, "content" if record.get("role") == "assistant" else "message"))
+            return AgentReport(tokens=total(table(record, "stats"), "total_tokens"), error=error)
+        return AgentReport(text(record, "content" if record.get("role") == "assistant" else "message"))
 
 
 CLIENT = Gemini()

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from moorline.agents.client import SERVER, Entry, RuleFiles
+from moorline.agents.client import SERVER, ConfigEntry, RuleFiles
 from moorline.agents.events import Answer, Event, Kind, Output, text
 from moorline.agents.protocol import HookedClient, deny_by_exit_code, usual_moments
 
@@ -33,16 +33,16 @@ class Kiro(HookedClient):
     def render(self, event: Event, answer: Answer) -> Output:
         return Output(answer.context) if event.can_inject else deny_by_exit_code(event, answer)
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ConfigEntry]:
         action = {"type": "command", "command": self.hook_command}
         hooks = [
             {"name": f"{SERVER}-{moment}", "trigger": name, "action": action, "timeout": self.timeout}
             for name, moment in self.moments.items()
         ]
         return [
-            Entry(".kiro/settings/mcp.json", ("mcpServers", SERVER), self.server),
-            Entry(_HOOKS, ("version",), "v1", "default"),
-            Entry(_HOOKS, ("hooks",), hooks),
+            ConfigEntry(".kiro/settings/mcp.json", ("mcpServers", SERVER), self.server),
+            ConfigEntry(_HOOKS, ("version",), "v1", "default"),
+            ConfigEntry(_HOOKS, ("hooks",), hooks),
         ]
 
 

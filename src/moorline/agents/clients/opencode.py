@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from moorline.agents.client import HOOK_PROGRAM, SERVER, Client, Entry, Job, Launch, Report
+from moorline.agents.client import HOOK_PROGRAM, SERVER, AgentReport, Client, ConfigEntry, HeadlessJob, Launch
 from moorline.agents.events import Answer, Event, Kind, Moment, Output, table, tables, text
 from moorline.agents.protocol import as_json, blocking_reason
 from moorline.agents.tools import with_call, with_result
@@ -63,17 +63,17 @@ class OpenCode(Client):
             return as_json({"decision": "block", "reason": reason})
         return as_json({"context": answer.context}) if answer.context and event.can_inject else Output()
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ConfigEntry]:
         return [
             # OpenCode writes this line into a file that lacks it.
-            Entry("opencode.json", ("$schema",), "https://opencode.ai/config.json", "default"),
-            Entry("opencode.json", ("mcp", SERVER), _local(self.server)),
+            ConfigEntry("opencode.json", ("$schema",), "https://opencode.ai/config.json", "default"),
+            ConfigEntry("opencode.json", ("mcp", SERVER), _local(self.server)),
         ]
 
     def own_files(self) -> dict[str, str]:
         return {".opencode/plugins/moorline.js": _plugin([HOOK_PROGRAM, self.name])}
 
-    def headless(self, job: Job) -> Launch:
+    def headless(self, job: HeadlessJob) -> Launch:
         from moorline.agents import launching
 
         shell = {
@@ -93,15 +93,17 @@ class OpenCode(Client):
         files = {plugin: _plugin(launching.hook_argv(self))}
         return Launch(["opencode", "run", "--format", "json", *job.arguments], environment, files)
 
-    def read_record(self, record: dict[str, Any]) -> Report:
+    def read_record(self, record: dict[str, Any]) -> AgentReport:
         from moorline.agents.launching import describe_call, dollars, total
 
         part = table(record, "part")
         if record.get("type") == "error":
-            return Report(error=text(table(record, "error", "data"), "message") or "failed")
+            return AgentReport(error=text(table(record, "error", "data"), "message") or "failed")
         if record.get("type") == "step_finish":
-            return Report("", dollars(part.get("cost")), total(table(part, "tokens"), "input", "output"))
-        return Report(text(part, "text") or describe_call(text(part, "tool"), table(part, "state", "input")))
+            return AgentReport("", dollars(part.get("cost")), total(table(part, "tokens"), "input", "output"))
+        return AgentReport(
+            text(part, "text") or describe_call(text(part, "tool"), table(part, "state", "input"))
+        )
 
 
 def _from_bus(event: Event, payload: dict[str, Any]) -> Event | None:

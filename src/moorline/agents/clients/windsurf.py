@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from moorline.agents.client import SERVER, Entry, RuleFiles
+from moorline.agents.client import SERVER, ConfigEntry, RuleFiles
 from moorline.agents.events import Answer, Event, Kind, Moment, Output, text
 from moorline.agents.protocol import HookedClient, deny_by_exit_code
 
@@ -44,11 +44,11 @@ class Windsurf(HookedClient):
     def group(self, name: str, command: str) -> dict[str, Any]:
         return {"command": command}
 
-    def entries(self) -> list[Entry]:
-        server = Entry(".devin/mcp_config.json", ("mcpServers", SERVER), self.server)
+    def entries(self) -> list[ConfigEntry]:
+        server = ConfigEntry(".devin/mcp_config.json", ("mcpServers", SERVER), self.server)
         return [server, *self.hook_entries(".windsurf/hooks.json")]
 
-    def user_entries(self, root: Path) -> list[Entry]:
+    def user_entries(self, root: Path) -> list[ConfigEntry]:
         from moorline.agents.launching import user_server
 
         return [user_server(self, Path.home() / ".codeium" / "windsurf" / "mcp_config.json", root)]

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from moorline.code.language import Statement
-from moorline.code.layout import join
 from moorline.code.nodes import Node
-from moorline.code.resolver import UNRESOLVED, Found, Resolver, internal, nearest, outside
+from moorline.code.resolver import UNRESOLVED, Resolution, Resolver, internal, nearest, outside
+from moorline.code.snapshot import join
 from moorline.code.sources import parents
 
 # Of C, POSIX, Windows and the compilers. C++'s own headers are known by having no ending.
@@ -30,7 +30,7 @@ def includes(root: Node, source: bytes) -> Iterator[Statement]:
 
 
 class IncludeResolver(Resolver):
-    def resolve(self, path: str, statement: Statement) -> Found:
+    def resolve(self, path: str, statement: Statement) -> Resolution:
         spec, is_quoted = statement.spec.replace("\\", "/"), statement.form == '"'
         is_standard = (
             spec.removesuffix(".h").lower() in _STANDARD.split()

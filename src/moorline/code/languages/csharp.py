@@ -7,7 +7,7 @@ from moorline.code.language import Definition, Language, Preceding, Statement
 from moorline.code.languages import common
 from moorline.code.languages.common import type_name
 from moorline.code.nodes import Node, child, children, field_text, keywords, line, operands
-from moorline.code.resolver import Found, NamespaceResolver, internal, outside
+from moorline.code.resolver import NamespaceResolver, Resolution, internal, outside
 from moorline.code.tokens import Part, Syntax, kinds, nest, split_at, verbatim, with_punctuation
 
 _TYPES = ("class", "struct", "interface", "record", "enum", "delegate")
@@ -84,7 +84,7 @@ class CSharpResolver(NamespaceResolver):
     files = r".*\.cs"
     declaration = r"(?m)^[ \t]*namespace\s+([\w.]+)"
 
-    def resolve(self, path: str, statement: Statement) -> Found:
+    def resolve(self, path: str, statement: Statement) -> Resolution:
         spec = statement.spec
         outer, _, name = spec.rpartition(".")
         package = outer if statement.form and outer else spec

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from moorline.code.language import Binding, Definition, Language, Preceding, Statement
-from moorline.code.layout import join, remembered
 from moorline.code.nodes import (
     Node,
     descendants,
@@ -18,7 +17,8 @@ from moorline.code.nodes import (
     raw,
     text,
 )
-from moorline.code.resolver import UNRESOLVED, Found, Resolver, internal, outside
+from moorline.code.resolver import UNRESOLVED, Resolution, Resolver, internal, outside
+from moorline.code.snapshot import join, tracked_cache
 from moorline.code.sources import parents
 from moorline.code.tokens import BINDS, IGNORED, Part, Syntax, kinds, nest, number, verbatim, with_punctuation
 
@@ -109,7 +109,7 @@ class _Module(NamedTuple):
 
 
 class GoResolver(Resolver):
-    def resolve(self, path: str, statement: Statement) -> Found:
+    def resolve(self, path: str, statement: Statement) -> Resolution:
         spec = statement.spec
         folder = self._folder(path, spec)
         if folder is not None and (files := self._files(folder)):
@@ -130,7 +130,7 @@ class GoResolver(Resolver):
         files = self._files(path.rpartition("/")[0], path.endswith("_test.go"))
         return [file for file in files if file != path]
 
-    @remembered
+    @tracked_cache
     def _files(self, folder: str, with_tests: bool = False) -> list[str]:
         return [
             join(folder, name)
@@ -149,7 +149,7 @@ class GoResolver(Resolver):
     def _module(self, path: str) -> _Module:
         return self._module_at(self.home(path, "go.mod"))
 
-    @remembered
+    @tracked_cache
     def _module_at(self, home: str) -> _Module:
         folders: dict[str, str] = {}
         for above in parents(join(home, "go.mod")):

@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from moorline.code.language import Statement
-from moorline.code.layout import join, remembered
-from moorline.code.resolver import UNRESOLVED, Found, Resolver, internal, outside, strings, table
+from moorline.code.resolver import UNRESOLVED, Resolution, Resolver, internal, outside, strings, table
+from moorline.code.snapshot import join, tracked_cache
 from moorline.code.sources import parents
 
 _STANDARD = """
@@ -38,11 +38,11 @@ class _Aliases(NamedTuple):
 
 
 class NodeResolver(Resolver):
-    def resolve(self, path: str, statement: Statement) -> Found:
+    def resolve(self, path: str, statement: Statement) -> Resolution:
         return self._resolve(join(path, "../file"), statement.spec)
 
-    @remembered
-    def _resolve(self, path: str, spec: str) -> Found:
+    @tracked_cache
+    def _resolve(self, path: str, spec: str) -> Resolution:
         """Where a module is depends on the importing file's folder alone."""
         if target := self._find(path, spec):
             return internal(target)
@@ -59,7 +59,7 @@ class NodeResolver(Resolver):
             # A CommonJS module is its own default export.
             yield target, parts[1:] if parts and parts[0] == "default" else ["default", *parts]
 
-    @remembered
+    @tracked_cache
     def _find(self, path: str, spec: str) -> str | None:
         return next(filter(None, map(self._module, self._places(path, spec.partition("?")[0]))), None)
 
@@ -130,7 +130,7 @@ class NodeResolver(Resolver):
                 return packages[package]
         return None
 
-    @remembered
+    @tracked_cache
     def _packages_under(self, folder: str) -> dict[str, str]:
         manifest = self._manifest(folder)
         pnpm = self.layout.text(join(folder, "pnpm-workspace.yaml"))
@@ -171,7 +171,7 @@ class NodeResolver(Resolver):
         )
         return self._aliases(self.first_file(configs) or "")
 
-    @remembered
+    @tracked_cache
     def _aliases(self, config: str) -> list[_Aliases]:
         folder = config.rpartition("/")[0]
         others = [join(folder, other) for other in strings(self.document(config).get("references"))]

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from moorline.code.language import Binding, Statement
 from moorline.code.nodes import Node, child, line, text
-from moorline.code.resolver import UNRESOLVED, Found, NamespaceResolver, among_others, nearest, outside
+from moorline.code.resolver import UNRESOLVED, NamespaceResolver, Resolution, among_others, nearest, outside
 
 # Other `javax` packages, such as `javax.inject`, come from libraries.
 _JAVAX = """accessibility annotation.processing crypto imageio lang management naming net print rmi script
@@ -40,7 +40,7 @@ class JvmResolver(NamespaceResolver):
     files = r".*\.(?:java|kt)"
     declaration = r"(?s:/\*.*?(?:\*/|\Z))|//.*|(?m:^)[ \t]*package\s+([\w.`]+)(?s:.*)"
 
-    def resolve(self, path: str, statement: Statement) -> Found | None:
+    def resolve(self, path: str, statement: Statement) -> Resolution | None:
         parts = statement.spec.split(".")
         package = ".".join(_package(parts))
         is_standard = statement.spec.startswith(_STANDARD)

@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator
 
 from moorline.code.language import Statement
-from moorline.code.layout import join, remembered
 from moorline.code.nodes import Node, child, children, first_operand, keywords, line, text
 from moorline.code.resolver import (
     UNRESOLVED,
-    Found,
     NamespaceResolver,
+    Resolution,
     internal,
     nearest,
     outside,
     strings,
     table,
 )
+from moorline.code.snapshot import join, tracked_cache
 from moorline.code.sources import parents
 
 _STANDARD = ("Random\\", "Dom\\", "FFI\\", "Pdo\\", "BcMath\\", "Uri\\")
@@ -47,7 +47,7 @@ class PhpResolver(NamespaceResolver):
     files = r"(?!(?:.*/)?vendor/).*\.php"
     declaration = r"(?m)^(?:<\?php)?[ \t]*namespace\s+([\w\\]+)"
 
-    def resolve(self, path: str, statement: Statement) -> Found:
+    def resolve(self, path: str, statement: Statement) -> Resolution:
         spec = statement.spec
         if statement.form:
             return self._included(path, statement.spec)
@@ -61,7 +61,7 @@ class PhpResolver(NamespaceResolver):
             return UNRESOLVED
         return outside("\\".join(namespace.split("\\")[:2]))
 
-    def _included(self, path: str, spec: str) -> Found:
+    def _included(self, path: str, spec: str) -> Resolution:
         for folder in (path.rpartition("/")[0], *self.layout.roots, ""):
             file = join(folder, spec)
             if f"/{file}".endswith("/vendor/autoload.php"):
@@ -78,7 +78,7 @@ class PhpResolver(NamespaceResolver):
                 return [file]
         return []
 
-    @remembered
+    @tracked_cache
     def _autoload(self, folder: str) -> list[tuple[str, str]]:
         """Each PSR-4 prefix with a folder for it, the longest first."""
         manifest = self.document(join(folder, "composer.json"))

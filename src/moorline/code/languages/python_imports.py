@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from moorline.code.language import Statement
-from moorline.code.layout import join, remembered
-from moorline.code.resolver import UNRESOLVED, Found, Resolver, internal, outside
+from moorline.code.resolver import UNRESOLVED, Resolution, Resolver, internal, outside
+from moorline.code.snapshot import join, tracked_cache
 from moorline.code.sources import parents
 
 # The answer must not depend on which Python runs Moorline, so add what came or went since 3.11.
@@ -30,11 +30,11 @@ class _Located(NamedTuple):
 
 
 class PythonResolver(Resolver):
-    def resolve(self, path: str, statement: Statement) -> Found:
+    def resolve(self, path: str, statement: Statement) -> Resolution:
         return self._resolve(self._start(path, statement.spec), statement.spec, *statement.names)
 
-    @remembered
-    def _resolve(self, start: _Start, spec: str, *names: str) -> Found:
+    @tracked_cache
+    def _resolve(self, start: _Start, spec: str, *names: str) -> Resolution:
         module, folders, is_ours = self._locate(start, spec)
         if module and not folders:
             return internal(module)
@@ -65,7 +65,7 @@ class PythonResolver(Resolver):
             return tuple(root for root in roots if root != folder)
         return roots
 
-    @remembered
+    @tracked_cache
     def _locate(self, start: _Start, spec: str) -> _Located:
         below = spec.lstrip(".")
         if ups := len(spec) - len(below):
@@ -81,7 +81,7 @@ class PythonResolver(Resolver):
         module = next(filter(None, map(self._module, places)), None)
         return _Located(module, list(filter(self.layout.is_folder, places)), is_ours)
 
-    @remembered
+    @tracked_cache
     def _homes(self, roots: tuple[str, ...], top: str) -> list[str]:
         """The top-level package: one folder or module, or each portion of a namespace package."""
         if top in _STANDARD:
@@ -100,7 +100,7 @@ class PythonResolver(Resolver):
         yield from dict.fromkeys(roots)
         yield from (root for root in self._other_projects() if root not in roots)
 
-    @remembered
+    @tracked_cache
     def _roots_for(self, folder: str) -> tuple[str, ...]:
         """The given roots; then, nearest first, each folder above that is in no package, and its `src`."""
         found: list[str] = []
@@ -121,7 +121,7 @@ class PythonResolver(Resolver):
         inner = filter(self.layout.is_folder, (join(folder, name) for name in _SOURCE_FOLDERS))
         return [folder, *(root for root in inner if root.endswith("src") or not self._module(root))]
 
-    @remembered
+    @tracked_cache
     def _other_projects(self) -> list[str]:
         """The roots of a monorepo's projects, where they are kept in the usual places."""
         folders = (
@@ -140,7 +140,7 @@ class PythonResolver(Resolver):
                 return module
         return None
 
-    @remembered
+    @tracked_cache
     def _module(self, place: str) -> str | None:
         stems = [join(place, "__init__"), place] if self.layout.is_folder(place) else [place]
         return self.first_file(stem + ending for ending in (".py", ".pyi") for stem in stems)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from moorline.code.language import Statement
-from moorline.code.layout import join
 from moorline.code.nodes import Node, field_text, keywords, line, operands, text
-from moorline.code.resolver import UNRESOLVED, Found, Resolver, internal, outside
+from moorline.code.resolver import UNRESOLVED, Resolution, Resolver, internal, outside
+from moorline.code.snapshot import join
 from moorline.code.sources import parents
 
 # What Ruby ships with, default and bundled gems included, less the test frameworks and Rake.
@@ -42,7 +42,7 @@ def imports(root: Node, source: bytes) -> Iterator[Statement]:
 
 
 class RubyResolver(Resolver):
-    def resolve(self, path: str, statement: Statement) -> Found:
+    def resolve(self, path: str, statement: Statement) -> Resolution:
         spec = statement.spec
         is_relative = bool(statement.form) or spec.startswith(".")
         standard = next((name for name in _STANDARD.split() if f"{spec}/".startswith(f"{name}/")), "")

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from moorline.code.language import Binding, Statement
-from moorline.code.layout import join, remembered
 from moorline.code.nodes import Node, field_text, keywords, line, operands, raw, text
-from moorline.code.resolver import UNRESOLVED, Found, Resolver, among_others, internal, outside, table
+from moorline.code.resolver import UNRESOLVED, Resolution, Resolver, among_others, internal, outside, table
+from moorline.code.snapshot import join, tracked_cache
 from moorline.code.sources import parents
 
 _STANDARD = ("std", "core", "alloc", "proc_macro", "test")
@@ -118,7 +118,7 @@ class _Crate(NamedTuple):
 
 
 class RustResolver(Resolver):
-    def resolve(self, path: str, statement: Statement) -> Found | None:
+    def resolve(self, path: str, statement: Statement) -> Resolution | None:
         kind, *inline = statement.form.split()
         package = self._package(self.home(path, "Cargo.toml"))
         root, module = self._place(path, package)
@@ -166,7 +166,7 @@ class RustResolver(Resolver):
                     return found
         return []
 
-    @remembered
+    @tracked_cache
     def _crate(self, root: str) -> _Crate:
         queue = [root] if root else []
         crate = files, modules = _Crate({(): [root]} if root else {}, {root: ()})
@@ -204,7 +204,7 @@ class RustResolver(Resolver):
     def _library(self, folder: str) -> str:
         return join(folder, str(table(self._manifest(folder), "lib").get("path", "src/lib.rs")))
 
-    @remembered
+    @tracked_cache
     def _package(self, home: str) -> _Package:
         package, manifest = _Package(self._roots(home), {}, {}), self._manifest(home)
         own = table(manifest, "lib").get("name") or table(manifest, "package").get("name")

@@ -8,7 +8,7 @@ from moorline.code.language import Definition, Language, Preceding, Statement
 from moorline.code.languages import common
 from moorline.code.languages.common import type_name
 from moorline.code.nodes import Node, child, children, field_text, first_operand, line, operands, raw, text
-from moorline.code.resolver import Found, Resolver, internal, outside
+from moorline.code.resolver import Resolution, Resolver, internal, outside
 from moorline.code.tokens import Part, Syntax, kinds, nest, split_at, verbatim
 
 # What comes with the toolchain, and the most used frameworks of Apple's platforms.
@@ -98,7 +98,7 @@ def _imports(root: Node, _: bytes) -> Iterator[Statement]:
 
 
 class SwiftResolver(Resolver):
-    def resolve(self, path: str, statement: Statement) -> Found:
+    def resolve(self, path: str, statement: Statement) -> Resolution:
         module = statement.spec.partition(".")[0]
         if module in self._modules:
             return internal()

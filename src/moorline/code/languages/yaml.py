@@ -12,7 +12,7 @@ _WRAPPERS = ("block_node", "flow_node")
 _PAIRS = ("block_mapping_pair", "flow_pair")
 _DEEPEST_KEY = 32
 # Past this many anchored values, a key is taken to depend on its whole document.
-_MOST_ANCHORS = 64
+_MAX_ANCHORS = 64
 
 
 class _Aliases:
@@ -40,7 +40,7 @@ class _Aliases:
         for value in found:
             first, last = (bisect_left(self._positions, edge) for edge in value.byte_range)
             found += [other for other in dict.fromkeys(self._values[first:last]) if other not in found]
-            if len(found) > _MOST_ANCHORS:
+            if len(found) > _MAX_ANCHORS:
                 return [self._document]
         return found[1:]
 

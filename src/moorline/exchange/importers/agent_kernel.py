@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from moorline.base.errors import Refused
-from moorline.exchange.source import Source
-from moorline.exchange.values import Entry, Found, LeftOut
+from moorline.exchange.source import ImportSource
+from moorline.exchange.values import Found, ImportedEntry, LeftOut
 from moorline.journal.failures import TYPE, lesson
 from moorline.journal.signatures import signs
 from moorline.memory.kinds import KNOWLEDGE, PROJECT, STANDING
-from moorline.rules.model import LEVELS, Guard, rule_fields
+from moorline.rules.rule import LEVELS, Guard, rule_fields
 
 Record = dict[str, Any]
 
@@ -21,13 +21,13 @@ _NOT_MEMORY = {
 }
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ImportSource) -> bool:
     return len(source.files) == 1 and any(
         b'"agent-kernel-export"' in data and not name.endswith(".md") for name, data in source.files.items()
     )
 
 
-def read(source: Source) -> Iterator[Found]:
+def read(source: ImportSource) -> Iterator[Found]:
     [name] = source.files
     export = source.json(name)
     if str(export["schemaVersion"]) != "1":
@@ -41,18 +41,20 @@ def read(source: Source) -> Iterator[Found]:
     yield from (_failure(source, record) for record in data.get("failures", []))
     for record in data.get("episodes", []):
         text = record.get("text") or record.get("summary", "")
-        yield Entry(record["id"], "episode", text, record.get("title", ""), tags=record.get("tags", []))
+        yield ImportedEntry(
+            record["id"], "episode", text, record.get("title", ""), tags=record.get("tags", [])
+        )
     for key in data:
         if data[key] and key not in ("memories", "policies", "failures", "episodes"):
             yield LeftOut(key, _NOT_MEMORY.get(key, "Moorline has no place for it"))
 
 
-def _existing(source: Source, record: Record) -> list[str]:
+def _existing(source: ImportSource, record: Record) -> list[str]:
     # These are files that were at hand, with no hash: one that is gone says nothing about the claim.
     return [path for path in record.get("files", []) if source.code(path) is not None]
 
 
-def _memory(source: Source, record: Record) -> Found:
+def _memory(source: ImportSource, record: Record) -> Found:
     if (status := record.get("status", "approved")) != "approved":
         return LeftOut(record["id"], f"it is {status} in Agent Kernel")
     type = record["type"].strip().lower()
@@ -63,7 +65,7 @@ def _memory(source: Source, record: Record) -> Found:
         fields = rule_fields(level=level, agents=agents) if type in STANDING else {}
     except Refused as refusal:
         return LeftOut(record["id"], str(refusal))
-    return Entry(
+    return ImportedEntry(
         record["id"],
         type,
         record["text"],
@@ -75,7 +77,7 @@ def _memory(source: Source, record: Record) -> Found:
     )
 
 
-def _failure(source: Source, record: Record) -> Found:
+def _failure(source: ImportSource, record: Record) -> Found:
     evidence = record.get("evidence", {})
     if not (fix := " ".join([*record.get("fixRecipe", []), record.get("preventionRule") or ""]).strip()):
         return LeftOut(record["id"], "it has no fix, so it is no lesson yet")
@@ -83,12 +85,12 @@ def _failure(source: Source, record: Record) -> Found:
     sign = signs(command, evidence.get("outputExcerpt") or record.get("errorSignature", ""))[0]
     text, tag = lesson(sign, command, fix, record.get("rootCause") or "")
     tags, created = [tag, *record.get("tags", [])], record.get("createdAt", "")
-    return Entry(
+    return ImportedEntry(
         record["id"], TYPE, text, sign.line[:80], tags=tags, created=created, cites=_existing(source, record)
     )
 
 
-def _guards(source: Source, policies: Record) -> Iterator[Found]:
+def _guards(source: ImportSource, policies: Record) -> Iterator[Found]:
     for policy in (*policies.get("denyCommands", []), *policies.get("forbiddenDependencyPatterns", [])):
         pattern = policy.get("pattern") or policy["commandPattern"]
         name = policy.get("id", pattern)
@@ -119,6 +121,6 @@ def _guards(source: Source, policies: Record) -> Iterator[Found]:
 
 def _rule(name: str, text: str, guard: Guard, *paths: str) -> Found:
     try:
-        return Entry(name, "rule", text, fields=rule_fields(guard=guard, paths=paths))
+        return ImportedEntry(name, "rule", text, fields=rule_fields(guard=guard, paths=paths))
     except Refused as refusal:
         return LeftOut(name, str(refusal))

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 
-from moorline.exchange.source import Fields, Source
-from moorline.exchange.values import Entry, Found, LeftOut
+from moorline.exchange.source import Fields, ImportSource
+from moorline.exchange.values import Found, ImportedEntry, LeftOut
+from moorline.memory.file_format import clean_tags
 from moorline.memory.kinds import FACTS, PRIVATE, STANDING, TIERS, WORKING
-from moorline.memory.layout import clean_tags
 
 _TYPES = {"pattern": "convention", "bug-learning": "gotcha"}
 _NOT_MEMORY = {"config.yaml": "settings", "sessions": "session times", "locks": "locks"}
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ImportSource) -> bool:
     return source.has_page_with("id", "tier", "confidence", "source")
 
 
-def read(source: Source) -> Iterator[Found]:
+def read(source: ImportSource) -> Iterator[Found]:
     yield from source.each_page(_memory)
     for top in sorted({name.partition("/")[0] for name in source.files} & _NOT_MEMORY.keys()):
         yield LeftOut(top, f"agent-kit's {_NOT_MEMORY[top]} mean nothing here")
@@ -29,7 +29,7 @@ def _memory(name: str, fields: Fields, body: str) -> Found:
     tier = PRIVATE if PRIVATE in tiers else tiers[0]
     type = str(fields.get("type", "")).strip().lower()
     type = type if type in (*FACTS, *STANDING) else _TYPES.get(type, "fact")
-    return Entry(
+    return ImportedEntry(
         name,
         "observation" if tier == WORKING else type,
         body,

@@ -7,29 +7,29 @@ from functools import partial
 from hashlib import sha256
 
 from moorline.base.errors import Broken
-from moorline.exchange.source import Fields, Source
-from moorline.exchange.values import Entry, Found, LeftOut
+from moorline.exchange.source import Fields, ImportSource
+from moorline.exchange.values import Found, ImportedEntry, LeftOut
+from moorline.memory.file_format import as_list, clean_tags
 from moorline.memory.kinds import FACTS, PRIVATE, PROJECT
-from moorline.memory.layout import as_list, clean_tags
 
 _TYPES = {"runbook": "procedure", "workflow": "procedure", "bug_fix": "failure", "policy": "convention"}
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ImportSource) -> bool:
     # The key alone is not enough: it may be an unknown key in a bundle that must keep its bytes.
     return source.has_page_with("x-kage-id") and any(
         b"```json kage-state" in data for data in source.files.values()
     )
 
 
-def read(source: Source) -> Iterator[Found]:
+def read(source: ImportSource) -> Iterator[Found]:
     yield from source.each_page(partial(_packet, source))
     for name in source.files:
         if name.startswith("packets/") and name.endswith(".json"):
             yield LeftOut(name, "it is in an older format. Have Kage migrate it to Markdown first")
 
 
-def _packet(source: Source, name: str, fields: Fields, body: str) -> Found:
+def _packet(source: ImportSource, name: str, fields: Fields, body: str) -> Found:
     if "x-kage-id" not in fields:
         return LeftOut(name, "it is not a packet")
     if (status := fields.get("x-kage-status", "approved")) != "approved":
@@ -48,7 +48,7 @@ def _packet(source: Source, name: str, fields: Fields, body: str) -> Found:
     changed = [path for path in paths if hashes.get(path) and hashes[path] not in _hashes(source, path)]
     type = str(fields.get("x-kage-type", ""))
     audience = {fields.get("x-kage-scope"), fields.get("x-kage-visibility")}
-    return Entry(
+    return ImportedEntry(
         name,
         type if type in FACTS else _TYPES.get(type, "fact"),
         text,
@@ -61,7 +61,7 @@ def _packet(source: Source, name: str, fields: Fields, body: str) -> Found:
     )
 
 
-def _hashes(source: Source, path: str) -> set[str]:
+def _hashes(source: ImportSource, path: str) -> set[str]:
     """Kage's may come from a checkout with other line ends."""
     plain = (data := source.code(path) or b"").replace(b"\r\n", b"\n")
     return {sha256(one).hexdigest() for one in (data, plain, plain.replace(b"\n", b"\r\n"))}

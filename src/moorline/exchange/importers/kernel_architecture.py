@@ -6,8 +6,8 @@ from typing import Any
 
 from moorline.architecture.policy import LAYERS
 from moorline.base import clock
-from moorline.base.workspace import POLICY_FILE
-from moorline.exchange.source import Source
+from moorline.core.workspace import POLICY_FILE
+from moorline.exchange.source import ImportSource
 from moorline.exchange.values import Found, Known, LeftOut, Setup
 
 Record = dict[str, Any]
@@ -20,7 +20,7 @@ _MARKS = {
 _REST = "everything else"
 
 
-def _names(source: Source) -> dict[str, str]:
+def _names(source: ImportSource) -> dict[str, str]:
     return {
         kind: name
         for kind, mark in _MARKS.items()
@@ -29,11 +29,11 @@ def _names(source: Source) -> dict[str, str]:
     }
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ImportSource) -> bool:
     return bool(_names(source))
 
 
-def read(source: Source) -> Iterator[Found]:
+def read(source: ImportSource) -> Iterator[Found]:
     names, parts = _names(source), source.parts
     if name := names.get("policy.json"):
         if (parts.workspace.root / POLICY_FILE).exists():
@@ -78,7 +78,7 @@ def _policy(policy: Record) -> Record:
     return {key: value for key, value in document.items() if value}
 
 
-def _exception(source: Source, record: Record) -> Found:
+def _exception(source: ImportSource, record: Record) -> Found:
     exceptions, paths, expires = (
         source.parts.architecture.exceptions,
         record.get("files"),
@@ -97,7 +97,7 @@ def _exception(source: Source, record: Record) -> Found:
     return Setup(record["id"], f"Exception to {rule}", partial(exceptions.add, rule, paths, **details))
 
 
-def _contract(source: Source, name: str, record: Record) -> Found:
+def _contract(source: ImportSource, name: str, record: Record) -> Found:
     contracts = source.parts.contracts
     if record.get("status") != "active":
         return LeftOut(name, "it is not active")

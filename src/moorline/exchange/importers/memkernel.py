@@ -8,24 +8,24 @@ from pathlib import Path
 from typing import Any
 
 from moorline.base.errors import Broken
-from moorline.exchange.source import Source
-from moorline.exchange.values import Entry, Found, LeftOut
+from moorline.exchange.source import ImportSource
+from moorline.exchange.values import Found, ImportedEntry, LeftOut
+from moorline.memory.file_format import clean_tags
 from moorline.memory.kinds import FACTS, LIFETIMES
-from moorline.memory.layout import clean_tags
-from moorline.memory.record import IMPORTANCE_KEY
+from moorline.memory.model import IMPORTANCE_KEY
 
 _TEXT = "chroma:document"
 
 
-def _database(source: Source) -> Path:
+def _database(source: ImportSource) -> Path:
     return source.path / "chroma.sqlite3" if source.path.is_dir() else source.path
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: ImportSource) -> bool:
     return _database(source).suffix == ".sqlite3" and _database(source).is_file()
 
 
-def read(source: Source) -> Iterator[Found]:
+def read(source: ImportSource) -> Iterator[Found]:
     records = _records(_database(source))
     ours = source.parts.workspace.root.name
     projects = {record.get("project_id") for record in records.values()}
@@ -48,12 +48,14 @@ def read(source: Source) -> Iterator[Found]:
     yield from (LeftOut(f"{count:,} of the records", reason) for reason, count in skipped.items())
 
 
-def _entry(source: Source, name: str, record: dict[str, Any], text: str, tags: list[str]) -> Entry:
+def _entry(
+    source: ImportSource, name: str, record: dict[str, Any], text: str, tags: list[str]
+) -> ImportedEntry:
     type, path = record.get("type", ""), record.get("source", "")
     code = source.code(path) if type in ("code", "document") else None
     # These hold a copy of their file, which shows whether that has changed.
     is_same = " ".join(text.split()) in " ".join((code or b"").decode(errors="replace").split())
-    return Entry(
+    return ImportedEntry(
         name,
         type if type in (*FACTS, *LIFETIMES) else "fact",
         text,

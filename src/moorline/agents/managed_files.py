@@ -1,0 +1,64 @@
+"""The three ways in which Moorline has a share in a file, each as a change and its reverse."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from moorline.agents import entries, managed
+from moorline.agents.client import SERVER, ConfigEntry
+from moorline.base.errors import Broken
+
+# A file that says this is Moorline's to rewrite and delete.
+GENERATED = "Written by Moorline; edits to this file are lost."
+
+
+class ManagedFile(NamedTuple):
+    """Texts are without a byte order mark, and empty stands for no file. `Broken` leaves the file alone."""
+
+    path: str  # In the repository, or absolute.
+    wire: Callable[[str], str]
+    unwire: Callable[[str], str]
+    is_wired: Callable[[str], bool]
+    executable: bool = False
+
+    def reversed(self) -> "ManagedFile":
+        return self._replace(wire=self.unwire, is_wired=lambda _: True)
+
+
+def block(path: str, body: str, markers: managed.Markers = managed.MARKDOWN) -> ManagedFile:
+    return ManagedFile(
+        path,
+        lambda text: managed.with_block(text, body, markers),
+        managed.without_block,
+        lambda text: managed.without_block(text) != text,
+    )
+
+
+def whole(path: str, content: str) -> ManagedFile:
+    def wire(text: str) -> str:
+        if text and GENERATED not in text:
+            raise Broken("Moorline did not write it. Rename or delete it.")
+        return text if managed.same_lines(text, content) else content.replace("\n", managed.line_end(text))
+
+    return ManagedFile(
+        path, wire, lambda text: "" if GENERATED in text else text, lambda text: GENERATED in text
+    )
+
+
+def shared(wanted: Iterable[ConfigEntry]) -> list[ManagedFile]:
+    """One document for each file that the entries name."""
+    by_file: dict[str, list[ConfigEntry]] = {}
+    for entry in wanted:
+        by_file.setdefault(entry.file, []).append(entry)
+    return [_shared(file, own) for file, own in by_file.items()]
+
+
+def _shared(file: str, own: list[ConfigEntry]) -> ManagedFile:
+    def is_wired(text: str) -> bool:
+        data = entries.load(file, text)
+        return any(entries.found(entry, data) is not None for entry in own if entry.role != "default")
+
+    def unwire(text: str) -> str:
+        # A file that Moorline has no share in is none of its business, even if it is broken.
+        return entries.remove(text, own) if SERVER in text else text
+
+    return ManagedFile(file, lambda text: entries.add(text, own), unwire, is_wired)

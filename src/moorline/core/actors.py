@@ -1,0 +1,80 @@
+"""Who is acting, and what they may do."""
+
+import os
+from functools import cached_property
+
+from moorline.base.errors import NotAllowed
+from moorline.core.settings import Settings
+from moorline.core.settings_schema import TRUST_LEVELS, require_agent_name
+from moorline.core.workspace import Workspace
+
+READ, CAPTURE, PROPOSE, SAVE = TRUST_LEVELS
+
+# What each client sets in the shells that it starts.
+AGENT_MARKERS = {
+    "CLAUDECODE": "claude",
+    "CODEX_THREAD_ID": "codex",
+    "CODEX_SESSION_ID": "codex",
+    "CODEX_CI": "codex",
+    "GEMINI_CLI": "gemini",
+    "OPENCODE": "opencode",
+    "CURSOR_AGENT": "cursor",
+    "COPILOT_CLI": "copilot",
+    "AI_AGENT": "unknown",
+}
+
+
+def agent_in_environment() -> str | None:
+    """The agent whose shell this process runs in, if any."""
+    marked = next((agent for marker, agent in AGENT_MARKERS.items() if os.environ.get(marker)), None)
+    if marked == "unknown" and "copilot" in os.environ["AI_AGENT"]:  # In VS Code it sets no other marker.
+        marked = "copilot"
+    return os.environ.get("MOORLINE_AGENT") or marked
+
+
+def agent_name(given: str) -> str:
+    """The name under which settings know an agent: `Claude/2.1` is `claude`."""
+    return require_agent_name(given.strip().partition("/")[0].lower())
+
+
+class Actor:
+    """The owner, who is a person, or a named agent."""
+
+    def __init__(self, workspace: Workspace, settings: Settings, agent: str | None = None) -> None:
+        self._workspace = workspace
+        self._settings = settings
+        self._version = (agent or "").partition("/")[2].strip()
+        self.agent = None if agent is None else agent_name(agent)
+        self.is_person = agent is None
+
+    @cached_property
+    def name(self) -> str:
+        """In OKF's convention: `human:<id>` or `<producer>/<version>`."""
+        if self.agent:
+            return f"{self.agent}/{self._version or 'agent'}"
+        # Git's name is in every commit already, so a committed memory gives nothing more away.
+        return f"human:{self._workspace.git.ask('config', 'user.name') or 'owner'}"
+
+    @property
+    def level(self) -> str:
+        if not self.agent:
+            return SAVE
+        setting = self._settings.lookup(f"agents.{self.agent}.trust")
+        # A person chose the agent of a run, and all that it saves waits for their merge.
+        return SAVE if setting.source == "default" and self._workspace.run else str(setting.value)
+
+    def may(self, level: str) -> bool:
+        return TRUST_LEVELS.index(self.level) >= TRUST_LEVELS.index(level)
+
+    def require(self, level: str, action: str) -> None:
+        if not self.may(level):
+            raise NotAllowed(
+                f"Agent {self.agent} is {self.level} and may not {action}. "
+                f"A person can allow it: moorline trust agent {self.agent} {level}"
+            )
+
+    def require_person(self, action: str) -> None:
+        if not self.is_person:
+            raise NotAllowed(
+                f"Only a person may {action}, and this is agent {self.agent}. Ask the user to do it."
+            )

@@ -1,0 +1,59 @@
+"""A bounded log of who did what, and of what agents were given, refused and denied."""
+
+from typing import NamedTuple
+
+from moorline.base import clock
+from moorline.base.redaction import redact
+from moorline.core.actors import Actor
+from moorline.core.workspace import Workspace
+from moorline.storage.database import Database
+
+_DETAIL_CHARS = 500
+SCHEMA = [
+    """CREATE TABLE audit (
+        id INTEGER PRIMARY KEY, at TEXT NOT NULL, actor TEXT NOT NULL,
+        action TEXT NOT NULL, subject TEXT NOT NULL, detail TEXT NOT NULL
+    );
+    CREATE TRIGGER audit_is_bounded AFTER INSERT ON audit BEGIN
+        DELETE FROM audit WHERE id <= new.id - 20000;
+    END"""
+]
+
+
+class AuditEntry(NamedTuple):
+    id: int
+    at: str
+    actor: str
+    action: str
+    subject: str
+    detail: str
+
+
+class Audit:
+    def __init__(self, workspace: Workspace, actor: Actor) -> None:
+        self._workspace = workspace
+        self._actor = actor
+
+    @property
+    def _state(self) -> Database:
+        return self._workspace.state.migrate("audit", SCHEMA)
+
+    def record(self, action: str, subject: str = "", detail: str = "") -> None:
+        """`subject` is an id or a name that Moorline made; anything that a user typed goes in `detail`."""
+        row = (clock.now(), self._actor.name, action, subject, detail and redact(detail)[:_DETAIL_CHARS])
+        self._state.try_write("INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?)", [row])
+
+    def prune(self, older_than: float, dry_run: bool = False) -> int:
+        self._actor.require_person("prune the audit log")
+        return self._state.prune("audit", "at", older_than, dry_run)
+
+    def entries(
+        self, limit: int | None = None, *, after: int = 0, action: str | None = None
+    ) -> list[AuditEntry]:
+        """Newest first. Entries name memories that may be withheld by now, so they are for people."""
+        self._actor.require_person("read the audit log")
+        rows = self._state.execute(
+            "SELECT * FROM audit WHERE id > ? AND action = coalesce(?, action) ORDER BY id DESC LIMIT ?",
+            [after, action, -1 if limit is None else limit],
+        )
+        return [AuditEntry(*row) for row in rows]

@@ -1,0 +1,140 @@
+"""Finding and calling plugins. One that fails is named and skipped; with none, nothing is imported."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from functools import cached_property, partial
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from moorline.core.settings import Settings
+from moorline.core.workspace import TEAM_FOLDER, Workspace
+
+PLUGIN_FOLDER = f"{TEAM_FOLDER}/plugins"
+_GROUP = "moorline"
+
+T = TypeVar("T")
+
+
+class _Parts(Protocol):
+    workspace: Workspace
+    settings: Settings
+
+
+class Plugin(NamedTuple):
+    name: str
+    source: str
+    hooks: list[str]
+    problem: str
+
+
+class Plugins:
+    def __init__(self, parts: _Parts) -> None:
+        self._parts = parts
+        self._problems: dict[str, str] = {}
+        self._calling = False
+
+    def call(self, hook: str, convert: Callable[[Any], T], **arguments: object) -> list[T]:
+        """Each plugin's answer but None, passed through `convert`: a wrong answer is that plugin's failure."""
+        # A plugin may use the project, which must not call it back.
+        if self._calling or not self._sources:
+            return []
+        arguments["project"] = self._parts
+        answers = []
+        for implementation in getattr(self._manager.hook, hook).get_hookimpls():
+            with self._contained(implementation.plugin_name):
+                answer = implementation.function(*(arguments[name] for name in implementation.argnames))
+                if answer is not None:
+                    answers.append(convert(answer))
+        return answers
+
+    def reasoner(self, name: str) -> Callable[[str], str] | None:
+        found: list[Callable[[str], str]] = self.call("moorline_reasoner", partial, name=name)
+        return found[0] if found else None
+
+    def describe(self) -> list[Plugin]:
+        def hooks(name: str) -> list[str]:
+            plugin = self._manager.get_plugin(name)
+            return sorted(caller.name for caller in self._manager.get_hookcallers(plugin)) if plugin else []
+
+        return [
+            Plugin(name, at, hooks(name), self._problems.get(name, "")) for name, at in self._sources.items()
+        ]
+
+    @cached_property
+    def _sources(self) -> dict[str, str]:
+        """By name, an entry point's target or a file's path in the repository."""
+        workspace = self._parts.workspace
+        # Reading every package's metadata takes longer than a hook may; installing one changes its folder.
+        installed = str([(path, os.stat(path).st_mtime_ns) for path in sys.path[1:] if os.path.isdir(path)])
+        sources: dict[str, str] = workspace.derived("entry-points", installed, _entry_points)
+        return sources | {
+            name: f"{PLUGIN_FOLDER}/{name}.py" for name in modules_in(workspace.root / PLUGIN_FOLDER)
+        }
+
+    @cached_property
+    def _manager(self) -> Any:
+        from pkgutil import resolve_name
+
+        import pluggy
+
+        from moorline.core import hookspecs
+
+        manager = pluggy.PluginManager(_GROUP)
+        manager.add_hookspecs(hookspecs)
+        for name, source in self._sources.items():
+            is_local = source.startswith(PLUGIN_FOLDER)
+            if is_local and not self._parts.settings.is_trusted():
+                self._problems[name] = "Not loaded until a person reads it and runs `moorline trust project`."
+                continue
+            with self._contained(name):
+                plugin = (
+                    load_module(self._parts.workspace.root / source) if is_local else resolve_name(source)
+                )
+                try:
+                    manager.register(plugin, name)
+                    manager.check_pending()
+                except pluggy.PluginValidationError:
+                    manager.unregister(plugin)
+                    raise
+        return manager
+
+    @contextmanager
+    def _contained(self, name: str) -> Iterator[None]:
+        self._calling = True
+        try:
+            with redirect_stdout(sys.stderr):  # Standard output is JSON, or a client's protocol.
+                yield
+        except (Exception, SystemExit) as error:
+            import logging
+
+            from moorline.base.redaction import redact
+
+            self._problems[name] = redact(" ".join(f"{type(error).__name__}: {error}".split()))[:300]
+            logging.getLogger("moorline").warning(
+                "moorline: skipped plugin %s: %s", name, self._problems[name]
+            )
+        finally:
+            self._calling = False
+
+
+def modules_in(folder: Path) -> list[str]:
+    names = os.listdir(folder) if folder.is_dir() else []
+    return sorted(name[:-3] for name in names if name.endswith(".py") and not name.startswith(("_", ".")))
+
+
+def load_module(path: Path) -> ModuleType:
+    """From the source alone: trust covers no bytecode beside it, and none is left in the repository."""
+    module = ModuleType(f"moorline_{path.parent.name}_{path.stem.replace('-', '_')}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    return module
+
+
+def _entry_points() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    return {point.name: point.value for point in entry_points(group=_GROUP)}

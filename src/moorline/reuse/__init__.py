@@ -1,0 +1,1 @@
+"""Finds existing code to reuse, and new code that duplicates it."""

@@ -1,0 +1,85 @@
+"""Parses shell text, rewording it first wherever the bash grammar would misread what the shell accepts."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from tree_sitter import Node, Parser
+
+from moorline.base.errors import Refused
+from moorline.code.grammars import grammar
+
+TOO_MUCH = "This command is too long or too deeply nested to judge. Split it into smaller commands."
+# `<<END` is reworded as `< ` with this mark and the document's place in a list.
+DOCUMENT = "\ue007"
+
+_MAX_PARSED_BYTES = 2_500_000
+_STATEMENTS = ("command", "file_redirect", "redirected_statement", "declaration_command", "unset_command")
+_LINE_END = rb"(?<![;|&(\n])(?:(?:[ \t]|\\\n)*\n|[ \t]+#)"
+_OPENING = rb"<<(-?)[ \t]*((?:'[^']*'|\"[^\"]*\"|\\.|[^\s;&|<>()'\"\\])+)((?:\\\n|[^\n])*)\n?"
+
+
+class HereDocument(NamedTuple):
+    text: str
+    expands: bool
+
+
+def parse(text: str, documents: list[HereDocument]) -> Node:
+    """The tree of `text`. Its here-documents are moved to the end of `documents`."""
+    source = text.replace("\0", "").replace("\r\n", "\n").encode(errors="replace")
+    parser, parsed = Parser(grammar("tree_sitter_bash.language")), 0
+    while (parsed := parsed + len(source) + 1000) < _MAX_PARSED_BYTES:
+        root = parser.parse(source).root_node
+        # One at a time: all that follows a misreading may be misread too.
+        reworded = next(filter(None, (_reworded(node, source, documents) for node in _nodes(root))), None)
+        if reworded is None:
+            return root
+        source = reworded
+    raise Refused(TOO_MUCH)
+
+
+def _nodes(root: Node) -> Iterator[Node]:
+    pending = [root]
+    while pending:
+        yield (node := pending.pop())
+        pending += reversed(node.children)
+
+
+def _reworded(node: Node, source: bytes, documents: list[HereDocument]) -> bytes | None:
+    kind, start, end = node.type, node.start_byte, node.end_byte
+    if kind in ("<<", "<<-") and node.parent and node.parent.type in ("heredoc_redirect", "ERROR"):
+        return _without_document(source, source.find(b"<<", start), documents)
+    if kind == "``" and end - start > 2:  # The gap in `a` `b`, taken for an empty substitution.
+        return source[:start] + b"`'' ''`" + source[end:]
+    if kind not in _STATEMENTS:
+        return None
+    for before, after in pairwise(node.children):
+        if after.type in ("==", "=~"):  # In `echo ==`, this swallows the separator that follows.
+            return source[: after.start_byte] + b"\\" + source[after.start_byte :]
+        # After a long pipeline, or before a backslash, a line end is taken for a blank.
+        last = _last_token(before)
+        if last.type != "comment" and re.compile(_LINE_END).match(
+            source, last.end_byte, after.start_byte + 1
+        ):
+            return source[: last.end_byte] + b";" + source[last.end_byte :]
+    return None
+
+
+def _last_token(node: Node) -> Node:
+    while children := [child for child in node.children if child.type != "comment"]:
+        node = children[-1]
+    return node
+
+
+def _without_document(source: bytes, start: int, documents: list[HereDocument]) -> bytes | None:
+    """The grammar loses most of what shares a line with `<<END`, and reads a plain redirect well."""
+    if not (opening := re.compile(_OPENING).match(source, start)):
+        return None
+    delimiter = re.sub(rb"['\"\\]", b"", opening[2])
+    # The `)` of a substitution may follow the delimiter. An unclosed document runs to the end.
+    closing = rb"(?m)^%b%b(?:\n|(?=\))|\Z)|\Z" % (rb"\t*" if opening[1] else b"", re.escape(delimiter))
+    body, *rest = re.split(closing, source[opening.end() :], maxsplit=1)
+    documents.append(HereDocument(body.decode(errors="replace"), expands=delimiter == opening[2]))
+    redirect = f"< {DOCUMENT}{len(documents) - 1}".encode()
+    return b"".join([source[:start], redirect, opening[3], b"\n", *rest])

@@ -1,0 +1,1 @@
+"""SQLite databases, every table in them, recovery, and noticing that a file changed."""
