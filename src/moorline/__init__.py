@@ -4,6 +4,7 @@ from pathlib import Path
 
 from moorline.base.errors import Broken, NotAllowed, NotFound, Refused
 from moorline.core.actors import agent_in_environment
+from moorline.core.workspace import Workspace
 from moorline.project import Project, open_project
 
 __all__ = ["Broken", "NotAllowed", "NotFound", "Project", "Refused", "open"]
@@ -14,7 +15,6 @@ def open(path: str | Path = ".", *, agent: str | None = None) -> Project:
 
     A delegated run's agent that opens its own worktree acts as itself: what it saves must wait for the merge.
     """
-    project = open_project(path, agent=agent)
-    if agent is None and project.workspace.run:
-        project.agent = agent_in_environment()
-    return project
+    if agent is None and Workspace(Path(path)).run:
+        agent = agent_in_environment()
+    return open_project(path, agent=agent)

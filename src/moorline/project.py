@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from moorline.core.core import Core
 from moorline.core.workspace import Workspace
 from moorline.storage.database import WAIT_SECONDS
 
@@ -20,10 +21,6 @@ if TYPE_CHECKING:
     from moorline.code.index import CodeIndex
     from moorline.context.briefing import Briefing
     from moorline.context.lifecycle import Lifecycle
-    from moorline.core.actors import Actor
-    from moorline.core.audit import Audit
-    from moorline.core.plugins import Plugins
-    from moorline.core.settings import Settings
     from moorline.core.trust import Trust
     from moorline.documents.documents import Documents
     from moorline.exchange.exchange import Exchange
@@ -49,30 +46,6 @@ if TYPE_CHECKING:
     from moorline.workflows.workflows import Workflows
 
 T = TypeVar("T")
-
-
-def _settings(project: Project) -> Settings:
-    from moorline.core.settings import Settings
-
-    return Settings(project.workspace)
-
-
-def _actor(project: Project) -> Actor:
-    from moorline.core.actors import Actor
-
-    return Actor(project.workspace, project.settings, project.agent)
-
-
-def _audit(project: Project) -> Audit:
-    from moorline.core.audit import Audit
-
-    return Audit(project.workspace, project.actor)
-
-
-def _plugins(project: Project) -> Plugins:
-    from moorline.core.plugins import Plugins
-
-    return Plugins(project)
 
 
 def _code(project: Project) -> CodeIndex:
@@ -180,7 +153,7 @@ def _review(project: Project) -> Review:
 def _trust(project: Project) -> Trust:
     from moorline.core.trust import Trust
 
-    return Trust(project)
+    return Trust(project.core)
 
 
 def _briefing(project: Project) -> Briefing:
@@ -266,10 +239,6 @@ def open_project(path: str | Path = ".", *, agent: str | None = None, wait: floa
 class Project:
     """For one thread at a time. Any number of processes may have the same project open."""
 
-    settings = cached_property(_settings)
-    actor = cached_property(_actor)
-    audit = cached_property(_audit)
-    plugins = cached_property(_plugins)
     code = cached_property(_code)
     model = cached_property(_model)
     memory = cached_property(_memory)
@@ -303,6 +272,11 @@ class Project:
     def __init__(self, workspace: Workspace, agent: str | None) -> None:
         self.workspace = workspace
         self.root = workspace.root
+        self.core = Core(workspace, agent, self)
+        self.settings = self.core.settings
+        self.actor = self.core.actor
+        self.audit = self.core.audit
+        self.plugins = self.core.plugins
         self.agent = agent
 
     def __enter__(self) -> Project:

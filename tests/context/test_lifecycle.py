@@ -234,7 +234,7 @@ def test_an_edit_looks_at_a_file_that_was_just_read_only_if_something_is_new(
 
     agent.read(HOOKS)
     with monkeypatch.context() as patch:
-        patch.delattr(Verifier, "judge")
+        patch.delattr(Verifier, "verdict")
         assert before_edit() == ""
     project.memory.remember("Signing is weak.", anchors=[f"{HOOKS}::sign"])
     assert "Signing is weak." in before_edit()

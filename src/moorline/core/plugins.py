@@ -7,7 +7,7 @@ from contextlib import contextmanager, redirect_stdout
 from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from moorline.core.settings import Settings
 from moorline.core.workspace import TEAM_FOLDER, Workspace
@@ -18,11 +18,6 @@ _GROUP = "moorline"
 T = TypeVar("T")
 
 
-class _Parts(Protocol):
-    workspace: Workspace
-    settings: Settings
-
-
 class Plugin(NamedTuple):
     name: str
     source: str
@@ -31,8 +26,10 @@ class Plugin(NamedTuple):
 
 
 class Plugins:
-    def __init__(self, parts: _Parts) -> None:
-        self._parts = parts
+    def __init__(self, workspace: Workspace, settings: Settings, project: object) -> None:
+        self._workspace = workspace
+        self._settings = settings
+        self._project = project
         self._problems: dict[str, str] = {}
         self._calling = False
 
@@ -41,7 +38,7 @@ class Plugins:
         # A plugin may use the project, which must not call it back.
         if self._calling or not self._sources:
             return []
-        arguments["project"] = self._parts
+        arguments["project"] = self._project
         answers = []
         for implementation in getattr(self._manager.hook, hook).get_hookimpls():
             with self._contained(implementation.plugin_name):
@@ -66,7 +63,7 @@ class Plugins:
     @cached_property
     def _sources(self) -> dict[str, str]:
         """By name, an entry point's target or a file's path in the repository."""
-        workspace = self._parts.workspace
+        workspace = self._workspace
         # Reading every package's metadata takes longer than a hook may; installing one changes its folder.
         installed = str([(path, os.stat(path).st_mtime_ns) for path in sys.path[1:] if os.path.isdir(path)])
         sources: dict[str, str] = workspace.derived("entry-points", installed, _entry_points)
@@ -86,13 +83,11 @@ class Plugins:
         manager.add_hookspecs(hookspecs)
         for name, source in self._sources.items():
             is_local = source.startswith(PLUGIN_FOLDER)
-            if is_local and not self._parts.settings.is_trusted():
+            if is_local and not self._settings.is_trusted():
                 self._problems[name] = "Not loaded until a person reads it and runs `moorline trust project`."
                 continue
             with self._contained(name):
-                plugin = (
-                    load_module(self._parts.workspace.root / source) if is_local else resolve_name(source)
-                )
+                plugin = load_module(self._workspace.root / source) if is_local else resolve_name(source)
                 try:
                     manager.register(plugin, name)
                     manager.check_pending()

@@ -229,7 +229,8 @@ def attempted(*, reading: bool = False) -> Callable[[Method], Method]:
     def decorate(method: Method) -> Method:
         @wraps(method)
         def call(part: Any, /, *arguments: Any, **options: Any) -> Any:
-            return part._parts.workspace.attempt(lambda: method(part, *arguments, **options), reading=reading)
+            core = getattr(part, "_core", None) or part._parts
+            return core.workspace.attempt(lambda: method(part, *arguments, **options), reading=reading)
 
         return cast(Method, call)
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from moorline.base import clock
 from moorline.base.errors import NotFound, Refused
 from moorline.base.redaction import redact
-from moorline.core.parts import Parts
 from moorline.core.workspace import attempted
 from moorline.memory import frontmatter
 from moorline.memory.evidence import bounded, code_of
@@ -15,6 +14,7 @@ from moorline.memory.file_format import read_memory, reworded
 from moorline.memory.kinds import DEPRECATED, DRAFT, PROJECT
 from moorline.memory.model import REASON_KEY, Anchor, Memory, short_id
 from moorline.memory.proposals import APPROVED, PENDING, REJECTED, Proposal, Revision
+from moorline.memory.review_parts import Parts
 from moorline.memory.store import Outcome
 from moorline.memory.verdicts import Verifier
 from moorline.memory.writing import SUPERSEDED_BY_KEY
