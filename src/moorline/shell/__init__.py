@@ -1,1 +1,24 @@
-"""Reads shell commands without running them: which programs they start and which files they change."""
+"""Reads shell commands without running them. No other package splits or parses a command.
+
+- `calls_in` lists every program that a command would start, looking through launchers and nested shells.
+- `pipelines_in` splits a command into its simple commands, as they were typed.
+- `writes_of` lists the files that one call would write, move or delete.
+"""
+
+from moorline.shell.commands import Call, is_known, locate, read_options, readings
+from moorline.shell.file_effects import Write, writes_of
+from moorline.shell.interpreter import calls_in
+from moorline.shell.splitting import SimpleCommand, pipelines_in
+
+__all__ = [
+    "Call",
+    "SimpleCommand",
+    "Write",
+    "calls_in",
+    "is_known",
+    "locate",
+    "pipelines_in",
+    "read_options",
+    "readings",
+    "writes_of",
+]

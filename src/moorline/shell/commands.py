@@ -34,6 +34,7 @@ class Call(NamedTuple):
     redirects: tuple[Redirect, ...] = ()
     # Those that the command sets for it, the last value counting. Unset is empty, and `*` is all of them.
     variables: tuple[tuple[str, str], ...] = ()
+    executable: str = ""  # The program as it was typed, such as `./scripts/test.sh`.
 
 
 class Options(NamedTuple):

@@ -36,9 +36,13 @@ _IN_DOCUMENT = (
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution", "arithmetic_expansion")
 
 
-def calls_in(command: str, cwd: str, root: str) -> list[Call]:
-    """Every call, wrappers included, in order. All branches count, since any of them may be taken."""
-    reader = _Reader(root)
+def calls_in(command: str, cwd: str, root: str | None = None) -> list[Call]:
+    """Return every call that the command would make in `cwd`, in order. A launcher precedes what it starts.
+
+    All branches count, since any of them may be taken. `root` is the top of the repository, and defaults
+    to `cwd`. Raises `Refused` if the command is too long or too deeply nested to read.
+    """
+    reader = _Reader(root or cwd)
     try:
         reader.script(command, _Scope(cwd, {"HOME": os.path.expanduser("~")}), "")
     except RecursionError:
@@ -162,7 +166,7 @@ class _Reader:
                 words.append(part)
         name, *arguments = self._words(words, scope, stdin) or [""]
         call = Call(
-            program_name(name), tuple(arguments), scope.cwd, stdin, (), (*assigned.variables.items(),)
+            program_name(name), tuple(arguments), scope.cwd, stdin, (), (*assigned.variables.items(),), name
         )
         output = self._statement(compound, scope, stdin, []) if compound else self._run(call, scope)
         if not targets:

@@ -39,6 +39,11 @@ def parse(text: str, documents: list[HereDocument]) -> Node:
     raise Refused(TOO_MUCH)
 
 
+def parse_as_typed(source: bytes) -> Node:
+    """Return the tree of `source` with no rewording, so that its positions are those of the text."""
+    return Parser(grammar("tree_sitter_bash.language")).parse(source).root_node
+
+
 def _nodes(root: Node) -> Iterator[Node]:
     pending = [root]
     while pending:

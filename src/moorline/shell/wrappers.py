@@ -80,7 +80,9 @@ def wrapped(call: Call) -> list[Call]:
 
 
 def _running(call: Call, words: list[str]) -> list[Call]:
-    return [call._replace(program=program_name(words[0]), arguments=tuple(words[1:]))] if words else []
+    if not words:
+        return []
+    return [call._replace(program=program_name(words[0]), arguments=tuple(words[1:]), executable=words[0])]
 
 
 def _passed_on(call: Call) -> list[Call]:
