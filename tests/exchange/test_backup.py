@@ -2,7 +2,6 @@ import json
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -100,11 +99,6 @@ def test_rows_of_an_older_schema_are_upgraded():
         "",
     )
     assert tables.upgraded({"proposals": [old]}, {"proposals": 1})["proposals"][0]["files"] == "[]"
-
-
-def test_every_part_of_the_state_is_kept_or_left_on_purpose():
-    code = "".join(path.read_text("utf-8") for path in Path(moorline.__file__).parent.rglob("*.py"))
-    assert set(re.findall(r'state\.migrate\(\s*"(\w+)"', code)) == {*tables.KEPT, *tables.NOT_KEPT}
 
 
 def test_a_backup_is_redacted_and_observations_are_optional(repo, tmp_path):

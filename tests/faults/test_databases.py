@@ -7,7 +7,7 @@ import sqlite3
 import pytest
 
 from moorline import Broken
-from moorline.core.workspace import INDEX_VERSION
+from moorline.storage.tables import INDEX_VERSION
 from tests.faults.shop import TRUE, Shell, assert_sound
 from tests.model import model_folder
 

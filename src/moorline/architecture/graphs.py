@@ -13,13 +13,12 @@ from moorline.base.files import digest
 from moorline.code.snapshot import REVISION
 from moorline.code.sources import Overlay, Source
 from moorline.code.values import Import, ImportGraph
+from moorline.storage import tables
 
 if TYPE_CHECKING:
     from moorline.architecture.parts import Parts
     from moorline.base.progress import Progress
 
-# One row for the working tree, and one for the staged files.
-_SCHEMA = ["CREATE TABLE graphs (source TEXT PRIMARY KEY, question TEXT NOT NULL, value TEXT NOT NULL)"]
 _CHANGED_SHARE = 0.2  # Past this, a new graph is kept.
 
 
@@ -44,7 +43,7 @@ def _hash(data: bytes | None) -> str:
 
 def graph_of(parts: Parts, source: Source, paths: list[str], progress: Progress | None) -> ImportGraph:
     """As `CodeView.graph`. `paths` are sorted."""
-    db, kind = parts.workspace.index.migrate("graphs", _SCHEMA), type(source).__name__
+    db, kind = parts.workspace.database(tables.GRAPHS), type(source).__name__
     roots, view = parts.code.roots, parts.code.view
     question = digest("\0".join([REVISION, *roots, "", *source.files(), "", *paths]))
     if kept := db.value("SELECT value FROM graphs WHERE source = ? AND question = ?", [kind, question]):

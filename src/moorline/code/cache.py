@@ -5,15 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from moorline.core.workspace import Workspace
+from moorline.storage import tables
 from moorline.storage.database import Database
 
-_SCHEMA = [
-    """
-    CREATE TABLE facts (key TEXT NOT NULL UNIQUE, value TEXT NOT NULL);
-    CREATE TRIGGER forget_oldest AFTER INSERT ON facts WHEN new.rowid % 1000 = 0
-    BEGIN DELETE FROM facts WHERE rowid < new.rowid - 1000000; END
-    """
-]
 _CHARACTERS_IN_MEMORY = 800_000  # As objects they take some ten times the room.
 _ROWS_IN_A_WRITE = 3000
 
@@ -30,7 +24,7 @@ class FactCache:
 
     def _database(self) -> Database:
         if self._open is None:
-            self._open = self._workspace.cache("code").migrate("facts", _SCHEMA)
+            self._open = self._workspace.database(tables.FACTS)
         return self._open
 
     def get(self, key: str, build: Callable[[], Any]) -> Any:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from moorline.storage import tables
+
 if TYPE_CHECKING:
     from moorline.core.workspace import Workspace
     from moorline.storage.database import Database
@@ -15,20 +17,9 @@ FIRST_VERDICT = "first"  # A memory's hash ending, and whether it was stale when
 WINDOW = "window"  # When a shell command started, and when it ended.
 MARK = "mark"
 
-_SCHEMA = [
-    """CREATE TABLE ledger (
-        id INTEGER PRIMARY KEY, session TEXT NOT NULL, kind TEXT NOT NULL, key TEXT NOT NULL,
-        value TEXT NOT NULL, UNIQUE (session, kind, key)
-    );
-    CREATE TRIGGER ledger_is_bounded AFTER INSERT ON ledger BEGIN
-        DELETE FROM ledger WHERE id <= new.id - 50000;
-    END;
-    CREATE TABLE injections (id INTEGER PRIMARY KEY, times INTEGER NOT NULL, characters INTEGER NOT NULL)"""
-]
-
 
 def ledger_state(workspace: Workspace) -> Database:
-    return workspace.state.migrate("ledger", _SCHEMA)
+    return workspace.database(tables.SESSION_STATE)
 
 
 def count_injection(workspace: Workspace, characters: int) -> None:

@@ -6,18 +6,10 @@ from moorline.base import clock
 from moorline.base.redaction import redact
 from moorline.core.actors import Actor
 from moorline.core.workspace import Workspace
+from moorline.storage import tables
 from moorline.storage.database import Database
 
 _DETAIL_CHARS = 500
-SCHEMA = [
-    """CREATE TABLE audit (
-        id INTEGER PRIMARY KEY, at TEXT NOT NULL, actor TEXT NOT NULL,
-        action TEXT NOT NULL, subject TEXT NOT NULL, detail TEXT NOT NULL
-    );
-    CREATE TRIGGER audit_is_bounded AFTER INSERT ON audit BEGIN
-        DELETE FROM audit WHERE id <= new.id - 20000;
-    END"""
-]
 
 
 class AuditEntry(NamedTuple):
@@ -36,7 +28,7 @@ class Audit:
 
     @property
     def _state(self) -> Database:
-        return self._workspace.state.migrate("audit", SCHEMA)
+        return self._workspace.database(tables.AUDIT)
 
     def record(self, action: str, subject: str = "", detail: str = "") -> None:
         """`subject` is an id or a name that Moorline made; anything that a user typed goes in `detail`."""

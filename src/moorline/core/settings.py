@@ -11,8 +11,8 @@ from moorline.base.files import digest, read_bytes, read_text, write_atomically
 from moorline.base.toml import parse_toml
 from moorline.core.settings_schema import KEYS, SETTINGS_VERSION, checked, key_for
 from moorline.core.workspace import CONFIG_FILE, TEAM_FOLDER, Workspace
+from moorline.storage import tables
 
-_TRUSTED = ["CREATE TABLE trusted_content (digest TEXT PRIMARY KEY)"]
 _CODE_FOLDERS = ("plugins", "workflows")
 
 
@@ -104,7 +104,7 @@ class Settings:
     def is_trusted(self) -> bool:
         if not (content := self.executable_content()):
             return True
-        state = self._workspace.state.migrate("trust", _TRUSTED)
+        state = self._workspace.database(tables.TRUSTED_CONTENT)
         return bool(state.value("SELECT 1 FROM trusted_content WHERE digest = ?", [_digest(content)]))
 
     def require_trust(self, what: str) -> None:
@@ -116,7 +116,7 @@ class Settings:
 
     def record_trust(self) -> None:
         """The caller checks that the actor is a person."""
-        state = self._workspace.state.migrate("trust", _TRUSTED)
+        state = self._workspace.database(tables.TRUSTED_CONTENT)
         state.require_durable()
         state.execute(
             "INSERT OR IGNORE INTO trusted_content VALUES (?)", [_digest(self.executable_content())]

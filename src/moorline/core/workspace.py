@@ -14,6 +14,7 @@ from moorline.base.files import digest
 from moorline.base.git import Git
 from moorline.base.progress import Progress
 from moorline.base.refs import Refs, first_line
+from moorline.storage import tables
 from moorline.storage.database import WAIT_SECONDS, Database, Place, is_damage
 
 TEAM_FOLDER = ".moorline"
@@ -22,16 +23,13 @@ CONFIG_FILE = f"{TEAM_FOLDER}/config.toml"
 POLICY_FILE = f"{TEAM_FOLDER}/architecture.toml"
 # Holds a run's id, in the git folder of that run's worktree.
 RUN_MARKER = "moorline-run"
-# Part of a disposable database's name. Raise one when its tables change shape or meaning.
-CACHE_VERSION, INDEX_VERSION = 1, 3
-_INDEX_FILE = f"cache/index-{INDEX_VERSION}.db"
+_INDEX_FILE = f"cache/index-{tables.INDEX_VERSION}.db"
 
 # On these systems `DB/x` and `db/x` are usually one file.
 DISK_IGNORES_CASE = sys.platform in ("darwin", "win32")
 # macOS opens a name whether or not its accents are separate characters, and git there composes them.
 COMPOSES_NAMES = sys.platform == "darwin"
 
-_DERIVED = ["CREATE TABLE derived (name TEXT PRIMARY KEY, source TEXT NOT NULL, value TEXT NOT NULL)"]
 
 T = TypeVar("T")
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -96,6 +94,14 @@ class Workspace:
         """
         return first_line(self.git_dir / RUN_MARKER) if self.git_dir else ""
 
+    def database(self, schema: tables.Schema) -> Database:
+        """Return the database that holds `schema`, with its tables up to date."""
+        if schema.database == tables.STATE_DB:
+            return self.state.apply(schema)
+        if schema.database == tables.INDEX_DB:
+            return self.index.apply(schema)
+        return self.cache(schema.database).apply(schema)
+
     @property
     def state(self) -> Database:
         """What cannot be derived: working memory, inbox, sessions, locks, runs, use counts, audit."""
@@ -117,7 +123,7 @@ class Workspace:
 
     def cache(self, name: str) -> Database:
         """A disposable database keyed by content, and so shared by worktrees."""
-        return self._database(self.state_dir / "cache" / f"{name}-{CACHE_VERSION}.db", disposable=True)
+        return self._database(self.state_dir / "cache" / f"{name}-{tables.CACHE_VERSION}.db", disposable=True)
 
     def _database(self, path: Path, *, disposable: bool) -> Database:
         if path not in self._databases:
@@ -126,7 +132,7 @@ class Workspace:
 
     def derived(self, name: str, source: bytes | str, build: Callable[[], Any]) -> Any:
         """JSON data built from `source`, kept until that changes: hooks then import no parser."""
-        index = self.index.migrate("derived", _DERIVED)
+        index = self.database(tables.DERIVED)
         key = digest(source)
         kept = index.value("SELECT value FROM derived WHERE name = ? AND source = ?", [name, key])
         if kept is None:

@@ -10,27 +10,17 @@ from typing import Any
 
 from moorline.base.errors import Broken, Refused
 from moorline.base.redaction import redact
-from moorline.core import audit
 from moorline.exchange.source import cleaned
-from moorline.journal import episodes, failures, log
-from moorline.memory import backends, proposals, usage
+from moorline.memory import proposals
 from moorline.memory.file_format import read_memory
 from moorline.memory.kinds import STANDING, TIERS
 from moorline.memory.store import is_plain_path
 from moorline.storage.database import Database
+from moorline.storage.tables import BACKED_UP
 
-KEPT = {
-    "audit": audit.SCHEMA,
-    "episodes": episodes.SCHEMA,
-    "failures": failures.SCHEMA,
-    "proposals": proposals.SCHEMA,
-    "sessions": log.SCHEMA,
-    "uses": usage.SCHEMA,
-    "working": backends.WORKING_SCHEMA,
-}
-# Trust is given on each machine. The others describe processes and worktrees that a backup does not hold.
-NOT_KEPT = ("trust", "locks", "runs", "ledger")
-VERSIONS = {part: len(steps) for part, steps in KEPT.items()}
+_SCHEMAS = {schema.part: schema for schema in BACKED_UP}
+_IDENTITY = {table: columns for schema in BACKED_UP for table, columns in schema.identity.items()}
+VERSIONS = {schema.part: len(schema.steps) for schema in BACKED_UP}
 
 Rows = list[dict[str, Any]]
 Tables = dict[str, Rows]
@@ -59,7 +49,7 @@ def missing(state: Database, tables: Tables) -> Tables:
     absent = {}
     _migrated(state)
     for table, rows in tables.items():
-        key = ["id"] if table in ("proposals", "working", "episodes") else _key(state, table)
+        key = _IDENTITY.get(table) or _key(state, table)
         here = set(state.execute(f"SELECT {', '.join(key)} FROM {table}"))
         absent[table] = [row for row in rows if tuple(row[column] for column in key) not in here]
     return {table: rows for table, rows in absent.items() if rows}
@@ -85,13 +75,13 @@ def _scratch(versions: Mapping[str, int]) -> Iterator[Database]:
         closing(Database(Path(folder, "state.db"), disposable=True)) as scratch,
     ):
         for part, version in versions.items():
-            scratch.migrate(part, KEPT[part][:version])
+            scratch.migrate(part, _SCHEMAS[part].steps[:version])
         yield scratch
 
 
 def _migrated(database: Database) -> Database:
-    for part, steps in KEPT.items():
-        database.migrate(part, steps)
+    for schema in BACKED_UP:
+        database.apply(schema)
     return database
 
 

@@ -17,26 +17,14 @@ from moorline.journal.log import session_key
 from moorline.journal.quotations import Quotations
 from moorline.journal.transcripts import FORMATS, Turn, origin, turns
 from moorline.search.index import SearchIndex
+from moorline.storage import tables
 
 if TYPE_CHECKING:
     from moorline.base.progress import Progress
     from moorline.journal.parts import Parts
     from moorline.storage.database import Database
 
-MAX_EPISODES = 50_000
 TEXT_CHARS = 4000
-# `key` is never used twice, so the search index is in step when it holds the same keys.
-SCHEMA = [
-    f"""CREATE TABLE episodes (
-        key INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, client TEXT NOT NULL,
-        session TEXT NOT NULL, at TEXT NOT NULL, prompt TEXT NOT NULL, reply TEXT NOT NULL
-    );
-    CREATE TRIGGER episodes_are_bounded AFTER INSERT ON episodes BEGIN
-        DELETE FROM episodes WHERE key <= new.key - {MAX_EPISODES};
-    END;
-    CREATE TABLE transcripts (name TEXT PRIMARY KEY, size INTEGER NOT NULL, last_turn INTEGER NOT NULL)"""
-]
-_INDEXED = ["CREATE TABLE indexed_episodes (key INTEGER PRIMARY KEY, id TEXT NOT NULL)"]
 _COLUMNS = "id, client, session, at, prompt, reply"
 
 
@@ -109,7 +97,7 @@ class Episodes:
 
     @property
     def _state(self) -> Database:
-        return self._parts.workspace.state.migrate("episodes", SCHEMA)
+        return self._parts.workspace.database(tables.EPISODES)
 
     def _is_ours(self, folder: Path) -> bool:
         """In any worktree of this repository, but a delegated run's: what that learned stays inside it."""
@@ -164,7 +152,7 @@ class Episodes:
 
     def _synced(self) -> SearchIndex:
         workspace = self._parts.workspace
-        cache = workspace.cache("episodes").migrate("episodes", _INDEXED)
+        cache = workspace.database(tables.INDEXED_EPISODES)
         index = SearchIndex(cache, "episode", self._parts.model, lambda: workspace.cache("vectors"))
         stored = set(self._state.execute("SELECT key, id FROM episodes"))
         with cache.transaction():

@@ -11,6 +11,7 @@ from moorline.journal.commands import command_line
 from moorline.journal.signatures import Sign, signs
 from moorline.memory.model import short_id
 from moorline.memory.results import Result, Saved, Withheld
+from moorline.storage import tables
 from moorline.storage.database import Database
 
 if TYPE_CHECKING:
@@ -21,16 +22,6 @@ FIELD_CHARS = 4000
 # A lesson carries its signature as a tag, which the catalog indexes.
 _TAG = "error-"
 _FIX = "Fix: "
-SCHEMA = [
-    """CREATE TABLE failures (
-        id INTEGER PRIMARY KEY, at TEXT NOT NULL, signature TEXT NOT NULL, command TEXT NOT NULL,
-        exit_code INTEGER, error TEXT NOT NULL, run TEXT NOT NULL
-    );
-    CREATE INDEX failures_by_signature ON failures (signature);
-    CREATE TRIGGER failures_are_bounded AFTER INSERT ON failures BEGIN
-        DELETE FROM failures WHERE id <= new.id - 10000;
-    END"""
-]
 
 
 class Captured(NamedTuple):
@@ -196,7 +187,7 @@ class Failures:
 
     @property
     def _state(self) -> Database:
-        return self._parts.workspace.state.migrate("failures", SCHEMA)
+        return self._parts.workspace.database(tables.FAILURES)
 
     def _lesson(self, result: Result) -> Lesson:
         text = self._parts.memory.catalog.find(result.id).text.strip()[: 4 * FIELD_CHARS]

@@ -11,6 +11,7 @@ from moorline.base.errors import NotAllowed, NotFound, Refused
 from moorline.base.text import one_line, require_length
 from moorline.core.actors import CAPTURE
 from moorline.journal.log import session_in_environment
+from moorline.storage import tables
 from moorline.storage.database import Database
 
 if TYPE_CHECKING:
@@ -20,13 +21,6 @@ MAX_SECONDS = 86400
 MAX_LOCKS = 1000
 _TEXT_CHARS = 300
 _RETRY_SECONDS = 0.1
-_SCHEMA = [
-    """CREATE TABLE locks (
-        path TEXT NOT NULL, owner TEXT NOT NULL, reason TEXT NOT NULL, acquired TEXT NOT NULL,
-        expires TEXT NOT NULL, agent TEXT NOT NULL, session TEXT NOT NULL, parent INTEGER NOT NULL,
-        run TEXT NOT NULL
-    )"""
-]
 
 
 class Lock(NamedTuple):
@@ -154,7 +148,7 @@ class Locks:
 
     @property
     def _state(self) -> Database:
-        return self._parts.workspace.state.migrate("locks", _SCHEMA)
+        return self._parts.workspace.database(tables.LOCKS)
 
     @property
     def _session(self) -> str:

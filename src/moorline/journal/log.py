@@ -6,32 +6,10 @@ from typing import NamedTuple
 from moorline.base import clock
 from moorline.base.files import digest
 from moorline.core.workspace import Workspace
+from moorline.storage import tables
 from moorline.storage.database import Database
 
-MAX_SESSIONS = 2000
 MAX_ENTRIES = 2000
-SCHEMA = [
-    f"""CREATE TABLE sessions (
-        id TEXT PRIMARY KEY, agent TEXT NOT NULL, goal TEXT NOT NULL, started TEXT NOT NULL,
-        last_seen TEXT NOT NULL, ended TEXT, branch TEXT NOT NULL, run TEXT NOT NULL,
-        events INTEGER NOT NULL DEFAULT 0, worktree TEXT NOT NULL, head TEXT NOT NULL,
-        summary TEXT NOT NULL DEFAULT '', checkpoint TEXT NOT NULL DEFAULT ''
-    );
-    CREATE TABLE session_log (
-        id INTEGER PRIMARY KEY, session TEXT NOT NULL, at TEXT NOT NULL,
-        kind TEXT NOT NULL, subject TEXT NOT NULL, detail TEXT NOT NULL
-    );
-    CREATE INDEX session_log_by_session ON session_log (session, kind);
-    CREATE INDEX session_commits ON session_log (subject) WHERE kind = 'commit';
-    CREATE TRIGGER sessions_own_their_log AFTER DELETE ON sessions BEGIN
-        DELETE FROM session_log WHERE session = old.id;
-    END;
-    CREATE TRIGGER sessions_are_bounded AFTER INSERT ON sessions BEGIN
-        DELETE FROM sessions WHERE id IN (
-            SELECT id FROM sessions ORDER BY last_seen DESC, rowid DESC LIMIT -1 OFFSET {MAX_SESSIONS}
-        );
-    END"""
-]
 # What each client sets in the shells and servers that it starts: the id that its hooks report.
 _SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID")
 
@@ -75,7 +53,7 @@ class SessionLog:
 
     @property
     def state(self) -> Database:
-        return self._workspace.state.migrate("sessions", SCHEMA)
+        return self._workspace.database(tables.SESSIONS)
 
     def select(self, condition: str = "1", *values: object, limit: int | None = None) -> list[Session]:
         """The sessions that this worktree may see, the latest first."""

@@ -23,38 +23,13 @@ from moorline.memory.model import (
     short_id,
     unusable,
 )
+from moorline.storage import tables
 from moorline.storage.database import WAIT_SECONDS, Database
 
 if TYPE_CHECKING:
     from moorline.memory.parts import Parts
     from moorline.search.index import SearchIndex
 
-_SCHEMA = [
-    """CREATE TABLE memories (
-        key INTEGER PRIMARY KEY AUTOINCREMENT, tier TEXT, id TEXT, stamp INTEGER, handle TEXT, content TEXT,
-        type TEXT, status TEXT, importance REAL, created TEXT, broken INTEGER, conditional INTEGER, guarded INTEGER
-    );
-    CREATE TABLE memory_records (key INTEGER PRIMARY KEY, record TEXT);
-    CREATE UNIQUE INDEX memories_by_id ON memories (id, tier);
-    CREATE INDEX memories_by_handle ON memories (handle);
-    CREATE INDEX memories_by_content ON memories (content);
-    CREATE INDEX memories_by_type ON memories (type);
-    CREATE INDEX memories_by_weight ON memories (importance, created, key, status, tier);
-    CREATE INDEX memories_by_tier ON memories (tier, status, stamp);
-    CREATE INDEX memories_by_created ON memories (created);
-    CREATE INDEX guarded_memories ON memories (key) WHERE guarded;
-    CREATE INDEX conditional_memories ON memories (key) WHERE conditional;
-    CREATE INDEX broken_memories ON memories (key) WHERE broken;
-    CREATE TABLE memory_anchors (
-        key INTEGER, path TEXT, name TEXT, fingerprint TEXT, members TEXT, calls TEXT
-    );
-    CREATE INDEX anchors_by_key ON memory_anchors (key);
-    CREATE INDEX anchors_by_path ON memory_anchors (path);
-    CREATE INDEX anchors_by_name ON memory_anchors (name);
-    CREATE TABLE memory_tags (key INTEGER, tag TEXT, PRIMARY KEY (key, tag)) WITHOUT ROWID;
-    CREATE INDEX tags_by_name ON memory_tags (tag);
-    CREATE TABLE shelves (tier TEXT PRIMARY KEY, version TEXT, subfolders TEXT)"""
-]
 _BATCH = 250
 _REST_SECONDS = 2
 _MAX_SCANNED_IN_A_HOOK = 30_000  # About a tenth of a second.
@@ -73,7 +48,7 @@ class MemoryIndex:
 
     @property
     def db(self) -> Database:
-        return self._workspace.index.migrate("catalog", _SCHEMA)
+        return self._workspace.database(tables.MEMORY_INDEX)
 
     @cached_property
     def search(self) -> SearchIndex:

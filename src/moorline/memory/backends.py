@@ -11,17 +11,11 @@ from moorline.base.files import digest, is_leftover, write_atomically
 from moorline.core.workspace import MEMORY_FOLDER, Workspace
 from moorline.memory.kinds import KNOWLEDGE, PRIVATE, PROJECT, WORKING
 from moorline.memory.model import MAX_BYTES
+from moorline.storage import tables
 from moorline.storage.database import Database
 
 # OKF keeps these names for listings and history.
 RESERVED = ("index.md", "log.md")
-
-WORKING_SCHEMA = [
-    """CREATE TABLE working (
-        serial INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,
-        document TEXT NOT NULL, digest TEXT NOT NULL, run TEXT NOT NULL
-    )"""
-]
 
 
 class Backend(Protocol):
@@ -164,7 +158,7 @@ class TableBackend:
 
     @property
     def _state(self) -> Database:
-        return self._workspace.state.migrate("working", WORKING_SCHEMA)
+        return self._workspace.database(tables.WORKING)
 
     def version(self) -> str:
         sql = "SELECT count(*) || ':' || total(serial) FROM working WHERE run IN ('', ?)"

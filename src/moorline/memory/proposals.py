@@ -5,23 +5,12 @@ from typing import NamedTuple
 
 from moorline.base import clock
 from moorline.core.workspace import Workspace
+from moorline.storage import tables
 from moorline.storage.database import Database
 
 PENDING, APPROVED, REJECTED = "pending", "approved", "rejected"
 # Not a proposal, but what an agent's draft replaced: rejecting the draft puts it back.
 _REPLACED = "replaced"
-
-SCHEMA = [
-    """CREATE TABLE proposals (
-        id TEXT NOT NULL, action TEXT NOT NULL, title TEXT NOT NULL, reason TEXT NOT NULL,
-        author TEXT NOT NULL, created TEXT NOT NULL, revisions TEXT NOT NULL, verbatim INTEGER NOT NULL,
-        state TEXT NOT NULL, decided_by TEXT NOT NULL, decided TEXT NOT NULL, note TEXT NOT NULL,
-        run TEXT NOT NULL
-    );
-    CREATE INDEX proposals_by_id ON proposals (id);
-    CREATE INDEX proposals_by_state ON proposals (state)""",
-    "ALTER TABLE proposals ADD COLUMN files TEXT NOT NULL DEFAULT '[]'",
-]
 
 
 class Revision(NamedTuple):
@@ -56,7 +45,7 @@ class Proposals:
 
     @property
     def _state(self) -> Database:
-        return self._workspace.state.migrate("proposals", SCHEMA)
+        return self._workspace.database(tables.PROPOSALS)
 
     def add(self, proposal: Proposal) -> None:
         """One with the same id that is still pending gives way to it."""

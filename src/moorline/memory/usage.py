@@ -7,15 +7,8 @@ from moorline.base import clock
 from moorline.core.workspace import Workspace
 from moorline.memory.kinds import WORKING, lifetime
 from moorline.memory.model import Memory, short_id
+from moorline.storage import tables
 from moorline.storage.database import Database
-
-# Keyed by hash ending, which is all that is known of a withheld memory, and outlives it harmlessly.
-SCHEMA = [
-    """CREATE TABLE uses (
-        handle TEXT PRIMARY KEY, served INTEGER NOT NULL DEFAULT 0,
-        withheld INTEGER NOT NULL DEFAULT 0, last_used TEXT NOT NULL DEFAULT ''
-    ) WITHOUT ROWID"""
-]
 
 
 class Use(NamedTuple):
@@ -36,7 +29,7 @@ class Usage:
 
     @property
     def _state(self) -> Database:
-        return self._workspace.state.migrate("uses", SCHEMA)
+        return self._workspace.database(tables.USES)
 
     def served(self, ids: Iterable[str]) -> None:
         if rows := [(short_id(id), clock.now()) for id in ids]:

@@ -20,17 +20,12 @@ from moorline.code.naming import is_test
 from moorline.code.sources import Commit, Source
 from moorline.core.changes import Change
 from moorline.reuse.shapes import Function, functions_in
+from moorline.storage import tables
 from moorline.storage.file_tracker import refresh
 
 if TYPE_CHECKING:
     from moorline.architecture.parts import Parts
 
-_SCHEMA = [
-    """CREATE TABLE shapes (hash INTEGER NOT NULL, path TEXT NOT NULL, name TEXT NOT NULL);
-    CREATE INDEX shapes_by_hash ON shapes (hash);
-    CREATE INDEX shapes_by_path ON shapes (path)""",
-    "DELETE FROM shapes",
-]
 _LIKENESS = 0.85
 _SHORT = 70  # Up to here, two that use different names or operators are siblings, such as `min` and `max`.
 _ASYNC = frozenset({"async", "await"})
@@ -84,7 +79,7 @@ def _is_compared(path: str) -> bool:
 
 class _Shapes:
     def __init__(self, parts: Parts) -> None:
-        self._db = parts.workspace.index.migrate("shapes", _SCHEMA)
+        self._db = parts.workspace.database(tables.SHAPES)
         progress = parts.workspace.progress
         refresh(parts.workspace, parts.code, "shapes-2", _is_compared, self._rows, self._store, progress)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from moorline.base.errors import Refused
 from moorline.code.language import is_code
 from moorline.code.naming import is_test
+from moorline.storage import tables
 from moorline.storage.file_tracker import refresh
 
 if TYPE_CHECKING:
@@ -22,14 +23,6 @@ if TYPE_CHECKING:
     from moorline.search.index import SearchIndex
     from moorline.storage.database import Database
 
-_SCHEMA = [
-    """CREATE TABLE reuse_symbols (
-        key INTEGER PRIMARY KEY, path TEXT NOT NULL, name TEXT NOT NULL, kind TEXT NOT NULL,
-        line INTEGER NOT NULL, signature TEXT NOT NULL, doc TEXT NOT NULL, bare TEXT NOT NULL
-    );
-    CREATE INDEX reuse_by_path ON reuse_symbols (path);
-    CREATE INDEX reuse_by_name ON reuse_symbols (bare)"""
-]
 _COLUMNS = "key, path, name, kind, line, signature, doc"
 # A backlog this short is embedded on the spot; a longer one is left to `embed_backlog`.
 _BACKLOG_WORTH_A_WAIT = 48
@@ -61,7 +54,7 @@ class Reuse:
 
     @cached_property
     def _db(self) -> Database:
-        return self._parts.workspace.index.migrate("reuse", _SCHEMA)
+        return self._parts.workspace.database(tables.REUSE_SYMBOLS)
 
     @cached_property
     def _search(self) -> SearchIndex:

@@ -25,12 +25,9 @@ from moorline.base.to_json import plain
 from moorline.core.workspace import Workspace
 from moorline.runs.process import OWN_SESSION, Reporter
 from moorline.runs.records import ACTIVE, CheckResult, Goal, Report, Run, RunEvent, RunLog, Task
+from moorline.storage import tables
 from moorline.storage.database import Database
 
-_SCHEMA = [
-    """CREATE TABLE runs (id TEXT PRIMARY KEY, record TEXT NOT NULL);
-    CREATE TABLE goals (id TEXT PRIMARY KEY, record TEXT NOT NULL)"""
-]
 _START_SECONDS = 20  # How long a new driver may take to claim its record.
 _EVENT_CHARS = 4000
 _PAGE_BYTES = 1_000_000
@@ -48,7 +45,7 @@ class RunStore(Generic[Record]):
 
     @property
     def state(self) -> Database:
-        return self._workspace.state.migrate("runs", _SCHEMA)
+        return self._workspace.database(tables.RUNS)
 
     def folder(self, id: str) -> Path:
         return self._workspace.state_dir / "runs" / id
@@ -192,12 +189,10 @@ class RunStore(Generic[Record]):
 
     def hand_over(self, owner: str, heir: str) -> None:
         """Give what a run saved in any table to `heir`: its goal, or everyone when that is empty."""
-        tables = self.state.execute(
-            "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c "
-            "WHERE t.type = 'table' AND c.name = 'run'"
-        ).fetchall()
-        for (table,) in tables:
-            self.state.execute(f'UPDATE OR IGNORE "{table}" SET run = ? WHERE run = ?', [heir, owner])
+        for schema in tables.SCHEMAS:
+            for table in schema.run_scoped:
+                sql = f"UPDATE OR IGNORE {table} SET run = ? WHERE run = ?"
+                self.state.apply(schema).execute(sql, [heir, owner])
 
     def prune(self, older_than: float, dry_run: bool) -> list[str]:
         over = (record for record in map(self.get, self.ids()) if record.state in ("merged", "discarded"))

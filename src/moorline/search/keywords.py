@@ -5,16 +5,9 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 
 from moorline.search.words import words
+from moorline.storage import tables
 from moorline.storage.database import Database
 
-_SCHEMA = """
-CREATE TABLE {0}_terms (key INTEGER PRIMARY KEY, length INTEGER NOT NULL, terms TEXT NOT NULL);
-CREATE VIRTUAL TABLE {0}_fts USING fts5(
-    terms, content={0}_terms, content_rowid=key, tokenize="ascii tokenchars '_+#'");
-CREATE VIRTUAL TABLE {0}_vocabulary USING fts5vocab({0}_fts, row);
-CREATE TABLE {0}_totals (count INTEGER NOT NULL, length INTEGER NOT NULL);
-INSERT INTO {0}_totals VALUES (0, 0)
-"""
 # Past this many characters a text's terms are stored once each, so scoring it takes bounded time.
 _RUNNING_CHARS = 200_000
 _MAX_LATE_TERMS = 100_000
@@ -26,7 +19,7 @@ _SHORTEST_PREFIX = 4
 
 class Keywords:
     def __init__(self, db: Database, name: str) -> None:
-        self._db = db.migrate(f"search.{name}.keywords", [_SCHEMA.format(name)])
+        self._db = db.apply(tables.keyword_index(name))
         self._name = name
         self._common: dict[str, int] = {}
         self._counted_at = 0

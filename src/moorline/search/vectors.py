@@ -9,27 +9,19 @@ from typing import TYPE_CHECKING
 from moorline.base.files import digest
 from moorline.base.progress import Progress
 from moorline.search.model import Model
+from moorline.storage import tables
 from moorline.storage.database import Database
 
 if TYPE_CHECKING:
     from moorline.search.matrix import Matrix
 
-# Every change to a text's vectors is a row with a new `turn`, so a running process reads only what is new.
-# `model` is empty while the text waits, and null once it is removed.
-_SCHEMA = """
-CREATE TABLE {0}_chunks (key INTEGER PRIMARY KEY, chunks TEXT NOT NULL);
-CREATE TABLE {0}_vectors (
-    turn INTEGER PRIMARY KEY AUTOINCREMENT, key INTEGER NOT NULL UNIQUE, model TEXT, vectors BLOB);
-CREATE INDEX {0}_vectors_by_model ON {0}_vectors (model)
-"""
-_CACHE_SCHEMA = ["CREATE TABLE vectors (content TEXT PRIMARY KEY, vector BLOB NOT NULL)"]
 _BATCH = 64
 _SHORT_CHARS = 1500
 
 
 class Vectors:
     def __init__(self, db: Database, name: str, model: Model, cache: Callable[[], Database]) -> None:
-        self._db = db.migrate(f"search.{name}.vectors", [_SCHEMA.format(name)])
+        self._db = db.apply(tables.vector_index(name))
         self._name = name
         self._model = model
         self._cache = cache
@@ -104,7 +96,7 @@ class Vectors:
 
     @cached_property
     def _by_content(self) -> Database:
-        return self._cache().migrate("vectors", _CACHE_SCHEMA)
+        return self._cache().apply(tables.VECTOR_CACHE)
 
     def matrix(self) -> Matrix | None:
         """All vectors as they are now; None without a model, or before anything is embedded."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from moorline.base.errors import Broken, Refused, has_no_room, is_busy, sqlite_code
+from moorline.storage.tables import Schema
 
 WAIT_SECONDS = 30.0
 # How long a copy in memory stands for state that other processes may be changing.
@@ -176,6 +177,10 @@ class Database:
                 raise
             if is_busy(error) and self._wait < WAIT_SECONDS:
                 self.execute("PRAGMA busy_timeout = 0")  # A hook waits for a busy file only once.
+
+    def apply(self, schema: Schema) -> "Database":
+        """Create or upgrade the tables of `schema`, and return this database."""
+        return self.migrate(schema.part, schema.steps)
 
     def migrate(self, part: str, steps: Sequence[str]) -> "Database":
         """Bring a part's tables up to date. `steps` are SQL scripts, and are only ever appended to."""

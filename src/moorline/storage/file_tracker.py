@@ -10,12 +10,8 @@ from moorline.base.progress import Progress
 from moorline.code.index import CodeIndex, CodeView
 from moorline.code.sources import WorkingTree
 from moorline.core.workspace import Workspace
+from moorline.storage import tables
 
-_SCHEMA = [
-    """CREATE TABLE indexed_files (
-        owner TEXT, path TEXT, stamp TEXT NOT NULL, digest TEXT NOT NULL, PRIMARY KEY (owner, path)
-    ) WITHOUT ROWID"""
-]
 # Short transactions let a hook write between them.
 _FILES_IN_A_WRITE = 50
 # A file this young can change again within one tick of the file system's clock.
@@ -34,7 +30,7 @@ def refresh(
     progress: Progress | None = None,
 ) -> None:
     """`read` and `store` each wanted file that is not as `owner` last saw it. One that left has no rows."""
-    db = workspace.index.migrate("indexed_files", _SCHEMA)
+    db = workspace.database(tables.INDEXED_FILES)
     tree = WorkingTree(workspace)
     rows = db.execute("SELECT path, stamp, digest FROM indexed_files WHERE owner = ?", [owner])
     known = {path: (stamp, content) for path, stamp, content in rows}
