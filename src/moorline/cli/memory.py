@@ -8,8 +8,7 @@ from typing import Any
 import click
 
 from moorline.cli.common import Reply, Styled, command, counted, edited, progress_bar, text_or_input
-from moorline.memory.kinds import FACTS, KNOWLEDGE, TYPES
-from moorline.memory.model import short_id
+from moorline.memory.model import FACTS, KNOWLEDGE, TYPES, short_id
 from moorline.memory.results import Saved
 from moorline.project import Project
 

@@ -7,8 +7,7 @@ from typing import Any
 import click
 
 from moorline.cli.common import Reply, Styled, command, counted, table
-from moorline.memory.kinds import STATUSES, TIERS
-from moorline.memory.model import short_id
+from moorline.memory.model import STATUSES, TIERS, short_id
 from moorline.memory.results import Recalled, Shown
 from moorline.memory.verdicts import STALE, VERDICTS
 from moorline.project import Project

@@ -22,8 +22,7 @@ from moorline.cli.common import (
 )
 from moorline.cli.recall import diff_lines
 from moorline.core.trust import Trusted
-from moorline.memory.kinds import STANDING
-from moorline.memory.model import GUARD_KEY, short_id
+from moorline.memory.model import GUARD_KEY, STANDING, short_id
 from moorline.memory.review import InboxItem, ReviewDetail
 from moorline.memory.store import Outcome
 from moorline.project import Project

@@ -16,8 +16,17 @@ from moorline.core.actors import CAPTURE
 from moorline.documents.answer import AUTO, MODES, PASSAGES, Asking, DocumentAnswer
 from moorline.documents.llm import Reasoner, configured
 from moorline.documents.passages import Passage, split
-from moorline.memory.kinds import DEPRECATED, KNOWLEDGE, tier_for
-from moorline.memory.model import MAX_BYTES, PREVIEW_CHARS, Memory, content_hash, copied_from, short_id
+from moorline.memory.model import (
+    DEPRECATED,
+    KNOWLEDGE,
+    MAX_BYTES,
+    PREVIEW_CHARS,
+    Memory,
+    content_hash,
+    copied_from,
+    short_id,
+    tier_for,
+)
 from moorline.memory.parts import Parts
 from moorline.memory.verdicts import STALE
 from moorline.search.passages import rank_passages

@@ -12,17 +12,21 @@ from typing import TYPE_CHECKING, Any
 from moorline.base.errors import NotFound, Refused
 from moorline.base.files import digest
 from moorline.memory.backends import FolderBackend, shelves_of
-from moorline.memory.kinds import DEPRECATED, KNOWLEDGE, TIERS, WORKING
 from moorline.memory.model import (
+    DEPRECATED,
     GUARD_KEY,
+    KNOWLEDGE,
     PROMOTED_KEY,
+    TIERS,
+    WORKING,
     Anchor,
-    AnchorRow,
     Memory,
+    MemoryKey,
     content_hash,
     short_id,
     unusable,
 )
+from moorline.memory.verdicts import AnchorRow
 from moorline.storage import tables
 from moorline.storage.database import WAIT_SECONDS, Database
 
@@ -183,12 +187,23 @@ class MemoryIndex:
         tier: str | Collection[str] | None = None,
         tag: str | Collection[str] | None = None,
         path: str | None = None,
-        status: str | None = None,
+        paths: Collection[str] | None = None,
+        ids: Collection[str] | None = None,
+        status: str | Collection[str] | None = None,
         since: str | None = None,
         limit: int | None = None,
     ) -> list[int]:
         """Most important first, then newest. Superseded memories are left out unless `status` asks."""
-        conditions, values = ["status = ?" if status else "status != ?"], [status or DEPRECATED]
+        values = list(_several(status or DEPRECATED))
+        conditions = [f"status IN ({', '.join('?' * len(values))})" if status else "status != ?"]
+        if ids is not None:
+            conditions.append(
+                """key IN (SELECT key FROM memories WHERE id IN (SELECT value FROM json_each(?))
+                UNION SELECT key FROM memories WHERE handle IN (SELECT value FROM json_each(?)))"""
+            )
+            values += [json.dumps(list(ids))] * 2
+        if path is not None:
+            paths = [path]
         if type:
             conditions.append("type IN (SELECT value FROM json_each(?))")
             values.append(json.dumps([name.strip().lower() for name in _several(type)]))
@@ -201,17 +216,17 @@ class MemoryIndex:
         for name in _several(tag or ()):
             conditions.append("key IN (SELECT key FROM memory_tags WHERE tag = ?)")
             values.append(name.strip().casefold())
-        if path is not None:
+        if paths is not None:
             # The path itself, all below it, and each anchored folder above it. "0" sorts right after "/".
             conditions.append(
                 """key IN (SELECT key FROM memory_anchors WHERE path IN (SELECT value FROM json_each(?))
-                UNION SELECT key FROM memory_anchors WHERE path >= ? AND path < ?)"""
+                UNION SELECT anchor.key FROM json_each(?) AS given CROSS JOIN memory_anchors AS anchor
+                WHERE anchor.path >= json_extract(given.value, '$[0]')
+                AND anchor.path < json_extract(given.value, '$[1]'))"""
             )
-            above = [path[: end + 1] for end, character in enumerate(path) if character == "/"]
-            values += [
-                json.dumps([path, *above]),
-                *((f"{path}/", f"{path}0") if path != "." else ("", "\U0010ffff")),
-            ]
+            above = [path[: end + 1] for path in paths for end, char in enumerate(path) if char == "/"]
+            below = [(f"{path}/", f"{path}0") if path != "." else ("", "\U0010ffff") for path in paths]
+            values += [json.dumps([*paths, *above]), json.dumps(below)]
         sql = f"""SELECT key FROM memories WHERE {" AND ".join(conditions)}
             ORDER BY importance DESC, created DESC, key DESC LIMIT ?"""
         return [key for (key,) in self.db.execute(sql, [*values, -1 if limit is None else limit])]
@@ -240,16 +255,21 @@ class MemoryIndex:
         """By file, every anchor in the files that these memories cite; with None, in all files."""
         cited = "SELECT path FROM memory_anchors WHERE key IN (SELECT value FROM json_each(?))"
         where, values = ("", []) if keys is None else (f"WHERE path IN ({cited})", [json.dumps(list(keys))])
-        return self.db.execute(f"SELECT * FROM memory_anchors {where} ORDER BY path", values).fetchall()
+        return list(
+            map(
+                AnchorRow._make,
+                self.db.execute(f"SELECT * FROM memory_anchors {where} ORDER BY path", values),
+            )
+        )
 
     def conditional(self) -> set[int]:
         """The memories that depend on more than their own anchors."""
         return {key for (key,) in self.db.execute("SELECT key FROM memories WHERE conditional")}
 
-    def places(self, keys: list[int]) -> dict[int, tuple[str, str]]:
+    def places(self, keys: list[int]) -> dict[int, MemoryKey]:
         """The tier and id of each."""
         sql = "SELECT memories.key, tier, memories.id FROM json_each(?) JOIN memories ON memories.key = value"
-        return {key: (tier, id) for key, tier, id in self.db.execute(sql, [json.dumps(keys)])}
+        return {key: MemoryKey(tier, id) for key, tier, id in self.db.execute(sql, [json.dumps(keys)])}
 
     def _where(self, condition: str, values: list[str]) -> list[Memory]:
         keys = [key for (key,) in self.db.execute(f"SELECT key FROM memories WHERE {condition}", values)]

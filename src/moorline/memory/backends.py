@@ -9,13 +9,12 @@ from typing import Protocol
 from moorline.base.errors import Refused
 from moorline.base.files import digest, is_leftover, write_atomically
 from moorline.core.workspace import MEMORY_FOLDER, Workspace
-from moorline.memory.kinds import KNOWLEDGE, PRIVATE, PROJECT, WORKING
-from moorline.memory.model import MAX_BYTES
+from moorline.memory.model import KNOWLEDGE, MAX_BYTES, PRIVATE, PROJECT, WORKING
+from moorline.memory.paths import RESERVED, id_at, is_memory_name, is_memory_path, is_visible_name
 from moorline.storage import tables
 from moorline.storage.database import Database
 
-# OKF keeps these names for listings and history.
-RESERVED = ("index.md", "log.md")
+__all__ = ["RESERVED", "id_at", "is_memory_name", "is_memory_path"]
 
 
 class Backend(Protocol):
@@ -38,23 +37,6 @@ def shelves_of(workspace: Workspace) -> dict[str, Backend]:
         KNOWLEDGE: FolderBackend(workspace.home / "knowledge"),
         WORKING: TableBackend(workspace),
     }
-
-
-def is_memory_name(name: str) -> bool:
-    return name.endswith(".md") and _is_plain(name) and name not in RESERVED
-
-
-def is_memory_path(path: str) -> bool:
-    return path.startswith(f"{MEMORY_FOLDER}/") and is_memory_name(path.rpartition("/")[2])
-
-
-def id_at(path: str) -> str:
-    return path.removeprefix(f"{MEMORY_FOLDER}/").removesuffix(".md")
-
-
-def _is_plain(name: str) -> bool:
-    # A name that is not UTF-8 is not printable either, and could not be indexed.
-    return not name.startswith(".") and name.isprintable()
 
 
 class FolderBackend:
@@ -97,7 +79,7 @@ class FolderBackend:
                 with suppress(OSError):
                     if is_leftover(folder + name):
                         os.unlink(folder + name)  # Else `git add` would commit half a file.
-            elif stat.S_ISDIR(status.st_mode) and _is_plain(name):
+            elif stat.S_ISDIR(status.st_mode) and is_visible_name(name):
                 self.subfolders.append(prefix + name)
                 stamps |= self._stamps_in(f"{prefix}{name}/")
         return stamps

@@ -6,8 +6,7 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from moorline.memory.kinds import WORKING
-from moorline.memory.model import short_id
+from moorline.memory.model import WORKING, short_id
 from moorline.memory.proposals import Revision
 from moorline.memory.verdicts import STALE
 from moorline.search.words import terms

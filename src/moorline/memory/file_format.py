@@ -9,7 +9,6 @@ from moorline.base.errors import Broken, Refused, one_of
 from moorline.base.files import decode, digest
 from moorline.memory import frontmatter
 from moorline.memory.backends import id_at, is_memory_path
-from moorline.memory.kinds import PROJECT, STABLE, STATUSES
 from moorline.memory.model import (
     ANCHORS_KEY,
     FORMAT,
@@ -17,6 +16,9 @@ from moorline.memory.model import (
     GUARD_KEY,
     IMPORTANCE_KEY,
     MAX_BYTES,
+    PROJECT,
+    STABLE,
+    STATUSES,
     Anchor,
     Memory,
     unusable,

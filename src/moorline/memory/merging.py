@@ -8,8 +8,7 @@ from moorline.base.files import decode
 from moorline.base.git import Git
 from moorline.memory import frontmatter
 from moorline.memory.file_format import as_list, clean_tags, read_memory
-from moorline.memory.kinds import DEPRECATED, DRAFT, PROJECT, STABLE
-from moorline.memory.model import ANCHORS_KEY
+from moorline.memory.model import ANCHORS_KEY, DEPRECATED, DRAFT, PROJECT, STABLE
 
 _Side = tuple[dict[str, Any], str]
 

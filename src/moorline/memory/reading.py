@@ -4,25 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence, Sized
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from moorline.base.errors import NotFound, Refused, one_of, suggest
 from moorline.core.workspace import MEMORY_FOLDER, attempted
 from moorline.memory._index import MemoryIndex
-from moorline.memory.kinds import (
+from moorline.memory.model import (
+    ANCHORS_KEY,
     DEPRECATED,
     DRAFT,
     KNOWLEDGE,
     PROJECT,
+    PROMOTED_KEY,
     STANDING,
     STATUSES,
     TIERS,
     TYPES,
     WORKING,
+    Memory,
+    MemoryFilters,
     known_type,
+    short_id,
 )
-from moorline.memory.model import ANCHORS_KEY, PROMOTED_KEY, Memory, short_id
-from moorline.memory.results import Candidate, Listed, Listing, Recalled, Result, Shown, Withheld
+from moorline.memory.raw import RawMemories
+from moorline.memory.results import Candidate, Listed, Listing, Recalled, Result, Selection, Shown, Withheld
 from moorline.memory.usage import Usage
 from moorline.memory.verdicts import (
     FRESH,
@@ -31,6 +36,7 @@ from moorline.memory.verdicts import (
     SUSPECT,
     UNANCHORED,
     VERDICTS,
+    CheckedMemory,
     Verdict,
     VerdictSet,
     Verifier,
@@ -53,6 +59,39 @@ class Reading:
         self._parts = parts
         self.catalog = MemoryIndex(parts)
         self.usage = Usage(parts.workspace)
+        self.raw = RawMemories(self)
+
+    @attempted(reading=True)
+    def select(
+        self, *, source: Source | None = None, scan: bool = True, **filters: Unpack[MemoryFilters]
+    ) -> Selection:
+        """Return the memories that pass the filters and still hold, most important first.
+
+        Of a stale memory only the short id and the reason are returned, and expired ones are left out.
+        Verdicts are for the working tree, unless `source` names other code. No use is recorded.
+        With `scan=False`, a file that was edited in place so that it now passes the filters can be missed.
+        """
+        if scan:
+            self.raw.scan()
+        verifier = self.verifier(source)
+        selection = Selection([], [])
+        for memory in self.raw.list(**filters):
+            verdict = verifier.verdict(self.original(memory))
+            if verdict.verdict == STALE:
+                selection.withheld.append(Withheld(short_id(memory.id), verdict.reason))
+            else:
+                selection.usable.append(CheckedMemory(memory, verdict))
+        return selection
+
+    def embed_backlog(self, limit: int) -> int:
+        """Compute search vectors for up to `limit` memories that have none, and return how many were done."""
+        self.catalog.refresh()
+        return self.catalog.search.embed_backlog(limit)
+
+    def backlog(self) -> int:
+        """Count the memories that have no search vector yet."""
+        self.catalog.refresh()
+        return self.catalog.search.backlog()
 
     @cached_property
     def proposals(self) -> Proposals:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from moorline.memory.model import Memory
+from moorline.memory.verdicts import CheckedMemory
 
 
 class Candidate(NamedTuple):
@@ -36,6 +37,11 @@ class Withheld(NamedTuple):
 
     id: str
     reason: str
+
+
+class Selection(NamedTuple):
+    usable: list[CheckedMemory]
+    withheld: list[Withheld]
 
 
 class Recalled(NamedTuple):

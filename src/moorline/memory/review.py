@@ -11,8 +11,7 @@ from moorline.core.workspace import attempted
 from moorline.memory import frontmatter
 from moorline.memory.evidence import bounded, code_of
 from moorline.memory.file_format import read_memory, reworded
-from moorline.memory.kinds import DEPRECATED, DRAFT, PROJECT
-from moorline.memory.model import REASON_KEY, Anchor, Memory, short_id
+from moorline.memory.model import DEPRECATED, DRAFT, PROJECT, REASON_KEY, Anchor, Memory, short_id
 from moorline.memory.proposals import APPROVED, PENDING, REJECTED, Proposal, Revision
 from moorline.memory.review_parts import Parts
 from moorline.memory.store import Outcome

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import re
 from base64 import b64decode
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -17,10 +16,22 @@ from moorline.base.redaction import redact, redact_all
 from moorline.core.actors import CAPTURE, PROPOSE, SAVE
 from moorline.core.workspace import MEMORY_FOLDER
 from moorline.memory import frontmatter
-from moorline.memory.backends import is_memory_name
 from moorline.memory.file_format import read_memory, with_verification
-from moorline.memory.kinds import DRAFT, PROJECT, STABLE, STANDING, WORKING
-from moorline.memory.model import ANCHORS_KEY, GUARD_KEY, SHORT_ID_LENGTH, Anchor, Memory, short_id
+from moorline.memory.model import (
+    ANCHORS_KEY,
+    DRAFT,
+    GUARD_KEY,
+    PROJECT,
+    SHORT_ID_LENGTH,
+    STABLE,
+    STANDING,
+    WORKING,
+    Anchor,
+    Memory,
+    short_id,
+)
+from moorline.memory.paths import is_memory_name
+from moorline.memory.paths import is_plain_path as is_plain_path
 from moorline.memory.proposals import APPROVED, Proposal, Proposals, Revision
 from moorline.memory.verdicts import STALE, Verifier
 from moorline.storage.database import is_damage
@@ -139,6 +150,11 @@ class Store:
         """Record that anchored code moved. No claim changes, so it needs no review and makes no draft."""
         self._parts.actor.require(SAVE, "record moved code")
         self._apply([revision], "move", "")
+
+    def copy_working(self, documents: dict[str, str]) -> None:
+        """Store working memories, by id, exactly as another checkout of the same run holds them."""
+        for id, document in documents.items():
+            self._catalog.shelves[WORKING].write(id, document)
 
     def landed(self) -> set[str]:
         """The ids of the files that the default branch holds as they are here."""
@@ -304,11 +320,6 @@ def _as_draft(revision: Revision) -> Revision:
     if revision.tier == PROJECT and revision.after and memory and memory.status == STABLE:
         return revision._replace(after=frontmatter.rewrite(revision.after, {"status": DRAFT}))
     return revision
-
-
-def is_plain_path(path: str) -> bool:
-    """Whether it stays below its folder on every system, and has no hidden part."""
-    return not re.search(r"(?:^|/)(?:[./]|\Z)|[\\:\x00-\x1f\ud800-\udfff]", path)
 
 
 def _cleaned(revision: Revision) -> Revision:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from moorline.base import clock
 from moorline.core.workspace import Workspace
-from moorline.memory.kinds import WORKING, lifetime
-from moorline.memory.model import Memory, short_id
+from moorline.memory.model import WORKING, Memory, lifetime, short_id
 from moorline.storage import tables
 from moorline.storage.database import Database
 

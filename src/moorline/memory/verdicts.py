@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from moorline.base import clock
 from moorline.base.errors import Refused
 from moorline.memory.line_ranges import find_lines, lines_fingerprint, plain_lines
-from moorline.memory.model import Anchor, AnchorRow, Memory
+from moorline.memory.model import Anchor, Memory, MemoryKey
 
 if TYPE_CHECKING:
     from moorline.code.index import CodeView
@@ -37,6 +37,30 @@ class Verdict(NamedTuple):
     def places(self) -> list[str]:
         """Where the anchored code is now."""
         return [anchor.now_at or anchor.ref for anchor in self.anchors]
+
+
+class CheckedMemory(NamedTuple):
+    memory: Memory
+    verdict: Verdict
+
+
+class AnchorRow(NamedTuple):
+    """An anchor as the index holds it, which is enough to compare it with the code."""
+
+    row: int  # The memory's row in the index.
+    path: str
+    name: str
+    fingerprint: str  # Empty for a line range.
+    members: str
+    calls: str
+
+
+class MemorySurvey(NamedTuple):
+    """The verdicts of many memories."""
+
+    verdicts: dict[MemoryKey, str]  # Most important first.
+    doubtful: list[CheckedMemory]  # Those that are moved, suspect or stale.
+    verifier: "Verifier"
 
 
 class VerdictSet(NamedTuple):

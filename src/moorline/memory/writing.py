@@ -14,35 +14,35 @@ from moorline.base.redaction import redact, redact_all
 from moorline.memory import file_format, frontmatter
 from moorline.memory._index import searchable
 from moorline.memory.anchoring import Anchoring, renamed_in
-from moorline.memory.kinds import (
+from moorline.memory.model import (
+    ANCHORS_KEY,
     DEPRECATED,
     DRAFT,
+    FORMAT,
+    FORMAT_KEY,
+    IMPORTANCE_KEY,
     KNOWLEDGE,
     LIFETIMES,
+    MAX_BYTES,
     PRIVATE,
     PROJECT,
+    PROMOTED_KEY,
+    REASON_KEY,
+    SHORT_ID_LENGTH,
     STABLE,
     STANDING,
     TYPES,
     WORKING,
-    known_type,
-    tier_for,
-)
-from moorline.memory.model import (
-    ANCHORS_KEY,
-    FORMAT,
-    FORMAT_KEY,
-    IMPORTANCE_KEY,
-    MAX_BYTES,
-    PROMOTED_KEY,
-    REASON_KEY,
-    SHORT_ID_LENGTH,
     Anchor,
     Memory,
     content_hash,
     copied_from,
+    known_type,
     short_id,
+    tier_for,
 )
+from moorline.memory.model import SUPERSEDED_BY_KEY as SUPERSEDED_BY_KEY
+from moorline.memory.model import SUPERSEDES_KEY as SUPERSEDES_KEY
 from moorline.memory.proposals import Revision
 from moorline.memory.results import Saved, Similar
 from moorline.memory.store import Outcome
@@ -52,8 +52,6 @@ if TYPE_CHECKING:
     from moorline.memory.memories import Memories
     from moorline.memory.parts import Parts
 
-SUPERSEDES_KEY = "x-moorline-supersedes"
-SUPERSEDED_BY_KEY = "x-moorline-superseded-by"
 _OWN_KEYS = ("type", "status", "generated", "verified", ANCHORS_KEY, FORMAT_KEY, SUPERSEDES_KEY)
 # Their text is not a claim about the symbols that it happens to name.
 _ANCHORED_AS_GIVEN = (*STANDING, "document", "checkpoint", "episode")
