@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from moorline.base.errors import Broken, NotAllowed, NotFound, Refused
+from moorline.base.errors import Broken, NotAllowed, NotFound, Refused, VersionConflict
 from moorline.core.actors import agent_in_environment
 from moorline.core.workspace import Workspace
 from moorline.project import Project, open_project
 
-__all__ = ["Broken", "NotAllowed", "NotFound", "Project", "Refused", "open"]
+__all__ = ["Broken", "NotAllowed", "NotFound", "Project", "Refused", "VersionConflict", "open"]
 
 
 def open(path: str | Path = ".", *, agent: str | None = None) -> Project:

@@ -22,6 +22,15 @@ class Broken(Refused):
     """A file exists but cannot be understood. Never to be mistaken for a missing one."""
 
 
+class VersionConflict(Refused):
+    """The thing to be changed is no longer the version that was shown, so nothing was done."""
+
+    def __init__(self, message: str, diff: str = "", version: str = "") -> None:
+        super().__init__(message)
+        self.diff = diff  # A unified diff from what was shown to what is there now, if that is known.
+        self.version = version  # The current version.
+
+
 def suggest(given: str, known: Iterable[str]) -> str:
     """A sentence naming the nearest known spellings, with a leading space, or nothing."""
     from difflib import get_close_matches
