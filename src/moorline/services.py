@@ -4,15 +4,19 @@ Each is imported and built on first use, so that a hook loads only what it needs
 `Project` extends `Services` with the features that are built on top of these, such as runs.
 """
 
+# The `Parts` protocols that remain ask for settable attributes.
+# mypy: disable-error-code="arg-type"
+
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from moorline.core.core import Core
 from moorline.core.workspace import Workspace
+from moorline.storage.recovery import with_recovery
 
 if TYPE_CHECKING:
     from moorline.agents.wiring import Wiring
@@ -39,149 +43,19 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def _code(project: Services) -> CodeIndex:
-    from moorline.code.index import CodeIndex
-
-    return CodeIndex(project.workspace, lambda: project.settings.get("code.source_roots"))
-
-
-def _model(project: Services) -> Model:
+def _load_model(services: Services) -> Model:
     from moorline.search.model import Model
 
-    return Model(project.workspace.home, project.settings.get("search.model"))
+    return Model(services.workspace.home, services.settings.get("search.model"))
 
 
-def _memory(project: Services) -> Memories:
-    from moorline.memory.memories import Memories
-
-    return Memories(project, rules_changed=lambda: project.wiring.sync())
-
-
-def _documents(project: Services) -> Documents:
-    from moorline.documents.documents import Documents
-
-    return Documents(project, lambda name: project.plugins.reasoner(name))
-
-
-def _architecture(project: Services) -> Architecture:
-    from moorline.architecture.architecture import Architecture
-
-    return Architecture(project)
-
-
-def _contracts(project: Services) -> Contracts:
-    from moorline.architecture.contracts import Contracts
-
-    return Contracts(project)
-
-
-def _reuse(project: Services) -> Reuse:
-    from moorline.reuse.reuse import Reuse
-
-    return Reuse(project)
-
-
-def _rules(project: Services) -> Rules:
-    from moorline.rules.rules import Rules
-
-    return Rules(project)
-
-
-def _guards(project: Services) -> Guards:
-    from moorline.rules.guards import Guards
-
-    return Guards(project)
-
-
-def _sessions(project: Services) -> Sessions:
-    from moorline.journal.sessions import Sessions
-
-    return Sessions(project)
-
-
-def _failures(project: Services) -> Failures:
-    from moorline.journal.failures import Failures
-
-    return Failures(project)
-
-
-def _episodes(project: Services) -> Episodes:
-    from moorline.journal.episodes import Episodes
-
-    return Episodes(project)
-
-
-def _locks(project: Services) -> Locks:
-    from moorline.journal.locks import Locks
-
-    return Locks(project)
-
-
-def _wiring(project: Services) -> Wiring:
-    from moorline.agents.wiring import Wiring
-
-    return Wiring(project)
-
-
-def _gate(project: Services) -> Gate:
-    from moorline.gate.check import Gate
-
-    return Gate(project)
-
-
-def _actions(project: Services) -> ActionGate:
-    from moorline.gate.actions import ActionGate
-
-    return ActionGate(project)
-
-
-def _review(project: Services) -> Review:
-    from moorline.memory.review import Review
-
-    return Review(project)
-
-
-def _trust(project: Services) -> Trust:
-    from moorline.core.trust import Trust
-
-    return Trust(project.core)
-
-
-def _briefing(project: Services) -> Briefing:
-    from moorline.context.briefing import Briefing
-
-    return Briefing(project)
-
-
-def _lifecycle(project: Services) -> Lifecycle:
-    from moorline.context.lifecycle import Lifecycle
-
-    return Lifecycle(project)
+def service(build: Callable[[Any], T]) -> cached_property[T]:
+    """Make a property that builds a service once, and adds recovery to each of its public methods."""
+    return cached_property(lambda self: with_recovery(build(self), self.workspace.databases))
 
 
 class Services:
     """Use an instance from one thread at a time. Any number of processes may open the same checkout."""
-
-    code = cached_property(_code)
-    model = cached_property(_model)
-    memory = cached_property(_memory)
-    documents = cached_property(_documents)
-    architecture = cached_property(_architecture)
-    contracts = cached_property(_contracts)
-    reuse = cached_property(_reuse)
-    rules = cached_property(_rules)
-    guards = cached_property(_guards)
-    sessions = cached_property(_sessions)
-    failures = cached_property(_failures)
-    episodes = cached_property(_episodes)
-    locks = cached_property(_locks)
-    wiring = cached_property(_wiring)
-    gate = cached_property(_gate)
-    actions = cached_property(_actions)
-    review = cached_property(_review)
-    trust = cached_property(_trust)
-    briefing = cached_property(_briefing)
-    lifecycle = cached_property(_lifecycle)
 
     def __init__(self, workspace: Workspace, agent: str | None) -> None:
         self.workspace = workspace
@@ -189,7 +63,7 @@ class Services:
         self.core = Core(workspace, agent, self)
         self.settings = self.core.settings
         self.actor = self.core.actor
-        self.audit = self.core.audit
+        self.audit = with_recovery(self.core.audit, workspace.databases)
         self.plugins = self.core.plugins
         self.agent = agent
 
@@ -207,4 +81,122 @@ class Services:
         return type(self)(Workspace(path), agent)
 
     def attempt(self, operation: Callable[[], T], *, reading: bool = False) -> T:
+        """Run several calls as one operation, with the recovery from damaged databases that each has."""
         return self.workspace.attempt(operation, reading=reading)
+
+    @service
+    def code(self) -> CodeIndex:
+        from moorline.code.index import CodeIndex
+
+        return CodeIndex(self.workspace, lambda: self.settings.get("code.source_roots"))
+
+    # The model uses no database and is called from other threads, so it gets no recovery.
+    model = cached_property(_load_model)
+
+    @service
+    def memory(self) -> Memories:
+        from moorline.memory.memories import Memories
+
+        return Memories(self, rules_changed=lambda: self.wiring.sync())
+
+    @service
+    def documents(self) -> Documents:
+        from moorline.documents.documents import Documents
+
+        return Documents(self, lambda name: self.plugins.reasoner(name))
+
+    @service
+    def architecture(self) -> Architecture:
+        from moorline.architecture.architecture import Architecture
+
+        return Architecture(self)
+
+    @service
+    def contracts(self) -> Contracts:
+        from moorline.architecture.contracts import Contracts
+
+        return Contracts(self)
+
+    @service
+    def reuse(self) -> Reuse:
+        from moorline.reuse.reuse import Reuse
+
+        return Reuse(self)
+
+    @service
+    def rules(self) -> Rules:
+        from moorline.rules.rules import Rules
+
+        return Rules(self)
+
+    @service
+    def guards(self) -> Guards:
+        from moorline.rules.guards import Guards
+
+        return Guards(self)
+
+    @service
+    def sessions(self) -> Sessions:
+        from moorline.journal.sessions import Sessions
+
+        return Sessions(self)
+
+    @service
+    def failures(self) -> Failures:
+        from moorline.journal.failures import Failures
+
+        return Failures(self)
+
+    @service
+    def episodes(self) -> Episodes:
+        from moorline.journal.episodes import Episodes
+
+        return Episodes(self)
+
+    @service
+    def locks(self) -> Locks:
+        from moorline.journal.locks import Locks
+
+        return Locks(self)
+
+    @service
+    def wiring(self) -> Wiring:
+        from moorline.agents.wiring import Wiring
+
+        return Wiring(self)
+
+    @service
+    def gate(self) -> Gate:
+        from moorline.gate.check import Gate
+
+        return Gate(self)
+
+    @service
+    def actions(self) -> ActionGate:
+        from moorline.gate.actions import ActionGate
+
+        return ActionGate(self)
+
+    @service
+    def review(self) -> Review:
+        from moorline.memory.review import Review
+
+        return Review(self)
+
+    @service
+    def trust(self) -> Trust:
+        from moorline.core.trust import Trust
+
+        return Trust(self.core)
+
+    @service
+    def briefing(self) -> Briefing:
+        from moorline.context.briefing import Briefing
+
+        return Briefing(self)
+
+    @service
+    def lifecycle(self) -> Lifecycle:
+        from moorline.context.lifecycle import Lifecycle
+
+        return Lifecycle(self)

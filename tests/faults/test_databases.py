@@ -53,7 +53,7 @@ def test_search_by_meaning_follows_a_rebuilt_index(repo, monkeypatch):
     assert project.memory.recall(question).results[0].id == kept
     for id in gone:
         project.memory.forget(id)
-    project.workspace.discard_caches()
+    project.workspace.databases.discard_caches()
     assert [result.id for result in project.memory.recall(question).results] == [kept]
 
 
@@ -76,7 +76,10 @@ def test_damage_inside_a_row_changes_no_answer(shop, garbage):
     assert_sound(project := shop.open())
     index = project.workspace.index.path
     project.close()
-    index.write_bytes(index.read_bytes().replace(b"differ between processes"[: len(garbage)], garbage))
+    sound = index.read_bytes()
+    damaged = sound.replace(b"differ between processes"[: len(garbage)], garbage)
+    assert damaged != sound
+    index.write_bytes(damaged)
     assert_sound(shop.open())
 
 

@@ -12,7 +12,7 @@ from subprocess import PIPE, Popen
 import pytest
 
 import moorline
-from moorline.storage.recovery import is_damaged
+from moorline.storage.database import is_damaged
 from tests.faults.shop import assert_sound
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and SIGKILL")

@@ -91,7 +91,7 @@ def test_import_is_incremental_and_survives_bad_lines(project, claude):
     assert project.episodes.import_().episodes == 2
     assert [e.reply for e in project.episodes.search("first")] == ["Finished the migration"]
     assert project.episodes.search("working") == []
-    project.workspace.discard_caches()
+    project.workspace.databases.discard_caches()
     assert project.episodes.prune(86400, dry_run=True) == project.episodes.prune(86400) == 2
 
 

@@ -3,8 +3,8 @@
 import os
 import stat
 import time
-from _blake2 import blake2b  # The same class as hashlib's, which would load OpenSSL in every hook.
 from contextlib import suppress
+from hashlib import blake2b
 from pathlib import Path
 
 from moorline.base.errors import Broken
@@ -43,6 +43,11 @@ def read_text(path: Path) -> str | None:
     """The file's text with its own line ends, or None where there is no such file."""
     data = read_bytes(path)
     return None if data is None else decode(data, path)
+
+
+def first_line(path: Path) -> str:
+    """Return the first line of a small file, or "" if there is no such file."""
+    return (read_bytes(path) or b"").decode(errors="surrogateescape").partition("\n")[0].strip()
 
 
 def write_atomically(

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from moorline.base import caller
 from moorline.base.errors import Refused
 from moorline.base.programs import on_path
 
@@ -30,12 +31,12 @@ class Git:
 
     def environment(self) -> dict[str, str]:
         # No optional locks: reading must not rewrite the user's index, which may be read-only too.
-        variables = {**os.environ, "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+        variables = {**caller.environ(), "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
         index = variables.get("GIT_INDEX_FILE")
         for name in _REPOSITORY_VARIABLES:
             variables.pop(name, None)
         # `git commit -a` stages into an index of its own and names it to hooks, which run at the root.
-        if index and Path.cwd() == self.folder:
+        if index and caller.cwd() == self.folder:
             variables["GIT_INDEX_FILE"] = index
         return variables
 

@@ -21,5 +21,5 @@ def list_plugins(project: Project) -> Reply:
 @click.argument("name")
 def new(project: Project, name: str) -> Reply:
     """Write a working plugin to start from."""
-    path = new_plugin(project, name)
+    path = new_plugin(project.core, name)
     return Reply({"path": path}, [f"Wrote {path}. After each edit of it, run `moorline trust project`."])

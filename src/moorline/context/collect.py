@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from moorline.base.refs import first_line
+from moorline.base.files import first_line
 from moorline.base.text import one_line
 from moorline.context.items import (
     TITLE,

@@ -1,8 +1,8 @@
 """Who is acting, and what they may do."""
 
-import os
 from functools import cached_property
 
+from moorline.base import caller
 from moorline.base.errors import NotAllowed
 from moorline.core.settings import Settings
 from moorline.core.settings_schema import TRUST_LEVELS, require_agent_name
@@ -26,10 +26,12 @@ AGENT_MARKERS = {
 
 def agent_in_environment() -> str | None:
     """The agent whose shell this process runs in, if any."""
-    marked = next((agent for marker, agent in AGENT_MARKERS.items() if os.environ.get(marker)), None)
-    if marked == "unknown" and "copilot" in os.environ["AI_AGENT"]:  # In VS Code it sets no other marker.
+    marked = next((agent for marker, agent in AGENT_MARKERS.items() if caller.environ().get(marker)), None)
+    if (
+        marked == "unknown" and "copilot" in caller.environ()["AI_AGENT"]
+    ):  # In VS Code it sets no other marker.
         marked = "copilot"
-    return os.environ.get("MOORLINE_AGENT") or marked
+    return caller.environ().get("MOORLINE_AGENT") or marked
 
 
 def agent_name(given: str) -> str:

@@ -16,12 +16,7 @@ class Change:
         self.staged = staged
         self.has_base = base is not None
         # The commit before the change; nothing in a repository with no commits.
-        self.before = self._head() if base is None else workspace.git.merge_base(base)
-
-    def _head(self) -> str:
-        # Refs that are kept in a reftable cannot be read from files.
-        workspace = self._workspace
-        return workspace.refs.head() or workspace.git.ask("rev-parse", "--verify", "--quiet", "HEAD") or ""
+        self.before = workspace.refs.head() if base is None else workspace.git.merge_base(base)
 
     @cached_property
     def _diff(self) -> list[str]:

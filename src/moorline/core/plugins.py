@@ -4,13 +4,14 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 from moorline.core.settings import Settings
 from moorline.core.workspace import TEAM_FOLDER, Workspace
+from moorline.storage.file_tracker import file_version
 
 PLUGIN_FOLDER = f"{TEAM_FOLDER}/plugins"
 _GROUP = "moorline"
@@ -64,9 +65,8 @@ class Plugins:
     def _sources(self) -> dict[str, str]:
         """By name, an entry point's target or a file's path in the repository."""
         workspace = self._workspace
-        # Reading every package's metadata takes longer than a hook may; installing one changes its folder.
-        installed = str([(path, os.stat(path).st_mtime_ns) for path in sys.path[1:] if os.path.isdir(path)])
-        sources: dict[str, str] = workspace.derived("entry-points", installed, _entry_points)
+        # Installing or removing a package changes the folder that holds it.
+        sources = _entry_points(tuple((path, file_version(path)) for path in sys.path[1:]))
         return sources | {
             name: f"{PLUGIN_FOLDER}/{name}.py" for name in modules_in(workspace.root / PLUGIN_FOLDER)
         }
@@ -129,7 +129,9 @@ def load_module(path: Path) -> ModuleType:
     return module
 
 
-def _entry_points() -> dict[str, str]:
+@lru_cache(maxsize=1)
+def _entry_points(folder_versions: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    """Read the metadata of every installed package, which is slow. `folder_versions` is the cache's key."""
     from importlib.metadata import entry_points
 
     return {point.name: point.value for point in entry_points(group=_GROUP)}

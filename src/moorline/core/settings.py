@@ -1,11 +1,11 @@
 """Settings in layers: defaults, then the user's file, the project's file and `MOORLINE_*` variables."""
 
 import json
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from moorline.base import caller
 from moorline.base.errors import Broken, NotAllowed, Refused
 from moorline.base.files import digest, read_bytes, read_text, write_atomically
 from moorline.base.toml import parse_toml
@@ -46,8 +46,8 @@ class Settings:
         key = key_for(name)
         variable = "MOORLINE_" + name.upper().replace(".", "_").replace("-", "_")
         # An agent sets its own environment, so no variable may raise its trust or drop a guard.
-        if variable in os.environ and not name.startswith(("agents.", "guards.", "version")):
-            return Setting(name, checked(name, os.environ[variable]), variable)
+        if variable in caller.environ() and not name.startswith(("agents.", "guards.", "version")):
+            return Setting(name, checked(name, caller.environ()[variable]), variable)
         for scope in ("project", "user"):
             if name in (layer := self._layer(scope)):
                 return Setting(name, layer[name], scope)
@@ -129,7 +129,7 @@ class Settings:
             return {}
         if scope not in self._parsed or self._parsed[scope][0] != data:
             name = CONFIG_FILE if scope == "project" else self.path(scope)
-            values = self._workspace.derived(f"settings:{scope}", data, lambda: parse_settings(data, name))
+            values = parse_settings(data, name)
             self._parsed[scope] = (data, values)
         return self._parsed[scope][1]
 

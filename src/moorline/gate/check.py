@@ -8,12 +8,13 @@ from moorline.base.errors import Refused
 from moorline.base.findings import Finding
 from moorline.code.sources import Source, Staged, WorkingTree
 from moorline.core.changes import Change
-from moorline.core.workspace import MEMORY_FOLDER, attempted
+from moorline.core.workspace import MEMORY_FOLDER
 from moorline.gate.instructions import outdated_instructions
 from moorline.memory.backends import id_at
 from moorline.memory.kinds import DEPRECATED, PRIVATE, PROJECT, STABLE, STANDING
 from moorline.memory.model import Anchor, Memory
 from moorline.memory.verdicts import MOVED, STALE, SUSPECT, Verdict, VerdictSet, Verifier
+from moorline.storage.recovery import only_reads
 
 if TYPE_CHECKING:
     from moorline.agents.wiring import Wiring
@@ -62,7 +63,7 @@ class Gate:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
 
-    @attempted(reading=True)
+    @only_reads
     def check(
         self,
         *,

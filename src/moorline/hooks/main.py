@@ -79,7 +79,9 @@ def answer(event: Event, if_overdue: Callable[[Answer], None] = lambda _: None) 
     unjudged = event.moment == "before_tool" and bool(event.command or event.edits)
     if_overdue(_unchecked("It took too long. Try again.") if unjudged else Answer())
     try:
-        with open_project(_workspace(event).root, agent=event.client, wait=WAIT_SECONDS) as project:
+        with open_project(
+            _workspace(event).root, agent=event.client, wait=WAIT_SECONDS, has_deadline=True
+        ) as project:
             if unjudged and (reason := project.attempt(lambda: project.actions.judge(event), reading=True)):
                 return Answer(deny=reason)
             unjudged = False

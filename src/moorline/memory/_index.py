@@ -28,7 +28,7 @@ from moorline.memory.model import (
 )
 from moorline.memory.verdicts import AnchorRow
 from moorline.storage import tables
-from moorline.storage.database import WAIT_SECONDS, Database
+from moorline.storage.database import Database
 
 if TYPE_CHECKING:
     from moorline.memory.parts import Parts
@@ -80,7 +80,7 @@ class MemoryIndex:
             self._next_scan = time.monotonic() + max(1, min(10, 20 * (time.monotonic() - started)))
 
     def _has_time_to_scan(self) -> bool:
-        is_hook = self._workspace.wait < WAIT_SECONDS
+        is_hook = self._workspace.has_deadline
         return not is_hook or self.db.value("SELECT count(*) FROM memories") <= _MAX_SCANNED_IN_A_HOOK
 
     def rescan(self) -> None:
@@ -97,7 +97,7 @@ class MemoryIndex:
         indexed = dict(self.db.execute("SELECT id, stamp FROM memories WHERE tier = ?", [tier]))
         changed = [id for id in indexed | stamps if stamps.get(id) != indexed.get(id)]
         deadline, essential = time.monotonic() + self._workspace.wait, len(changed)
-        if self._workspace.wait < WAIT_SECONDS and len(changed) > _BATCH:
+        if self._workspace.has_deadline and len(changed) > _BATCH:
             # A hook stops when its time is up, and must have the guards by then. The next one goes on.
             guards = {id for id in changed if GUARD_KEY.encode() in (self._read(tier, id) or b"").lower()}
             changed.sort(key=lambda id: id not in guards)

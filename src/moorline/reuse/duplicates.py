@@ -19,9 +19,9 @@ from moorline.code.language import is_code
 from moorline.code.naming import is_test
 from moorline.code.sources import Commit, Source
 from moorline.core.changes import Change
+from moorline.reuse.file_index import refresh
 from moorline.reuse.shapes import Function, functions_in
 from moorline.storage import tables
-from moorline.storage.file_tracker import refresh
 
 if TYPE_CHECKING:
     from moorline.architecture.parts import Parts

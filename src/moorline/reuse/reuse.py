@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from moorline.base.errors import Refused
 from moorline.code.language import is_code
 from moorline.code.naming import is_test
+from moorline.reuse.file_index import refresh
 from moorline.storage import tables
-from moorline.storage.file_tracker import refresh
 
 if TYPE_CHECKING:
     from moorline.architecture.parts import Parts

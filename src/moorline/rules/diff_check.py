@@ -7,9 +7,9 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from moorline.base.errors import Broken
+from moorline.base.files import first_line
 from moorline.base.findings import Finding
 from moorline.base.redaction import find_secrets
-from moorline.base.refs import first_line
 from moorline.code.sources import Commit, Source
 from moorline.core.changes import Change
 from moorline.core.settings import Settings, parse_settings

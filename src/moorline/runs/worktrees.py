@@ -11,10 +11,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from moorline.base.errors import Refused
-from moorline.base.files import digest, read_bytes, write_atomically
+from moorline.base.files import digest, first_line, read_bytes, write_atomically
 from moorline.base.git import Git
 from moorline.base.redaction import find_secrets
-from moorline.base.refs import first_line
 from moorline.core.workspace import RUN_MARKER, Workspace
 from moorline.runs.quiet_git import QuietGit
 

@@ -1,69 +1,71 @@
-"""Keeps an index of source files in step with the working tree."""
+"""The one way to notice that a file has changed without reading it each time."""
 
 import os
+import stat
 import time
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from pathlib import Path
 
 from moorline.base.files import digest
-from moorline.base.progress import Progress
-from moorline.code.index import CodeIndex, CodeView
-from moorline.code.sources import WorkingTree
-from moorline.core.workspace import Workspace
-from moorline.storage import tables
 
-# Short transactions let a hook write between them.
-_FILES_IN_A_WRITE = 50
-# A file this young can change again within one tick of the file system's clock.
-_SETTLED_NS = 2_000_000_000
-
-Row = TypeVar("Row")
+_SECOND_NS = 1_000_000_000
+# File times come from a clock that ticks every 1 to 16 ms, or every 1 or 2 seconds on older file systems.
+_FINE_TICK_NS = 50_000_000
+_COARSE_TICK_NS = 2 * _SECOND_NS + _FINE_TICK_NS
+_MAX_HASHED_BYTES = 4_000_000
 
 
-def refresh(
-    workspace: Workspace,
-    code: CodeIndex,
-    owner: str,
-    wanted: Callable[[str], bool],
-    read: Callable[[CodeView, str], list[Row]],
-    store: Callable[[str, list[Row]], None],
-    progress: Progress | None = None,
-) -> None:
-    """`read` and `store` each wanted file that is not as `owner` last saw it. One that left has no rows."""
-    db = workspace.database(tables.INDEXED_FILES)
-    tree = WorkingTree(workspace)
-    rows = db.execute("SELECT path, stamp, digest FROM indexed_files WHERE owner = ?", [owner])
-    known = {path: (stamp, content) for path, stamp, content in rows}
-    stamps = _stamps(str(workspace.root), list(filter(wanted, tree.files())))
-    due = [path for path, stamp in stamps.items() if not stamp or known.get(path, ("",))[0] != stamp]
-    due += [path for path in known if path not in stamps]
-    for start in range(0, len(due), _FILES_IN_A_WRITE):
-        batch, view = due[start : start + _FILES_IN_A_WRITE], code.view(tree)
-        contents = {path: digest(view.text(path) or "") for path in batch if path in stamps}
-        changed = [path for path in batch if contents.get(path) != known.get(path, ("", ""))[1]]
-        found = {path: read(view, path) if path in stamps else [] for path in changed}
-        with db.transaction():
-            for path in changed:
-                store(path, found[path])
-            for path in batch:
-                db.execute("DELETE FROM indexed_files WHERE owner = ? AND path = ?", [owner, path])
-                if path in stamps:
-                    row = [owner, path, stamps[path], contents[path]]
-                    db.execute("INSERT INTO indexed_files VALUES (?, ?, ?, ?)", row)
-        if progress:
-            progress(start + len(batch), len(due))
+def file_version(path: str | Path, status: os.stat_result | None = None) -> str:
+    """Return a string that is different after any change to the file, or "" if there is no such file.
+
+    Take the version before reading the file. Pass `status` if you have it already, or to use `os.lstat`.
+    The version of a folder changes when an entry is added, removed or replaced.
+
+    A second edit within one tick of the clock can leave the size and times as they were. So the version of
+    a file that was just written also covers its content, and changes once more when that tick is over.
+    Comparing two versions therefore never misses an edit, but can report one extra. Use `has_changed`
+    where that would be wrong.
+    """
+    status = status or _status(path)
+    if status is None:
+        return ""
+    metadata = _metadata(status)
+    return f"{metadata} {_content(path, status)}" if _is_recent(status) else metadata
 
 
-def _stamps(root: str, paths: Sequence[str]) -> dict[str, str]:
-    """The change time is part of a stamp, as no tool can set it back. An empty stamp matches none."""
-    settled = time.time_ns() - _SETTLED_NS
-    stamps = {}
-    for path in paths:
+def has_changed(path: str | Path, version: str) -> bool:
+    """Return True if the file was written, created or deleted since `file_version` returned `version`."""
+    old_metadata, _, old_content = version.partition(" ")
+    status = _status(path)
+    if status is None:
+        return bool(version)
+    if _metadata(status) != old_metadata:
+        return True
+    return bool(old_content) and _content(path, status) != old_content
+
+
+def _status(path: str | Path) -> os.stat_result | None:
+    try:
+        return os.stat(path)
+    except (OSError, ValueError):
+        return None
+
+
+def _metadata(status: os.stat_result) -> str:
+    # No tool can set the change time back, so it shows an edit that restored the modification time.
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+
+
+def _is_recent(status: os.stat_result) -> bool:
+    now = time.time_ns()
+    tick = _FINE_TICK_NS if status.st_ctime_ns % 10_000_000 else _COARSE_TICK_NS
+    return abs(now - status.st_ctime_ns) < tick or abs(now - status.st_mtime_ns) < tick
+
+
+def _content(path: str | Path, status: os.stat_result) -> str:
+    """Return a hash of the content. If there is none to hash, return a value that equals no other."""
+    if stat.S_ISREG(status.st_mode) and status.st_size <= _MAX_HASHED_BYTES:
         try:
-            path.encode()  # The database holds only names that are valid text.
-            status = os.stat(f"{root}/{path}")
-        except (OSError, UnicodeError):
-            continue
-        is_settled = max(status.st_mtime_ns, status.st_ctime_ns) < settled
-        stamps[path] = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}" if is_settled else ""
-    return stamps
+            return digest(Path(path).read_bytes(), 16)
+        except OSError:
+            pass
+    return os.urandom(8).hex()

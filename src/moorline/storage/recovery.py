@@ -1,67 +1,37 @@
-"""Going on when a database is missing or has failed: what is derived is built again, and reading needs no state."""
+"""Gives every public method of a service the recovery of `Databases.attempt`."""
 
-from __future__ import annotations
-
-import os
-import sqlite3
 from collections.abc import Callable
-from contextlib import closing, suppress
-from pathlib import Path
-from typing import Protocol, TypeVar
+from functools import wraps
+from types import FunctionType
+from typing import Any, TypeVar
 
-from moorline.storage.database import Damaged, is_damage
+from moorline.storage.databases import Databases
 
-T = TypeVar("T")
+Service = TypeVar("Service")
+Method = TypeVar("Method", bound=Callable[..., Any])
 
-
-class _Workspace(Protocol):
-    @property
-    def state_file(self) -> Path: ...
-    def discard_caches(self) -> None: ...
-    def off_disk(self, operation: Callable[[], T], *, with_state: bool) -> T: ...
+_ONLY_READS = "_only_reads"
 
 
-def start_index(path: Path, main: Path) -> None:
-    """Clear other versions away. A linked worktree begins with the main one's index, as if it switched branch."""
-    aside = path.with_suffix(f".{os.getpid()}.db")
-    with suppress(OSError, sqlite3.Error):
-        if main.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            aside.touch(mode=0o600)
-            with _reading(main) as original, closing(sqlite3.connect(aside)) as copy:
-                copy.execute("PRAGMA synchronous = OFF")
-                original.backup(copy)
-            os.link(aside, path)  # Unlike a rename, this leaves one that another process has just made.
-    # Also any copy that a hook was ended in the middle of.
-    for other in path.parent.glob("index-*"):
-        if not other.name.startswith(path.name):
-            with suppress(OSError):
-                other.unlink()
+def only_reads(method: Method) -> Method:
+    """Mark a service's method as one that can answer when the disk is full or `state.db` is damaged."""
+    setattr(method, _ONLY_READS, True)
+    return method
 
 
-def _reading(path: Path) -> closing[sqlite3.Connection]:
-    return closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True))
+def with_recovery(service: Service, databases: Databases) -> Service:
+    """Wrap each public method of this instance, and return the instance."""
+    for name in dir(type(service)):
+        if not name.startswith("_") and isinstance(getattr(type(service), name), FunctionType):
+            setattr(service, name, _recovering(getattr(service, name), databases))
+    return service
 
 
-def retry(workspace: _Workspace, operation: Callable[[], T], error: Exception, reading: bool) -> T:
-    if not is_damage(error):
-        return workspace.off_disk(operation, with_state=True)
-    # SQLite does not say which file it found damaged.
-    if not (isinstance(error, Damaged) or is_damaged(workspace.state_file)):
-        workspace.discard_caches()
-        return operation()
-    damaged = Damaged(workspace.state_file)
-    if not reading:
-        raise damaged from error
-    import logging
+def _recovering(method: Callable[..., Any], databases: Databases) -> Callable[..., Any]:
+    reading = hasattr(method, _ONLY_READS)
 
-    logging.getLogger("moorline").warning("moorline: %s Until then, working memory is left out.", damaged)
-    return workspace.off_disk(operation, with_state=False)
+    @wraps(method)
+    def call(*arguments: Any, **options: Any) -> Any:
+        return databases.attempt(lambda: method(*arguments, **options), reading=reading)
 
-
-def is_damaged(path: Path) -> bool:
-    try:
-        with _reading(path) as db:
-            return bool(db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok")
-    except sqlite3.DatabaseError as error:
-        return is_damage(error)
+    return call

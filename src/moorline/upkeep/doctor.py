@@ -14,7 +14,7 @@ from moorline.base.findings import Finding
 from moorline.base.programs import on_path
 from moorline.code.sources import WorkingTree
 from moorline.core.workspace import TEAM_FOLDER
-from moorline.storage.recovery import is_damaged
+from moorline.storage.database import is_damaged
 from moorline.upkeep.parts import Parts
 from moorline.upkeep.salvage import salvage
 
@@ -76,7 +76,7 @@ class Doctor:
 
     def _storage(self, fix: bool) -> Iterator[tuple[str, str]]:
         workspace = self._parts.workspace
-        workspace.close_state()
+        workspace.databases.close_state()
         if is_damaged(state := workspace.state_file):
             if not fix:
                 raise Refused(f"{state} is damaged. {_FIX}")
@@ -88,7 +88,7 @@ class Doctor:
         }
         if any(map(is_damaged, caches)):
             if fix:
-                workspace.discard_caches()
+                workspace.databases.discard_caches()
             yield (FIXED, "Discarded a damaged index.") if fix else (ERROR, f"An index is damaged. {_FIX}")
         folders = (
             workspace.root / TEAM_FOLDER,

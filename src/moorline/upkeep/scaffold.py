@@ -4,8 +4,8 @@ import re
 
 from moorline.base.errors import Refused
 from moorline.base.files import write_atomically
+from moorline.core.core import Core
 from moorline.core.plugins import PLUGIN_FOLDER
-from moorline.upkeep.parts import Parts
 
 _TEMPLATE = '''\
 """A Moorline plugin. Keep the hooks that you need; docs/extending.md in Moorline lists them all."""
@@ -29,16 +29,16 @@ def moorline_retrieve(project, query, limit):
 '''
 
 
-def new_plugin(parts: Parts, name: str) -> str:
-    """Returns its path in the repository."""
-    parts.actor.require_person("add a plugin")
+def new_plugin(core: Core, name: str) -> str:
+    """Write a plugin that runs as it is, and return its path in the repository."""
+    core.actor.require_person("add a plugin")
     if not re.fullmatch(r"[A-Za-z][\w-]{0,63}", name, re.ASCII):
         raise Refused(f"{name!r} cannot name a plugin. Use letters, digits, - and _.")
-    if (parts.workspace.root / (path := f"{PLUGIN_FOLDER}/{name}.py")).exists():
+    if (core.workspace.root / (path := f"{PLUGIN_FOLDER}/{name}.py")).exists():
         raise Refused(f"{path} exists already. Choose another name.")
-    was_trusted = parts.settings.is_trusted()
-    write_atomically(parts.workspace.root / path, _TEMPLATE)
+    was_trusted = core.settings.is_trusted()
+    write_atomically(core.workspace.root / path, _TEMPLATE)
     if was_trusted:
-        parts.settings.record_trust()
-    parts.audit.record("plugin", name)
+        core.settings.record_trust()
+    core.audit.record("plugin", name)
     return path
