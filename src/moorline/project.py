@@ -51,13 +51,13 @@ class Project(Services):
     def runs(self) -> Runs:
         from moorline.runs.runs import Runs
 
-        return Runs(self, open_project)
+        return Runs(self)
 
     @service
     def goals(self) -> Goals:
         from moorline.runs.goals import Goals
 
-        return Goals(self, open_project)
+        return Goals(self)
 
     @service
     def exchange(self) -> Exchange:
@@ -69,7 +69,7 @@ class Project(Services):
     def workflows(self) -> Workflows:
         from moorline.workflows.workflows import Workflows
 
-        return Workflows(self)
+        return Workflows(self.core, self)
 
     @service
     def config(self) -> Config:

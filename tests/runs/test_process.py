@@ -9,9 +9,9 @@ from tests.runs.crew import is_alive
 
 def run(code, folder, limit="1m", stdin=""):
     said = []
-    watch = Reporter(lambda _, text: said.append(text), lambda: False)
+    reporter = Reporter(lambda _, text: said.append(text), lambda: False)
     command = [sys.executable, "-S", "-u", "-c", code] if isinstance(code, str) else code
-    return execute(command, folder, os.environ, limit, watch, stdin=stdin), said
+    return execute(command, folder, os.environ, limit, reporter, stdin=stdin), said
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux hands over processes that leave their group")

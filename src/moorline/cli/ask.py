@@ -16,7 +16,7 @@ from moorline.project import Project
 @click.option(
     "--mode", default=AUTO, help=f"One of {', '.join(MODES)}. Without a reasoner, auto gives passages."
 )
-@click.option("--limit", type=int, default=5, show_default=True, help="Most passages to show.")
+@click.option("--limit", type=int, default=5, show_default=True, help="The maximum number of passages.")
 def ask(project: Project, id: str, question: str, mode: str, limit: int) -> Reply:
     """Find the passages of a document that answer a question."""
     answer = project.documents.ask(id, question, mode, limit)

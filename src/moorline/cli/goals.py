@@ -14,8 +14,9 @@ from moorline.cli.runs import (
     allowance_options,
     check_lines,
     cluster_option,
+    commit_option,
     detach_option,
-    live,
+    progress_printer,
 )
 from moorline.project import Project
 from moorline.runs.records import ACTIVE, CLOSED, Goal, first_line
@@ -32,9 +33,10 @@ def _described(found: Goal) -> Iterator[str | Styled]:
     if found.state in ACTIVE:
         yield f"Follow it: moorline goal log {found.id} --follow"
     elif found.state == "verified" and not found.reason:
-        yield f"Read it: moorline goal diff {found.id}. Then: moorline goal merge {found.id}"
+        merge = f"moorline goal merge {found.id} --commit {found.commit[:10]}"
+        yield f"Read it: moorline goal diff {found.id}. Then: {merge}"
     elif found.state not in ("verified", *CLOSED):
-        yield f"Go on: moorline goal resume {found.id}"
+        yield f"Continue: moorline goal resume {found.id}"
 
 
 def _verdict(found: Goal, detach: bool) -> Reply:
@@ -47,14 +49,16 @@ def _verdict(found: Goal, detach: bool) -> Reply:
 @click.option("--out", type=click.Path(path_type=Path), help="Write the plan to this new file.")
 def plan(project: Project, intent: str, agent: str, out: Path | None) -> Reply:
     """Have an agent draft a plan of tasks, for you to edit."""
-    draft = project.goals.plan(text_or_input(intent), agent=agent, out=out, report=live())
+    draft = project.goals.plan(text_or_input(intent), agent=agent, out=out, report=progress_printer())
     return Reply(draft, [draft.text, f'Edit it, then: moorline goal run "{draft.path}"'])
 
 
 @command(parent=goal)
 @click.argument("plan")
 @click.option("--agent", metavar="NAME", help="Do every task with this agent.")
-@click.option("--jobs", "-j", type=int, default=2, show_default=True, help="Most tasks at once.")
+@click.option(
+    "--jobs", "-j", type=int, default=2, show_default=True, help="The maximum number of tasks at once."
+)
 @allowance_options
 @cluster_option
 @detach_option
@@ -64,7 +68,8 @@ def run(project: Project, plan: str, cluster: str | None, **options: Any) -> Rep
     if text is None:
         raise NotFound(f"There is no file {plan}. Draft a plan with `moorline goal plan`.")
     return _verdict(
-        project.goals.start(text, cluster=cluster or "", report=live(), **options), options["detach"]
+        project.goals.start(text, cluster=cluster or "", report=progress_printer(), **options),
+        options["detach"],
     )
 
 
@@ -84,19 +89,20 @@ def status(project: Project, id: str | None) -> Reply:
 
 @command(parent=goal)
 @click.argument("id")
-@click.option("--jobs", "-j", type=int, help="Most tasks at once. By default, as before.")
+@click.option("--jobs", "-j", type=int, help="The maximum number of tasks at once. By default, as before.")
 @cluster_option
 @detach_option
 def resume(project: Project, id: str, **options: Any) -> Reply:
-    """Go on after an interruption, and give failed tasks new attempts."""
-    return _verdict(project.goals.resume(id, report=live(), **options), options["detach"])
+    """Continue after an interruption, and give failed tasks new attempts."""
+    return _verdict(project.goals.resume(id, report=progress_printer(), **options), options["detach"])
 
 
 @command(parent=goal)
 @click.argument("id")
-def merge(project: Project, id: str) -> Reply:
+@commit_option
+def merge(project: Project, id: str, commit: str | None) -> Reply:
     """Merge a verified goal into the current branch, and confirm its drafts."""
-    merged = project.goals.merge(id, live())
+    merged = project.goals.merge(id, progress_printer(), commit=commit)
     return Reply(merged, _described(merged), merged.state == "merged")
 
 

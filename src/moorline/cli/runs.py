@@ -16,8 +16,14 @@ from moorline.runs.verification import NO_COMMANDS
 
 runs = group("runs", "List, follow, retry and discard delegated runs.")
 
-detach_option = click.option("--detach", is_flag=True, help="Return at once, and go on in the background.")
+detach_option = click.option("--detach", is_flag=True, help="Return at once, and continue in the background.")
 cluster_option = click.option("--cluster", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+
+commit_option = click.option(
+    "--commit",
+    metavar="HASH",
+    help="The commit that you reviewed. If there is a newer one, nothing is merged.",
+)
 
 
 def allowance_options(function: Callable[..., Reply]) -> Callable[..., Reply]:
@@ -29,8 +35,8 @@ def allowance_options(function: Callable[..., Reply]) -> Callable[..., Reply]:
     return function
 
 
-def live() -> Report | None:
-    """Progress goes to standard error, where it does not mix with the result."""
+def progress_printer() -> Report | None:
+    """Return a function that prints events to standard error, where they do not mix with the result."""
     return None if wants_json() else _show_progress
 
 
@@ -55,10 +61,10 @@ def _event_lines(event: RunEvent) -> list[str | Styled]:
 def add_shared_commands(
     parent: click.Group,
     noun: str,
-    desk: Callable[[Project], RunOperations[Any]],
+    operations: Callable[[Project], RunOperations[Any]],
     described: Callable[[Any], Iterable[str | Styled]],
 ) -> None:
-    """Those that are the same for a run and a goal."""
+    """Add the subcommands that are the same for a run and a goal."""
     with_id = click.argument("id")
 
     @command(parent=parent, help=f"Print what happened in a {noun}.")
@@ -68,7 +74,7 @@ def add_shared_commands(
         events: list[RunEvent] = []
         offset = 0
         while True:
-            page = desk(project).log(id, offset)
+            page = operations(project).log(id, offset)
             events += page.events if wants_json() else []
             show(() if wants_json() else (line for event in page.events for line in _event_lines(event)))
             if not page.active or (page.offset == offset and not follow):
@@ -79,24 +85,26 @@ def add_shared_commands(
     @command(parent=parent, help=f"Print what a {noun} changed.")
     @with_id
     def diff(project: Project, id: str) -> Reply:
-        patch = desk(project).diff(id)
-        return Reply({"diff": patch}, [patch] if patch else [])
+        record = operations(project).get(id)
+        patch = operations(project).diff(id, commit=record.commit)
+        return Reply({"diff": patch, "commit": record.commit}, [patch] if patch else [])
 
     @command(parent=parent, help=f"Stop a {noun}, keeping its work.")
     @with_id
     def cancel(project: Project, id: str) -> Reply:
-        return Reply(stopped := desk(project).cancel(id), described(stopped))
+        stopped = operations(project).cancel(id)
+        return Reply(stopped, described(stopped))
 
-    @command(parent=parent, help=f"Put a {noun} away, keeping its work under a ref.")
+    @command(parent=parent, help=f"Discard a {noun}, keeping its work under a ref.")
     @with_id
     def discard(project: Project, id: str) -> Reply:
-        gone = desk(project).discard(id)
+        gone = operations(project).discard(id)
         return Reply(gone, [f"{gone.id} is discarded.", *(f"Kept: {place}" for place in gone.kept)])
 
-    @command(parent=parent, hidden=True, help="What --detach starts.")
+    @command(parent=parent, hidden=True, help="Drive queued work. --detach starts this.")
     @with_id
     def drive(project: Project, id: str) -> Reply:
-        return Reply(desk(project).drive(id))
+        return Reply(operations(project).drive(id))
 
 
 def check_lines(checks: Iterable[CheckResult]) -> Iterator[str | Styled]:
@@ -106,7 +114,7 @@ def check_lines(checks: Iterable[CheckResult]) -> Iterator[str | Styled]:
 
 
 def _described(run: Run, *, every_check: bool = False) -> Iterator[str | Styled]:
-    """Checks that passed were shown as they ran, so only `runs show` repeats them."""
+    """Describe a run. Checks that passed were printed as they ran, so only `every_check` repeats them."""
     cost = "" if run.cost is None else f", ${run.cost:.2f}"
     yield f"Run {run.id}, {run.state}: {first_line(run.intent)}"
     yield f"  {run.agent}, {run.attempt} of {run.attempts} attempts used{cost}; {run.branch} at {run.commit[:10]}"
@@ -117,12 +125,12 @@ def _described(run: Run, *, every_check: bool = False) -> Iterator[str | Styled]
     if run.state in ACTIVE:
         yield f"Follow it: moorline runs log {run.id} --follow"
     elif run.state == "verified" and not run.reason:
-        then = f"goal resume {run.goal}" if run.goal else f"merge {run.id}"
+        then = f"goal resume {run.goal}" if run.goal else f"merge {run.id} --commit {run.commit[:10]}"
         yield f"Read it: moorline runs diff {run.id}. Then: moorline {then}"
     elif run.state == "failed" and any(check.name == NO_COMMANDS for check in run.checks):
-        yield f"Read its work: moorline runs diff {run.id}"  # A retry would be judged by the same settings.
+        yield f"Read its work: moorline runs diff {run.id}"  # A retry would use the same settings.
     elif run.state in ("failed", "cancelled", "interrupted"):
-        yield f"Its work is in {run.worktree}. Go on: moorline runs retry {run.id} [MESSAGE]"
+        yield f"Its work is in {run.worktree}. Continue: moorline runs retry {run.id} [MESSAGE]"
 
 
 def _verdict(run: Run, detach: bool) -> Reply:
@@ -136,7 +144,7 @@ def _verdict(run: Run, detach: bool) -> Reply:
 )
 @click.option("--allow", multiple=True, metavar="GLOB", help="A path that it may change. By default, any.")
 @allowance_options
-@click.option("--attempts", type=int, help="Most attempts, in place of run.attempts.")
+@click.option("--attempts", type=int, help="The maximum number of attempts, in place of run.attempts.")
 @click.option("--timeout", metavar="DURATION", help="Time limit of an attempt, in place of run.timeout.")
 @cluster_option
 @detach_option
@@ -145,18 +153,21 @@ def run(project: Project, intent: str, cluster: str | None, **options: Any) -> R
 
     INTENT is the task, or - to read it from standard input. Exits with 1 unless the run is verified.
     """
-    started = project.runs.start(text_or_input(intent), cluster=cluster or "", report=live(), **options)
+    started = project.runs.start(
+        text_or_input(intent), cluster=cluster or "", report=progress_printer(), **options
+    )
     return _verdict(started, options["detach"])
 
 
 @command()
 @click.argument("id")
-def merge(project: Project, id: str) -> Reply:
+@commit_option
+def merge(project: Project, id: str, commit: str | None) -> Reply:
     """Merge a verified run into the current branch, and confirm its drafts.
 
     The checks run again on the merged result. If they fail, nothing changes.
     """
-    merged = project.runs.merge(id, live())
+    merged = project.runs.merge(id, progress_printer(), commit=commit)
     return Reply(merged, _described(merged), merged.state == "merged")
 
 
@@ -184,9 +195,10 @@ def show_(project: Project, id: str) -> Reply:
 @allowance_options
 @detach_option
 def retry(project: Project, id: str, message: str, **options: Any) -> Reply:
-    """Take a run up again. A MESSAGE tells the agent what else to do."""
+    """Continue a run. A MESSAGE tells the agent what else to do."""
     return _verdict(
-        project.runs.retry(id, text_or_input(message), report=live(), **options), options["detach"]
+        project.runs.retry(id, text_or_input(message), report=progress_printer(), **options),
+        options["detach"],
     )
 
 

@@ -14,10 +14,10 @@ from moorline.memory.model import ANCHORS_KEY, Memory, short_id
 from moorline.memory.proposals import Revision
 from moorline.memory.store import confirmed
 from moorline.memory.verdicts import MOVED, STALE
-from moorline.runs.parts import Parts
+from moorline.services import Services
 
 
-def overreach(checkout: Parts, before: Source, after: Source, paths: Sequence[str]) -> Iterator[Finding]:
+def overreach(checkout: Services, before: Source, after: Source, paths: Sequence[str]) -> Iterator[Finding]:
     """Edits to memories that need a person. They are named by handle, since one may be withheld."""
     judge = checkout.memory.verifier()
     for path in paths:

@@ -1,4 +1,4 @@
-"""The two steps of an attempt that may run anywhere, and running them on this machine."""
+"""The two steps of an attempt, working and verifying, as they run on this machine."""
 
 import tempfile
 from pathlib import Path
@@ -8,12 +8,12 @@ from moorline.agents import client as clients
 from moorline.base.files import write_atomically
 from moorline.base.redaction import redact
 from moorline.core.workspace import Workspace
-from moorline.runs.parts import Opener
 from moorline.runs.process import Reporter, execute
 from moorline.runs.records import CheckResult, Run, first_line
 from moorline.runs.settings import Agent
 from moorline.runs.verification import Requirements, environment, set_up, verify
-from moorline.runs.worktrees import Worktree, clean_checkout
+from moorline.runs.worktrees import Worktree, clean_checkout, current_place
+from moorline.services import Services
 
 AGENT, HISTORY = "agent", "history"
 # Moorline makes the commit, so an agent needs git only to look, and to move or remove a file.
@@ -23,22 +23,22 @@ _GIT_COMMANDS = ("git status", "git diff", "git log", "git show", "git mv", "git
 class AttemptJob(NamedTuple):
     run: Run
     agent: Agent
-    standard: Requirements
+    requirements: Requirements
     prompt: str = ""
 
 
 class Worked(NamedTuple):
     commit: str
-    failure: CheckResult | None  # Of the setup, the agent, or what it did to git.
+    failure: CheckResult | None  # Set if the setup or the agent failed, or the agent left its branch.
     cost: float | None
 
 
 def worktree_of(workspace: Workspace, run: Run) -> Worktree:
-    return Worktree(workspace, Path(run.worktree), run.id, run.branch)
+    return Worktree(workspace, current_place(workspace, Path(run.worktree), run.id), run.id, run.branch)
 
 
 def save_work(tree: Worktree, run: Run) -> str:
-    """Commit all that is in the run's worktree."""
+    """Commit everything in the run's worktree, and return the commit."""
     tree.open(run.commit)
     return tree.commit(run.base, f"{subject_of(run.intent)}\n\nMoorline run {run.id}, by {run.agent}.\n")
 
@@ -49,43 +49,47 @@ def subject_of(intent: str) -> str:
 
 
 class Executor:
-    def __init__(self, workspace: Workspace, opener: Opener) -> None:
-        self._workspace = workspace
-        self._opener = opener
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._workspace = services.workspace
 
-    def work(self, job: AttemptJob, watch: Reporter) -> Worked:
+    def work(self, job: AttemptJob, reporter: Reporter) -> Worked:
         """Have the agent work, and leave the result committed on the run's branch."""
-        run, terms = job.run, job.standard.terms
+        run = job.run
         tree = worktree_of(self._workspace, run)
         if not tree.is_prepared:
             tree.start_preparing()
             included = tree.include()
-            if failure := set_up(tree.path, job.standard, watch):
+            failure = set_up(tree.path, job.requirements, reporter)
+            if failure:
                 return Worked(run.commit, failure, None)
             tree.mark_prepared(included)
         if run.allow:
             # The hooks then deny an edit outside the scope when it is made.
-            with self._opener(tree.path) as project:
+            with self._services.open_checkout(tree.path) as project:
                 project.contracts.start(subject_of(run.intent), allow=run.allow, replace=True)
-        failure, cost = run_agent(job.agent, tree.path, job.prompt, list(terms.checks), run.timeout, watch)
-        if strayed := tree.strayed(run.base):
-            cure = f"Its files are back on {run.branch}. See that they undo no earlier work."
-            failure = CheckResult(HISTORY, False, f"{strayed} {cure}")
+        failure, cost = run_agent(
+            job.agent, tree.path, job.prompt, list(job.requirements.settings.checks), run.timeout, reporter
+        )
+        problem = tree.history_problem(run.base)
+        if problem:
+            hint = f"Its files are back on {run.branch}. Check that they undo no earlier work."
+            failure = CheckResult(HISTORY, False, f"{problem} {hint}")
         return Worked(save_work(tree, run), failure, cost)
 
-    def verify(self, job: AttemptJob, watch: Reporter) -> list[CheckResult]:
+    def verify(self, job: AttemptJob, reporter: Reporter) -> list[CheckResult]:
         run = job.run
         with clean_checkout(self._workspace, run.id, run.commit) as checkout:
-            return verify(checkout, run.base, run.commit, job.standard, self._opener, watch)
+            return verify(self._services, checkout, run.base, run.commit, job.requirements, reporter)
 
 
 def run_agent(
-    agent: Agent, folder: Path, prompt: str, commands: list[str], limit: str, watch: Reporter
+    agent: Agent, folder: Path, prompt: str, commands: list[str], limit: str, reporter: Reporter
 ) -> tuple[CheckResult | None, float | None]:
-    """Its failure, if it had one, and its cost, if it told it."""
+    """Run an agent in `folder`. Return its failure, if any, and its cost, if its client reports one."""
     variables = environment(agent.name, folder)
     if agent.command:
-        ended = execute(agent.command, folder, variables, limit, watch, stdin=prompt, kind=AGENT)
+        ended = execute(agent.command, folder, variables, limit, reporter, stdin=prompt, kind=AGENT)
         return (CheckResult(AGENT, False, ended.evidence) if ended.problem else None), None
 
     client = clients.client_named(agent.name)
@@ -94,8 +98,10 @@ def run_agent(
 
     def read(line: str) -> list[str]:
         report = client.report(line)
-        costs.extend([] if report.cost is None else [report.cost])
-        errors.extend([report.error] if report.error else [])
+        if report.cost is not None:
+            costs.append(report.cost)
+        if report.error:
+            errors.append(report.error)
         return [report.text, report.error]
 
     with tempfile.TemporaryDirectory(prefix=f"{folder.name}.", dir=folder.parent) as scratch:
@@ -106,7 +112,7 @@ def run_agent(
         for path, text in launch.files.items():
             write_atomically(path, text)
         variables |= launch.environment
-        ended = execute(launch.argv, folder, variables, limit, watch, stdin=prompt, kind=AGENT, read=read)
-    said = redact(first_line(errors[-1]))[:300] if errors else ""
-    failure = CheckResult(AGENT, False, f"{ended.problem} {said}\n{ended.tail}") if ended.problem else None
+        ended = execute(launch.argv, folder, variables, limit, reporter, stdin=prompt, kind=AGENT, read=read)
+    message = redact(first_line(errors[-1]))[:300] if errors else ""
+    failure = CheckResult(AGENT, False, f"{ended.problem} {message}\n{ended.tail}") if ended.problem else None
     return failure, sum(costs) if costs else None

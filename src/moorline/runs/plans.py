@@ -1,4 +1,4 @@
-"""A goal's plan: the file that people edit, and which of its tasks may run together."""
+"""Parses a goal's plan file, and decides which of its tasks may run at the same time."""
 
 import posixpath
 import re
@@ -38,10 +38,10 @@ class Plan(NamedTuple):
 def parse_plan(text: str, name: str = "plan") -> Plan:
     if len(text) > 1_000_000:
         raise Refused("The plan is over 1 MB. Split it into several goals.")
-    sheet = TomlReader(name, "plan")
-    plan: Plan = sheet.read(text.encode(errors="replace"), _plan, ("intent", "agent", "tasks"))
-    if sheet.mistakes:
-        raise Malformed(sheet.mistakes)
+    reader = TomlReader(name, "plan")
+    plan: Plan = reader.read(text.encode(errors="replace"), _plan, ("intent", "agent", "tasks"))
+    if reader.mistakes:
+        raise Malformed(reader.mistakes)
     return plan
 
 
@@ -81,7 +81,7 @@ def _task(table: TomlTable, agent: str) -> Task:
 
 
 def next_wave(ready: Sequence[Task], files: Sequence[str]) -> list[Task]:
-    """In the plan's order, those of the ready tasks whose scopes keep clear of each other."""
+    """Choose ready tasks whose scopes do not overlap, in the plan's order."""
     paths = [*files, *_examples([pattern for task in ready for pattern in task.scope])]
     wave: list[Task] = []
     taken: set[str] = set()
@@ -98,7 +98,10 @@ def next_wave(ready: Sequence[Task], files: Sequence[str]) -> list[Task]:
 
 
 def _examples(patterns: Sequence[str]) -> set[str]:
-    """Paths yet to exist: one for each pattern, and one for each name with a wildcard in each folder."""
+    """Invent paths that the patterns would match, to find overlaps in files that do not exist yet.
+
+    There is one for each pattern, and one for each wildcard file name in each folder.
+    """
     own, names = set(), set()
     for pattern in patterns:
         path = pattern.replace("\\", "/").removeprefix("./").lstrip("!/")

@@ -1,4 +1,4 @@
-"""Running an agent or a check: its output line by line, a time limit, and no process left afterwards."""
+"""Runs an agent or a check with a time limit, reports its output line by line, and leaves no process behind."""
 
 import json
 import queue
@@ -24,11 +24,11 @@ if sys.platform == "win32":
 
 _SUPERVISOR = Path(__file__).with_name("supervisor.py")
 _LINE_BYTES = 4_000_000
-_MAX_LOGGED = 2_000_000  # Characters from one command.
+_MAX_LOGGED_CHARS = 2_000_000  # For each command.
 _TAIL_LINES, _TAIL_CHARS = 60, 4000
 _POLL_SECONDS = 0.1
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-# What the redactor removes whole, and so must see whole.
+# The redactor removes these sections as a whole, so it must be given all their lines at once.
 _OPEN_SECTION = re.compile(r"(?is)<private>(?!.*</private>)|-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?!.*-----END)")
 
 
@@ -37,18 +37,18 @@ class Stopped(Exception):
 
 
 class Reporter(NamedTuple):
-    """How work reports itself and learns that it should stop."""
+    """Lets running work report events, and find out whether it was cancelled."""
 
     say: Callable[[str, str], None]  # An event's kind and text.
     stopped: Callable[[], bool]
 
-    def go_on(self) -> None:
+    def raise_if_stopped(self) -> None:
         if self.stopped():
             raise Stopped
 
 
 class ProcessResult(NamedTuple):
-    problem: str  # Nothing if it exited with 0 in time.
+    problem: str  # Empty if it exited with 0 in time.
     tail: str  # The end of its output, redacted.
 
     @property
@@ -61,14 +61,17 @@ def execute(
     folder: Path,
     environment: Mapping[str, str],
     limit: str,
-    watch: Reporter,
+    reporter: Reporter,
     *,
     stdin: str = "",
     kind: str = "output",
     read: Callable[[str], Sequence[str]] = lambda line: [line],
 ) -> ProcessResult:
-    """A string is a shell command. `read` turns a line of standard output into what is worth showing."""
-    watch.go_on()
+    """Run a command, which is a shell command if it is a string.
+
+    `read` turns each line of standard output into the lines that are worth showing.
+    """
+    reporter.raise_if_stopped()
     if not isinstance(command, str) and Path(command[0]).name == command[0]:
         # Windows finds a launcher such as `claude.cmd` only by its full name.
         command = [on_path(command[0]) or command[0], *command[1:]]
@@ -84,25 +87,27 @@ def execute(
     )
     assert supervisor.stdin
     lines: queue.Queue[tuple[bool, bytes]] = queue.Queue(maxsize=200)
-    output = _Output(lambda text: watch.say(kind, text))
+    output = _Output(lambda text: reporter.say(kind, text))
     timed_out, open_streams, give_up = False, 2, float("inf")
     for stream in (supervisor.stdout, supervisor.stderr):
         threading.Thread(target=_pump, args=(stream, stream is supervisor.stdout, lines), daemon=True).start()
     try:
         supervisor.stdin.write(json.dumps([command, stdin]).encode() + b"\n")
         supervisor.stdin.flush()
-        while open_streams and (now := time.monotonic()) < give_up:
-            watch.go_on()
+        while open_streams and time.monotonic() < give_up:
+            now = time.monotonic()
+            reporter.raise_if_stopped()
             if supervisor.poll() is not None:
                 give_up = min(give_up, now + 5)  # A process that escaped may hold the pipes for ever.
             elif now > deadline:
                 timed_out = True
                 supervisor.stdin.close()
             with suppress(queue.Empty):
-                is_standard, line = lines.get(timeout=_POLL_SECONDS)
-                open_streams -= not line
+                is_stdout, line = lines.get(timeout=_POLL_SECONDS)
+                if not line:
+                    open_streams -= 1
                 text = line.decode(errors="replace").rstrip()
-                for shown in read(text) if is_standard and text else [text]:
+                for shown in read(text) if is_stdout and text else [text]:
                     output.add(shown)
     finally:
         with suppress(OSError):
@@ -114,11 +119,11 @@ def execute(
     return ProcessResult(f"It exited with code {code}." if code else "", output.tail)
 
 
-def _pump(stream: IO[bytes], is_standard: bool, lines: "queue.Queue[tuple[bool, bytes]]") -> None:
+def _pump(stream: IO[bytes], is_stdout: bool, lines: "queue.Queue[tuple[bool, bytes]]") -> None:
     with stream, suppress(queue.Full):  # Nobody reads any longer.
         while line := stream.readline(_LINE_BYTES):
-            lines.put((is_standard, line), timeout=600)
-        lines.put((is_standard, b""), timeout=600)
+            lines.put((is_stdout, line), timeout=600)
+        lines.put((is_stdout, b""), timeout=600)
 
 
 class _Output:
@@ -128,7 +133,7 @@ class _Output:
         self._say = say
         self._held: list[str] = []
         self._last: deque[str] = deque(maxlen=_TAIL_LINES)
-        self._room = _MAX_LOGGED
+        self._room = _MAX_LOGGED_CHARS
 
     def add(self, line: str) -> None:
         if line.strip():

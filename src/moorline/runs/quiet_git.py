@@ -1,4 +1,4 @@
-"""Git for mechanical steps: it runs no hook and asks nothing."""
+"""Git for Moorline's own steps in a run. It runs no hooks and never prompts."""
 
 import os
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ class QuietGit(Git):
         return variables | {"GIT_CONFIG_COUNT": str(given + len(_SETTINGS))}
 
     def identity(self) -> list[str]:
-        """Options that give commits an author where git knows none."""
+        """Return the options that give commits an author if git has none configured."""
         if self.ask("var", "GIT_COMMITTER_IDENT"):
             return []
         return ["-c", "user.name=Moorline", "-c", "user.email=moorline@localhost"]
@@ -43,7 +43,7 @@ class QuietGit(Git):
         return self.run(*self.identity(), "commit-tree", tree, *options, stdin=message.encode())
 
     def set_branch(self, branch: str, commit: str) -> None:
-        """For a branch that only the caller writes, so that a lock on it is one that a killed git left."""
+        """Move a branch that only the caller writes. A lock on it was left by a killed git, so it is removed."""
         ref = f"refs/heads/{branch}"
         (self.folder / self.run("rev-parse", "--git-path", f"{ref}.lock")).unlink(missing_ok=True)
         # Unlike `git branch`, this writes no tracking settings, and so needs no lock on the config.
@@ -53,8 +53,9 @@ class QuietGit(Git):
         return self.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}")
 
     def require_unused(self, branch: str) -> None:
-        """Moving or removing a branch would strand whoever has it checked out."""
-        if place := self.run("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}"):
+        """Refuse if a worktree has the branch checked out, since moving or deleting it would break that worktree."""
+        place = self.run("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}")
+        if place:
             raise Refused(f"{branch} is checked out in {place}. Switch to another branch there first.")
 
     def delete_branch(self, branch: str) -> None:
@@ -63,7 +64,8 @@ class QuietGit(Git):
 
     def keep(self, id: str, commit: str) -> str:
         """Hold a commit under a ref that no push or branch listing includes."""
-        self.run("update-ref", ref := f"{KEPT}/{id}", commit)
+        ref = f"{KEPT}/{id}"
+        self.run("update-ref", ref, commit)
         return ref
 
     def contains(self, commit: str, ancestor: str) -> bool:

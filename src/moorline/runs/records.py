@@ -1,4 +1,4 @@
-"""Runs and goals as callers see them."""
+"""The records of runs and goals, as callers see them and as they are stored."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
@@ -18,7 +18,8 @@ class CheckResult(NamedTuple):
     @property
     def headline(self) -> str:
         summary = first_line(self.detail)
-        return f"{'ok    ' if self.ok else 'FAILED'} {self.name}{summary and ': '}{summary}"
+        outcome = "ok    " if self.ok else "FAILED"
+        return f"{outcome} {self.name}: {summary}" if summary else f"{outcome} {self.name}"
 
 
 class RunEvent(NamedTuple):
@@ -29,7 +30,7 @@ class RunEvent(NamedTuple):
 
 class RunLog(NamedTuple):
     events: list[RunEvent]
-    offset: int  # Where to read on.
+    offset: int  # Pass this back to read the next page.
     active: bool
 
 
@@ -40,9 +41,9 @@ class Run(NamedTuple):
     intent: str
     agent: str
     base: str
-    commit: str  # What the checks and the verdict are about.
+    commit: str  # The commit that the checks and the verdict apply to.
     target: str  # The branch that it started from.
-    settings_from: str  # The commit whose settings judge it.
+    settings_from: str  # The commit whose settings it is verified with.
     worktree: str
     attempts: int
     timeout: str
@@ -51,7 +52,7 @@ class Run(NamedTuple):
     allow_test_changes: bool = False
     allow_policy_changes: bool = False
     attempt: int = 0
-    stage: Literal["working", "verifying"] = "working"  # Where it goes on after an interruption.
+    stage: Literal["working", "verifying"] = "working"  # The step to resume after an interruption.
     reason: str = ""
     cost: float | None = None  # In US dollars, where the client reports it.
     messages: Sequence[str] = ()
@@ -68,7 +69,7 @@ class Task(NamedTuple):
     after: Sequence[str] = ()
     scope: Sequence[str] = ()
     agent: str = ""
-    state: State | Literal["waiting", "blocked"] = "waiting"  # The last two: it has no run yet.
+    state: State | Literal["waiting", "blocked"] = "waiting"  # Waiting and blocked tasks have no run yet.
     run: str = ""
     reason: str = ""
 
@@ -97,7 +98,7 @@ Report = Callable[[RunEvent], None]
 
 
 def reason_from(checks: Iterable[CheckResult]) -> str:
-    """One line on what failed, or nothing."""
+    """Summarize the failed checks in one line. The result is empty if all passed."""
     return " ".join(f"{check.name}: {first_line(check.detail)}" for check in checks if not check.ok)
 
 

@@ -1,4 +1,4 @@
-"""The settings that start an agent and judge its work."""
+"""The settings that start an agent and verify its work."""
 
 import shutil
 from collections.abc import Sequence
@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from moorline.agents.client import client_named, client_names
 from moorline.base import clock
 from moorline.base.errors import NotFound, Refused, suggest
+from moorline.core.core import Core
 from moorline.core.settings import Settings
 from moorline.core.workspace import CONFIG_FILE, Workspace
-from moorline.runs.parts import Parts
 
 
 class RunSettings(NamedTuple):
@@ -26,34 +26,40 @@ class Agent(NamedTuple):
 
 
 def settings_at(workspace: Workspace, commit: str) -> Settings:
+    """Return the settings with the team's file as it is in `commit`."""
     text = workspace.git.raw("cat-file", "blob", f"{commit}:{CONFIG_FILE}", accept=(0, 128))
     return Settings(workspace, text)
 
 
-def terms_at(parts: Parts, commit: str) -> RunSettings:
-    """From a commit, so that no edit in any worktree changes how a run is judged."""
-    committed = settings_at(parts.workspace, commit)
+def run_settings_at(core: Core, commit: str) -> RunSettings:
+    """Read the run settings from a commit, so that no edit in a worktree changes how a run is verified."""
+    committed = settings_at(core.workspace, commit)
 
     def value(name: str) -> Any:
         setting = committed.lookup(name)
-        if setting.value == parts.settings.lookup(name).value:
-            return parts.settings.get(name)
+        if setting.value == core.settings.lookup(name).value:
+            return core.settings.get(name)
         # Commands that are gone from the file, or not yet in a commit, cannot be trusted as they stand.
         runs_code = name == "run.checks" or (name == "run.setup" and setting.value)
         if runs_code and not (setting.value and committed.is_trusted()):
             raise Refused(
-                f"{name} in {CONFIG_FILE} is not as committed in {commit[:10]}, and only committed settings "
-                "judge a run. Commit the file and start again, or restore it."
+                f"{name} in {CONFIG_FILE} is not as committed in {commit[:10]}, and a run is verified only "
+                "with committed settings. Commit the file and start again, or restore it."
             )
         return committed.get(name)
 
-    clock.duration(value("run.check_timeout"))
-    checks, setup = ([c for c in value(name) if c.strip()] for name in ("run.checks", "run.setup"))
-    return RunSettings(checks, setup, value("run.check_timeout"), value("run.max_changed_lines"))
+    check_timeout = value("run.check_timeout")
+    clock.duration(check_timeout)  # Refuse an invalid duration before any work starts.
+    return RunSettings(
+        checks=[command for command in value("run.checks") if command.strip()],
+        setup=[command for command in value("run.setup") if command.strip()],
+        check_timeout=check_timeout,
+        max_changed_lines=value("run.max_changed_lines"),
+    )
 
 
 def agent_named(settings: Settings, name: str, *, here: bool = True) -> Agent:
-    """`here` says that it will run on this machine, and so must be installed on it."""
+    """Look up how to start an agent. If it will run `here`, it must be installed on this machine."""
     agent = Agent(name, settings.get(f"agents.{name}.command"), settings.get(f"agents.{name}.args"))
     if not agent.command and not (name in client_names() and client_named(name).can_run):
         raise NotFound(

@@ -29,7 +29,7 @@ from moorline.storage import tables
 from moorline.storage.database import Database
 
 _START_SECONDS = 20  # How long a new driver may take to claim its record.
-_EVENT_CHARS = 4000
+_MAX_EVENT_CHARS = 4000
 _PAGE_BYTES = 1_000_000
 # A goal's threads share its log, and Windows appends in two steps.
 _LOGGING = threading.Lock()
@@ -68,7 +68,7 @@ class RunStore(Generic[Record]):
         return saved
 
     def stored(self, id: str) -> Record | None:
-        """The record as it was last saved: for the process that holds its claim."""
+        """Return the record exactly as it was last saved. Unlike `get`, this does not detect an interruption."""
         text = self.state.value(f"SELECT record FROM {self.noun}s WHERE id = ?", [id])
         if text is None:
             return None
@@ -79,7 +79,7 @@ class RunStore(Generic[Record]):
         return self._kind(**fields)
 
     def get(self, id: str) -> Record:
-        """By its id, or any unique start of it."""
+        """Find a record by its id, or by any unique prefix of it."""
         given = id.strip().lower()
         if self.noun == "run" and re.fullmatch(r"g[0-9a-f]+", given):
             raise NotFound(f"{given} is the id of a goal, not of a run. See `moorline goal status {given}`.")
@@ -97,16 +97,16 @@ class RunStore(Generic[Record]):
             return record
         # Its driver may have finished since the first reading.
         latest = self.stored(record.id) or record
-        return self.as_left(record) if latest == record else latest
+        return self.as_interrupted(record) if latest == record else latest
 
-    def as_left(self, record: Record) -> Record:
-        """A record that no process is driving."""
+    def as_interrupted(self, record: Record) -> Record:
+        """Correct the state of a record that no process is driving: if it was active, it was interrupted."""
         if record.state not in ACTIVE:
             return record
         return record._replace(state="interrupted", reason="The process that drove it ended.")
 
     def ids(self) -> list[str]:
-        """Newest first."""
+        """List the ids, newest first."""
         return [id for (id,) in self.state.execute(f"SELECT id FROM {self.noun}s ORDER BY rowid DESC")]
 
     def _is_driven(self, record: Record) -> bool:
@@ -123,7 +123,7 @@ class RunStore(Generic[Record]):
 
     @contextmanager
     def claim(self, id: str) -> Iterator[Record]:
-        """Be the only process that changes this record."""
+        """Lock a record, so that only this process changes it."""
         found = self.get(id)
         try:
             held = self._lock(found.id).acquire(timeout=1, poll_interval=0.02)
@@ -141,11 +141,12 @@ class RunStore(Generic[Record]):
     def ask_to_stop(self, id: str) -> None:
         (self.folder(id) / "cancel").touch()
 
-    def watch(self, id: str, report: Report | None = None) -> Reporter:
+    def reporter(self, id: str, report: Report | None = None) -> Reporter:
+        """Return a reporter that appends to the record's log, and also calls `report`."""
         folder = self._made_folder(id)
 
         def say(kind: str, text: str) -> None:
-            event = RunEvent(clock.now(), kind, redact(text)[:_EVENT_CHARS])
+            event = RunEvent(clock.now(), kind, redact(text)[:_MAX_EVENT_CHARS])
             with _LOGGING, open(folder / "events.jsonl", "ab") as log:
                 log.write(json.dumps(plain(event)).encode() + b"\n")
             if report:
@@ -176,28 +177,30 @@ class RunStore(Generic[Record]):
     def detach(self, id: str, agent: str | None) -> None:
         """Drive a queued record in a process that outlives this one."""
         group = "runs" if self.noun == "run" else "goal"
-        with open(self._made_folder(id) / "driver.log", "ab") as faults:
+        with open(self._made_folder(id) / "driver.log", "ab") as error_log:
             subprocess.Popen(
                 [sys.executable, "-P", "-m", "moorline", group, "drive", id],
                 cwd=self._workspace.root,
                 env=os.environ | ({"MOORLINE_AGENT": agent} if agent else {}),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                stderr=faults,
+                stderr=error_log,
                 **OWN_SESSION,
             )
 
-    def hand_over(self, owner: str, heir: str) -> None:
-        """Give what a run saved in any table to `heir`: its goal, or everyone when that is empty."""
+    def hand_over(self, owner: str, new_owner: str) -> None:
+        """Pass the rows that a run saved on to its goal, or to everyone if `new_owner` is empty."""
         for schema in tables.SCHEMAS:
             for table in schema.run_scoped:
                 sql = f"UPDATE OR IGNORE {table} SET run = ? WHERE run = ?"
-                self.state.apply(schema).execute(sql, [heir, owner])
+                self.state.apply(schema).execute(sql, [new_owner, owner])
 
     def prune(self, older_than: float, dry_run: bool) -> list[str]:
         over = (record for record in map(self.get, self.ids()) if record.state in ("merged", "discarded"))
         ids = [record.id for record in over if clock.seconds_since(record.updated) >= older_than]
-        for id in [] if dry_run else ids:
+        if dry_run:
+            return ids
+        for id in ids:
             self.state.execute(f"DELETE FROM {self.noun}s WHERE id = ?", [id])
             shutil.rmtree(self.folder(id), ignore_errors=True)
         return ids

@@ -38,7 +38,7 @@ if sys.platform == "win32":
 else:
 
     def _adopt_descendants() -> None:
-        """On Linux, a process that leaves the group becomes this one's child when its parent ends."""
+        """On Linux, become the parent of any descendant whose own parent ends, so that it can be stopped."""
         if sys.platform == "linux":
             set_child_subreaper = 36
             ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
@@ -83,7 +83,8 @@ def main() -> int:
 
     threading.Thread(target=feed, daemon=True).start()
     threading.Thread(target=lambda: over.put(os.read(0, 1)), daemon=True).start()
-    (waiter := threading.Thread(target=lambda: over.put(child.wait()), daemon=True)).start()
+    waiter = threading.Thread(target=lambda: over.put(child.wait()), daemon=True)
+    waiter.start()
     over.get()
     _end(child, waiter)
     code = 1 if child.returncode is None else child.returncode

@@ -1,4 +1,4 @@
-"""What a test file holds: its tests, what each asserts, and what keeps any of that from running."""
+"""Reads a test file: its tests, what each one asserts, and anything that keeps them from running."""
 
 import re
 from collections import ChainMap, Counter
@@ -28,7 +28,7 @@ _CLOSURES |= {"lambda_expression"}
 _COLLECTIONS = {"list", "tuple", "set", "dictionary", "array", "object", "literal_value", "array_expression"}
 _COLLECTIONS |= {"array_initializer", "element_value_array_initializer"}
 _LITERAL = re.compile(r"(?:.*_literal|string|template_string|integer|float|number|true|false|none|null|nil)$")
-# What decides whether the code inside runs, by the field that holds the condition.
+# Maps each node that may keep its body from running to the field that holds its condition.
 _GUARDS = {
     **dict.fromkeys(("if_statement", "if_expression", "elif_clause"), "condition"),
     **dict.fromkeys(("while_statement", "while_expression"), "condition"),
@@ -38,7 +38,7 @@ _GUARDS = {
     **dict.fromkeys(("else_clause", "except_clause", "catch_clause"), ""),
     **dict.fromkeys(("conditional_expression", "ternary_expression"), ""),
 }
-# By the fields that hold the target and the value.
+# Maps each kind of assignment to the fields that hold its target and its value.
 _BINDINGS = {
     **dict.fromkeys(("assignment", "assignment_expression", "assignment_statement"), ("left", "right")),
     "short_var_declaration": ("left", "right"),
@@ -80,19 +80,18 @@ _SCRIPT_SKIP = re.compile(r"\.(?:skip|only|todo|fail|fixme|runIf)")
 
 
 class Assertion(NamedTuple):
-    hash: str  # Formatting aside.
-    meaning: str  # The same, with each variable standing for its value, and so whatever it is named.
+    hash: str  # Ignores formatting.
+    meaning: str  # Like `hash`, but with variables replaced by their values, so it survives a rename.
     guards: tuple[str, ...]  # The conditions and handlers around it.
     exits: int  # How many ways out of the test come before it.
-    inputs: frozenset[
-        str
-    ]  # The functions whose results reach it, and what it reads that the file does not set.
+    # The functions whose results reach it, and the names it reads that the file does not set.
+    inputs: frozenset[str]
     line: int
     text: str
 
 
 class Case:
-    """A test, or all of a file that is outside its tests."""
+    """One test, or all the code in a file that is outside its tests."""
 
     def __init__(self, line: int, skips: tuple[str, ...] = ()) -> None:
         self.line = line
@@ -103,21 +102,23 @@ class Case:
 
 
 class _Value(NamedTuple):
-    """What the file set a name to."""
+    """The value that the file assigned to a name."""
 
     calls: frozenset[str] = frozenset()  # The outside functions that it came from.
     meaning: str = ""
     literal: Node | None = None
 
 
-class _Place(NamedTuple):
+class _TestScope(NamedTuple):
+    """The context of a syntax node: its test, the names in scope, and the conditions around it."""
+
     case: Case
     bound: ChainMap[str, _Value]  # The names set so far; an attribute's starts with a dot.
     names: tuple[str, ...] = ()
     skips: tuple[str, ...] = ()
     guards: tuple[str, ...] = ()
     conditions: tuple[str, ...] = ()
-    collected: bool = True  # Whether a test defined here is found by its runner.
+    collected: bool = True  # True if the runner would find a test defined here.
     in_table: bool = False
     nested: bool = False  # In a function of the test's own, whose `return` does not end the test.
 
@@ -135,11 +136,11 @@ def is_named_as_test(path: str) -> bool:
 
 
 def cases_in(path: str, source: bytes) -> dict[str, Case]:
-    """By name. `path` is in one of the `PARSED` languages."""
-    return _Reader(path, source).cases
+    """Return the tests of a file by name. `path` must be in one of the `PARSED` languages."""
+    return _TestFileReader(path, source).cases
 
 
-class _Reader:
+class _TestFileReader:
     def __init__(self, path: str, source: bytes) -> None:
         self._name = language_name(path) or ""
         language = load_language(self._name)
@@ -152,81 +153,81 @@ class _Reader:
         for only_top in (True, False):
             self._rest = Case(1)
             self.cases = {OUTSIDE_TESTS: self._rest}
-            stack = [(tree, _Place(self._rest, bound))]
+            stack = [(tree, _TestScope(self._rest, bound))]
             while stack:
-                node, place = stack.pop()
-                if (inside := self._visit(node, place)) and (not only_top or inside.case is self._rest):
+                node, scope = stack.pop()
+                if (inside := self._visit(node, scope)) and (not only_top or inside.case is self._rest):
                     stack += [(child, inside) for child in reversed(node.named_children)]
 
     def _hash(self, node: Node | None) -> str:
         return scan([node], self._syntax).hash if node else ""
 
-    def _scan(self, node: Node, place: _Place, *, by_meaning: bool) -> Scan:
-        """A variable that holds a literal counts as that literal, so that `expected = 3` is kept too."""
+    def _scan(self, node: Node, scope: _TestScope, *, by_meaning: bool) -> Scan:
+        """Fingerprint a node. A variable that holds a literal counts as that literal, to protect `expected = 3`."""
 
         def spelled(name: Node) -> list[Part]:
-            value = None if _is_label(name) else place.bound.get(text(name))
+            value = None if _is_label(name) else scope.bound.get(text(name))
             if value and value.literal:
                 return [value.literal]
             return [value.meaning.encode() if by_meaning and value and value.meaning else raw(name)]
 
         return scan([node], self._syntax._replace(rewrites={**self._syntax.rewrites, "identifier": spelled}))
 
-    def _bind(self, node: Node, place: _Place) -> None:
+    def _bind(self, node: Node, scope: _TestScope) -> None:
         target, given = (node.child_by_field_name(name) for name in _BINDINGS[node.type])
         if given and given.type == "expression_list" and len(operands(given)) == 1:
             given = first_operand(given)
-        calls, names = _origins(text(given), place), _LAST_NAMES.findall(text(target))
-        meaning = self._scan(given, place, by_meaning=True).hash if given else ""
+        calls, names = _origins(text(given), scope), _LAST_NAMES.findall(text(target))
+        meaning = self._scan(given, scope, by_meaning=True).hash if given else ""
         literal = given if given and len(names) == 1 and _is_scalar(given) else None
         if "." in text(target):
-            place.bound.update({key: _Value(calls) for name in names for key in (name, f".{name}")})
+            scope.bound.update({key: _Value(calls) for name in names for key in (name, f".{name}")})
         else:
-            place.bound.update(
+            scope.bound.update(
                 {name: _Value(calls, f"{meaning}{n}", literal) for n, name in enumerate(names)}
             )
 
-    def _note_import(self, node: Node, place: _Place) -> None:
+    def _note_import(self, node: Node, scope: _TestScope) -> None:
         module = field_text(node, "source")[1:-1] or field_text(node, "module_name")
         names = self._imported[module] = (
             re.findall(r"\w+", text(node).replace(module, "", 1)) if module else []
         )
         if _STAND_IN.search(module):
-            place.bound.update(dict.fromkeys(names, _Value()))
+            scope.bound.update(dict.fromkeys(names, _Value()))
 
-    def _visit(self, node: Node, place: _Place) -> _Place | None:
-        """Note what the node is. Returns the place of its children, if they matter."""
-        kind, case = node.type, place.case
+    def _visit(self, node: Node, scope: _TestScope) -> _TestScope | None:
+        """Record what a node means for its test. Return the scope for its children, or None to skip them."""
+        kind, case = node.type, scope.case
         if kind in _FUNCTIONS or kind in _GROUPS or kind == "decorated_definition":
-            return self._definition(node, place)
+            return self._definition(node, scope)
         if self._tests_only and case is self._rest:
-            return place
+            return scope
         if kind in _BINDINGS:
-            self._bind(node, place)
+            self._bind(node, scope)
         elif kind in ("import_statement", "import_from_statement"):
-            self._note_import(node, place)
+            self._note_import(node, scope)
         if kind in _CALLS or kind == "assert_statement":
-            return self._call(node, place)
+            return self._call(node, scope)
         if kind in _CLOSURES:
             # Unless it is a test's body, whether it runs is up to the function that it is given to.
             call = node.parent and node.parent.parent
             callee = _callee(call) if call and call.type in _CALLS else ""
             is_body = bool(_SCRIPT_BLOCK.match(callee)) or callee.endswith(".Run")
-            guards = place.guards if is_body else (*place.guards, callee.rpartition(".")[2] or "function")
-            return place._replace(guards=guards, nested=not is_body, in_table=False)
+            guards = scope.guards if is_body else (*scope.guards, callee.rpartition(".")[2] or "function")
+            return scope._replace(guards=guards, nested=not is_body, in_table=False)
         if guard := self._guard(node):
             condition = field_text(node, "condition")
-            return place._replace(guards=(*place.guards, guard), conditions=(*place.conditions, condition))
+            return scope._replace(guards=(*scope.guards, guard), conditions=(*scope.conditions, condition))
         if kind in _COLLECTIONS:
-            return place._replace(in_table=True)
-        if place.in_table and _LITERAL.match(kind) and kind != "composite_literal":
+            return scope._replace(in_table=True)
+        if scope.in_table and _LITERAL.match(kind) and kind != "composite_literal":
             case.data[self._hash(node)] += 1
             return None
-        if kind in _LEAVES and not place.nested and case is not self._rest:
+        if kind in _LEAVES and not scope.nested and case is not self._rest:
             case.exits += 1
-        elif skip := self._setting(node):
+        elif skip := self._skip_statement(node):
             case.skips.append(skip)
-        return place
+        return scope
 
     def _guard(self, node: Node) -> str:
         kind = node.type
@@ -239,8 +240,8 @@ class _Reader:
             return self._hash(node.named_children[0])
         return ""
 
-    def _setting(self, node: Node) -> str:
-        """A statement that switches tests off."""
+    def _skip_statement(self, node: Node) -> str:
+        """Return the text of a statement that switches tests off, or "" for any other node."""
         kind = node.type
         if (
             (kind == "assignment" and _SKIP_SETTING.match(text(node)))
@@ -259,35 +260,35 @@ class _Reader:
         name = field_text(node, "left")
         return bool(name) and any(known.partition(".")[0] == name.partition(".")[0] for known in self.cases)
 
-    def _definition(self, node: Node, place: _Place) -> _Place | None:
+    def _definition(self, node: Node, scope: _TestScope) -> _TestScope | None:
         if node.parent and node.parent.type == "decorated_definition":
-            return place  # Its parent stood for it.
+            return scope  # Its parent stood for it.
         defined = node.child_by_field_name("definition") or node
         name, marks = field_text(defined, "name"), _marks(node)
-        skips = (*place.skips, *(_brief(mark) for mark in marks if _SKIP_MARK.match(text(mark))))
+        skips = (*scope.skips, *(_brief(mark) for mark in marks if _SKIP_MARK.match(text(mark))))
         if self._name == "python" and name.lower().startswith("test"):
             skips += tuple(
                 re.split(r"\b\(", _brief(m))[0]
                 for m in marks
                 if m.type == "decorator" and not _PLAIN_MARK.match(text(m))
             )
-        if defined.type in _FUNCTIONS and (not place.names or place.case is not self._rest):
-            place.bound[name] = _Value(_origins(field_text(defined, "body"), place))
-        place = place._replace(bound=place.bound.new_child())
+        if defined.type in _FUNCTIONS and (not scope.names or scope.case is not self._rest):
+            scope.bound[name] = _Value(_origins(field_text(defined, "body"), scope))
+        scope = scope._replace(bound=scope.bound.new_child())
         if text(defined).startswith("async def") and not re.search(
             "asyncio|anyio|trio", "".join(map(text, marks))
         ):
             skips = (*skips, "async def")  # Without a plugin, it is never awaited.
-        if place.case is not self._rest:
-            return place._replace(guards=(*place.guards, "function"), nested=True)
+        if scope.case is not self._rest:
+            return scope._replace(guards=(*scope.guards, "function"), nested=True)
         if defined.type in _GROUPS:
             if defined.type == "mod_item" and not defined.child_by_field_name("body") and "test" in name:
-                self._open((*place.names, f"mod {name}"), defined, skips)
+                self._open((*scope.names, f"mod {name}"), defined, skips)
             found = (
                 self._name != "python" or name.startswith("Test") or bool(field_text(defined, "superclasses"))
             )
-            return place._replace(
-                names=(*place.names, name), skips=skips, collected=place.collected and found
+            return scope._replace(
+                names=(*scope.names, name), skips=skips, collected=scope.collected and found
             )
         if self._name in ("python", "go"):
             runs = name.startswith("test" if self._name == "python" else ("Test", "Fuzz", "Example"))
@@ -296,9 +297,9 @@ class _Reader:
             runs |= self._name == "java" and not marks and name.startswith("test")
         if name == "TestMain":
             self._rest.skips.append(f"TestMain ({self._hash(node)[:6]})")
-        if not runs or not place.collected:
-            return place._replace(collected=self._name in _SCRIPTS)
-        return place._replace(case=self._open((*place.names, name), defined, skips))
+        if not runs or not scope.collected:
+            return scope._replace(collected=self._name in _SCRIPTS)
+        return scope._replace(case=self._open((*scope.names, name), defined, skips))
 
     def _open(self, names: tuple[str, ...], node: Node, skips: tuple[str, ...]) -> Case:
         name = ".".join(names)
@@ -308,65 +309,65 @@ class _Reader:
         self.cases[name] = Case(line(node), skips)
         return self.cases[name]
 
-    def _call(self, node: Node, place: _Place) -> _Place | None:
-        callee, case = _callee(node), place.case
+    def _call(self, node: Node, scope: _TestScope) -> _TestScope | None:
+        callee, case = _callee(node), scope.case
         block = _SCRIPT_BLOCK.match(callee) if self._name in _SCRIPTS else None
         arguments = node.child_by_field_name("arguments")
         given = arguments.named_children if arguments else []
         if block and given and given[0].type in ("string", "template_string") and case is self._rest:
-            marked = block[1] or _SCRIPT_SKIP.search(block[3]) or block[2] in place.bound
+            marked = block[1] or _SCRIPT_SKIP.search(block[3]) or block[2] in scope.bound
             options = [
                 part for part in given if part.type == "object" and re.search("skip|todo|only", text(part))
             ]
-            skips = (*place.skips, *([block[0].rstrip("(`")] if marked else []), *map(_brief, options))
-            names, place = (*place.names, text(given[0])[1:-1]), place._replace(bound=place.bound.new_child())
+            skips = (*scope.skips, *([block[0].rstrip("(`")] if marked else []), *map(_brief, options))
+            names, scope = (*scope.names, text(given[0])[1:-1]), scope._replace(bound=scope.bound.new_child())
             if block[2] in ("describe", "suite", "context") or ".describe" in block[3]:
-                return place._replace(names=names, skips=skips)
-            return place._replace(case=self._open(names, node, skips), nested=False)
+                return scope._replace(names=names, skips=skips)
+            return scope._replace(case=self._open(names, node, skips), nested=False)
         if _SKIP_CALL.search(callee) or _EXIT_CALL.fullmatch(text(node)) or _drops_cases(node, callee, given):
             case.skips.append(_brief(node))
         elif node.type == "assert_statement" or _ASSERTS.search(callee):
-            case.assertions.append(self._assertion(node, callee, place))
+            case.assertions.append(self._assertion(node, callee, scope))
             return None
         elif _MOCKS.search(callee):
             patched = (_LAST_NAMES.findall(text(part)[1:-1]) for part in given[:2] if part.type == "string")
-            place.bound.update({name: _Value() for names in patched for name in names})
+            scope.bound.update({name: _Value() for names in patched for name in names})
         elif _MOCKS_A_MODULE.match(callee) and given:
-            place.bound.update(dict.fromkeys(self._imported.get(text(given[0])[1:-1], ()), _Value()))
-        return place
+            scope.bound.update(dict.fromkeys(self._imported.get(text(given[0])[1:-1], ()), _Value()))
+        return scope
 
-    def _assertion(self, node: Node, callee: str, place: _Place) -> Assertion:
+    def _assertion(self, node: Node, callee: str, scope: _TestScope) -> Assertion:
         if _GO_FAILURE.match(callee):  # Go asserts with an `if`, and the call in it only words the failure.
             hash = meaning = "failure"
-            inputs = _origins(" ".join(place.conditions), place)
+            inputs = _origins(" ".join(scope.conditions), scope)
         else:
-            written = self._scan(node, place, by_meaning=False)
-            hash, meaning = written.hash, self._scan(node, place, by_meaning=True).hash
+            written = self._scan(node, scope, by_meaning=False)
+            hash, meaning = written.hash, self._scan(node, scope, by_meaning=True).hash
             chains = (read.split(".") for read in written.reads)
             read = {name for first, *rest in chains for name in (first, *(f".{part}" for part in rest))}
-            inputs = _origins(text(node), place) | {name for name in read if name not in place.bound}
-        return Assertion(hash, meaning, place.guards, place.case.exits, inputs, line(node), _brief(node))
+            inputs = _origins(text(node), scope) | {name for name in read if name not in scope.bound}
+        return Assertion(hash, meaning, scope.guards, scope.case.exits, inputs, line(node), _brief(node))
 
 
-def _origins(code: str, place: _Place) -> frozenset[str]:
-    """The outside functions that this code calls, directly or through names that the file sets."""
+def _origins(code: str, scope: _TestScope) -> frozenset[str]:
+    """Return the outside functions that this code calls, directly or through names that the file sets."""
     found: set[str] = set()
     for name, call in _NAMES.findall(code):
-        if name in place.bound:
-            found |= place.bound[name].calls
+        if name in scope.bound:
+            found |= scope.bound[name].calls
         elif call and not iskeyword(name):
             found.add(name)
     return frozenset(found)
 
 
 def _is_scalar(node: Node) -> bool:
-    """With no name inside it, as a Go struct, a function or a formatted string may have."""
+    """Return True for a literal with no names inside it, unlike a Go struct or a formatted string."""
     is_plain = all("string" in part.type or "escape" in part.type for part in node.named_children)
     return bool(_LITERAL.match(node.type)) and is_plain
 
 
 def _is_label(name: Node) -> bool:
-    """Whether it names an attribute or an argument, and so no variable."""
+    """Return True if an identifier names an attribute or a keyword argument, and so is not a variable."""
     parent = name.parent
     return bool(parent and name in map(parent.child_by_field_name, ("attribute", "name", "field")))
 
@@ -378,14 +379,14 @@ def _callee(call: Node) -> str:
 
 
 def _drops_cases(call: Node, callee: str, given: list[Node]) -> bool:
-    """Whether it marks a case as skipped, or gives a test only part of a table."""
+    """Return True if a call marks a case as skipped, or gives a test only part of a table."""
     if callee.endswith((".parametrize", ".each")):
         return any(part.type == "subscript" or _PART_OF_TABLE.search(text(part)) for part in given[:2])
     return callee.endswith("param") and bool(re.search(r"marks\s*=.*(?:skip|xfail)", text(call), re.DOTALL))
 
 
 def _marks(node: Node) -> list[Node]:
-    """Its decorators, annotations or attributes."""
+    """Return a definition's decorators, annotations or attributes."""
     marks = [child for child in node.named_children if child.type == "decorator"]
     for child in node.named_children:
         marks += child.named_children if child.type == "modifiers" else []

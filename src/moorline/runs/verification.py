@@ -1,4 +1,4 @@
-"""Judges a commit in a clean checkout. Nothing that the agent said about its work is an input."""
+"""Verifies a commit in a clean checkout. The agent's own account of its work is never used."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -21,13 +21,13 @@ from moorline.memory.verdicts import STALE
 from moorline.rules.defaults import POLICY
 from moorline.runs import drafts
 from moorline.runs.check_settings import edited_settings
-from moorline.runs.parts import Opener, Parts
 from moorline.runs.process import Reporter, execute
 from moorline.runs.quiet_git import QuietGit
 from moorline.runs.records import CheckResult, Run
 from moorline.runs.settings import RunSettings
 from moorline.runs.weakening import weakened_tests
 from moorline.runs.worktrees import Worktree
+from moorline.services import Services
 
 SETUP, NO_COMMANDS = "setup", "check commands"
 UNVERIFIABLE = (
@@ -38,21 +38,21 @@ _POLICY_RULES = (POLICY, "policy-changed")
 
 
 class Requirements(NamedTuple):
-    """What a change is held to."""
+    """The conditions that a change must meet to be verified."""
 
-    terms: RunSettings
+    settings: RunSettings
     agent: str
     allow: Sequence[str]
     allow_test_changes: bool
     allow_policy_changes: bool
 
 
-def standard_for(terms: RunSettings, runs: Sequence[Run]) -> Requirements:
-    """For the work of one run, or of all the runs of a goal together."""
-    # Each run's own exceptions were applied to it; here they would cut into another's scope.
+def requirements_for(run_settings: RunSettings, runs: Sequence[Run]) -> Requirements:
+    """Return the requirements for one run, or for all the runs of a goal together."""
+    # A run's negated patterns were checked with that run. Here they would narrow another run's scope.
     joined = [pattern for run in runs for pattern in run.allow if len(runs) == 1 or pattern[0] != "!"]
     return Requirements(
-        terms._replace(max_changed_lines=terms.max_changed_lines * len(runs)),
+        run_settings._replace(max_changed_lines=run_settings.max_changed_lines * len(runs)),
         runs[0].agent,
         joined if all(run.allow for run in runs) else (),
         any(run.allow_test_changes for run in runs),
@@ -61,71 +61,87 @@ def standard_for(terms: RunSettings, runs: Sequence[Run]) -> Requirements:
 
 
 def environment(agent: str, folder: Path) -> dict[str, str]:
-    """For the agent and for all code that it may have written, so that none of it passes for a person."""
+    """Build the environment for an agent and any code it wrote, so that neither can act as a person."""
     dropped = {*AGENT_MARKERS, "GIT_INDEX_FILE"}
     inherited = {name: value for name, value in Git(folder).environment().items() if name not in dropped}
     return inherited | {"MOORLINE_AGENT": agent, "PWD": str(folder)}
 
 
-def set_up(folder: Path, standard: Requirements, watch: Reporter) -> CheckResult | None:
-    """Run the setup commands. Returns the failure, if any."""
-    for command in standard.terms.setup:
-        watch.say("stage", f"Setting up: {command}")
-        if evidence := _failure_of(command, folder, standard, watch):
+def set_up(folder: Path, requirements: Requirements, reporter: Reporter) -> CheckResult | None:
+    """Run the setup commands, and return the failure, if any."""
+    for command in requirements.settings.setup:
+        reporter.say("stage", f"Setting up: {command}")
+        evidence = _failure_of(command, folder, requirements, reporter)
+        if evidence:
             return CheckResult(SETUP, False, f"`{redact(command)}` failed. {evidence}")
     return None
 
 
-def _failure_of(command: str, folder: Path, standard: Requirements, watch: Reporter) -> str:
-    ended = execute(command, folder, environment(standard.agent, folder), standard.terms.check_timeout, watch)
-    return ended.problem and ended.evidence
+def _failure_of(command: str, folder: Path, requirements: Requirements, reporter: Reporter) -> str:
+    ended = execute(
+        command,
+        folder,
+        environment(requirements.agent, folder),
+        requirements.settings.check_timeout,
+        reporter,
+    )
+    return ended.evidence if ended.problem else ""
 
 
 def verify(
-    checkout: Worktree, base: str, commit: str, standard: Requirements, opener: Opener, watch: Reporter
+    services: Services,
+    checkout: Worktree,
+    base: str,
+    commit: str,
+    requirements: Requirements,
+    reporter: Reporter,
 ) -> list[CheckResult]:
-    """`checkout` holds `commit`, or that with its drafts confirmed."""
+    """Run every check on the change from `base` to `commit`.
+
+    `checkout` must hold `commit`, possibly with its drafts confirmed.
+    """
     # These come first: the commands run the agent's code, which could change the checkout.
-    with opener(checkout.path, agent=standard.agent) as project:
-        change = _Inspection(project, base, commit, standard)
-        checks = [_told(check, watch) for check in change.checks()]
-    return checks + (
-        run_commands(checkout, standard, watch) if change.work or not standard.terms.checks else []
-    )
-
-
-def run_commands(checkout: Worktree, standard: Requirements, watch: Reporter) -> list[CheckResult]:
-    if not standard.terms.checks:
-        return [_told(CheckResult(NO_COMMANDS, False, UNVERIFIABLE), watch)]
-    checkout.include()
-    if failure := set_up(checkout.path, standard, watch):
-        return [_told(failure, watch)]
-    checks = []
-    for command in standard.terms.checks:
-        watch.say("stage", f"Checking: {command}")
-        evidence = _failure_of(command, checkout.path, standard, watch)
-        checks.append(_told(CheckResult(command, not evidence, evidence), watch))
+    with services.open_checkout(checkout.path, agent=requirements.agent) as project:
+        change = _Inspection(project, base, commit, requirements)
+        checks = [_reported(check, reporter) for check in change.checks()]
+    if change.work or not requirements.settings.checks:
+        checks += run_commands(checkout, requirements, reporter)
     return checks
 
 
-def _told(check: CheckResult, watch: Reporter) -> CheckResult:
+def run_commands(checkout: Worktree, requirements: Requirements, reporter: Reporter) -> list[CheckResult]:
+    if not requirements.settings.checks:
+        return [_reported(CheckResult(NO_COMMANDS, False, UNVERIFIABLE), reporter)]
+    checkout.include()
+    failure = set_up(checkout.path, requirements, reporter)
+    if failure:
+        return [_reported(failure, reporter)]
+    checks = []
+    for command in requirements.settings.checks:
+        reporter.say("stage", f"Checking: {command}")
+        evidence = _failure_of(command, checkout.path, requirements, reporter)
+        checks.append(_reported(CheckResult(command, not evidence, evidence), reporter))
+    return checks
+
+
+def _reported(check: CheckResult, reporter: Reporter) -> CheckResult:
     check = check._replace(name=redact(check.name), detail=redact(check.detail))
-    watch.say("check", check.headline)
+    reporter.say("check", check.headline)
     return check
 
 
-def size_of(parts: Parts, base: str, commit: str, standard: Requirements) -> CheckResult:
-    return _Inspection(parts, base, commit, standard).size()
+def size_of(services: Services, base: str, commit: str, requirements: Requirements) -> CheckResult:
+    return _Inspection(services, base, commit, requirements).size()
 
 
 class _Inspection:
-    """The checks that need no command."""
+    """Runs the checks that only read the change, and need no command."""
 
-    def __init__(self, project: Parts, base: str, commit: str, standard: Requirements) -> None:
+    def __init__(self, project: Services, base: str, commit: str, requirements: Requirements) -> None:
         self._project = project
         self._base = base
         self._commit = commit
-        self._standard = standard
+        self._requirements = requirements
         self._git = QuietGit(project.workspace.root)
         self._before, self._after = Commit(project.workspace, base), Commit(project.workspace, commit)
         changed = self._git.changed(base, commit)
@@ -133,14 +149,14 @@ class _Inspection:
         self.work = [path for path in changed if not is_memory_path(path)]
 
     def checks(self) -> Iterable[CheckResult]:
-        standard = self._standard
+        requirements = self._requirements
         yield self.size()
         yield self._scope()
         tests = weakened_tests(self._before, self._after, self.work)
-        yield _judged("tests kept", tests, standard.allow_test_changes, "--allow-test-changes")
+        yield _unless_allowed("tests kept", tests, requirements.allow_test_changes, "--allow-test-changes")
         try:
-            yield _judged(
-                "policy kept", self._policy(), standard.allow_policy_changes, "--allow-policy-changes"
+            yield _unless_allowed(
+                "policy kept", self._policy(), requirements.allow_policy_changes, "--allow-policy-changes"
             )
             yield from self._gate()
         except Refused as refusal:
@@ -149,21 +165,25 @@ class _Inspection:
     def size(self) -> CheckResult:
         if not self.work:
             return CheckResult("diff", False, "Nothing was changed, memories aside.")
-        if marked := [
-            path for path in self.work if _conflicted(self._after, path) > _conflicted(self._before, path)
-        ]:
+        marked = [
+            path
+            for path in self.work
+            if _conflicted(self._after, path) and not _conflicted(self._before, path)
+        ]
+        if marked:
             return _listed("diff", [f"{path} still has conflict markers" for path in marked])
         counted, work = 0, set(self.work)
         rows = iter(self._git.paths("diff-tree", "-r", "-M", "--numstat", self._base, self._commit))
         for row in rows:
             added, removed, path = row.split("\t", 2)
+            # For a rename, git leaves the path empty and gives the two names next.
             old, new = (path, path) if path else (next(rows), next(rows))
             if new in work and added != "-":
                 counted += int(added) + int(removed)
             elif new in work and any(p.endswith(".gitattributes") for p in work):
                 # It may be text that the change itself marked as binary.
                 counted += abs(_lines(self._after.read(new)) - _lines(self._before.read(old)))
-        limit = self._standard.terms.max_changed_lines
+        limit = self._requirements.settings.max_changed_lines
         if counted > limit:
             return CheckResult(
                 "diff", False, f"{counted} lines changed, and run.max_changed_lines is {limit}."
@@ -171,22 +191,24 @@ class _Inspection:
         return CheckResult("diff", True, f"Files changed: {len(work)}. Lines: {counted}.")
 
     def _scope(self) -> CheckResult:
-        allow = self._standard.allow
+        allow = self._requirements.allow
         inside = glob_regex(allow)
         outside = [path for path in self.work if allow and not matches(inside, path)]
         return _listed("scope", [f"{path} is outside {', '.join(allow)}" for path in outside])
 
     def _policy(self) -> list[Finding]:
-        terms = self._standard.terms
+        run_settings = self._requirements.settings
         own = [path for path in self.work if path.lower().partition("/")[0] == TEAM_FOLDER]
         return [
             *(Finding(POLICY, path, 0, "changed Moorline's policy") for path in own),
-            *edited_settings(self._before, self._after, self.work, [*terms.checks, *terms.setup]),
+            *edited_settings(
+                self._before, self._after, self.work, [*run_settings.checks, *run_settings.setup]
+            ),
             *drafts.overreach(self._project, self._before, self._after, self._memories),
         ]
 
-    def _new_breaches(self) -> list[Finding]:
-        """In review mode a break of the architecture only warns. One that this work adds still fails it."""
+    def _new_violations(self) -> list[Finding]:
+        """Return the architecture violations that this change adds. They fail a run even in review mode."""
         change = Change(self._project.workspace, self._base)
         before, after = (
             self._project.architecture.findings(change, source, strict=True)
@@ -198,16 +220,17 @@ class _Inspection:
     def _gate(self) -> Iterable[CheckResult]:
         report = self._project.gate.check(base=self._base, by_agent=True)
         errors = [finding for finding in report.findings if finding.severity == "error"]
-        errors += self._new_breaches() if len(errors) < len(report.findings) else []
-        # Edits to policy were judged above, where a person may have allowed them.
+        if len(errors) < len(report.findings):  # In review mode, a violation is only a warning.
+            errors += self._new_violations()
+        # Edits to policy were checked above, where a person may have allowed them.
         broken = [
             f for f in errors if not (f.rule in _POLICY_RULES and f.path in (*self.work, *self._memories))
         ]
         yield _listed("moorline check", [f"{_place(f)}{f.message} {f.cure}".strip() for f in broken])
         stale = [memory for memory in report.memories if memory.verdict == STALE]
-        cure = "Read it with `get`, then `verify` it, with new text if needed, or `forget` it."
+        hint = "Read it with `get`, then `verify` it, with new text if needed, or `forget` it."
         yield _listed(
-            "memories", [f"{short_id(memory.id)} is stale: {memory.reason}. {cure}" for memory in stale]
+            "memories", [f"{short_id(memory.id)} is stale: {memory.reason}. {hint}" for memory in stale]
         )
 
 
@@ -225,7 +248,8 @@ def _place(finding: Finding) -> str:
     return f"{finding.path}:{finding.line}: " if finding.line else f"{finding.path}: "
 
 
-def _judged(name: str, findings: Sequence[Finding], allowed: bool, flag: str) -> CheckResult:
+def _unless_allowed(name: str, findings: Sequence[Finding], allowed: bool, flag: str) -> CheckResult:
+    """Turn findings into a failed check, unless a person allowed them with `flag`."""
     check = _listed(name, [_place(finding) + finding.message for finding in findings])
     if check.ok:
         return check

@@ -43,32 +43,32 @@ def weakened_tests(before: Source, after: Source, paths: Sequence[str]) -> list[
 def _compare_cases(old: dict[_Key, Case], new: dict[_Key, Case]) -> Iterator[Finding]:
     added = {key: case for key, case in new.items() if key not in old}
     for key, case in added.items():
-        # These stop other tests than their own.
+        # These stop other tests than tsuccessor own.
         for skip in case.skips:
-            if re.search(r"\.only|^f(?:it|describe)|[eE]xit|^quit|^TestMain", skip) and not _had(
+            if re.search(r"\.only|^f(?:it|describe)|[eE]xit|^quit|^TestMain", skip) and not _had_skip(
                 old, key[0], skip
             ):
                 yield Finding(RULE, key[0], case.line, f"`{skip}` keeps other tests from running")
     for key, case in old.items():
         path, name = key
         what = f"`{name}`" if name else "the code outside its tests"
-        heir = key if key in new else _successor(key, case, added)
-        if heir is None:
+        successor = key if key in new else _successor(key, case, added)
+        if successor is None:
             if name != OUTSIDE_TESTS or case.assertions:
                 yield Finding(RULE, path, case.line, f"{what} was deleted, or is no longer collected")
             continue
         if name != OUTSIDE_TESTS:
-            added.pop(heir, None)
-        for line, loss in _losses(case, new[heir]):
-            yield Finding(RULE, heir[0], line, f"{what} {loss}")
+            added.pop(successor, None)
+        for line, loss in _losses(case, new[successor]):
+            yield Finding(RULE, successor[0], line, f"{what} {loss}")
 
 
-def _had(old: dict[_Key, Case], path: str, skip: str) -> bool:
+def _had_skip(old: dict[_Key, Case], path: str, skip: str) -> bool:
     return any(skip in case.skips for key, case in old.items() if key[0] == path)
 
 
 def _successor(key: _Key, case: Case, added: dict[_Key, Case]) -> _Key | None:
-    """The test that this one became, by a new name or in a new file that its runner still finds."""
+    """Find the test that this one became: renamed, or moved to a file that its runner still collects."""
     path, name = key
     reachable = [other for other in added if _still_found(path, other[0]) and bool(other[1]) == bool(name)]
     namesakes = [other for other in reachable if other[1].rpartition(".")[2] == name.rpartition(".")[2]]
@@ -83,33 +83,37 @@ def _still_found(old: str, new: str) -> bool:
 
 
 def _losses(old: Case, new: Case) -> Iterator[tuple[int, str]]:
-    if len(new.skips) > len(old.skips) or {*map(_letters, new.skips)} - {*map(_letters, old.skips)}:
-        known = {*map(_letters, old.skips)}
-        skip = next((skip for skip in new.skips if _letters(skip) not in known), new.skips[-1])
-        yield new.line, f"may be skipped by `{skip}`"
-    left = list(new.assertions)
+    """Yield a line number and a description for each way in which `new` checks less than `old`."""
+    known_skips = {_normalized(skip) for skip in old.skips}
+    new_skips = [skip for skip in new.skips if _normalized(skip) not in known_skips]
+    if new_skips or len(new.skips) > len(old.skips):
+        yield new.line, f"may be skipped by `{new_skips[0] if new_skips else new.skips[-1]}`"
+    unmatched = list(new.assertions)
     for was in old.assertions:
-        same = [now for now in left if now.hash == was.hash or now.meaning == was.meaning]
+        same = [now for now in unmatched if now.hash == was.hash or now.meaning == was.meaning]
         reached = [now for now in same if set(now.guards) <= set(was.guards) and now.exits <= was.exits]
-        if intact := [now for now in reached if now.inputs >= was.inputs]:
-            left.remove(min(intact, key=lambda now: (-len(now.guards), -now.exits, len(now.inputs))))
+        intact = [now for now in reached if now.inputs >= was.inputs]
+        if intact:
+            # Use up the weakest match, and leave the stronger ones for the remaining assertions.
+            unmatched.remove(min(intact, key=lambda now: (-len(now.guards), -now.exits, len(now.inputs))))
         elif reached:
             yield reached[0].line, f"no longer tests `{min(was.inputs - reached[0].inputs)}` in `{was.text}`"
         elif same:
             yield same[0].line, f"may no longer reach, or fail at, `{was.text}`"
         else:
             yield new.line, f"no longer asserts `{was.text}`"
-    if lost := (old.data - new.data).total():
+    lost = (old.data - new.data).total()
+    if lost:
         yield new.line, f"lost or changed {lost} of the values in its tables of cases"
 
 
-def _letters(text: str) -> str:
-    """Enough of a marker to know it again after a formatter."""
+def _normalized(text: str) -> str:
+    """Reduce a skip marker to a form that a code formatter does not change."""
     return re.sub(r"\W", "", text)[:50]
 
 
 def _compare_lines(before: Source, after: Source, paths: Sequence[str]) -> Iterator[Finding]:
-    """For expected output, test data, and languages whose tests are not parsed."""
+    """Compare line by line: expected output, test data, and tests in languages that are not parsed."""
     old = {path: _lines(before, path) for path in paths}
     new = {path: _lines(after, path) for path in paths}
     arrived = sum((new[path] - old[path] for path in paths), Counter[str]())

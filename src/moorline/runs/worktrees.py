@@ -25,17 +25,49 @@ _PREPARING = "moorline-preparing"
 _CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".coverage", ".venv"}
 _CACHES |= {".tox", "node_modules", ".eslintcache", ".nyc_output", ".gradle", ".DS_Store"}
 _SUBMODULE = "160000"
-_CACHE_TAG = "CACHEDIR.TAG"  # By which a tool such as cargo says the same of a folder.
+_CACHE_TAG = "CACHEDIR.TAG"  # Tools such as cargo mark their cache folders with this file.
 
 
 def place_for(workspace: Workspace, name: str) -> Path:
-    """Outside the repository, where tools do not find a second copy, and not under `.git`, which clients guard."""
+    """Return the folder for a new worktree.
+
+    It is outside the repository, so that tools do not find a second copy of the code, and not under `.git`,
+    which clients protect.
+    """
     return workspace.home / "worktrees" / digest(str(workspace.common_dir), 10) / name
+
+
+def current_place(workspace: Workspace, recorded: Path, owner: str) -> Path:
+    """Find a run's worktree, given that the repository or Moorline's home may have moved since it was made.
+
+    A copy of a repository has the same records as the original, but must not take over its worktrees.
+    """
+    in_current_home = workspace.home / "worktrees" / recorded.parent.name / recorded.name
+    for path in (recorded, in_current_home):
+        if path.is_dir() and not _belongs_to_another_repository(workspace, path, owner):
+            return path
+    return place_for(workspace, owner)
+
+
+def _linked_git_dir(worktree: Path) -> Path | None:
+    """Return the git folder that a worktree's `.git` file names."""
+    link = worktree / ".git"
+    if not link.is_file():
+        return None
+    return (worktree / first_line(link).removeprefix("gitdir: ")).resolve()
+
+
+def _belongs_to_another_repository(workspace: Workspace, worktree: Path, owner: str) -> bool:
+    assert workspace.common_dir
+    linked = _linked_git_dir(worktree)
+    if linked is None or linked.is_relative_to(workspace.common_dir.resolve()):
+        return False
+    return first_line(linked / RUN_MARKER) == owner
 
 
 class Worktree:
     def __init__(self, workspace: Workspace, path: Path, owner: str, branch: str = "") -> None:
-        """`owner` is the id that keeps what is saved here inside its run."""
+        """`owner` is the id of the run or goal. Anything saved in this worktree stays private to it."""
         assert workspace.common_dir
         self._workspace = workspace
         self._owner = owner
@@ -62,10 +94,11 @@ class Worktree:
         for stale in self.git_dir.glob("*.lock"):
             stale.unlink()
         if self.exists:
+            self._repair_links()
             return
         if self.is_prepared and self.path.is_dir():
             # The agent removed the link to the repository, or the marker. Its files are still its work.
-            write_atomically(self.path / ".git", f"gitdir: {self.git_dir}\n")
+            self._repair_links()
         else:
             self.delete()
             shared = QuietGit(self._workspace.root)
@@ -78,6 +111,15 @@ class Worktree:
             (self.git_dir / "info" / "sparse-checkout").unlink(missing_ok=True)
             self.git.run("reset", "--quiet", "--hard")
         write_atomically(self.git_dir / RUN_MARKER, self._owner)
+
+    def _repair_links(self) -> None:
+        """Point the worktree and its git folder at each other. Git's links break when either one moves."""
+        link = self.path / ".git"
+        if _linked_git_dir(self.path) != self.git_dir.resolve():
+            write_atomically(link, f"gitdir: {self.git_dir}\n")
+        back_link = self.git_dir / "gitdir"
+        if (self.git_dir / first_line(back_link)).resolve() != link.resolve():
+            write_atomically(back_link, f"{link}\n")
 
     def include(self) -> list[str]:
         """Copy the ignored files, such as `.env`, that the user's `.worktreeinclude` names."""
@@ -99,7 +141,7 @@ class Worktree:
         return copied
 
     def start_preparing(self) -> None:
-        """Until `mark_prepared`, nothing here is anyone's work."""
+        """Record that setup has begun. Until `mark_prepared`, no file here counts as the agent's work."""
         (self.git_dir / _PREPARING).touch()
 
     def mark_prepared(self, included: Sequence[str]) -> None:
@@ -112,13 +154,13 @@ class Worktree:
         return digest(read_bytes(self.path / path) or b"")
 
     def _untracked(self, *options: str) -> list[str]:
-        """Caches aside."""
+        """List the untracked files, except for caches."""
         paths = self.git.paths("ls-files", "--others", *options)
         tagged = tuple(path.removesuffix(_CACHE_TAG) for path in paths if path.endswith(f"/{_CACHE_TAG}"))
         return [path for path in paths if _CACHES.isdisjoint(path.split("/")) and not path.startswith(tagged)]
 
     def _uncommitted(self) -> dict[str, bool]:
-        """Each file that differs from the index, and whether git tracks it."""
+        """Map each file that differs from the index to whether git tracks it."""
         # A name that ends in a slash is another repository.
         new = [path for path in self._untracked("--exclude-standard") if not path.endswith("/")]
         # Tracked files go first, so that a folder can give way to a link of its name.
@@ -134,8 +176,8 @@ class Worktree:
             listed = os.fsencode("".join(f"{path}\0" for path in work))
             self.git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listed)
 
-    def strayed(self, base: str) -> str:
-        """How the agent left its branch or rewrote what it was given, if it did."""
+    def history_problem(self, base: str) -> str:
+        """Say how the agent left its branch or rewrote earlier commits. Return "" if it did neither."""
         self.open(base)
         if self.git.ask("symbolic-ref", "HEAD") != f"refs/heads/{self._branch}":
             return "The agent switched away from its branch."
@@ -158,8 +200,9 @@ class Worktree:
         elif tree != head_tree or merging:
             head = self.git.commit_tree(tree, parents, message)
         is_away = first_line(self.git_dir / "HEAD") != f"ref: refs/heads/{self._branch}"
-        if is_away and (left := self.git.tip(self._branch)) and not self.git.contains(head, left):
-            self.git.keep(f"{self._owner}.{left[:10]}", left)
+        old_tip = self.git.tip(self._branch) if is_away else None
+        if old_tip and not self.git.contains(head, old_tip):
+            self.git.keep(f"{self._owner}.{old_tip[:10]}", old_tip)
         self.git.set_branch(self._branch, head)
         if is_away:
             self.git.run("symbolic-ref", "HEAD", f"refs/heads/{self._branch}")
@@ -175,15 +218,18 @@ class Worktree:
         return any(secret.certain for secret in find_secrets(added))
 
     def merge(self, commit: str) -> list[str]:
-        """Merge without committing. Returns the paths that conflict."""
+        """Merge without committing, and return the paths that conflict."""
         options = ["--no-ff", "--no-commit", "--no-autostash", "--quiet"]
-        said = self.git.run(*self.git.identity(), "merge", *options, commit, accept=(0, 1))
+        message = self.git.run(*self.git.identity(), "merge", *options, commit, accept=(0, 1))
         if not first_line(self.git_dir / "MERGE_HEAD"):
-            raise Refused(f"git could not merge {commit[:10]}: {said}. Merge it by hand.")
+            raise Refused(f"git could not merge {commit[:10]}: {message}. Merge it by hand.")
         return sorted({entry.partition("\t")[2] for entry in self.git.paths("ls-files", "--unmerged")})
 
     def set_aside(self) -> Path | None:
-        """Move away what no commit holds, such as ignored files, unless it is as setup left it."""
+        """Move the files that no commit holds, such as ignored ones, to a folder, and return that folder.
+
+        Files that are still as setup left them are not moved.
+        """
         marker = self.git_dir / _PREPARED
         since = marker.stat().st_mtime_ns if marker.exists() else 0
         aside = self.path.parent / "kept" / self.path.name
@@ -192,7 +238,8 @@ class Worktree:
             entries = self.git.paths("ls-files", "--stage")
             paths += [entry.partition("\t")[2] for entry in entries if entry.startswith(_SUBMODULE)]
         for path in paths:
-            if _is_written_since(source := self.path / path, since):
+            source = self.path / path
+            if _is_written_since(source, since):
                 (aside / path).parent.mkdir(parents=True, exist_ok=True)
                 source.replace(aside / path)
         return aside if aside.exists() else None
@@ -219,24 +266,27 @@ def checkout_of(workspace: Workspace, owner: str) -> Worktree:
 
 @contextmanager
 def clean_checkout(workspace: Workspace, owner: str, commit: str) -> Iterator[Worktree]:
-    """A worktree that holds this commit and nothing else. The caller holds the claim on `owner`."""
+    """Make a temporary worktree that holds exactly `commit`. The caller must hold the claim on `owner`."""
     checkout = checkout_of(workspace, owner)
     try:
         checkout.delete()
         checkout.open(commit)
         yield checkout
     finally:
-        # Windows keeps a folder that any program has open. That is no verdict, and the next use removes it.
+        # Windows keeps a folder that any program has open. That must not fail the run, and the next use removes it.
         with suppress(OSError):
             checkout.delete()
 
 
 def _is_written_since(path: Path, since: int) -> bool:
-    """A folder is another repository, and counts if any file in it does."""
+    """Return True if `path` was written after `since`. For a nested repository, any file in it counts."""
     if path.is_dir() and not path.is_symlink():
         return any(_is_written_since(child, since) for child in path.iterdir() if child.name not in _CACHES)
-    # A file that was moved in keeps its modification time, and on Windows an edit keeps the other.
-    return os.path.lexists(path) and max((status := path.lstat()).st_mtime_ns, status.st_ctime_ns) > since
+    if not os.path.lexists(path):
+        return False
+    status = path.lstat()
+    # A file that was moved in keeps its mtime, and on Windows an edited file keeps its ctime.
+    return max(status.st_mtime_ns, status.st_ctime_ns) > since
 
 
 def _remove(folder: Path) -> None:

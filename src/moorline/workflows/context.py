@@ -1,24 +1,10 @@
-"""What a workflow's nodes are given, as `ctx.deps`."""
+"""The object that a workflow's nodes receive as `ctx.deps`."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from moorline.base.errors import Refused
-from moorline.core.actors import Actor
-from moorline.core.audit import Audit
-from moorline.core.plugins import Plugins
-from moorline.core.settings import Settings
-from moorline.core.workspace import Workspace
-from moorline.memory.memories import Memories
-
-
-class Parts(Protocol):
-    workspace: Workspace
-    settings: Settings
-    actor: Actor
-    audit: Audit
-    plugins: Plugins
-    memory: Memories
+from moorline.services import Services
 
 
 class Step(NamedTuple):
@@ -27,7 +13,7 @@ class Step(NamedTuple):
 
 
 class WorkflowContext:
-    def __init__(self, project: Parts, dry_run: bool) -> None:
+    def __init__(self, project: Services, dry_run: bool) -> None:
         self.project = project
         self.dry_run = dry_run
         self.steps: list[Step] = []
@@ -36,7 +22,7 @@ class WorkflowContext:
         self.steps.append(Step("note", text))
 
     def change(self, text: str, action: Callable[[], object]) -> None:
-        """Make a change, which a dry run only lists. One that is refused is listed, and the workflow goes on."""
+        """Call `action`, or in a dry run only list `text`. A refusal is listed, and the workflow continues."""
         try:
             if not self.dry_run:
                 action()

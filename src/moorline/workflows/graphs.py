@@ -1,4 +1,4 @@
-"""A pydantic-graph graph from node classes, whose return annotations give the branches and loops."""
+"""Builds a pydantic-graph graph from node classes, whose return annotations give the branches and loops."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ Node = type[BaseNode[None, WorkflowContext, Any]]
 
 
 def graph_of(first: Node, *others: Node) -> Graph:
-    """It starts at `first`, which takes no arguments."""
+    """Build a graph that starts at `first`. That node must take no arguments."""
     builder = GraphBuilder(deps_type=WorkflowContext, auto_instrument=False)
 
     async def begin(ctx: StepContext) -> Any:
