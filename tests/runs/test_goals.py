@@ -163,3 +163,19 @@ def test_a_broken_plan_is_explained(text, said):
 def test_a_plan_reads_the_same_however_it_was_saved():
     typed = "\ufeff" + EXAMPLE.replace("\n", "\r\n").replace('["model"]', '"Model"').replace("scope", "Scope")
     assert parse_plan(typed) == parse_plan(EXAMPLE)
+
+
+def test_scopes_with_alternatives_overlap_in_files_that_do_not_exist_yet():
+    tasks = [
+        Task("a", "", scope=["{api,web}/**"]),
+        Task("b", "", scope=["{web,cli}/**"]),
+        Task("c", "", scope=["db/**"]),
+    ]
+    assert [task.id for task in next_wave(tasks, [])] == ["a", "c"]
+
+
+def test_a_goal_is_merged_only_at_the_commit_that_was_shown(crew):
+    crew.script(TASK + "write(f'{task}.txt', 'x')")
+    goal = crew.goals.start(plan(("a", ["a.txt"], [])))
+    assert crew.repo.cli("goal", "merge", goal.id, "--commit", goal.base).code == 2 and crew.is_untouched()
+    assert crew.repo.cli("goal", "merge", goal.id, "--commit", goal.commit).code == 0

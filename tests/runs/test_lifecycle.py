@@ -7,7 +7,7 @@ import subprocess
 import psutil
 import pytest
 
-from moorline.base.errors import Refused
+from moorline.base.errors import Refused, VersionConflict
 from tests.runs.crew import BREAKS_ADD, CHECK, HONEST, PYTHON, failures, is_alive, until
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="uses POSIX signals or scripts")
@@ -220,3 +220,24 @@ def test_work_that_a_person_squashed_in_counts_as_merged(crew):
     crew.repo.commit()
     assert crew.runs.merge(run.id).state == "merged"
     assert [row.status for row in crew.project.memory.list().memories] == ["stable"]
+
+
+def test_a_merge_of_an_older_commit_is_refused_and_shows_what_was_added(crew):
+    shown = crew.run(HONEST)
+    assert f"merge {shown.id} --commit {shown.commit[:10]}" in crew.repo.cli("runs", "show", shown.id).out
+    crew.script("write('unseen.txt', 'not reviewed')")
+    newer = crew.runs.retry(shown.id, "Add a file")
+    with pytest.raises(VersionConflict) as refusal:
+        crew.runs.merge(shown.id, commit=shown.commit)
+    assert "+not reviewed" in refusal.value.diff and "tax.py" not in refusal.value.diff
+    ran = crew.repo.cli("merge", shown.id, "--commit", shown.commit[:10])
+    assert ran.code == 2 and "+not reviewed" in ran.err
+    for mistyped in ("", newer.commit[:3], "HEAD", "0000000"):
+        assert crew.repo.cli("merge", shown.id, "--commit", mistyped).code == 2
+    assert crew.is_untouched() and crew.runs.get(shown.id).state == "verified"
+    assert crew.repo.cli("merge", shown.id, "--commit", newer.commit[:10].upper()).code == 0
+
+
+def test_a_scope_may_have_alternatives(crew):
+    assert crew.run(HONEST, allow=["{shop,tests}/*.{py,pyi}"]).state == "verified"
+    assert "scope" in failures(crew.run(HONEST, allow=["shop/*.{md,txt}"]))

@@ -1,4 +1,4 @@
-"""What every command shares: `--json`, `--project`, the actor, and how a result is shown."""
+"""The parts that every command shares: `--json`, `--project`, the actor, and printing a result."""
 
 import json
 import re
@@ -24,7 +24,7 @@ _QUICK_SECONDS = 0.3
 
 
 class Styled(NamedTuple):
-    """A line in a colour, where the output is a terminal."""
+    """A line that is printed in colour when the output is a terminal."""
 
     text: str
     colour: str
@@ -36,14 +36,14 @@ class Reply(NamedTuple):
     ok: bool = True  # False exits with 1.
 
 
-def _keep(context: click.Context, option: click.Parameter, value: object) -> None:
+def _store_in_context(context: click.Context, option: click.Parameter, value: object) -> None:
     # `meta` is shared by a command and its parents, so these options work on either side of its name.
     if value:
         context.meta[str(option.name)] = value
 
 
 def shared_options() -> list[click.Parameter]:
-    kept: dict[str, Any] = {"expose_value": False, "callback": _keep}
+    kept: dict[str, Any] = {"expose_value": False, "callback": _store_in_context}
     return [
         click.Option(["--json"], is_flag=True, help="Print the result as JSON.", **kept),
         click.Option(["--project"], metavar="DIR", help="Work in this folder's project.", **kept),
@@ -101,7 +101,7 @@ def show(lines: Iterable[str | Styled], *, err: bool = False) -> None:
 
 
 def table(rows: Iterable[Iterable[object]]) -> list[str]:
-    """Rows as aligned columns."""
+    """Format rows as aligned columns."""
     cells = [[str(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
@@ -112,20 +112,21 @@ def counted(number: int, one: str, many: str = "") -> str:
 
 
 def text_or_input(text: str) -> str:
-    """`-` stands for standard input."""
+    """Return `text`, or standard input if `text` is `-`."""
     return decode(sys.stdin.buffer.read(), "Standard input") if text == "-" else text
 
 
 def edited(text: str, extension: str = ".md") -> str:
-    """`text` after a visit to the user's editor."""
-    if (result := click.edit(text.rstrip("\n") + "\n", extension=extension)) is None:
+    """Open `text` in the user's editor, and return what was saved."""
+    result = click.edit(text.rstrip("\n") + "\n", extension=extension)
+    if result is None:
         raise Refused("The editor saved nothing, so nothing changed.")
     return result
 
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
-    """Draws on standard error, when that is a terminal, for as long as work goes on that is not done at once."""
+    """Show a progress bar on standard error, if that is a terminal and the work takes a noticeable time."""
     with ExitStack() as stack:
         bars: list[Any] = []
         shown_from = time.monotonic() + _QUICK_SECONDS

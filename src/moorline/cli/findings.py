@@ -1,4 +1,4 @@
-"""Findings as text, as GitHub annotations and as SARIF."""
+"""Formats findings as text, as GitHub annotations or as SARIF."""
 
 import json
 import os
@@ -19,7 +19,7 @@ findings_format = click.option(
 
 
 def finding_lines(findings: Iterable[Finding], format: str) -> Iterator[str | Styled]:
-    """SARIF is one document: print nothing else beside it."""
+    """Format findings for printing. SARIF is one JSON document, so print nothing else with it."""
     if format == "sarif":
         yield json.dumps(_sarif(list(findings)), indent=2)
     elif format == "github":

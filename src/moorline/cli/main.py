@@ -7,7 +7,7 @@ from importlib import import_module
 
 import click
 
-from moorline.base.errors import explain, suggest
+from moorline.base.errors import VersionConflict, explain, suggest
 from moorline.cli.common import shared_options, show
 
 # Each command's module under `cli`, imported only when it is run.
@@ -15,7 +15,7 @@ DAILY = {
     "init": ("wiring", "Set up this repository and wire its agents."),
     "remember": ("memory", "Save what you learned, tied to the code it describes."),
     "recall": ("recall", "Find memories that are still true."),
-    "check": ("check", "Judge memories, rules and architecture against the code."),
+    "check": ("check", "Check memories, rules and architecture against the code."),
     "inbox": ("review", "Review what agents saved or proposed."),
     "run": ("runs", "Have an agent do a task, and verify the result."),
     "app": ("app", "Open all this in the browser."),
@@ -71,12 +71,14 @@ class _Commands(click.Group):
         return list(MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if not (module := MODULES.get(cmd_name) or _RUN_BY_GIT.get(cmd_name)):
+        module = MODULES.get(cmd_name) or _RUN_BY_GIT.get(cmd_name)
+        if not module:
             if ctx.resilient_parsing:
                 return None
             raise click.UsageError(f"No command {cmd_name!r}.{suggest(cmd_name, MODULES)}", ctx)
         names = vars(import_module(f"moorline.cli.{module}"))
         attribute = cmd_name.replace("-", "_")
+        # A function whose name would shadow a keyword or a builtin ends in an underscore.
         found: click.Command = names.get(f"{attribute}_") or names[attribute]
         return found
 
@@ -100,7 +102,7 @@ click.version_option(package_name="moorline", message="%(prog)s %(version)s")(cl
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Exit 0: fine; 1: a check failed; 2: refused or bad usage."""
+    """Run a command. Return 0 on success, 1 if a check failed, and 2 for a refusal or bad usage."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
@@ -119,7 +121,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except click.Abort:
         return 130
     except Exception as error:
-        if (message := explain(error) or "") == "":
+        message = explain(error) or ""
+        if not message:
             raise
+        if isinstance(error, VersionConflict) and error.diff:
+            message += f"\n{error.diff}"
     show([f"moorline: {message}"], err=True)
     return 2

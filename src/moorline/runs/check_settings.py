@@ -1,20 +1,22 @@
-"""Finds edits to what decides how the checks run: their settings, their scripts and their hooks."""
+"""Finds edits that change how the checks run: to their settings, their scripts and their hooks."""
 
 import json
+import os
 import posixpath
 import re
-import shlex
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
-from moorline.base.errors import Broken
+from moorline.base.errors import Broken, Refused
 from moorline.base.findings import Finding
 from moorline.base.toml import parse_toml
 from moorline.code.language import is_code, language_name
 from moorline.code.sources import Source
 from moorline.runs.testcases import PARSED, cases_in, is_named_as_test
-from moorline.shell.commands import read_options, readings
+from moorline.shell import Call, calls_in, is_known, read_options, readings
 
 RULE = "check-settings"
 _WHOLE_FILES = re.compile(
@@ -43,7 +45,7 @@ _TOML_KEYS = {
     ],
 }
 _PACKAGE_KEYS = ("jest", "mocha", "ava", "vitest", "nyc", "c8", "eslintConfig")
-# In these files, the lines that bear on which tests run and whether a failure counts.
+# In these files, these lines decide which tests run and whether a failure counts.
 _LINES = {
     r"conftest\.py": r"(?m)pytest_(?!addoption)\w+|collect_ignore|autouse|\.skip|xfail|exit\(|sys\.modules"
     r"|^(?:[\w.]+\.\w+(?= *=)|setattr\()",
@@ -59,12 +61,13 @@ _TASK_FILES = {
     "rake": ("Rakefile",),
 }
 _PACKAGE_RUNNERS = ("npm", "pnpm", "yarn", "bun")
-_INTERPRETER = re.compile(
-    r"(?i)(?:python[\d.]*|py|(?:ba|z|da)?sh|node|deno|bun|tsx|ruby|perl|php|pwsh)(?:\.exe)?"
-)
-_LAUNCHERS = {"env", "exec", "time", "timeout", "nice", "uv", "poetry", "pipenv", "pdm", "npx", "go", "run"}
-_LAUNCHERS |= {"source", ".", "include", "if", "then", "else", "do", "!"}
-_LAUNCHER_VALUES = ("--with", "--python", "--project", "--package", "--extra", "--group", "--env-file", "-u")
+_INTERPRETER = re.compile(r"(?:python[\d.]*|py|(?:ba|z|da)?sh|node|deno|bun|tsx|ruby|perl|php|pwsh)")
+# These run or read the file that is their first operand. `include` is make's.
+_INCLUDERS = ("source", ".", "include")
+# The shell reader needs an absolute folder. This one stands for the top of the commit, and is never opened.
+_ROOT = os.path.abspath("/moorline-checkout")
+_PROGRAM_VARIABLE = re.compile(r"\$[({]?(PYTHON|MAKE|SHELL)\b[)}]?")
+_PROGRAMS = {"PYTHON": "python", "MAKE": "make", "SHELL": "sh"}
 _READ_AS_ARGUMENTS = re.compile(r"(?:\$\((?:cat |<) *|`cat +|[ ]@)([\w./-]+)")
 _SETTINGS_FILE = re.compile(r"(?<!pyproject)(?<!Cargo)(?<!setup)\.(?:cfg|conf|ini|toml|env)$")
 _TOOLS_FOLDER = re.compile(r"(?:^|/)\.?(?:scripts?|ci|tools|bin|hack)$")
@@ -74,7 +77,8 @@ _FILE_OPTIONS = ("-c", "--config", "--config-file", "--rcfile")
 def edited_settings(
     before: Source, after: Source, paths: Sequence[str], commands: Sequence[str]
 ) -> list[Finding]:
-    used = _Used(before, commands)
+    """Report each of `paths` whose edit affects how `commands` check the code."""
+    used = _CheckInputs(before, commands)
     findings = []
     for path in paths:
         old, new = before.read(path), after.read(path)
@@ -91,7 +95,7 @@ def edited_settings(
 
 
 def _is_extended_test(path: str, old: bytes | None, new: bytes | None) -> bool:
-    """A test file that is run as a script may gain lines. Those are judged as a test's."""
+    """Return True for a test file that only gained lines. It may do so even if a check runs it as a script."""
     if not old or not new or language_name(path) not in PARSED or not is_named_as_test(path):
         return False
     lines = iter(new.splitlines())
@@ -100,7 +104,7 @@ def _is_extended_test(path: str, old: bytes | None, new: bytes | None) -> bool:
 
 
 def _settings(path: str, data: bytes | None, scripts: set[str]) -> dict[str, Any]:
-    """The parts of a file with many jobs that bear on the checks."""
+    """Extract the settings that affect the checks from a file that also holds other things."""
     name = posixpath.basename(path)
     text = (data or b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
     if name in _TOML_KEYS:
@@ -108,15 +112,16 @@ def _settings(path: str, data: bytes | None, scripts: set[str]) -> dict[str, Any
             document = parse_toml(data or b"", path)
         except Broken:
             return {"its syntax": "broken"}
-        return {key: value for key in _TOML_KEYS[name] if (value := _lookup(document, key)) is not None}
+        values = {key: _lookup(document, key) for key in _TOML_KEYS[name]}
+        return {key: value for key, value in values.items() if value is not None}
     if name == "package.json":
         package = _package(data)
-        judging = {
+        checking = {
             f"scripts.{script}": body
             for script, body in _scripts(package).items()
             if {script, script.removeprefix("pre"), script.removeprefix("post")} & {"test", *scripts}
         }
-        return judging | {key: package[key] for key in _PACKAGE_KEYS if key in package}
+        return checking | {key: package[key] for key in _PACKAGE_KEYS if key in package}
     if name == "setup.cfg":
         sections = re.findall(r"(?ms)^\[([^\]\n]+)\](.*?)(?=^\[|\Z)", text)
         return {title: body.split() for title, body in sections if any(t in title for t in _PYTHON_TOOLS)}
@@ -151,10 +156,11 @@ def _scripts(package: dict[str, Any]) -> dict[str, Any]:
     return scripts if isinstance(scripts, dict) else {}
 
 
-class _Used:
-    """What commands run, followed through shell scripts, task files and package scripts.
+class _CheckInputs:
+    """Collects the files and package scripts that commands run, following scripts and task files.
 
-    A file that a command only reads or judges, as in `ruff check app.py`, is the agent's to change.
+    A file that a command only checks, as in `ruff check app.py`, is not one of them: the agent may
+    change it.
     """
 
     def __init__(self, source: Source, commands: Sequence[str]) -> None:
@@ -166,17 +172,15 @@ class _Used:
                 self._follow(reading, "")
 
     def _follow(self, script: str, folder: str) -> None:
+        """Follow a shell script that starts in `folder`."""
         self.files.update(_joined(folder, name) for name in _READ_AS_ARGUMENTS.findall(script))
-        for words in _simple_commands(script):
-            while words and (words[0] in _LAUNCHERS or re.match(r"\w+=|\d|-", words[0])):
-                words = words[2 if words[0] in _LAUNCHER_VALUES else 1 :]
-            if words[:1] == ["cd"] and len(words) > 1:
-                folder = posixpath.join(folder, words[1])
-            elif words:
-                self._command(words[0], words[1:], folder)
+        for call in _calls(script, folder):
+            # Scripts often begin with a `cd` to a computed folder, which is usually where they were started.
+            inside = is_known(call.cwd) and Path(call.cwd).is_relative_to(_ROOT)
+            self._command(call, Path(call.cwd).relative_to(_ROOT).as_posix() if inside else folder)
 
-    def _command(self, program: str, arguments: list[str], folder: str) -> None:
-        name = posixpath.basename(program.replace("\\", "/"))
+    def _command(self, call: Call, folder: str) -> None:
+        name, program, arguments = call.program, call.executable, list(call.arguments)
         options = dict(pairwise(arguments))
         options |= dict(argument.split("=", 1) for argument in arguments if "=" in argument)
         operands = [argument for argument in arguments if not argument.startswith("-")]
@@ -189,29 +193,33 @@ class _Used:
             folder = posixpath.join(folder, options.get("-C", ""))
             for file in [options["-f"]] if "-f" in options else _TASK_FILES[name]:
                 self._file(file, folder)
+        elif name in _INCLUDERS and operands:
+            self._file(operands[0], folder)
+        elif name == "go" and len(operands) > 1 and operands[0] == "run":
+            self._file(operands[1], folder)
         elif name in _PACKAGE_RUNNERS:
             self._package_scripts(operands, folder)
         elif _INTERPRETER.fullmatch(name):
-            self._interpreted(name.lower().removesuffix(".exe").endswith("sh"), arguments, folder)
+            self._interpreted(name.endswith("sh"), arguments, folder)
         else:
             for file in (options[option] for option in _FILE_OPTIONS if option in options):
                 if not is_code(file) or "config" in file:
                     self._file(file, folder)
 
     def _interpreted(self, is_shell: bool, arguments: list[str], folder: str) -> None:
-        # What follows the script is the script's own.
+        # The arguments after the script belong to the script, not to the interpreter.
         own = read_options(arguments, "-c -o" if is_shell else "-c -m -W -X", mixed=False)
         operands = own.operands
-        if modules := own.values("-m"):
+        modules = own.values("-m")
+        if modules:
             module = modules[0].replace(".", "/")
             # A file of this name in the folder would stand in for an installed module.
             for file in (f"{module}.py", f"{module}/__main__.py"):
                 self._file(file, folder)
-            if self._source.read(package := _joined(folder, f"{module}/__init__.py")) is None:
+            package = _joined(folder, f"{module}/__init__.py")
+            if self._source.read(package) is None:
                 self.files.add(package)
-        elif own.has("-c"):
-            self._follow(own.values("-c")[0] if is_shell else "", folder)
-        elif operands and not own.has("--check", "-n" if is_shell else "-e"):
+        elif operands and not own.has("-c", "--check", "-n" if is_shell else "-e"):
             self._file(next((word for word in operands if word != "run" and word[:1] != "-"), ""), folder)
 
     def _package_scripts(self, names: list[str], folder: str) -> None:
@@ -227,9 +235,17 @@ class _Used:
             return
         self.files.add(path)
         script = (self._source.read(path) or b"").decode(errors="replace")
-        if language_name(path) == "shell" or not is_code(path):
+        if "\0" in script:
+            return  # It is a compiled program.
+        if language_name(path) == "shell" or (script.startswith("#!") and not is_code(path)):
             self._follow(script, folder)
-        # A script also leans on the settings that it names, and on its neighbours in a folder of tools.
+        elif path.endswith((".bat", ".cmd")):
+            self._follow("\n".join(_lines(script.replace("\\", "/"))), folder)
+        elif not is_code(path):
+            # In a task file such as a Makefile, each line is a command of its own.
+            for line in _lines(script):
+                self._follow(line, folder)
+        # A script also depends on the settings that it names, and on its neighbours in a folder of tools.
         home, suffix = posixpath.dirname(path), posixpath.splitext(path)[1]
         words = set(re.findall(r"[\w./-]+", script))
         named = {
@@ -246,21 +262,18 @@ def _joined(folder: str, name: str) -> str:
     return posixpath.normpath(posixpath.join(folder, name.replace("\\", "/")))
 
 
-def _simple_commands(script: str) -> Iterator[list[str]]:
-    for line in script.replace("\\\n", " ").splitlines():
-        line = re.sub(
-            r"\$[({]?(PYTHON|MAKE|SHELL)[)}]?", lambda match: match[1].lower().replace("shell", "sh"), line
-        )
-        words = shlex.shlex(line.strip().lstrip("@-"), posix=True, punctuation_chars=";&|()")
-        words.whitespace_split = True
-        command: list[str] = []
-        try:
-            for word in words:
-                if word.strip(";&|()"):
-                    command.append(word)
-                else:
-                    yield command
-                    command = []
-        except ValueError:
-            pass  # A quote that closes on a later line.
-        yield command
+def _lines(script: str) -> list[str]:
+    """Split a task file into commands, without the prefixes that silence a command or mark a list item."""
+    return [line.strip().lstrip("@-") for line in re.sub(r"\\\r?\n", " ", script).splitlines()]
+
+
+def _calls(script: str, folder: str) -> Iterator[Call]:
+    script = _PROGRAM_VARIABLE.sub(lambda match: _PROGRAMS[match[1]], script)
+    cwd = os.path.normpath(os.path.join(_ROOT, folder))
+    try:
+        yield from calls_in(script, cwd, _ROOT)
+    except Refused:
+        # The script is too large to read as a whole, as a generated one may be.
+        for line in _lines(script):
+            with suppress(Refused):
+                yield from calls_in(line, cwd, _ROOT)

@@ -64,9 +64,8 @@ class ClusterExecutor(Executor):
         tree.git.run("reset", "--quiet", "--hard", worked.commit)
         with self._services.open_checkout(tree.path) as project:
             for proposal in proposals:
-                project.memory.proposals.add(proposal)
-            for id, document in notes.items():
-                project.memory.catalog.shelves[WORKING].write(id, document)
+                project.memory.raw.proposals.add(proposal)
+            project.memory.store.copy_working(notes)
         return worked
 
     def verify(self, job: AttemptJob, reporter: Reporter) -> list[CheckResult]:
@@ -112,9 +111,9 @@ def _work(job: AttemptJob, bundle: bytes, services_class: type[Services], key: s
         is_known = git.contains(job.run.commit, worked.commit)
         commits = b"" if is_known else git.raw("bundle", "create", "--quiet", "-", *new)
         with services.open_checkout(tree.path) as project:
-            shelf = project.memory.catalog.shelves[WORKING]
-            notes = {id: (shelf.read(id) or b"").decode() for id in shelf.stamps()}
-            return _Returned(worked, commits, project.memory.proposals.pending(), notes)
+            raw = project.memory.raw
+            notes = {id: (raw.read(WORKING, id) or b"").decode() for id in raw.stored_ids(WORKING)}
+            return _Returned(worked, commits, raw.proposals.pending(), notes)
 
 
 def _verify(job: AttemptJob, bundle: bytes, services_class: type[Services], key: str) -> list[CheckResult]:

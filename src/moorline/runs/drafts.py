@@ -1,4 +1,4 @@
-"""What an agent did to the committed memories: which edits were its to make, and confirming them."""
+"""Checks an agent's edits to committed memories, and approves its drafts when its run is merged."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,15 +17,18 @@ from moorline.memory.verdicts import MOVED, STALE
 from moorline.services import Services
 
 
-def overreach(checkout: Services, before: Source, after: Source, paths: Sequence[str]) -> Iterator[Finding]:
-    """Edits to memories that need a person. They are named by handle, since one may be withheld."""
-    judge = checkout.memory.verifier()
+def edits_needing_a_person(
+    checkout: Services, before: Source, after: Source, paths: Sequence[str]
+) -> Iterator[Finding]:
+    """Report the edits that only a person may make. A memory is named by its short id, as it may be withheld."""
+    verifier = checkout.memory.raw.verifier()
     for path in paths:
         old, new = memory_at(path, before.read(path)), memory_at(path, after.read(path))
-        verdict = judge.verdict(old).verdict if old and not old.problem else STALE
-        if old and new and verdict == MOVED and _but_anchors(old) == _but_anchors(new):
+        verdict = verifier.verdict(old).verdict if old and not old.problem else STALE
+        if old and new and verdict == MOVED and _without_anchors(old) == _without_anchors(new):
             continue
-        if standing := [memory for memory in (old, new) if memory and memory.type in STANDING]:
+        standing = [memory for memory in (old, new) if memory and memory.type in STANDING]
+        if standing:
             problem = f"is a {standing[0].type}, which only a person adds or changes"
         elif old and old.status != DRAFT and verdict != STALE:
             problem = "is approved and not stale, so only a person changes it"
@@ -33,21 +36,23 @@ def overreach(checkout: Services, before: Source, after: Source, paths: Sequence
             problem = "is marked as approved, which only a person does: save it with `remember` or `verify`"
         else:
             continue
-        if memory := old or new:
+        memory = old or new
+        if memory:
             yield Finding("policy", MEMORY_FOLDER, 0, f"memory {short_id(memory.id)} {problem}")
 
 
-def _but_anchors(memory: Memory) -> object:
+def _without_anchors(memory: Memory) -> object:
     return memory.text, {key: value for key, value in memory.fields.items() if key != ANCHORS_KEY}
 
 
 def confirm(root: Path, paths: Sequence[str], person: str) -> bool:
-    """Approve the drafts among these files of a checkout. Says whether there was one."""
+    """Approve the drafts among these files of a checkout. Return True if there were any."""
     found = False
     for path in filter(is_memory_path, paths):
         file = root / path
         data = file.read_bytes() if file.is_file() and not file.is_symlink() else None
-        if data and (memory := memory_at(path, data)) and memory.status == DRAFT:
+        memory = memory_at(path, data)
+        if data and memory and memory.status == DRAFT:
             draft = Revision(PROJECT, memory.id, memory.digest, decode(data, path))
             write_atomically(file, confirmed(draft, person).after or data)
             found = True

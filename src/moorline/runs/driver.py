@@ -46,7 +46,7 @@ def to_verdict(
         running = store.save(record, state="running")
         if isinstance(record, Goal) or not record.goal:
             # Each worktree's index starts as a copy of this one, so bring it up to date once, here.
-            services.memory.catalog.refresh()
+            services.memory.raw.scan()
             services.reuse.embed_backlog(0)
         reason = work(running)
     except Stopped:

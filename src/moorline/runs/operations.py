@@ -7,8 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Generic
 
-from moorline.base.errors import NotAllowed, Refused
-from moorline.base.patterns import glob_regex
+from moorline.base.errors import NotAllowed, Refused, VersionConflict
+from moorline.base.patterns import PathPatterns, has_loose_comma
 from moorline.base.redaction import redact
 from moorline.core.actors import SAVE
 from moorline.core.workspace import Workspace
@@ -64,7 +64,14 @@ class RunOperations(ABC, Generic[Record]):
             raise Refused(f"{shown!r} is not a commit. Give at least 7 characters of its hash.")
         if record.commit.startswith(shown):
             return
-        raise Refused(f"{record.id} is at {record.commit[:10]} now, not at {shown[:10]}. Review it again.")
+        added = ""
+        if self._git.ask("rev-parse", "--verify", "--quiet", f"{shown}^{{commit}}"):
+            added = self._git.patch(shown, record.commit, memories=self._core.actor.is_person)
+        raise VersionConflict(
+            f"{record.id} is now at {record.commit[:10]}, not at {shown[:10]}, which you were shown. Review it again.",
+            diff=added,
+            version=record.commit,
+        )
 
     def cancel(self, id: str) -> Record:
         """Stop the agent or the checks. The work so far is committed, so it can be resumed."""
@@ -193,10 +200,10 @@ def checked_text(text: str, what: str) -> str:
 
 def checked_scope(patterns: Sequence[str]) -> Sequence[str]:
     for pattern in patterns:
-        if not pattern or "," in pattern:
+        if not pattern or has_loose_comma(pattern):
             problem = f"{pattern} looks like several patterns" if pattern else "An allowed path is empty"
             raise Refused(f"{problem}. Give each pattern by itself, as in .gitignore, such as src/**.")
-    glob_regex(patterns)
+    PathPatterns(patterns)  # This refuses an invalid pattern.
     return patterns
 
 

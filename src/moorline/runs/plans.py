@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from moorline.base.errors import Refused, suggest
-from moorline.base.patterns import glob_regex, matches
+from moorline.base.patterns import PathPatterns, expand_braces
 from moorline.base.toml_schema import Malformed, TomlReader, TomlTable
 from moorline.runs.operations import checked_scope, checked_text
 from moorline.runs.records import Task
@@ -82,7 +82,8 @@ def _task(table: TomlTable, agent: str) -> Task:
 
 def next_wave(ready: Sequence[Task], files: Sequence[str]) -> list[Task]:
     """Choose ready tasks whose scopes do not overlap, in the plan's order."""
-    paths = [*files, *_examples([pattern for task in ready for pattern in task.scope])]
+    patterns = [choice for task in ready for pattern in task.scope for choice in expand_braces(pattern)]
+    paths = [*files, *_examples(patterns)]
     wave: list[Task] = []
     taken: set[str] = set()
     for task in ready:
@@ -90,8 +91,8 @@ def next_wave(ready: Sequence[Task], files: Sequence[str]) -> list[Task]:
             if not wave:
                 return [task]
             continue
-        scope = glob_regex(task.scope)
-        if taken.isdisjoint(covered := {path for path in paths if matches(scope, path)}):
+        covered = PathPatterns(task.scope).among(paths)
+        if taken.isdisjoint(covered):
             wave.append(task)
             taken |= covered
     return wave

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from moorline.base.errors import Refused
 from moorline.base.findings import Finding
 from moorline.base.git import Git
-from moorline.base.patterns import glob_regex, matches
+from moorline.base.patterns import PathPatterns
 from moorline.base.redaction import redact
 from moorline.code.sources import Commit
 from moorline.core.actors import AGENT_MARKERS
@@ -191,10 +191,9 @@ class _Inspection:
         return CheckResult("diff", True, f"Files changed: {len(work)}. Lines: {counted}.")
 
     def _scope(self) -> CheckResult:
-        allow = self._requirements.allow
-        inside = glob_regex(allow)
-        outside = [path for path in self.work if allow and not matches(inside, path)]
-        return _listed("scope", [f"{path} is outside {', '.join(allow)}" for path in outside])
+        allow = PathPatterns(self._requirements.allow)
+        outside = [path for path in self.work if allow and not allow.match(path)]
+        return _listed("scope", [f"{path} is outside {allow}" for path in outside])
 
     def _policy(self) -> list[Finding]:
         run_settings = self._requirements.settings
@@ -204,7 +203,7 @@ class _Inspection:
             *edited_settings(
                 self._before, self._after, self.work, [*run_settings.checks, *run_settings.setup]
             ),
-            *drafts.overreach(self._project, self._before, self._after, self._memories),
+            *drafts.edits_needing_a_person(self._project, self._before, self._after, self._memories),
         ]
 
     def _new_violations(self) -> list[Finding]:

@@ -12,18 +12,18 @@ from moorline.memory.model import short_id
 from moorline.workflows.context import WorkflowContext
 from moorline.workflows.graphs import graph_of
 
-_Run = GraphRunContext[None, WorkflowContext]
+_NodeContext = GraphRunContext[None, WorkflowContext]
 
 
-class Survey(BaseNode[None, WorkflowContext, None]):
-    async def run(self, ctx: _Run) -> ProposeMerge | Report:
+class FindDuplicates(BaseNode[None, WorkflowContext, None]):
+    async def run(self, ctx: _NodeContext) -> ProposeMerge | ListOpenQuestions:
         memories = ctx.deps.project.memory
         found = memories.consolidate(dry_run=True)
         if found.expired:
             ctx.deps.change(
                 f"Drop expired working memories: {len(found.expired)}", lambda: expire(memories, False)
             )
-        return ProposeMerge(found, set()) if found.duplicates else Report(found)
+        return ProposeMerge(found, set()) if found.duplicates else ListOpenQuestions(found)
 
 
 @dataclass
@@ -31,10 +31,10 @@ class ProposeMerge(BaseNode[None, WorkflowContext, None]):
     found: Consolidation
     merged: set[str]
 
-    async def run(self, ctx: _Run) -> ProposeMerge | Report:
+    async def run(self, ctx: _NodeContext) -> ProposeMerge | ListOpenQuestions:
         memories, pair = ctx.deps.project.memory, self.found.duplicates.pop()
         # The fuller text stays, and takes over the other's anchors and tags.
-        other, kept = sorted(map(memories.find, pair.ids), key=lambda memory: len(memory.text))
+        other, kept = sorted(map(memories.raw.find, pair.ids), key=lambda memory: len(memory.text))
         if kept.tier != other.tier or kept.tier == WORKING or {kept.type, other.type} & set(STANDING):
             ctx.deps.note(f"Compare {short_id(kept.id)} and {short_id(other.id)}: {pair.reason}")
         elif self.merged.isdisjoint(pair.ids):
@@ -52,14 +52,14 @@ class ProposeMerge(BaseNode[None, WorkflowContext, None]):
                     propose=True,
                 ),
             )
-        return self if self.found.duplicates else Report(self.found)
+        return self if self.found.duplicates else ListOpenQuestions(self.found)
 
 
 @dataclass
-class Report(BaseNode[None, WorkflowContext, None]):
+class ListOpenQuestions(BaseNode[None, WorkflowContext, None]):
     found: Consolidation
 
-    async def run(self, ctx: _Run) -> End[None]:
+    async def run(self, ctx: _NodeContext) -> End[None]:
         for pair in self.found.contradictions:
             ctx.deps.note(f"Settle {' and '.join(pair.ids)}: {pair.reason}")
         for candidate in self.found.candidates:
@@ -67,4 +67,4 @@ class Report(BaseNode[None, WorkflowContext, None]):
         return End(None)
 
 
-graph = graph_of(Survey, ProposeMerge, Report)
+graph = graph_of(FindDuplicates, ProposeMerge, ListOpenQuestions)

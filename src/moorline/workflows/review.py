@@ -7,36 +7,38 @@ from dataclasses import dataclass
 from pydantic_graph import BaseNode, End, GraphRunContext
 
 from moorline.memory.kinds import PRIVATE, PROJECT, STANDING
-from moorline.memory.model import Memory, short_id
+from moorline.memory.model import short_id
 from moorline.memory.proposals import Revision
-from moorline.memory.verdicts import MOVED, Verdict
+from moorline.memory.verdicts import MOVED, CheckedMemory
 from moorline.workflows.context import WorkflowContext
 from moorline.workflows.graphs import graph_of
 
-_Run = GraphRunContext[None, WorkflowContext]
-_Doubts = list[tuple[Memory, Verdict]]
+_NodeContext = GraphRunContext[None, WorkflowContext]
+_Doubts = list[CheckedMemory]
 
 
-class Judge(BaseNode[None, WorkflowContext, None]):
-    async def run(self, ctx: _Run) -> Next:
-        doubts = ctx.deps.project.memory.survey().doubtful
-        return Next([pair for pair in doubts if pair[0].tier in (PROJECT, PRIVATE)])
+class FindDoubtful(BaseNode[None, WorkflowContext, None]):
+    async def run(self, ctx: _NodeContext) -> Next:
+        doubts = ctx.deps.project.memory.raw.survey().doubtful
+        return Next([checked for checked in doubts if checked.memory.tier in (PROJECT, PRIVATE)])
 
 
 @dataclass
 class Next(BaseNode[None, WorkflowContext, None]):
     doubts: _Doubts
 
-    async def run(self, ctx: _Run) -> RecordMove | ProposeForgetting | ListForVerifying | End[None]:
+    async def run(self, ctx: _NodeContext) -> RecordMove | ProposeForgetting | ListForVerifying | End[None]:
         if not self.doubts:
             return End(None)
-        memory, judgement = self.doubts[-1]
-        if judgement.verdict == MOVED:
+        memory, verdict = self.doubts[-1]
+        if verdict.verdict == MOVED:
             return RecordMove(self.doubts)
-        gone = bool(judgement.anchors) and all(anchor.reason == "is gone" for anchor in judgement.anchors)
+        gone = bool(verdict.anchors) and all(anchor.reason == "is gone" for anchor in verdict.anchors)
         if gone and memory.type not in STANDING:
             evidence = ctx.deps.project.memory.get(memory.id).evidence
-            if all(item.reason == "is gone" for item in evidence):  # Else it names a likely new name.
+            if all(
+                item.reason == "is gone" for item in evidence
+            ):  # Otherwise the evidence suggests a new name for the code.
                 return ProposeForgetting(self.doubts)
         return ListForVerifying(self.doubts)
 
@@ -45,10 +47,10 @@ class Next(BaseNode[None, WorkflowContext, None]):
 class RecordMove(BaseNode[None, WorkflowContext, None]):
     doubts: _Doubts
 
-    async def run(self, ctx: _Run) -> Next:
-        memory, judgement = pair = self.doubts.pop()
-        text = f"Record in {short_id(memory.id)} that {judgement.reason}"
-        ctx.deps.change(text, lambda: ctx.deps.project.memory.record_moves([pair]))
+    async def run(self, ctx: _NodeContext) -> Next:
+        memory, verdict = checked = self.doubts.pop()
+        text = f"Record in {short_id(memory.id)} that {verdict.reason}"
+        ctx.deps.change(text, lambda: ctx.deps.project.memory.record_moves([checked]))
         return Next(self.doubts)
 
 
@@ -56,12 +58,13 @@ class RecordMove(BaseNode[None, WorkflowContext, None]):
 class ProposeForgetting(BaseNode[None, WorkflowContext, None]):
     doubts: _Doubts
 
-    async def run(self, ctx: _Run) -> Next:
-        memory, judgement = self.doubts.pop()
-        store, deletion = ctx.deps.project.memory.store, Revision(memory.tier, memory.id, memory.digest, None)
+    async def run(self, ctx: _NodeContext) -> Next:
+        memory, verdict = self.doubts.pop()
+        store = ctx.deps.project.memory.store
+        deletion = Revision(memory.tier, memory.id, memory.digest, None)
         ctx.deps.change(
-            f"Propose to forget {short_id(memory.id)}: {judgement.reason}",
-            lambda: store.submit([deletion], action="forget", reason=judgement.reason, propose=True),
+            f"Propose to forget {short_id(memory.id)}: {verdict.reason}",
+            lambda: store.submit([deletion], action="forget", reason=verdict.reason, propose=True),
         )
         return Next(self.doubts)
 
@@ -70,10 +73,10 @@ class ProposeForgetting(BaseNode[None, WorkflowContext, None]):
 class ListForVerifying(BaseNode[None, WorkflowContext, None]):
     doubts: _Doubts
 
-    async def run(self, ctx: _Run) -> Next:
-        memory, judgement = self.doubts.pop()
-        ctx.deps.note(f"Verify {short_id(memory.id)}, which is {judgement.verdict}: {judgement.reason}")
+    async def run(self, ctx: _NodeContext) -> Next:
+        memory, verdict = self.doubts.pop()
+        ctx.deps.note(f"Verify {short_id(memory.id)}, which is {verdict.verdict}: {verdict.reason}")
         return Next(self.doubts)
 
 
-graph = graph_of(Judge, Next, RecordMove, ProposeForgetting, ListForVerifying)
+graph = graph_of(FindDoubtful, Next, RecordMove, ProposeForgetting, ListForVerifying)
