@@ -1,166 +1,235 @@
-"""The one redactor that every stored text passes, and the scan for secrets that shares its patterns."""
+"""Takes private sections, secrets and invisible characters out of text before it is stored.
+
+Use a `Redactor` for text that a person or an agent asks to save: it refuses what is unclear, and lists what
+it took out so that the reply can say so. Use `redact` for logs and messages, which cannot be refused.
+"""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-MASK = "[redacted]"
+from moorline.base.errors import Refused
+from moorline.base.secret_patterns import MASK, Secret, find_secrets, names_a_secret
 
+__all__ = ["MASK", "Redaction", "Redactor", "Secret", "describe", "find_secrets", "redact", "redact_all"]
 
-class Secret(NamedTuple):
-    kind: str
-    start: int
-    end: int
-    # False for a guess from a nearby word such as "password": worth masking, not worth failing a commit.
-    certain: bool
-
-
-_SECRET_WORD = (
-    r"(?:pass(?:word|wd|phrase)|secret|token|credentials?|(?-i:_PASS|_PWD|;Pwd)"
-    r"|(?:api|access|private|secret|account|signing|encryption)[_-]?key(?:_base)?)"
-)
-_CUE_WORDS = ("pass", "pwd", "secret", "token", "key", "credential")
-
-# (kind, cues, pattern). A pattern is compiled only when a cue is present, which keeps hooks quick.
-# Its last group, or else the whole match, is the secret.
-_FORMATS = (
-    (
-        "private key",
-        ("private key",),
-        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?=[\s\\n]*[\w+/:, -]{20})"
-        r"(?s:.*?)(?:-----END [A-Z ]{0,30}-----|\Z)",
-    ),
-    ("AWS key", ("akia", "asia"), r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b"),
-    ("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"\bgh[pousr]_[A-Za-z0-9]{20,}"),
-    ("GitHub token", ("github_pat_",), r"\bgithub_pat_\w{22,}"),
-    ("GitLab token", ("glpat-",), r"\bglpat-[\w-]{20,}"),
-    ("Slack token", ("xox", "xapp-"), r"\b(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}"),
-    ("Slack webhook", ("hooks.slack",), r"hooks\.slack\.com/services/([\w/]{20,})"),
-    ("API key", ("sk-",), r"(?<![\w-])sk-(?=[\w-]{0,64}[A-Z]|[a-z0-9-]{0,12}[a-z0-9]{20})[\w-]{20,}"),
-    ("Stripe key", ("k_live_", "k_test_", "whsec_"), r"\b(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}"),
-    ("Google key", ("aiza", "ya29."), r"\b(?:AIza[\w-]{35}|ya29\.[\w-]{20,})"),
-    (
-        "package token",
-        ("npm_", "pypi-", "hf_"),
-        r"\b(?:npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{30,}|hf_[A-Za-z0-9]{30,})",
-    ),
-    ("SendGrid key", ("sg.",), r"\bSG\.[\w-]{16,}\.[\w-]{16,}"),
-    ("JSON web token", ("eyj",), r"(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]{8,}"),
-    ("password in a URL", ("://",), r"://[^\s:/@]{0,200}:(?!\d+(?:[/?#]|\s))([^\s/]{1,200})@(?=[\w\[$<{])"),
-)
-_GUESSES = (
-    (
-        "authorization header",
-        ("bearer", "basic"),
-        r"(?i)\b(?:bearer|authorization: basic) +([\w.~+/=-]{12,})",
-    ),
-    (
-        "password",
-        ("-u ", "--user"),
-        r"\bcurl\b[^\n|;]{0,300}? (?:-u|--user)[ =][\"']?[^\s:]{1,80}:([^\s\"']+)",
-    ),
-    (
-        "password",
-        _CUE_WORDS,
-        rf"(?i){_SECRET_WORD}[\"']?[ \t]{{0,8}}(?:=>|:=|[:=])[ \t]{{0,8}}[\"']([^\"'\n]{{4,}})",
-    ),
-    (
-        "password",
-        _CUE_WORDS,
-        rf"(?i){_SECRET_WORD}(?:=|[ \t]{{0,8}}[:=][ \t]{{1,8}}|:(?!:))([^\s\"'`,;&=]{{4,}})",
-    ),
-    (
-        "password",
-        (" -p",),
-        r"\b(?:(?:mysql|mariadb)[\w-]{0,9}(?= )[^\n|;]{0,200}? -p|sshpass -p ?)[\"']?([^\s\"'`]+)",
-    ),
-    ("password", ("--",), rf"(?i)--(?:[a-z]{{1,20}}-)?{_SECRET_WORD} +(?!-)[\"']?([^\s\"'`]{{6,}})"),
-    ("password", ("password is",), r"(?i)password is:? +[\"'`]?([^\s\"'`]{6,})"),
-)
-_CUES = {cue for _, cues, _ in (*_FORMATS, *_GUESSES) for cue in cues}
-_PLACEHOLDER = r"(?i)[$<{%\[*(]|(?:x{3,}|\.{3}|pass(?:word|wd)?|secret|user|example|changeme|none|null)\W*$"
-# A call, an attribute, a constant's name, a count, a switch, a path or an address.
-_NO_SECRET = (
-    r"[A-Za-z_][\w.]*[(\[].*|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+|[A-Z]+(?:_[A-Z]+)+|\d{1,5}(?:\w|:\d+)?"
-    r"|(?i:true|false|include|same-origin|omit)|[~.]{0,2}/[a-z._-]+/[\w./-]*|https?://[a-z./-]+"
-)
+_PRIVATE_SECTION = "private section"
+_INVISIBLE_CHARACTER = "invisible character"
 # Direction overrides and tag characters hide instructions from a reviewer; lone surrogates cannot be saved.
-_INVISIBLE = "[\0\u202a-\u202e\u2066-\u2069\u200b\u200e\u200f\u061c\ufeff\ud800-\udfff\U000e0000-\U000e007f]"
+_INVISIBLE = "[\0\u202a-\u202e\u2066-\u2069\u200b\u200e\u200f\u061c\ufeff\ud800-\udfff\U000e0000-\U000e007f]+"
+_PRIVATE_TAG = r"(?i)</?private>"
+_MAX_DESCRIBED = 20
+
+
+class Redaction(NamedTuple):
+    """One thing that was taken out of a text. It never holds the secret itself."""
+
+    kind: str  # Such as "password", "AWS key" or "private section".
+    action: str  # "masked" or "removed".
+    field: str  # The input that it was in, such as "text", "title" or a file's name.
+    line: int  # Lines and columns count from 1, in the text as it was given.
+    column: int
+
+
+class Redactor:
+    """Cleans the texts that one operation saves, and lists in `redactions` what it took out of them."""
+
+    def __init__(self) -> None:
+        self.redactions: list[Redaction] = []
+
+    def clean(self, text: str, field: str = "text") -> str:
+        """Return `text` without private sections, secrets and invisible characters.
+
+        Raises `Refused` if a `<private>` tag has no partner, since it is then unclear what to hide.
+        """
+        cleaning = _Cleaning(text)
+        if cleaning.unpaired_tag is not None:
+            raise Refused(_unpaired_message(text, cleaning.unpaired_tag, field))
+        self._report(cleaning, field)
+        return cleaning.text
+
+    def clean_all(self, value: Any, field: str = "fields") -> Any:
+        """Clean every string in JSON-like data. A string under a key is reported under that key."""
+        return _map_strings(value, field, self._clean_entry)
+
+    def _clean_entry(self, text: str, field: str, is_secret: bool) -> str:
+        cleaned = self.clean(text, field)
+        if is_secret and (masked := _masked_under(field, cleaned)) != cleaned:
+            self.redactions.append(Redaction("password", "masked", field, 1, 1))
+            return masked
+        return cleaned
+
+    def _report(self, cleaning: "_Cleaning", field: str) -> None:
+        text, line, counted_to = cleaning.original, 1, 0
+        line_start = 0
+        for cut in sorted(cleaning.cuts):
+            if breaks := text.count("\n", counted_to, cut.start):
+                line += breaks
+                line_start = text.rfind("\n", counted_to, cut.start) + 1
+            counted_to = cut.start
+            action = "masked" if cut.replacement else "removed"
+            self.redactions.append(Redaction(cut.kind, action, field, line, cut.start - line_start + 1))
+
+
+def describe(redactions: Sequence[Redaction]) -> list[str]:
+    """Return the lines that tell a person or an agent what was taken out, and where."""
+    lines = [
+        f"{each.action.capitalize()}: {each.kind} at line {each.line}, column {each.column} of {each.field}."
+        for each in redactions[:_MAX_DESCRIBED]
+    ]
+    if len(redactions) > _MAX_DESCRIBED:
+        lines.append(f"{len(redactions) - _MAX_DESCRIBED:,} more were masked or removed.")
+    return lines
 
 
 def redact(text: str) -> str:
-    """`text` without `<private>` sections, secrets and invisible characters."""
-    if not text.isascii() or "\0" in text:
-        text = re.sub(_INVISIBLE, "", text)
-    if "<private>" in text.lower():
-        text = _without_private(text)
-    pieces, position = [], 0
-    for secret in sorted(find_secrets(text), key=lambda secret: secret.start):
-        if secret.start >= position:
-            pieces += [text[position : secret.start], MASK]
-        position = max(position, secret.end)
-    return "".join(pieces) + text[position:]
+    """Return `text` cleaned for a log or a message. All that follows an unclosed `<private>` is masked."""
+    return _Cleaning(text).text
 
 
 def redact_all(value: Any) -> Any:
-    """JSON-like data with every string in it redacted."""
+    """Apply `redact` to every string in JSON-like data."""
+
+    def redact_entry(text: str, field: str, is_secret: bool) -> str:
+        return _masked_under(field, redact(text)) if is_secret else redact(text)
+
+    return _map_strings(value, "", redact_entry)
+
+
+def _map_strings(
+    value: Any, field: str, clean: Callable[[str, str, bool], str], is_secret: bool = False
+) -> Any:
     if isinstance(value, dict):
-        return {redact_all(key): _redact_entry(key, item) for key, item in value.items()}
+        cleaned = {}
+        for key, item in value.items():
+            safe_key = _map_strings(key, field, clean)
+            cleaned[safe_key] = _map_strings(item, str(safe_key), clean, names_a_secret(str(key)))
+        return cleaned
     if isinstance(value, list | tuple):
-        return [redact_all(item) for item in value]
-    return redact(value) if isinstance(value, str) else value
+        return [_map_strings(item, field, clean) for item in value]
+    return clean(value, field, is_secret) if isinstance(value, str) else value
 
 
-def _redact_entry(key: object, value: Any) -> Any:
-    # The key may be all that marks the value as a secret.
-    if isinstance(value, str) and _names_a_secret(str(key)):
-        return redact(f"secret: {value}").removeprefix("secret: ")
-    return redact_all(value)
+def _masked_under(key: str, value: str) -> str:
+    """Mask a value whose key, such as `password`, is all that marks it as a secret."""
+    prefix = f"{key}: "
+    return redact(prefix + value).removeprefix(prefix)
 
 
-@lru_cache
-def _names_a_secret(key: str) -> bool:
-    return key.isascii() and bool(re.search(f"(?i){_SECRET_WORD}$", key))
+class _Cut(NamedTuple):
+    start: int
+    end: int
+    kind: str
+    replacement: str = ""
 
 
-def find_secrets(text: str) -> Iterator[Secret]:
-    present = set(filter(text.lower().__contains__, _CUES))
-    for patterns, certain in ((_FORMATS, True), (_GUESSES, False)) if present else ():
-        for kind, cues, pattern in patterns:
-            if present.isdisjoint(cues):
-                continue
-            for match in re.finditer(pattern, text):
-                group = match.lastindex or 0
-                if not re.match(_PLACEHOLDER, match[group]) and (certain or _looks_like_a_value(match)):
-                    yield Secret(kind, *match.span(group), certain)
+class _Cleaning:
+    """Cleans one text in three passes. Each pass works on what the last one left.
+
+    The order matters: an invisible character or a private section may split a secret in two.
+    """
+
+    def __init__(self, text: str) -> None:
+        self.original = text
+        self.text = text
+        self.cuts: list[_Cut] = []  # With their places in the original text.
+        self.unpaired_tag: int | None = None  # Its place in the original text.
+        self._passes: list[list[_Cut]] = []
+        self._remove_invisible_characters()
+        self._remove_private_sections()
+        self._mask_secrets()
+
+    def _remove_invisible_characters(self) -> None:
+        if not self.text.isascii() or "\0" in self.text:
+            self._apply(
+                [_Cut(*run.span(), _INVISIBLE_CHARACTER) for run in re.finditer(_INVISIBLE, self.text)]
+            )
+
+    def _remove_private_sections(self) -> None:
+        if "private>" not in self.text.lower():
+            return
+        tags = list(re.finditer(_PRIVATE_TAG, self.text))
+        meant = [tag for tag in tags if not _is_only_mentioned(tag)]
+        sections, unpaired = _pair_tags(meant, len(self.text))
+        if unpaired is not None:
+            # Its partner may be one of the tags that looked like a mention.
+            sections_of_all, unpaired_of_all = _pair_tags(tags, len(self.text))
+            if unpaired_of_all is None:
+                sections, unpaired = sections_of_all, None
+        if unpaired is not None:
+            [self.unpaired_tag] = self._in_original([unpaired])
+        self._apply(sections)
+
+    def _mask_secrets(self) -> None:
+        cuts: list[_Cut] = []
+        for secret in sorted(find_secrets(self.text), key=lambda secret: secret.start):
+            if cuts and secret.start < cuts[-1].end:
+                cuts[-1] = cuts[-1]._replace(end=max(cuts[-1].end, secret.end))
+            else:
+                cuts.append(_Cut(secret.start, secret.end, secret.kind, MASK))
+        self._apply(cuts)
+
+    def _apply(self, cuts: list[_Cut]) -> None:
+        """Make cuts, which are in order and do not overlap."""
+        if not cuts:
+            return
+        starts = self._in_original(cut.start for cut in cuts)
+        self.cuts += [cut._replace(start=start) for cut, start in zip(cuts, starts, strict=True)]
+        pieces, position = [], 0
+        for cut in cuts:
+            pieces += [self.text[position : cut.start], cut.replacement]
+            position = cut.end
+        self.text = "".join(pieces) + self.text[position:]
+        self._passes.append(cuts)
+
+    def _in_original(self, places: Iterable[int]) -> list[int]:
+        """Translate ascending places in the current text to places in the original."""
+        translated = list(places)
+        for cuts in reversed(self._passes):
+            shift = passed = 0
+            for number, place in enumerate(translated):
+                while passed < len(cuts) and cuts[passed].start <= place + shift:
+                    cut = cuts[passed]
+                    shift += cut.end - cut.start - len(cut.replacement)
+                    passed += 1
+                translated[number] = place + shift
+        return translated
 
 
-def _looks_like_a_value(match: re.Match[str]) -> bool:
-    """Tells `password: hunter2` from prose and code such as `token: expires hourly` or `token = get()`."""
-    value, lead = match[1].rstrip(".,:;)"), match[0][: match.start(1) - match.start()]
-    if re.fullmatch(_NO_SECRET, value):
-        return False
-    if lead.endswith(("'", '"', "-p", "-p ")) or (lead.endswith("=") and lead.isupper()):
-        return True
-    # `token: AccessToken` and `password=auth_password` name a type and a variable.
-    is_name = re.fullmatch(r"[A-Za-z_]+", value) and not (value.isalpha() and value.islower())
-    if is_name and re.search(r"(?i)password|secret|token|key$", value):
-        return False
-    return (lead.endswith("=") and "pass" in lead.lower()) or not re.fullmatch(r"[A-Za-z][a-z_-]*", value)
+def _is_only_mentioned(tag: re.Match[str]) -> bool:
+    """Return True for a tag that stands alone in backticks, and for a type such as `List<Private>`."""
+    before, after = tag.string[tag.start() - 1 : tag.start()], tag.string[tag.end() : tag.end() + 1]
+    return before == after == "`" or (tag[0] == "<Private>" and before.isalnum())
 
 
-def _without_private(text: str) -> str:
-    # Counted, since sections nest; one that is never closed runs to the end.
-    # With no closing tag anywhere, `<private>` in backticks and `List<Private>` are only words.
-    opening = r"(?!(?<=`)<private>`|(?<=\w)<Private>)((?i:<private>))"
-    tag = r"(?i)(</?private>)" if "</private>" in text.lower() else opening
-    kept, depth = [], 0
-    for piece in re.split(tag, text):
-        if piece.lower() == "<private>":
+def _pair_tags(tags: list[re.Match[str]], text_length: int) -> tuple[list[_Cut], int | None]:
+    """Return the outermost private sections, and the place of a tag that has no partner, if there is one."""
+    sections = []
+    unpaired = None
+    depth = start = 0
+    for tag in tags:
+        if not tag[0].startswith("</"):
+            if not depth:
+                start = tag.start()
             depth += 1
-        elif piece.lower() == "</private>":
-            depth = max(0, depth - 1)
-        elif not depth:
-            kept.append(piece)
-    return "".join(kept)
+        elif depth:
+            depth -= 1
+            if not depth:
+                sections.append(_Cut(start, tag.end(), _PRIVATE_SECTION))
+        elif unpaired is None:
+            unpaired = tag.start()
+    if depth:
+        sections.append(_Cut(start, text_length, _PRIVATE_SECTION, MASK))
+        unpaired = start
+    return sections, unpaired
+
+
+def _unpaired_message(text: str, place: int, field: str) -> str:
+    line = text.count("\n", 0, place) + 1
+    if text.startswith("</", place):
+        fault = f"The `</private>` at line {line} of {field} closes nothing"
+        hint = "Put `<private>` before the part to leave out"
+    else:
+        fault = f"The `<private>` at line {line} of {field} is never closed"
+        hint = "Put `</private>` after the part to leave out"
+    return f"{fault}, so nothing was saved. {hint}, or put the tag in backticks to keep it as text."
