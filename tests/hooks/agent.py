@@ -1,7 +1,7 @@
 """A scripted Claude Code session: each step does its work and sends the events that the client would."""
 
 from moorline.agents.client import client_named
-from moorline.hooks.main import answer
+from moorline.hooks.in_process import answer
 
 
 class Agent:

@@ -4,6 +4,7 @@ import gc
 
 import click
 
+from moorline.base.auth_tokens import token_in
 from moorline.cli.common import project_folder, shared_options, show
 from moorline.core.actors import agent_in_environment
 from moorline.project import open_project
@@ -20,21 +21,21 @@ from moorline.project import open_project
 @click.option("--port", type=click.IntRange(0, 65535), default=8765, show_default=True, help="With --http.")
 def mcp(agent: str | None, tools: str, over_http: bool, port: int) -> None:
     """Serve the tools to an agent over MCP."""
-    from moorline.mcp.server import Server
+    from moorline.mcp.server import Server, answering_hooks
 
     # Whoever is at the other end, it is not the owner.
     with open_project(project_folder(), agent=agent or agent_in_environment() or "unknown") as project:
-        project.actor  # noqa: B018  A bad name is refused now, not at the first call.
         server = Server(project, all_tools=tools == "all")
         gc.freeze()  # Else each full collection walks the SDK's many objects in the middle of a call.
-        if not over_http:
-            server.run()
-            return
-        from moorline.base.auth_tokens import token_in
-        from moorline.mcp.http import HOST, listen, serve
+        with answering_hooks(project):
+            if not over_http:
+                server.run()
+                return
+            from moorline.mcp.http import HOST, listen, serve
 
-        token = token_in(token_file := project.workspace.state_dir / "mcp-token")
-        with listen(port) as listener:
-            address = f"http://{HOST}:{listener.getsockname()[1]}/mcp"
-            show([f"Serving {address} with the bearer token in {token_file}"], err=True)
-            serve(server, listener, token)
+            token_file = project.workspace.state_dir / "mcp-token"
+            token = token_in(token_file)
+            with listen(port) as listener:
+                address = f"http://{HOST}:{listener.getsockname()[1]}/mcp"
+                show([f"Serving {address} with the bearer token in {token_file}"], err=True)
+                serve(server, listener, token)

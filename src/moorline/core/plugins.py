@@ -63,13 +63,7 @@ class Plugins:
 
     @cached_property
     def _sources(self) -> dict[str, str]:
-        """By name, an entry point's target or a file's path in the repository."""
-        workspace = self._workspace
-        # Installing or removing a package changes the folder that holds it.
-        sources = _entry_points(tuple((path, file_version(path)) for path in sys.path[1:]))
-        return sources | {
-            name: f"{PLUGIN_FOLDER}/{name}.py" for name in modules_in(workspace.root / PLUGIN_FOLDER)
-        }
+        return plugin_sources(self._workspace.root)
 
     @cached_property
     def _manager(self) -> Any:
@@ -113,6 +107,13 @@ class Plugins:
             )
         finally:
             self._calling = False
+
+
+def plugin_sources(root: Path) -> dict[str, str]:
+    """Map each plugin's name to its entry point's target, or to its file's path in the repository."""
+    # Installing or removing a package changes the folder that holds it.
+    installed = _entry_points(tuple((path, file_version(path)) for path in sys.path[1:]))
+    return installed | {name: f"{PLUGIN_FOLDER}/{name}.py" for name in modules_in(root / PLUGIN_FOLDER)}
 
 
 def modules_in(folder: Path) -> list[str]:

@@ -1,56 +1,56 @@
 """Ends the process in time and with an answer, whatever it is waiting for."""
 
 import os
-import sys
+import threading
 import time
-from _thread import allocate_lock, start_new_thread  # `threading` would cost a hook 1 ms.
 from collections import deque
 from collections.abc import Callable
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from moorline.agents.events import Output
+from moorline.hooks import standard_streams
 
-_LOOK_SECONDS = 0.02
-# Less CPU than this over so many looks is waiting, not work.
-_WORK_SECONDS, _LOOKS = 0.01, 10
+_POLL_SECONDS = 0.02
+# A process that used less CPU time than this over the last polls is waiting, not working.
+_MIN_CPU_SECONDS = 0.01
+_POLLS = 10
+
+
+class _Limit(NamedTuple):
+    if_waiting: float
+    if_working: float
+    output: Callable[[], Output]
 
 
 class Deadline:
-    """A thread keeps the time, because Windows has no alarm and cannot wait on a pipe."""
+    """A thread keeps the time, because Windows has no alarm signal."""
 
     def __init__(self) -> None:
-        # Kept, since a plugin runs with standard output redirected.
-        self._streams = (sys.stdout, sys.stderr)
-        self._last_word = allocate_lock()
-        self.clear()
-        start_new_thread(self._watch, ())
+        self._ending = threading.Lock()
+        self._limit = _Limit(float("inf"), float("inf"), Output)
+        threading.Thread(target=self._watch, daemon=True).start()
 
-    def set(self, moment: float, overdue: Callable[[], Output], latest: float = 0) -> None:
-        """At that `time.monotonic`, end with what `overdue` returns. This replaces the last deadline.
+    def set(self, moment: float, output: Callable[[], Output], if_working: float = 0) -> None:
+        """End with `output()` at that `time.monotonic()`. This replaces the previous deadline.
 
-        A process that is still at work then, as on a slow machine, may go on until `latest`.
+        A process that is still working then, as on a slow machine, may go on until `if_working`.
         """
-        self._due = (moment, latest, overdue)
-
-    def clear(self) -> None:
-        self.set(float("inf"), Output)
+        self._limit = _Limit(moment, max(moment, if_working), output)
 
     def end(self, output: Output) -> NoReturn:
-        """Only the first caller is heard. Taking the interpreter apart would cost a twentieth of a hook."""
-        self._last_word.acquire()
+        """Write the output and exit. If two threads call this, only the first one writes."""
+        self._ending.acquire()
         try:
-            for stream, text in zip(self._streams, (output.stdout, output.stderr), strict=True):
-                stream.buffer.write(text.encode(errors="replace"))
-                stream.flush()
+            standard_streams.write(output.stdout, output.stderr)
         finally:
             os._exit(output.code)
 
     def _watch(self) -> None:
-        used = deque([0.0], _LOOKS)
+        cpu_times = deque([0.0], _POLLS)
         while True:
-            moment, latest, overdue = self._due
-            used.append(time.process_time())
-            is_working = used[-1] - used[0] > _WORK_SECONDS
-            if time.monotonic() >= (max(moment, latest) if is_working else moment):
-                self.end(overdue())
-            time.sleep(_LOOK_SECONDS)
+            limit = self._limit
+            cpu_times.append(time.process_time())
+            is_working = cpu_times[-1] - cpu_times[0] > _MIN_CPU_SECONDS
+            if time.monotonic() >= (limit.if_working if is_working else limit.if_waiting):
+                self.end(limit.output())
+            time.sleep(_POLL_SECONDS)

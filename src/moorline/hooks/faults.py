@@ -1,6 +1,5 @@
-"""The log of what went wrong in hooks, which fail in silence."""
+"""The log of faults in hooks. A hook has nobody to report them to."""
 
-import traceback
 from pathlib import Path
 
 from moorline.agents.events import Event
@@ -15,13 +14,17 @@ MAX_LINES = 200
 
 
 def describe(error: Exception) -> str:
-    if not (cause := explain(error)):
+    """Return one redacted line that says what went wrong."""
+    cause = explain(error)
+    if not cause:
+        import traceback  # It would cost every hook 3 ms.
+
         frame = traceback.extract_tb(error.__traceback__)[-1]
         cause = f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}: {error}."
     return clean_line(cause, 400)
 
 
-def log_fault(workspace: Workspace, event: Event, cause: str) -> None:
+def log(workspace: Workspace, event: Event, cause: str) -> None:
     path = workspace.state_dir / LOG_FILE
     lines = (read_bytes(path) or b"").decode(errors="replace").splitlines()
     lines.append(f"{clock.now()} {event.client} {event.moment}: {cause}")

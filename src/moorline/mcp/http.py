@@ -1,4 +1,4 @@
-"""Streamable HTTP: on loopback only, behind a token, with Host and Origin checked by the SDK."""
+"""Serves streamable HTTP on loopback only, behind a token. The SDK checks Host and Origin."""
 
 import socket
 
@@ -24,18 +24,20 @@ def listen(port: int) -> socket.socket:
 
 
 def serve(server: Server, listener: socket.socket, token: str) -> None:
-    app = _behind(token, server.streamable_http_app(host=HOST, json_response=True, stateless_http=True))
+    app = _requiring_token(
+        token, server.streamable_http_app(host=HOST, json_response=True, stateless_http=True)
+    )
     uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
 
 
-def _behind(token: str, app: ASGIApp) -> ASGIApp:
+def _requiring_token(token: str, app: ASGIApp) -> ASGIApp:
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan" or is_token(
             Headers(scope=scope).get("authorization", ""), f"Bearer {token}"
         ):
             await app(scope, receive, send)
         else:
-            cure = "Send the token as `Authorization: Bearer`."
-            await PlainTextResponse(cure, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+            hint = "Send the token as `Authorization: Bearer`."
+            await PlainTextResponse(hint, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
 
     return guarded

@@ -1,11 +1,13 @@
-"""The tools on the official SDK: plain schemas, readable refusals, and indexing while idle."""
+"""Serves the tools through the official SDK, indexes while idle, and answers hooks."""
 
 import json
 import logging
+import signal
+import sys
 import threading
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from functools import wraps
 from importlib.metadata import version
 from typing import Any
@@ -18,7 +20,8 @@ from mcp_types import CallToolResult, TextContent, ToolAnnotations
 
 from moorline.base.errors import explain, suggest
 from moorline.base.to_json import plain
-from moorline.mcp.tools import DEFAULT, FURTHER, READ_ONLY, Tools
+from moorline.hooks.listener import HookListener
+from moorline.mcp.tools import DEFAULT_TOOLS, FURTHER_TOOLS, READ_ONLY_TOOLS, Tools
 from moorline.project import Project
 
 # Codex passes on no more than 320 characters of this.
@@ -29,6 +32,8 @@ _INSTRUCTIONS = (
 )
 _IDLE_SECONDS = 1.0
 _EMBEDDED_AT_ONCE = 8
+# After each query, a hook's thread must win the interpreter back from a busy tool. By default that takes 5 ms.
+_SWITCH_SECONDS = 0.00002
 
 
 class Server(MCPServer[None]):
@@ -39,7 +44,8 @@ class Server(MCPServer[None]):
         self._last_call = time.monotonic()
         self._searches_code = False
         tools = Tools(project)
-        self._tools = {name: self._tool(getattr(tools, name)) for name in DEFAULT + FURTHER * all_tools}
+        names = DEFAULT_TOOLS + FURTHER_TOOLS if all_tools else DEFAULT_TOOLS
+        self._tools = {name: self._tool(getattr(tools, name)) for name in names}
         super().__init__(
             "moorline",
             instructions=_INSTRUCTIONS,
@@ -53,10 +59,11 @@ class Server(MCPServer[None]):
         @wraps(operation)
         async def call(**arguments: Any) -> CallToolResult:
             try:
-                data = plain(self._project.attempt(lambda: operation(**arguments)))
+                data = plain(operation(**arguments))
             except Exception as error:
                 # The SDK hides the text of ordinary exceptions from the agent.
-                if message := explain(error):
+                message = explain(error)
+                if message:
                     raise ToolError(message) from None
                 raise
             finally:
@@ -65,13 +72,13 @@ class Server(MCPServer[None]):
             return CallToolResult(content=[TextContent(type="text", text=text)], structured_content=data)
 
         name = operation.__name__
-        hints = ToolAnnotations(read_only_hint=name in READ_ONLY, open_world_hint=False)
-        if name not in READ_ONLY:
+        hints = ToolAnnotations(read_only_hint=name in READ_ONLY_TOOLS, open_world_hint=False)
+        if name not in READ_ONLY_TOOLS:
             hints.destructive_hint = name == "forget"
         description = " ".join((operation.__doc__ or "").split())
         tool = Tool.from_function(call, description=description, annotations=hints, structured_output=False)
         tool.parameters["properties"] = {
-            key: _simple(value) for key, value in tool.parameters["properties"].items()
+            key: _simplified(value) for key, value in tool.parameters["properties"].items()
         }
         return tool
 
@@ -80,9 +87,11 @@ class Server(MCPServer[None]):
     ) -> Any:
         # The SDK drops unknown arguments, and a mistyped `anchors` would then save a memory that never goes stale.
         known = self._tools[name].parameters["properties"] if name in self._tools else arguments
-        if unknown := next((key for key in arguments if key not in known), None):
-            raise ToolError(f"{name} has no parameter {unknown}.{suggest(unknown, known)}")
-        self._searches_code |= name == "find_code"
+        for key in arguments:
+            if key not in known:
+                raise ToolError(f"{name} has no parameter {key}.{suggest(key, known)}")
+        if name == "find_code":
+            self._searches_code = True
         given = {key: value for key, value in arguments.items() if value is not None}
         return await super().call_tool(name, given, context)
 
@@ -90,8 +99,9 @@ class Server(MCPServer[None]):
     async def _indexing_while_idle(self, _: object) -> AsyncIterator[None]:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._index_backlog)
-            if check := self._project.updates.due_check():
-                threading.Thread(target=check, daemon=True).start()
+            check_for_update = self._project.updates.due_check()
+            if check_for_update:
+                threading.Thread(target=check_for_update, daemon=True).start()
             yield
             tasks.cancel_scope.cancel()
 
@@ -102,21 +112,42 @@ class Server(MCPServer[None]):
             pause = _IDLE_SECONDS
             if time.monotonic() - self._last_call >= _IDLE_SECONDS:
                 try:
-                    pause = 0.01 if self._project.attempt(self._index_a_few) else 5 * _IDLE_SECONDS
+                    pause = 0.01 if self._index_a_few() else 5 * _IDLE_SECONDS
                 except Exception as error:  # The next tool call reports it, if it matters to the agent.
                     logging.getLogger(__name__).warning("Indexing paused: %s", explain(error) or repr(error))
                     pause = 60
 
     def _index_a_few(self) -> int:
-        catalog = self._project.memory.catalog
-        catalog.refresh()
-        embedded = catalog.search.embed_backlog(_EMBEDDED_AT_ONCE)
-        return embedded or (
-            self._project.reuse.embed_backlog(_EMBEDDED_AT_ONCE) if self._searches_code else 0
-        )
+        """Embed a few memories, or else a few symbols if the agent searches code. Return how many."""
+        embedded = self._project.memory.embed_backlog(_EMBEDDED_AT_ONCE)
+        if not embedded and self._searches_code:
+            return self._project.reuse.embed_backlog(_EMBEDDED_AT_ONCE)
+        return embedded
 
 
-def _simple(schema: dict[str, Any]) -> dict[str, Any]:
-    """One type and no empty default: Gemini rejects `anyOf`, and each byte costs the agent context."""
+@contextmanager
+def answering_hooks(project: Project) -> Iterator[None]:
+    """Answer the hooks of the project's worktree meanwhile. Call this on the main thread."""
+    listener = HookListener(project.root, project.actor.agent or "")
+
+    def stop_and_exit(number: int, _: object) -> None:
+        listener.stop()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    # Many clients end their server with a signal, which would leave its registration behind.
+    for name in ("SIGTERM", "SIGHUP", "SIGINT"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), stop_and_exit)
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    listener.start()
+    try:
+        yield
+    finally:
+        listener.stop()
+
+
+def _simplified(schema: dict[str, Any]) -> dict[str, Any]:
+    """Keep one type and drop an empty default. Gemini rejects `anyOf`, and each byte costs the agent context."""
     merged = {**schema, **schema.get("anyOf", [{}])[0]}
     return {key: value for key, value in merged.items() if key != "anyOf" and (key != "default" or value)}

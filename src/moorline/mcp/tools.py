@@ -11,14 +11,14 @@ from pydantic import Field
 from moorline.base.to_json import plain
 from moorline.project import Project
 
-Id = Annotated[str, Field(description="A memory's id, or its ending.")]
+Id = Annotated[str, Field(description="A memory's id or short id.")]
 Anchors = Annotated[
     Sequence[str], Field(description="Code it describes: path::Name, Name, path:10-20, path or folder/.")
 ]
 Reason = Annotated[str, Field(description="Why, for the person who reviews it.")]
 
-DEFAULT = ("recall", "get", "remember", "verify", "forget", "ask", "check", "find_code")
-FURTHER = (
+DEFAULT_TOOLS = ("recall", "get", "remember", "verify", "forget", "ask", "check", "find_code")
+FURTHER_TOOLS = (
     "list",
     "status",
     "edit",
@@ -33,7 +33,17 @@ FURTHER = (
     "lock_release",
     "lock_status",
 )
-READ_ONLY = ("recall", "get", "ask", "check", "find_code", "list", "status", "failure_search", "lock_status")
+READ_ONLY_TOOLS = (
+    "recall",
+    "get",
+    "ask",
+    "check",
+    "find_code",
+    "list",
+    "status",
+    "failure_search",
+    "lock_status",
+)
 # About 5,000 tokens. A document may hold 10 MB.
 _MAX_TEXT_CHARS = 20_000
 _RESULT_KEYS = ("id", "title", "preview", "verdict", "status", "type", "anchors", "score", "confidence")
@@ -132,7 +142,7 @@ class Tools:
 
     def check(
         self,
-        base: Annotated[str, Field(description="Judge only what changed since this git ref.")] = "",
+        base: Annotated[str, Field(description="Check only what changed since this git ref.")] = "",
         staged: bool = False,
     ) -> object:
         """Before you finish: list memories that the code no longer matches, and broken rules or architecture."""
