@@ -1,4 +1,4 @@
-"""CPU time of the operations on memory through the library, the command line, MCP and the hooks.
+"""CPU time of the operations on memory through the library, the command line and MCP.
 
     python benchmarks/speed.py REPOSITORY WORK [--memories N] [--memkernel VENV/bin] [--only PART,...]
 
@@ -30,7 +30,7 @@ from moorline.memory.anchoring import Anchoring
 from moorline.memory.model import ANCHORS_KEY, content_hash
 
 PROGRAMS = Path(sys.executable).parent
-PARTS = ("cold", "cli", "library", "mcp", "hooks")
+PARTS = ("cold", "cli", "library", "mcp")
 GIT_COMMIT = ("git", "-c", "user.name=bench", "-c", "user.email=bench@example.invalid", "commit", "-qnm")
 LOAD_MEMKERNEL = """
 import sys
@@ -258,12 +258,6 @@ def mcp(bench):
     arguments = ["mcp", "--agent", "claude", "--tools", "all"]
     server = StdioServerParameters(command="moorline", args=arguments, cwd=bench.root, env=dict(os.environ))
     anyio.run(over_mcp, "MCP", server, operations(bench), rounds_for)
-
-
-def hooks(bench):
-    script = Path(__file__).with_name("hooks.py")
-    arguments = [bench.root, bench.refs[0].partition("::")[0], "--prompt", bench.texts[0][:80]]
-    subprocess.run([sys.executable, script, *arguments], check=True)
 
 
 def memkernel(bench, programs):
