@@ -75,7 +75,7 @@ class Project(Services):
     def config(self) -> Config:
         from moorline.upkeep.config import Config
 
-        return Config(self)
+        return Config(self.core)
 
     @service
     def doctor(self) -> Doctor:
@@ -87,16 +87,16 @@ class Project(Services):
     def retention(self) -> Retention:
         from moorline.upkeep.retention import Retention
 
-        return Retention(self, lambda age, dry_run: len(self.runs.prune(age, dry_run)))
+        return Retention(self, self.runs.prune)
 
     @service
     def updates(self) -> Updates:
         from moorline.upkeep.updates import Updates
 
-        return Updates(self)
+        return Updates(self.core)
 
     @service
     def projects(self) -> Projects:
         from moorline.upkeep.projects import Projects
 
-        return Projects(self)
+        return Projects(self.core)

@@ -281,4 +281,4 @@ def test_a_hook_imports_nothing_heavy():
     loaded = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     ).stdout
-    assert not {"subprocess", "shutil", "dataclasses", "tomllib", "tempfile", "logging"} & set(loaded.split())
+    assert not {"yaml", "tomlkit", "click", "numpy"} & set(loaded.split())

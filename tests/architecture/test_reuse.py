@@ -100,7 +100,7 @@ def test_a_secret_in_a_constant_is_masked(plans):
 
 
 def test_results_follow_the_code(plans, project, monkeypatch):
-    monkeypatch.setattr(file_tracker, "_SETTLED_NS", 0)
+    monkeypatch.setattr(file_tracker, "_FINE_TICK_NS", 0)
     assert names(project, "prorate") == ["prorate"]
     file = plans.root / "shop/plans.py"
     status = file.stat()

@@ -97,3 +97,24 @@ def test_the_default_home_is_the_platforms_data_folder(monkeypatch, xdg):
 def test_line_ends_that_toml_forbids_are_named(repo):
     repo.write({".moorline/config.toml": "[run]\rattempts = 2\r"})
     assert "CR alone" in repo.cli("config", "list").err
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("x = " + "[" * 5000 + "]" * 5000, "nested"),
+        ("x = " + "[" * 60 + "]" * 60, "nested"),
+        ("x = " + "{a = " * 5000 + "1" + "}" * 5000, "nested"),
+        ("a." * 100_000 + "a = 1", "nested"),
+        ("[" + '"a" . ' * 30_000 + "a]", "nested"),
+        ("version = " + "1" * 5000, "not valid TOML"),
+        ("# a comment\n" * 30_000, "limit of 256 KB"),
+    ],
+    ids=range(7),
+)
+def test_settings_past_a_limit_are_refused_by_name(repo, text, cause):
+    repo.write({CONFIG: text})
+    for command in (["config", "list"], ["config", "set", "run.attempts", "2"]):
+        error = repo.cli(*command).err
+        assert cause in error and "config.toml" in error
+    assert repo.read(CONFIG) == text

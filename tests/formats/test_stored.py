@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-import moorline
+from moorline.storage.tables import SCHEMAS, STATE_DB
 
 STORED = Path(__file__).with_name("v1")
 DUMP = (STORED / "state.sql").read_text(encoding="utf-8")
@@ -99,11 +99,8 @@ def test_every_part_of_the_state_opens(stored):
 
 def test_the_stored_state_has_rows_in_every_table_and_names_every_part():
     assert set(re.findall(r"CREATE TABLE (\w+)", DUMP)) <= set(re.findall(r'INSERT INTO "(\w+)"', DUMP))
-    sources = "".join(
-        path.read_text(encoding="utf-8") for path in Path(moorline.__file__).parent.rglob("*.py")
-    )
     dumps = "".join(path.read_text(encoding="utf-8") for path in STORED.parent.glob("*/state.sql"))
-    assert set(re.findall(r'\.state\.migrate\("(\w+)"', sources)) == set(
+    assert {schema.part for schema in SCHEMAS if schema.database == STATE_DB} == set(
         re.findall(r"schema_versions\" VALUES\('(\w+)'", dumps)
     )
 

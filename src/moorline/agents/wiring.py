@@ -91,6 +91,8 @@ class Wiring:
         writer.apply([settings])
         if writer.skipped:
             raise Broken(f"{CONFIG_FILE}: {writer.skipped[0].reason}")
+        if trust and not dry_run and self._parts.actor.is_person:
+            self._parts.settings.record_maximum_trust(changes)
         writer.apply([_IGNORE, *self._connections(clients, global_)])
         left_out = self._compile(clients, writer)
         for_agents = [change.path for change in writer.changes]

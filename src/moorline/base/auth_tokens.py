@@ -7,9 +7,11 @@ from moorline.base.files import read_text, write_atomically
 
 
 def token_in(path: Path, *, rotate: bool = False) -> str:
-    """The token in this file, made on first use."""
-    if rotate or not (token := (read_text(path) or "").strip()):
-        write_atomically(path, token := secrets.token_urlsafe(32), mode=0o600)
+    """Return the token in this file. Create one if there is none, or if `rotate` is true."""
+    token = "" if rotate else (read_text(path) or "").strip()
+    if not token:
+        token = secrets.token_urlsafe(32)
+        write_atomically(path, token, mode=0o600)
     return token
 
 

@@ -9,7 +9,7 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
 def now(offset: float = 0) -> str:
-    """The time `offset` seconds from now."""
+    """Return the time `offset` seconds from now."""
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + offset))
 
 
@@ -23,7 +23,7 @@ def seconds_since(moment: str) -> float:
 
 
 def duration(text: str) -> float:
-    """Seconds in `90s`, `15m`, `12h`, `30d` or `2w`."""
+    """Return the number of seconds in `90s`, `15m`, `12h`, `30d` or `2w`."""
     spelled = text.strip().lower()
     number, unit = spelled[:-1].strip(), spelled[-1:]
     if unit not in _SECONDS or not number.replace(".", "", 1).isdecimal():
@@ -32,7 +32,7 @@ def duration(text: str) -> float:
 
 
 def day(text: str) -> str:
-    """`YYYY-MM-DD` for a date as people type it. Day-or-month-first numbers are refused, not guessed."""
+    """Return a typed date as `YYYY-MM-DD`. An ambiguous one, such as 03/04/2027, is refused."""
     spelled = text.strip()
     try:
         return datetime.fromisoformat(spelled).date().isoformat()

@@ -1,4 +1,4 @@
-"""The errors that callers can act on. Each message is one line: the cause, then the cure."""
+"""The errors that callers can act on. Each message is one line: the cause, then how to fix it."""
 
 import sqlite3
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ class Refused(Exception):
 
 
 class NotFound(Refused):
-    """What was asked for does not exist."""
+    """The thing that was asked for does not exist."""
 
 
 class NotAllowed(Refused):
@@ -19,7 +19,7 @@ class NotAllowed(Refused):
 
 
 class Broken(Refused):
-    """A file exists but cannot be understood. Never to be mistaken for a missing one."""
+    """A file exists but cannot be understood. Never treat it as a missing file."""
 
 
 class VersionConflict(Refused):
@@ -32,7 +32,7 @@ class VersionConflict(Refused):
 
 
 def suggest(given: str, known: Iterable[str]) -> str:
-    """A sentence naming the nearest known spellings, with a leading space, or nothing."""
+    """Return a sentence that names the nearest known spellings, with a leading space, or "" if none is near."""
     from difflib import get_close_matches
 
     nearest = get_close_matches(given, list(dict.fromkeys(known)), n=3, cutoff=0.6)
@@ -40,7 +40,7 @@ def suggest(given: str, known: Iterable[str]) -> str:
 
 
 def one_of(given: str, choices: Iterable[str], what: str) -> str:
-    """`given` in its canonical spelling, or a refusal that lists the choices."""
+    """Return `given` in its canonical spelling, or raise an error that lists the choices."""
     options = list(choices)
     if (value := given.strip().lower()) not in options:
         raise Refused(f"Unknown {what} {given!r}. Use one of: {', '.join(options)}.")
@@ -48,7 +48,7 @@ def one_of(given: str, choices: Iterable[str], what: str) -> str:
 
 
 def has_no_room(error: BaseException) -> bool:
-    """A read-only or full disk."""
+    """Return True if SQLite failed because the disk is full or read-only."""
     return sqlite_code(error) in _NO_WRITING
 
 
@@ -61,7 +61,7 @@ def sqlite_code(error: BaseException) -> int:
 
 
 def explain(error: BaseException) -> str | None:
-    """One line for an error that the user can mend; None for a fault of Moorline's own."""
+    """Return one line for an error that the user can fix, or None for a bug in Moorline."""
     if isinstance(error, Refused):
         return " ".join(str(error).splitlines())
     if isinstance(error, OSError):

@@ -1,4 +1,4 @@
-"""What a check found, in one shape for guards, architecture, secrets and instruction files."""
+"""The result of a check, in one shape for guards, architecture, secrets and instruction files."""
 
 from typing import NamedTuple
 
@@ -8,5 +8,5 @@ class Finding(NamedTuple):
     path: str
     line: int
     message: str
-    cure: str = ""
+    cure: str = ""  # A hint on how to fix it.
     severity: str = "error"  # An error fails the check; a warning does not.

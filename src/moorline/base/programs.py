@@ -1,13 +1,12 @@
 """Finding a program to start."""
 
 import os
+import shutil
 
 
 def on_path(name: str, path: str | None = None) -> str | None:
-    """As `shutil.which`, which on Windows would prefer a file in the current folder, and so run a clone's."""
+    """Find a program on PATH. On Windows `shutil.which` looks in the current folder, so a clone could supply one."""
     if os.name != "nt" or os.path.dirname(name):
-        import shutil
-
         return shutil.which(name, path=path)
     endings = ("",) if name.lower().endswith((".exe", ".cmd", ".bat")) else (".exe", ".cmd", ".bat")
     folders = filter(os.path.isabs, path.split(os.pathsep) if path else os.get_exec_path())

@@ -1,4 +1,4 @@
-"""How long work reports itself without printing."""
+"""The callback through which slow work reports its progress, since the library never prints."""
 
 from collections.abc import Callable
 

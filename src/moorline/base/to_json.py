@@ -6,7 +6,7 @@ from typing import Any
 
 
 def plain(value: object) -> Any:
-    """A field named after a keyword, such as `from_`, loses its underscore."""
+    """Convert a result to JSON-ready data. A field named after a keyword, such as `from_`, loses its underscore."""
     if isinstance(value, str | int | float | None):
         return value
     if isinstance(value, tuple) and hasattr(value, "_fields"):

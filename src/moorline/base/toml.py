@@ -1,17 +1,45 @@
-"""TOML files that people edit."""
+"""Parses TOML files that people edit."""
 
+import re
+import tomllib
 from typing import Any
 
 from moorline.base.errors import Broken
 from moorline.base.files import decode
 
+MAX_DEPTH = 50
+# tomllib takes quadratic time and memory on a key with very many dots, so such a key never reaches it.
+_DEEP_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}""")
 
-def parse_toml(data: bytes, name: object) -> dict[str, Any]:
-    import tomllib
 
+def parse_toml(data: bytes, name: object, max_bytes: int | None = None) -> dict[str, Any]:
+    """Parse the content of a file. `name` is how error messages refer to it."""
+    if max_bytes is not None:
+        require_size(data, name, max_bytes)
     if b"\r" in data and b"\n" not in data:
         raise Broken(f"{name} has lines that end in CR alone. Save it with LF or CRLF line ends.")
+    text = decode(data, name)
+    too_deep = Broken(f"{name} is nested more than {MAX_DEPTH} levels deep. Flatten it.")
+    if _DEEP_KEY.search(text):
+        raise too_deep
     try:
-        return tomllib.loads(decode(data, name))
-    except tomllib.TOMLDecodeError as error:
-        raise Broken(f"{name} is not valid TOML: {error}. Mend that line.") from None
+        document = tomllib.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:  # A syntax error, or a number with too many digits.
+        raise Broken(f"{name} is not valid TOML: {error}. Fix that line.") from None
+    if _is_deeper(document, MAX_DEPTH):
+        raise too_deep
+    return document
+
+
+def require_size(data: bytes, name: object, max_bytes: int) -> None:
+    if len(data) > max_bytes:
+        raise Broken(f"{name} is larger than the limit of {max_bytes // 1000:,} KB. Shorten it.")
+
+
+def _is_deeper(value: object, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    children = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_is_deeper(child, levels - 1) for child in children)

@@ -22,13 +22,15 @@ def _row(setting: Setting) -> tuple[str, str, str]:
 @click.argument("name")
 def get(project: Project, name: str) -> Reply:
     """Show a setting, and where its value comes from."""
-    return Reply(setting := project.config.get(name), table([_row(setting)]))
+    setting = project.config.get(name)
+    return Reply(setting, table([_row(setting)]))
 
 
 @command("list", config)
 def list_settings(project: Project) -> Reply:
     """Show every setting, and where its value comes from."""
-    return Reply({"settings": (settings := project.config.list())}, table(map(_row, settings)))
+    settings = project.config.list()
+    return Reply({"settings": settings}, table(map(_row, settings)))
 
 
 @command("set", config)
@@ -46,7 +48,8 @@ def set_setting(project: Project, name: str, values: tuple[str, ...], scope: str
 @_scope
 def unset(project: Project, name: str, scope: str | None) -> Reply:
     """Remove a setting from the file."""
-    return Reply(setting := project.config.set(name, None, scope or "project"), table([_row(setting)]))
+    setting = project.config.set(name, None, scope or "project")
+    return Reply(setting, table([_row(setting)]))
 
 
 @command(parent=config)

@@ -19,9 +19,10 @@ def _reply(status: UpdateStatus) -> Reply:
         "agents that may apply": ", ".join(status.agents) or "none",
         "latest": latest,
     }
-    return Reply(
-        status, table(rows.items()) + ["Install it with `moorline update apply`."] * status.available
-    )
+    lines = table(rows.items())
+    if status.available:
+        lines.append("Install it with `moorline update apply`.")
+    return Reply(status, lines)
 
 
 @command(parent=update)

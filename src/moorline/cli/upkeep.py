@@ -5,7 +5,7 @@ from click.shell_completion import get_completion_class
 
 from moorline.cli.common import Reply, Styled, command, group, table
 from moorline.project import Project
-from moorline.upkeep.retention import DEFAULT_AGE, Kept
+from moorline.upkeep.retention import DEFAULT_AGE, RetentionReport
 
 _COLOURS = {"ok": "green", "fixed": "cyan", "warning": "yellow", "error": "red"}
 
@@ -25,23 +25,21 @@ _age = click.option(
 )
 
 
-def _kept(kept: Kept, last: str) -> Reply:
+def _reply(report: RetentionReport, hint: str) -> Reply:
     heading = (
         "",
-        "had" if kept.pruned else "kept",
-        "deleted" if kept.pruned else f"older than {kept.older_than}",
+        "had" if report.pruned else "kept",
+        "deleted" if report.pruned else f"older than {report.older_than}",
     )
-    sizes = (
-        f"State takes {kept.state_bytes / 1e6:.1f} MB, and disposable caches {kept.cache_bytes / 1e6:.1f} MB."
-    )
-    return Reply(kept, [*table([heading, *kept.stores]), f"{sizes} {last}".strip()])
+    sizes = f"State takes {report.state_bytes / 1e6:.1f} MB, and disposable caches {report.cache_bytes / 1e6:.1f} MB."
+    return Reply(report, [*table([heading, *report.stores]), f"{sizes} {hint}".strip()])
 
 
 @command(parent=retention)
 @_age
 def status(project: Project, older_than: str) -> Reply:
     """Count what is kept."""
-    return _kept(project.retention.status(older_than), "")
+    return _reply(project.retention.status(older_than), "")
 
 
 @command(parent=retention)
@@ -50,8 +48,10 @@ def status(project: Project, older_than: str) -> Reply:
 @click.option("--force", is_flag=True, help="Delete.")
 def prune(project: Project, older_than: str, dry_run: bool, force: bool) -> Reply:
     """Delete old sessions, episodes, logs and finished runs, and expired working memory."""
-    kept = project.retention.prune(older_than, force=force and not dry_run)
-    return _kept(kept, "" if kept.pruned else "Nothing was deleted: that takes --force, without --dry-run.")
+    report = project.retention.prune(older_than, force=force and not dry_run)
+    return _reply(
+        report, "" if report.pruned else "Nothing was deleted: that takes --force, without --dry-run."
+    )
 
 
 @command()

@@ -10,7 +10,7 @@ from moorline.core.workspace import Workspace
 
 READ, CAPTURE, PROPOSE, SAVE = TRUST_LEVELS
 
-# What each client sets in the shells that it starts.
+# The variable that each client sets in the shells that it starts.
 AGENT_MARKERS = {
     "CLAUDECODE": "claude",
     "CODEX_THREAD_ID": "codex",
@@ -25,7 +25,7 @@ AGENT_MARKERS = {
 
 
 def agent_in_environment() -> str | None:
-    """The agent whose shell this process runs in, if any."""
+    """Return the agent whose shell this process runs in, if any."""
     marked = next((agent for marker, agent in AGENT_MARKERS.items() if caller.environ().get(marker)), None)
     if (
         marked == "unknown" and "copilot" in caller.environ()["AI_AGENT"]
@@ -35,7 +35,7 @@ def agent_in_environment() -> str | None:
 
 
 def agent_name(given: str) -> str:
-    """The name under which settings know an agent: `Claude/2.1` is `claude`."""
+    """Return an agent's name as settings spell it: `Claude/2.1` becomes `claude`."""
     return require_agent_name(given.strip().partition("/")[0].lower())
 
 
@@ -51,7 +51,7 @@ class Actor:
 
     @cached_property
     def name(self) -> str:
-        """In OKF's convention: `human:<id>` or `<producer>/<version>`."""
+        """The name that is recorded, in OKF's convention: `human:<id>` or `<producer>/<version>`."""
         if self.agent:
             return f"{self.agent}/{self._version or 'agent'}"
         # Git's name is in every commit already, so a committed memory gives nothing more away.
@@ -62,8 +62,10 @@ class Actor:
         if not self.agent:
             return SAVE
         setting = self._settings.lookup(f"agents.{self.agent}.trust")
-        # A person chose the agent of a run, and all that it saves waits for their merge.
-        return SAVE if setting.source == "default" and self._workspace.run else str(setting.value)
+        if setting.source == "default" and self._workspace.run:
+            # A person chose the agent of a run, and all that it saves waits for their merge.
+            return self._settings.maximum_trust(setting.name) or SAVE
+        return str(setting.value)
 
     def may(self, level: str) -> bool:
         return TRUST_LEVELS.index(self.level) >= TRUST_LEVELS.index(level)

@@ -31,7 +31,7 @@ class Audit:
         return self._workspace.database(tables.AUDIT)
 
     def record(self, action: str, subject: str = "", detail: str = "") -> None:
-        """`subject` is an id or a name that Moorline made; anything that a user typed goes in `detail`."""
+        """Add an entry. `subject` is an id or name that Moorline made. Only `detail`, for typed text, is redacted."""
         row = (clock.now(), self._actor.name, action, subject, detail and redact(detail)[:_DETAIL_CHARS])
         self._state.try_write("INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?)", [row])
 
@@ -42,7 +42,7 @@ class Audit:
     def entries(
         self, limit: int | None = None, *, after: int = 0, action: str | None = None
     ) -> list[AuditEntry]:
-        """Newest first. Entries name memories that may be withheld by now, so they are for people."""
+        """Return entries, newest first. They name memories that may be withheld by now, so agents get none."""
         self._actor.require_person("read the audit log")
         rows = self._state.execute(
             "SELECT * FROM audit WHERE id > ? AND action = coalesce(?, action) ORDER BY id DESC LIMIT ?",

@@ -1,4 +1,4 @@
-"""What a plugin can provide. It marks a function with `pluggy.HookimplMarker("moorline")`.
+"""The hooks that a plugin can provide. It marks a function with `pluggy.HookimplMarker("moorline")`.
 
 A function takes any of the parameters shown, by name. `project` is what `moorline.open()` returns.
 """
@@ -13,17 +13,17 @@ hookspec = pluggy.HookspecMarker("moorline")
 
 @hookspec
 def moorline_retrieve(project: Any, query: str, limit: int) -> Iterable[str] | None:
-    """Ids of memories, best first. They are fused with the built-in search, and judged like any other."""
+    """Return ids of memories, best first. They are merged with the built-in search, and verified as usual."""
 
 
 @hookspec
 def moorline_memory_types() -> Iterable[str] | None:
-    """Names of further lasting types that `remember` accepts."""
+    """Return the names of more durable types that `remember` accepts."""
 
 
 @hookspec
 def moorline_reasoner(name: str) -> Callable[[str], str] | None:
-    """A function from a prompt to its answer, if `name` is yours. The setting `reasoner.plugin` chooses it."""
+    """Return a function from a prompt to its answer, if `name` (the setting `reasoner.plugin`) is yours."""
 
 
 @hookspec
@@ -38,4 +38,4 @@ def moorline_session(project: Any, moment: str, session: str) -> str | None:
 
 @hookspec
 def moorline_workflows() -> dict[str, Any] | None:
-    """Graphs by name."""
+    """Return workflow graphs by name."""

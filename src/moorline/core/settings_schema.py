@@ -1,9 +1,11 @@
 """Every setting: its default, its meaning, and whether a repository needs trust to set it."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from moorline.base import clock
-from moorline.base.errors import Refused, one_of, suggest
+from moorline.base.errors import Broken, Refused, one_of, suggest
+from moorline.base.toml import parse_toml
 
 SETTINGS_VERSION = 1
 TRUST_LEVELS = ("read-only", "capture-only", "propose-only", "trusted-local")
@@ -64,7 +66,7 @@ def key_for(name: str) -> Key:
 
 
 def checked(name: str, value: Any) -> Any:
-    """`value` as this setting's type. Text is converted, as it comes from variables and flags."""
+    """Return `value` as this setting's type. Text is converted, since variables and flags give text."""
     key = key_for(name)
     kind = type(key.default)
     if isinstance(value, str):
@@ -88,10 +90,6 @@ def _from_text(text: str, kind: type) -> Any:
     if kind is int and word.isdecimal():
         return int(word)
     if kind is list and word.startswith("["):
-        import tomllib
-
-        try:
-            return tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            pass  # A shell test such as `[ -f x ]` is one item.
+        with suppress(Broken):  # A shell test such as `[ -f x ]` is one item.
+            return parse_toml(f"value = {text}".encode(), "The value")["value"]
     return ([text] if word else []) if kind is list else text

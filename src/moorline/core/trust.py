@@ -11,7 +11,7 @@ from moorline.core.settings_schema import TRUST_LEVELS
 class Trusted(NamedTuple):
     agents: dict[str, str]
     project: bool
-    executable: dict[str, Any]  # What trusting the project covers.
+    executable: dict[str, Any]  # The settings and files that trusting the project covers.
 
 
 class Trust:
@@ -19,7 +19,7 @@ class Trust:
         self._core = core
 
     def agent(self, name: str, level: str) -> Trusted:
-        """Set an agent's level in the committed settings."""
+        """Set an agent's level in the committed settings. A lower level applies to the whole clone at once."""
         self._core.actor.require_person("set an agent's trust")
         name, level = agent_name(name), one_of(level, TRUST_LEVELS, "trust level")
         self._core.settings.write({f"agents.{name}.trust": level})

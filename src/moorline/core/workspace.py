@@ -16,6 +16,7 @@ from moorline.base.errors import Refused
 from moorline.base.files import digest, first_line
 from moorline.base.git import Git
 from moorline.base.progress import Progress
+from moorline.core import plain_folders
 from moorline.core.refs import Refs
 from moorline.storage import tables
 from moorline.storage.database import WAIT_SECONDS, Database
@@ -74,9 +75,12 @@ class Workspace:
     @cached_property
     def state_dir(self) -> Path:
         """The untracked folder that all worktrees share."""
-        if self.common_dir:
-            return self.common_dir / "moorline"
-        return self.home / "folders" / f"{self.root.name}-{digest(str(self.root), 12)}"
+        without_git = plain_folders.state_dir_of(self.home, self.root)
+        folder = self.common_dir / "moorline" if self.common_dir else without_git
+        plain_folders.adopt_earlier_state(self.home, self.root, folder)
+        if not self.is_git:
+            plain_folders.record_folder(folder, self.root)
+        return folder
 
     @property
     def state_file(self) -> Path:
@@ -160,6 +164,8 @@ class Workspace:
     def close(self) -> None:
         if "databases" in vars(self):
             self.databases.close()
+            if not self.is_git:
+                plain_folders.record_folder(self.state_dir, self.root)
 
 
 def attempted(*, reading: bool = False) -> Callable[[Method], Method]:
@@ -176,6 +182,11 @@ def user_home() -> Path:
     if chosen := caller.environ().get("MOORLINE_HOME"):
         return Path(chosen).expanduser().absolute()
     return user_data_path("moorline", appauthor=False)
+
+
+def find_root(start: Path) -> Path:
+    """Return the root of the workspace that holds the folder `start`."""
+    return _locate(start)[0]
 
 
 def _locate(start: Path) -> tuple[Path, Path | None]:

@@ -163,7 +163,7 @@ class Store:
             path[len(prefix) : -len(".md")]
             for tip in self._default_tips()
             for path in set(git.paths("ls-tree", "-r", "--name-only", tip, "--", prefix)).difference(
-                git.paths("diff", "--name-only", "--no-renames", tip, "--", prefix)
+                change.new for change in git.changes(tip, prefix, renames=False)
             )
         }
 

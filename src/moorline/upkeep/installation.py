@@ -1,4 +1,4 @@
-"""This copy of Moorline: where it came from, what else is there, and how to put another in its place."""
+"""Finds where this copy of Moorline came from, lists the releases there, and installs another."""
 
 import json
 import os
@@ -37,12 +37,12 @@ print(importlib.metadata.version("moorline"))
 
 class Release(NamedTuple):
     version: str
-    url: str  # Of the git repository or the package index.
-    commit: str  # Nothing for an index.
+    url: str  # The address of the git repository or the package index.
+    commit: str  # Empty for a package index.
 
 
 def installed() -> Release:
-    """Its `url` and `commit` are empty unless it was installed from git."""
+    """Return the running release. Its `url` and `commit` are empty unless it was installed from git."""
     package = metadata.distribution("moorline")
     origin = json.loads(package.read_text("direct_url.json") or "{}")
     git = origin.get("vcs_info", {})
@@ -59,7 +59,7 @@ def installer() -> str:
 
 
 def releases(url: str, *, is_index: bool) -> list[Release]:
-    """Oldest first: a git repository's version tags, or the files of an index."""
+    """Return a git repository's version tags, or the versions in a package index, oldest first."""
     found = {}
     for name, commit in _index_versions(url) if is_index else _tags(url):
         with suppress(InvalidVersion):
@@ -92,7 +92,7 @@ def _index_versions(url: str) -> list[tuple[str, str]]:
 
 
 def install_command(release: Release) -> list[str]:
-    """Pinned to one commit or version, for the installer that made this copy."""
+    """Return the command that installs exactly this release, with the installer that made this copy."""
     extras = ",".join(extra for extra, module in _EXTRAS.items() if util.find_spec(module))
     name = f"moorline[{extras}]" if extras else "moorline"
     wanted = [f"{name} @ git+{release.url}@{release.commit}"]
@@ -117,8 +117,8 @@ def install(command: list[str], version: str) -> None:
         if on_path("git"):  # Or a repository around the temporary folder would get the test's memory.
             _run(["git", "init", "--quiet", "--template="], _ASK_SECONDS, scratch)
         variables = {"MOORLINE_HOME": f"{scratch}/home", "MOORLINE_SEARCH_MODEL": "none"}
-        said = _run([sys.executable, "-I", "-c", _SELF_TEST], 120, scratch, **variables)
-    if (found := said.strip().rpartition("\n")[2]) != version:
+        output = _run([sys.executable, "-I", "-c", _SELF_TEST], 120, scratch, **variables)
+    if (found := output.strip().rpartition("\n")[2]) != version:
         raise Refused(f"It says that it is version {found}, not {version}.")
 
 

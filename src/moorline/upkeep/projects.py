@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from moorline.base.errors import Broken, NotFound, Refused
 from moorline.base.files import digest, read_text, write_atomically
+from moorline.core.core import Core
 from moorline.core.workspace import Workspace
-from moorline.upkeep.parts import Parts
 
 VERSION = 1
 
@@ -23,18 +23,18 @@ class ListedProject(NamedTuple):
 
 
 class Projects:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
-        self._file = parts.workspace.home / "projects.json"
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._file = core.workspace.home / "projects.json"
 
     def list(self) -> builtins.list[ListedProject]:
         return sorted(map(_listed, self._paths()), key=lambda entry: (entry.name.casefold(), entry.path))
 
     def add(self, folder: str | Path | None = None) -> ListedProject:
-        """List the project that holds `folder`, by default this one. Nothing in it is changed."""
-        root = self._parts.workspace.root
+        """Add the project that holds `folder`, by default this one, to the list. Nothing in it is changed."""
+        root = self._core.workspace.root
         if folder is not None:
-            self._parts.actor.require_person("add another project")
+            self._core.actor.require_person("add another project")
             if not str(folder).strip():
                 raise Refused("No folder is named. Give the path of a project's folder.")
             root = Workspace(Path(str(folder).strip()).expanduser()).root
@@ -45,7 +45,7 @@ class Projects:
 
     def remove(self, which: str) -> ListedProject:
         """Take a project off the list, by its id, name or folder. Its files and memory stay."""
-        self._parts.actor.require_person("remove a project")
+        self._core.actor.require_person("remove a project")
         folder = str(Path(which).expanduser().resolve()) if which.isprintable() and which else ""
         with self._editing() as paths:
             listed = [_listed(path) for path in paths]
@@ -65,12 +65,14 @@ class Projects:
 
         self._file.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self._file.with_suffix(".lock")):
-            yield (paths := self._paths())
+            paths = self._paths()
+            yield paths
             document = {"version": VERSION, "projects": [{"path": path} for path in paths]}
             write_atomically(self._file, json.dumps(document, indent=2) + "\n")
 
     def _paths(self) -> builtins.list[str]:
-        if (text := read_text(self._file)) is None:
+        text = read_text(self._file)
+        if text is None:
             return []
         try:
             document = json.loads(text)
@@ -78,7 +80,7 @@ class Projects:
                 raise Refused(f"{self._file} was written by a newer Moorline. Upgrade Moorline.")
             return list(dict.fromkeys(str(entry["path"]) for entry in document["projects"]))
         except (ValueError, KeyError, TypeError):
-            raise Broken(f"{self._file} is not a list of projects. Mend it, or delete it.") from None
+            raise Broken(f"{self._file} is not a list of projects. Fix it, or delete it.") from None
 
 
 def _listed(path: str) -> ListedProject:

@@ -14,23 +14,23 @@ from moorline.base.errors import Broken, NotAllowed, NotFound, Refused, one_of
 from moorline.base.files import digest, read_text, write_atomically
 from moorline.base.redaction import redact
 from moorline.core.actors import agent_name
+from moorline.core.core import Core
 from moorline.upkeep import installation
 from moorline.upkeep.installation import Release
-from moorline.upkeep.parts import Parts
 
 CHANNELS = ("stable", "preview")
 _FORMAT = 1
-_CHECK_EVERY = 86400
+_CHECK_INTERVAL_SECONDS = 86400
 
 
-class _Choices(NamedTuple):
+class _UpdateState(NamedTuple):
     version: int = _FORMAT
     enabled: bool = False
     agents: Sequence[str] = ()
     channel: str = "stable"
     latest: str = ""
     checked: str = ""
-    source: str = ""  # A hash of the one that was checked, whose address may hold a password.
+    source: str = ""  # A hash of the source that was checked, since its address may hold a password.
 
 
 class UpdateStatus(NamedTuple):
@@ -39,7 +39,7 @@ class UpdateStatus(NamedTuple):
     installer: str
     channel: str
     enabled: bool
-    agents: Sequence[str]  # Those that may apply an update.
+    agents: Sequence[str]  # The agents that may apply an update.
     latest: str
     checked: str
     available: bool
@@ -47,71 +47,78 @@ class UpdateStatus(NamedTuple):
 
 class Applied(NamedTuple):
     ok: bool
-    version: str  # What is installed now.
+    version: str  # The version that is installed now.
     detail: str
 
 
 class Updates:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
-        self._file = parts.workspace.home / "update.json"
-        self._notice = parts.workspace.home / "update-notice"
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._file = core.workspace.home / "update.json"
+        self._notice = core.workspace.home / "update-notice"
 
     def status(self) -> UpdateStatus:
-        """As of the last check. It does not go online."""
-        choices, current = self._read(), installation.installed()
-        available = _is_newer(choices.latest, current.version)
-        kept = (choices.channel, choices.enabled, choices.agents, choices.latest, choices.checked)
+        """Return the status as of the last check, without going online."""
+        state, current = self._read(), installation.installed()
         return UpdateStatus(
-            current.version, redact(self._configured()), installation.installer(), *kept, available
+            installed=current.version,
+            source=redact(self._configured()),
+            installer=installation.installer(),
+            channel=state.channel,
+            enabled=state.enabled,
+            agents=state.agents,
+            latest=state.latest,
+            checked=state.checked,
+            available=_is_newer(state.latest, current.version),
         )
 
     def enable(self, agents: Sequence[str] = (), *, on: bool = True) -> UpdateStatus:
         """Check daily, and let these agents apply updates."""
-        self._parts.actor.require_person("turn updates on or off")
+        self._core.actor.require_person("turn updates on or off")
         self._save(self._read()._replace(enabled=on, agents=sorted(map(agent_name, agents))))
-        self._parts.audit.record("update", "enable" if on else "disable", " ".join(agents))
+        self._core.audit.record("update", "enable" if on else "disable", " ".join(agents))
         return self.status()
 
     def channel(self, name: str) -> UpdateStatus:
-        self._parts.actor.require_person("choose the update channel")
+        self._core.actor.require_person("choose the update channel")
         self._save(self._read()._replace(channel=one_of(name, CHANNELS, "channel"), latest="", checked=""))
-        self._parts.audit.record("update", "channel", name)
+        self._core.audit.record("update", "channel", name)
         return self.status()
 
     def check(self) -> UpdateStatus:
         if not self._read().enabled:
-            self._parts.actor.require_person("check for updates while they are off")
-        self._look(*self._source())
+            self._core.actor.require_person("check for updates while they are off")
+        self._fetch_releases(*self._source())
         return self.status()
 
     def due_check(self) -> Callable[[], None] | None:
-        """The daily check, if it is on and due, as a job for another thread. Neither this nor it ever fails."""
+        """Return the daily check as a job for another thread, or None if it is off or not due. Neither raises."""
 
         def check() -> None:
             with suppress(Refused, OSError):
-                self._save(choices._replace(checked=clock.now()))  # Offline, it is not tried all day.
-                self._look(*source)
+                self._save(state._replace(checked=clock.now()))  # If it fails, it is not tried again today.
+                self._fetch_releases(*source)
 
         with suppress(Refused, OSError):
             # The source may have changed since the last check, or the update been installed by hand.
-            self._give_notice(choices := self._read())
-            if choices.enabled and choices.checked < clock.now(-_CHECK_EVERY):
+            state = self._read()
+            self._update_notice(state)
+            if state.enabled and state.checked < clock.now(-_CHECK_INTERVAL_SECONDS):
                 source = self._source()
                 return check
         return None
 
     def apply(self, version: str | None = None, announce: Callable[[str], None] = lambda _: None) -> Applied:
         """Install the channel's latest release, or `version`. One that fails its self-test is rolled back."""
-        actor, choices = self._parts.actor, self._read()
-        if not actor.is_person and (version or not choices.enabled or actor.agent not in choices.agents):
+        actor, state = self._core.actor, self._read()
+        if not actor.is_person and (version or not state.enabled or actor.agent not in state.agents):
             raise NotAllowed(
                 f"Agent {actor.agent} may not apply this update. "
                 f"A person can allow the latest: moorline update enable --agents {actor.agent}"
             )
         url, is_index = self._source()
         current = installation.installed()
-        offered = self._look(url, is_index)
+        offered = self._fetch_releases(url, is_index)
         target = _choose(offered, version, self._read(url).latest, current.version)
         if target is None:
             return Applied(True, current.version, f"Moorline {current.version} is up to date.")
@@ -124,62 +131,69 @@ class Updates:
                 + redact(subprocess.list2cmdline(forward))
             )
         back = installation.install_command(current._replace(url=current.url or url))
-        self._parts.audit.record("update", target.version, f"started from {current.version}")
+        self._core.audit.record("update", target.version, f"started from {current.version}")
         announce(f"Installing {target.version} with {installation.installer()}. This can take a minute.")
-        result = _replace(forward, target.version, back, current.version)
-        self._parts.audit.record("update", target.version, result.detail)
+        result = _install_or_roll_back(forward, target.version, back, current.version)
+        self._core.audit.record("update", target.version, result.detail)
         if result.ok:
             self._notice.unlink(missing_ok=True)
         return result
 
     def _configured(self) -> str:
-        return str(self._parts.settings.lookup("update.index").value or installation.installed().url)
+        return str(self._core.settings.lookup("update.index").value or installation.installed().url)
 
     def _source(self) -> tuple[str, bool]:
-        index = self._parts.settings.get("update.index")
+        index = self._core.settings.get("update.index")
         if not (url := index or installation.installed().url):
             raise Refused(
                 "This Moorline was not installed from a git URL. Reinstall it from one, or set update.index."
             )
         return url, bool(index)
 
-    def _look(self, url: str, is_index: bool) -> list[Release]:
+    def _fetch_releases(self, url: str, is_index: bool) -> list[Release]:
         offered = installation.releases(url, is_index=is_index)
-        choices = self._read(url)
+        state = self._read(url)
         suited = [
-            r.version for r in offered if choices.channel == "preview" or not Version(r.version).is_prerelease
+            r.version for r in offered if state.channel == "preview" or not Version(r.version).is_prerelease
         ]
-        self._save(choices._replace(latest=suited[-1] if suited else "", checked=clock.now()))
+        self._save(state._replace(latest=suited[-1] if suited else "", checked=clock.now()))
         return offered
 
-    def _read(self, url: str = "") -> _Choices:
-        """What another source offered is forgotten. Another thread passes `url`, since it cannot read settings."""
+    def _read(self, url: str = "") -> _UpdateState:
+        """Read the stored state. The result of the last check is dropped if the source has changed since.
+
+        Another thread must pass `url`, since it cannot read the settings.
+        """
         source = digest(url or self._configured())
         try:
-            choices = _Choices(**json.loads(read_text(self._file) or "{}"))
+            state = _UpdateState(**json.loads(read_text(self._file) or "{}"))
         except (ValueError, TypeError):
-            choices = None
-        if choices is None or choices.version != _FORMAT:
+            state = None
+        if state is None or state.version != _FORMAT:
             raise Broken(
                 f"{self._file} is damaged or from a newer Moorline. Delete it, and enable updates again."
             )
-        if choices.source == source:
-            return choices
-        return choices._replace(source=source, latest="", checked="")
+        if state.source == source:
+            return state
+        return state._replace(source=source, latest="", checked="")
 
-    def _save(self, choices: _Choices) -> None:
-        write_atomically(self._file, json.dumps(choices._asdict(), indent=2))
-        self._give_notice(choices)
+    def _save(self, state: _UpdateState) -> None:
+        write_atomically(self._file, json.dumps(state._asdict(), indent=2))
+        self._update_notice(state)
 
-    def _give_notice(self, choices: _Choices) -> None:
-        if choices.enabled and _is_newer(choices.latest, current := installation.installed().version):
-            line = f"Moorline {choices.latest} is out (this is {current}). `moorline update apply` installs it.\n"
+    def _update_notice(self, state: _UpdateState) -> None:
+        current = installation.installed().version
+        if state.enabled and _is_newer(state.latest, current):
+            line = (
+                f"Moorline {state.latest} is out (this is {current}). `moorline update apply` installs it.\n"
+            )
             write_atomically(self._notice, line)
         else:
             self._notice.unlink(missing_ok=True)
 
 
 def _choose(offered: list[Release], version: str | None, latest: str, current: str) -> Release | None:
+    """Return the release to install, or None if there is nothing to do."""
     wanted = (version or latest).strip().lower().removeprefix("v")
     if wanted == current or not (version or _is_newer(wanted, current)):
         return None
@@ -189,16 +203,16 @@ def _choose(offered: list[Release], version: str | None, latest: str, current: s
     raise NotFound(f"There is no version {wanted}. The latest are: {known}.")
 
 
-def _replace(forward: list[str], version: str, back: list[str], current: str) -> Applied:
+def _install_or_roll_back(forward: list[str], version: str, back: list[str], current: str) -> Applied:
     try:
         installation.install(forward, version)
     except Refused as failure:
         try:
             installation.install(back, current)
         except Refused as second:
-            cure = f"Reinstall it by hand: {redact(' '.join(back))}"
+            hint = f"Reinstall it by hand: {redact(' '.join(back))}"
             return Applied(
-                False, "", f"The update failed ({failure}), and so did the rollback ({second}). {cure}"
+                False, "", f"The update failed ({failure}), and so did the rollback ({second}). {hint}"
             )
         return Applied(False, current, f"Rolled back to {current}: version {version} failed. {failure}")
     return Applied(True, version, f"Updated from {current} to {version}. Restart running agents to use it.")
