@@ -14,6 +14,7 @@ from moorline.exchange.exporting import Export
 from moorline.exchange.importers import agent_kernel, agent_kit, kage, kernel_architecture, memkernel
 from moorline.exchange.intake import Intake
 from moorline.exchange.parts import Parts
+from moorline.exchange.private_exports import keep_out_of_git
 from moorline.exchange.source import ImportSource, is_concept
 from moorline.exchange.trees import read_tree
 from moorline.exchange.values import BundleValidation, Exported, Found, Imported
@@ -113,7 +114,10 @@ class Exchange:
             export.okf(private)
         else:
             export.wiki()
-        return export.write(dry_run, 0o600 if format == "backup" or private else None)
+        is_private = format == "backup" or private
+        if is_private:
+            keep_out_of_git(target, dry_run=dry_run)
+        return export.write(dry_run, 0o600 if is_private else None)
 
     def validate(self, path: str | Path | None = None) -> BundleValidation:
         """Check a bundle against OKF; by default this project's memory folder."""

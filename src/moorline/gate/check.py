@@ -9,6 +9,7 @@ from moorline.base.findings import Finding
 from moorline.code.sources import Source, Staged, WorkingTree
 from moorline.core.changes import Change
 from moorline.core.workspace import MEMORY_FOLDER
+from moorline.gate.backups import added_backups
 from moorline.gate.instructions import outdated_instructions
 from moorline.memory.backends import id_at
 from moorline.memory.kinds import DEPRECATED, PRIVATE, PROJECT, STABLE, STANDING
@@ -98,6 +99,7 @@ class Gate:
                 if memory.problem and memory.tier == PROJECT
             ),
             *parts.guards.findings(change, source, by_agent=by_agent),
+            *added_backups(change, source),
             *parts.architecture.findings(change, source, strict=strict),
             *parts.reuse.findings(change, source),
             *parts.wiring.findings(source),

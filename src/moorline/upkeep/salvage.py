@@ -168,7 +168,7 @@ class _Recovery:
                 yield row.values
                 row = self._neighbour(table, key, "<", row.key)
 
-    def _neighbour(self, table: str, key: str, operator: str, bound: _Key) -> _Row | None:
+    def _neighbour(self, table: str, key: str, operator: str, bound: Any) -> _Row | None:
         """Return the nearest row whose key is `>=` or `<` the bound."""
         is_forward = operator == ">="
         order = key if is_forward else f"{key} DESC"
