@@ -35,3 +35,10 @@ def test_a_file_that_was_only_touched_is_no_change(repo):
     touch_everything(repo)
     change = Change(repo.open().workspace)
     assert (change.paths, change.renames) == (["edited.txt", "new.txt", "old.txt"], {"new.txt": "old.txt"})
+
+
+def test_a_large_file_is_a_change_only_if_it_was_edited(repo, monkeypatch):
+    monkeypatch.setattr("moorline.base.git._LARGE_FILE_BYTES", 0)
+    repo.write({"shop/limits.py": "MAX_TRIES = 30\n"})
+    touch_everything(repo)
+    assert Change(repo.open().workspace).paths == ["shop/limits.py"]

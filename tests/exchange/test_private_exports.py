@@ -69,7 +69,10 @@ def test_other_archives_and_a_backup_of_shared_memory_pass(repo, tmp_path):
 
 
 def test_an_oversize_memory_is_left_out_before_it_is_redacted(project, tmp_path, monkeypatch):
-    (tmp_path / "big.md").write_text("---\ntype: fact\n---\n" + "x" * MAX_BYTES)
+    (tmp_path / "bundle").mkdir()
+    (tmp_path / "bundle/big.md").write_text("---\ntype: fact\n---\n" + "x" * MAX_BYTES)
     monkeypatch.setattr(intake, "cleaned", None)
-    (left_out,) = project.exchange.import_(tmp_path / "big.md").left_out
+    with pytest.raises(Refused, match="is larger than 10 MB"):
+        project.exchange.import_(tmp_path / "bundle/big.md")
+    (left_out,) = project.exchange.import_(tmp_path / "bundle", format="okf").left_out
     assert "larger than 10 MB" in left_out.reason

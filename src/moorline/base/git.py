@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_PREF
 # `git diff` would rewrite the index even when optional locks are off, and make a user's `git add` fail.
 _OPTIONS = ("-c", "core.quotePath=false", "-c", "diff.autoRefreshIndex=false")
 _SUBMODULE_MODE = "160000"
+_LARGE_FILE_BYTES = 20_000_000
 
 
 class ChangedPath(NamedTuple):
@@ -103,8 +105,19 @@ class Git:
             is_unhashed = status == "M" and not new_hash.strip("0")
             if is_unhashed and old_mode == new_mode != _SUBMODULE_MODE:
                 uncertain[old] = old_hash
+        for path in self._large_and_modified(list(uncertain)):
+            uncertain.pop(path, None)
         unchanged = {path for path, now in self._hashes(list(uncertain)).items() if now == uncertain[path]}
         return [change for change in changes if change.new not in unchanged]
+
+    def _large_and_modified(self, paths: list[str]) -> list[str]:
+        """Return large files that differ from the index. Git can mostly tell from the size, without hashing."""
+        large = []
+        for path in paths:
+            with suppress(OSError):
+                if os.lstat(self.folder / path).st_size > _LARGE_FILE_BYTES:
+                    large.append(f":(literal){path}")
+        return self.paths("ls-files", "--modified", "--", *large) if large else []
 
     def _hashes(self, paths: list[str]) -> dict[str, str]:
         """Return the hash that `git add` would give each file of the working tree."""

@@ -18,6 +18,7 @@ from moorline.exchange.source import (
     is_concept,
     is_same,
     proposal_id,
+    require_memory_size,
     require_safe_name,
 )
 from moorline.exchange.values import Found, ImportedEntry, ImportedFile, ImportOutcome, Known, LeftOut, Setup
@@ -29,7 +30,6 @@ from moorline.memory.model import (
     FORMAT,
     FORMAT_KEY,
     GUARD_KEY,
-    MAX_BYTES,
     SHORT_ID_LENGTH,
     Anchor,
     Memory,
@@ -125,7 +125,7 @@ class Intake:
         require_safe_name(path)
         id = path.removesuffix(".md")
         if is_concept(path):
-            _require_memory_size(len(given))
+            require_memory_size(len(given))
             stored = self._catalog.shelves[tier].read(id)
         else:
             stored = read_bytes(self._parts.workspace.root / MEMORY_FOLDER / path)
@@ -151,7 +151,7 @@ class Intake:
                 self._leave_out(f"part of {path}", "the redactor masked it")
 
     def _entry(self, entry: ImportedEntry) -> None:
-        _require_memory_size(len(entry.text))
+        require_memory_size(len(entry.text))
         if not (text := redact(entry.text.replace("\r\n", "\n")).strip()):
             raise Refused("it has no text, or all of it is private")
         old, tier = entry.supersedes, WORKING if entry.type in LIFETIMES else entry.tier
@@ -239,12 +239,6 @@ class Intake:
             item.id, ACTION, item.title, reason, author, clock.now(), revisions, verbatim, files=files
         )
         self.items.append(item._replace(id=revisions[0].id) if self._to_memory and revisions else item)
-
-
-def _require_memory_size(size: int) -> None:
-    """Refuse before redacting, which takes seconds for a text of this size."""
-    if size > MAX_BYTES:
-        raise Refused(f"it is larger than {MAX_BYTES // 10**6} MB. Split it")
 
 
 def _binds(memory: Memory) -> bool:

@@ -18,7 +18,7 @@ from moorline.exchange.values import Found, LeftOut
 from moorline.memory import file_format, frontmatter
 from moorline.memory.backends import is_memory_name
 from moorline.memory.kinds import PROJECT
-from moorline.memory.model import SHORT_ID_LENGTH
+from moorline.memory.model import MAX_BYTES, SHORT_ID_LENGTH
 from moorline.memory.proposals import REJECTED
 from moorline.memory.store import is_plain_path, redact_document
 
@@ -33,6 +33,8 @@ class ImportSource:
 
     @cached_property
     def files(self) -> Tree:
+        if is_concept(self.path.name) and self.path.is_file():
+            require_memory_size(self.path.stat().st_size, self.path.name)
         return read_tree(self.path)
 
     @cached_property
@@ -61,6 +63,7 @@ class ImportSource:
         pages: dict[str, tuple[Fields, str] | Refused] = {}
         for name in sorted(filter(is_concept, self.files)):
             try:
+                require_memory_size(len(self.files[name]))
                 fields, body = frontmatter.parse(decode(self.files[name], "it"))
                 pages[name] = {key.lower(): value for key, value in fields.items()}, body
             except Refused as refusal:
@@ -105,6 +108,12 @@ def is_concept(path: str) -> bool:
 def is_same(here: bytes | None, given: bytes) -> bool:
     """Line ends aside, which git changes in a checkout on Windows."""
     return here is not None and here.replace(b"\r\n", b"\n") == given.replace(b"\r\n", b"\n")
+
+
+def require_memory_size(size: int, name: str = "it") -> None:
+    """Refuse an oversize memory before it is parsed or redacted, which would take seconds."""
+    if size > MAX_BYTES:
+        raise Refused(f"{name} is larger than {MAX_BYTES // 10**6} MB, the limit for a memory. Split it")
 
 
 def require_safe_name(path: str) -> None:
