@@ -150,7 +150,7 @@ def test_tasks_whose_scopes_overlap_do_not_run_together(first, second, together)
         (plan(("a", [], ["b"]), ("b", [], ["a"])), "wait for each other"),
         (plan(("model", [], []), ("b", [], ["modle"])), "Did you mean model"),
         (plan(("a", [], []), ("A", [], [])), "Two tasks"),
-        (plan(("a", ["shop/{a,b}.py"], [])), "several patterns"),
+        (plan(("a", ["shop/a.py,shop/b.py"], [])), "several patterns"),
         (plan(("../a", [], [])), "cannot be a task's id"),
         (plan(("a", [], [])).replace("scope", "scopes"), "plan:6: .* Did you mean scope"),
     ],

@@ -239,5 +239,6 @@ def test_a_merge_of_an_older_commit_is_refused_and_shows_what_was_added(crew):
 
 
 def test_a_scope_may_have_alternatives(crew):
-    assert crew.run(HONEST, allow=["{shop,tests}/*.{py,pyi}"]).state == "verified"
+    run = crew.run(HONEST, allow=["{shop,tests}/*.{py,pyi}"])
+    assert (run.reason, run.state) == ("", "verified")
     assert "scope" in failures(crew.run(HONEST, allow=["shop/*.{md,txt}"]))

@@ -1,10 +1,13 @@
 """The static dashboard."""
 
+import json
 import re
 
 import pytest
 
 from moorline.web.dashboard import write_dashboard
+from tests.hooks.test_hook import in_process
+from tests.scratch import Repo
 from tests.web.markup import live_parts
 
 
@@ -50,6 +53,48 @@ def test_personal_memories_appear_only_on_request(repo, project):
     assert "zebra" not in written(project).lower()
     page = written(project, private=True)
     assert all(f"Zebra {word}" in page for word in ("stripes", "rule", "proposal", "rejected"))
+
+
+def test_prompts_commands_and_other_projects_appear_only_on_request(repo, project, home, tmp_path):
+    other = Repo.create(tmp_path / "okapi")
+    project.projects.add(str(other.root))
+    project.memory.remember(f"The client is in {other.root}/client.py.")
+    transcript = home / ".claude" / "projects" / re.sub(r"\W", "-", str(repo.root)) / "one.jsonl"
+    transcript.parent.mkdir(parents=True)
+    turn = {"type": "user", "cwd": str(repo.root), "sessionId": "one", "timestamp": "2026-03-01T10:00:00Z"}
+    transcript.write_text(
+        json.dumps(turn | {"message": {"role": "user", "content": "Remember the ibex"}}) + "\n"
+    )
+    assert project.episodes.import_().episodes == 1
+    agent = repo.open("claude", trust="trusted-local")
+    session = agent.sessions.start("Remember the gazelle")
+    agent.sessions.observe("Mind the wombat", id=session.id)
+    repo.write({"new.txt": "x"})
+    repo.commit()
+    agent.sessions.end(session.id)
+    agent.failures.capture("cd shop && pytest -k narwhal", "ValueError: no tapir here")
+    project.rules.add("Ask first.", deny_commands=["moorline remember"])
+    denied = {"command": "moorline remember --tier private 'The quokka sleeps'"}
+    assert "deny" in in_process(repo, "claude", "before_edit", tool_name="Bash", tool_input=denied)
+    words = ["okapi", "ibex", "gazelle", "wombat", "narwhal", "tapir", "quokka"]
+    page, whole = written(project), written(project, private=True)
+    assert [word for word in words if word in page] == []
+    assert [word for word in words if word in whole] == words
+    assert all(kept in page for kept in ("cd, pytest", ">denied<", session.id, "(another project)/client.py"))
+
+
+def test_the_code_that_a_withheld_private_memory_cites_appears_only_on_request(repo, project):
+    repo.write({"shop/secret_plan.py": "def layoffs():\n    return 1\n"})
+    project.memory.remember("The number is final.", tier="private", anchors=["shop/secret_plan.py::layoffs"])
+    repo.replace("shop/secret_plan.py", "return 1", "raise ValueError")
+    repo.open("claude", trust="trusted-local").briefing.context(path="shop/secret_plan.py")
+    in_process(
+        repo, "claude", "before_edit", tool_input={"file_path": str(repo.root / "shop/secret_plan.py")}
+    )
+    assert "layoffs" in project.audit.entries(action="withheld")[0].detail
+    page = written(project)
+    assert ">withheld<" in page and "layoffs" not in page and "secret_plan" not in page
+    assert "layoffs" in written(project, private=True)
 
 
 def test_each_memory_has_its_own_verdict_and_a_superseded_one_says_so(repo, project):

@@ -1,6 +1,8 @@
 """The real server process, on loopback only."""
 
 import datetime
+import hashlib
+import os
 import socket
 import ssl
 import sys
@@ -15,7 +17,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from moorline.base.errors import Refused
 from moorline.cli import app as app_command
+from moorline.web import certificates
+from moorline.web.certificates import certificate_for
 from moorline.web.launcher import network_address
 
 
@@ -77,15 +82,49 @@ def test_an_agent_gets_the_api_and_no_way_into_the_pages(repo, project, launcher
         assert "Only a person" in repo.cli("app", *arguments).err
 
 
-def test_lan_pairs_warns_of_plain_http_and_takes_a_certificate(repo, launcher, tmp_path):
-    lan = ("app", "--no-open", "--port", "0", "--lan", "--address", "localhost")
-    plain = repo.cli(*lan).out
-    assert "anyone on that network can read" in plain and "http://localhost:" in plain and "█" in plain
+@pytest.mark.parametrize("address", ["localhost", "127.0.0.1"])
+def test_lan_is_encrypted_with_the_certificate_whose_fingerprint_is_printed(repo, launcher, address):
+    lan = ("app", "--no-open", "--port", "0", "--lan", "--address", address)
+    started = repo.cli(*lan, "--json").json
+    port = int(started["network_url"].rpartition(":")[2])
+    served = ssl.get_server_certificate(("127.0.0.1", port), timeout=60)
+    assert (
+        started["fingerprint"] == hashlib.sha256(ssl.PEM_cert_to_DER_cert(served)).digest().hex(":").upper()
+    )
+    assert started["pairing_link"].startswith(f"https://{address}:")
+    with signed_in(started["pairing_link"], ssl.create_default_context(cadata=served)) as phone:
+        assert phone.get("/", follow_redirects=True).status_code == 200
+    with pytest.raises(httpx2.TransportError):
+        httpx2.get(f"http://127.0.0.1:{port}/", trust_env=False)
+    assert started["link"].startswith("http://127.0.0.1:")
+    with signed_in(started["link"]) as own_browser:
+        assert own_browser.get("/", follow_redirects=True).status_code == 200
+    launcher.stop()
+    with pytest.raises(ConnectionError):
+        socket.create_connection(("127.0.0.1", port))
+    printed = repo.cli(*lan).out
+    assert started["fingerprint"] in printed and "█" in printed
+
+
+def test_lan_takes_a_certificate(repo, launcher, tmp_path):
     certificate = self_signed(tmp_path / "both.pem")
+    lan = ("app", "--no-open", "--port", "0", "--lan", "--address", "localhost")
     link = repo.cli(*lan, "--cert", certificate, "--json").json["pairing_link"]
-    assert link.startswith("https://localhost:") and "can read" not in repo.cli("app", "status").out
     with signed_in(link, ssl.create_default_context(cafile=certificate)) as phone:
         assert phone.get("/", follow_redirects=True).status_code == 200
+
+
+def test_a_generated_certificate_is_private_and_replaced_only_when_it_must_be(tmp_path, monkeypatch):
+    first = certificate_for("localhost", tmp_path)
+    assert os.name == "nt" or first.stat().st_mode & 0o077 == 0
+    assert certificate_for("127.0.0.1", tmp_path) != first == certificate_for("localhost", tmp_path)
+    first.write_bytes(first.read_bytes()[:-100])
+    second = certificate_for("localhost", tmp_path)
+    assert second != first
+    monkeypatch.setattr(certificates, "_RENEW_WITHIN", datetime.timedelta(days=366))
+    assert certificate_for("localhost", tmp_path) != second
+    with pytest.raises(Refused, match="not a host name"):
+        certificate_for("bücher", tmp_path)
 
 
 def test_what_cannot_start_says_why(repo, launcher):

@@ -7,6 +7,7 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
+from moorline.memory.raw import CitedCode
 from moorline.memory.verdicts import VERDICTS
 from moorline.web.drawings import MAX_NODES, architecture_of, memory_graph
 from moorline.web.rendering import markdown
@@ -111,7 +112,7 @@ def test_the_graph_stays_small_and_its_pages_hold_every_memory(seed):
 
     size = chance.choice([1, 20, 2000])
     given = (
-        [(key, *place()) for key in range(size)],
+        [CitedCode(key, *place()) for key in range(size)],
         {key: chance.choice(VERDICTS) for key in range(size)},
         "",
     )

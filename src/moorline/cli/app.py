@@ -10,10 +10,11 @@ from typing import Any
 import click
 
 from moorline.base.errors import Refused
-from moorline.cli.common import Reply, Styled, command, group, table
+from moorline.cli.common import Reply, command, group, table
 from moorline.project import Project
+from moorline.web.certificates import fingerprint_of
 from moorline.web.keys import CODE_MINUTES
-from moorline.web.launcher import Launcher, Running
+from moorline.web.launcher import Launcher, RunningApp
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _no_open = click.option("--no-open", is_flag=True, help="Open no browser.")
@@ -23,11 +24,15 @@ _no_open = click.option("--no-open", is_flag=True, help="Open no browser.")
 @_no_open
 @click.option("--window", is_flag=True, help="Open a native window. Needs the `window` extra.")
 @click.option("--port", type=click.IntRange(0, 65535), help="By default 7439, or any that is free.")
-@click.option("--lan", is_flag=True, help="Also serve this network, and show a pairing link and QR code.")
+@click.option(
+    "--lan", is_flag=True, help="Also serve this network over HTTPS, and show a pairing link and QR code."
+)
 @click.option(
     "--address", default="", metavar="HOST", help="With --lan: this machine's name or IPv4 address."
 )
-@click.option("--cert", "certificate", type=_FILE, help="With --lan: serve HTTPS with this PEM certificate.")
+@click.option(
+    "--cert", "certificate", type=_FILE, help="With --lan: use this PEM certificate, not a generated one."
+)
 @click.option(
     "--cert-key", "certificate_key", type=_FILE, help="Its private key, if that is in another file."
 )
@@ -46,10 +51,19 @@ def _start(project: Project, no_open: bool, window: bool, **options: Any) -> Rep
         _show_window(launcher.link(running.url))
     elif not no_open:
         webbrowser.open(launcher.link(running.url))
-    lines = [*_whereabouts(running), f"Sign in with this link, once, within {CODE_MINUTES} minutes: {link}"]
+    lines = [*_status_lines(running), f"Sign in with this link, once, within {CODE_MINUTES} minutes: {link}"]
+    fingerprint = fingerprint_of(Path(running.options.certificate)) if pairing else ""
     if pairing:
-        lines += [f"Pair one other device with this link or its code: {pairing}", _qr_code(pairing)]
-    return Reply(_described(running) | {"link": link, "pairing_link": pairing}, lines)
+        lines.append(f"Pair one other device with this link or its QR code: {pairing}")
+        lines.append(f"Certificate fingerprint (SHA-256): {fingerprint}")
+        if not options["certificate"]:
+            lines.append(
+                "Its browser will warn about the certificate. Continue only if it shows this fingerprint."
+            )
+        lines.append(_qr_code(pairing))
+    return Reply(
+        _described(running) | {"link": link, "pairing_link": pairing, "fingerprint": fingerprint}, lines
+    )
 
 
 def _show_window(link: str) -> None:
@@ -62,31 +76,28 @@ def _show_window(link: str) -> None:
         raise Refused(f"No window can be opened: {error} Or leave out --window.") from None
 
 
-def _described(running: Running | None) -> dict[str, object]:
+def _described(running: RunningApp | None) -> dict[str, object]:
     return {"running": bool(running), **(running._asdict() if running else {})}
 
 
-def _whereabouts(running: Running) -> Iterator[str | Styled]:
+def _status_lines(running: RunningApp) -> Iterator[str]:
     yield f"The app is running at {running.url}. `moorline app stop` stops it."
     if not running.pages:
         yield "An agent started it, so it serves only the HTTP API. `moorline app` starts it with its pages."
-    if running.network_url.startswith("http:"):
-        yield Styled(
-            f"It also serves {running.network_url} in plain HTTP: anyone on that network can read the traffic, "
-            "key included. Add --cert to encrypt it.",
-            "yellow",
-        )
+    if running.network_url:
+        yield f"It also serves the network, at {running.network_url}."
 
 
 def _qr_code(link: str) -> str:
     import segno
 
-    segno.make(link, error="l").terminal(drawing := io.StringIO(), compact=True, border=2)
+    drawing = io.StringIO()
+    segno.make(link, error="l").terminal(drawing, compact=True, border=2)
     return drawing.getvalue().rstrip("\n")
 
 
 @click.pass_context
-def _start_unless_asked_for_more(context: click.Context, /, **options: Any) -> None:
+def _start_unless_subcommand(context: click.Context, /, **options: Any) -> None:
     if not context.invoked_subcommand:
         context.invoke(_start, **options)
 
@@ -95,7 +106,7 @@ app = click.Group(
     "app",
     help=_start.help,
     params=_start.params,
-    callback=_start_unless_asked_for_more,
+    callback=_start_unless_subcommand,
     invoke_without_command=True,
 )
 
@@ -104,12 +115,12 @@ app = click.Group(
 def status(project: Project) -> Reply:
     """Say whether the app is running, and where."""
     running = Launcher(project).status()
-    return Reply(_described(running), _whereabouts(running) if running else ["The app is not running."])
+    return Reply(_described(running), _status_lines(running) if running else ["The app is not running."])
 
 
 @command(parent=app)
 def stop(project: Project) -> Reply:
-    """Stop the app. Runs go on."""
+    """Stop the app. Runs continue."""
     stopped = Launcher(project).stop()
     return Reply({"stopped": stopped}, ["Stopped the app." if stopped else "The app is not running."])
 
@@ -134,7 +145,9 @@ def token(project: Project, agent: str, rotate: bool) -> Reply:
 @click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="By default, in the git folder.")
 @_no_open
 @click.option("--no-script", is_flag=True, help="A plain report, with no JavaScript.")
-@click.option("--private", is_flag=True, help="Include private memories and your knowledge for all projects.")
+@click.option(
+    "--private", is_flag=True, help="Include personal memories, prompts, commands and other projects."
+)
 def dashboard(project: Project, out: Path | None, no_open: bool, no_script: bool, private: bool) -> Reply:
     """Write all stored state as one read-only HTML file, and open it."""
     from moorline.web.dashboard import write_dashboard

@@ -1,4 +1,4 @@
-"""What each button does. An action returns `Done`, or the values for the template of its name."""
+"""The actions behind the app's buttons. An action returns `Done`, or the values for the template of its name."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from moorline.base.errors import Refused
 from moorline.project import Project
 from moorline.web.rendering import url
-from moorline.web.views import Values, by_name, desk_for
+from moorline.web.views import Values, by_name, operations_for
 
 
 class Done(NamedTuple):
@@ -41,25 +41,25 @@ def follow_up(
     project: Project, id: str, message: str = "", update: bool = False, tests: bool = False
 ) -> Done:
     project.runs.retry(id, message, update=update, allow_test_changes=tests, detach=True)
-    return Done("The run goes on.")
+    return Done("The run continues.")
 
 
 def resume(project: Project, id: str) -> Done:
     project.goals.resume(id, detach=True)
-    return Done("The goal goes on.")
+    return Done("The goal continues.")
 
 
 def cancel(project: Project, kind: str, id: str) -> Done:
-    return Done(f"It is {desk_for(project, kind).cancel(id).state}. Its work so far is kept.")
+    return Done(f"It is {operations_for(project, kind).cancel(id).state}. Its work so far is kept.")
 
 
 def merge(project: Project, kind: str, id: str) -> Done:
-    work = desk_for(project, kind).merge(id)
+    work = operations_for(project, kind).merge(id)
     return Done("Merged." if work.state == "merged" else work.reason)
 
 
 def discard(project: Project, kind: str, id: str) -> Done:
-    desk_for(project, kind).discard(id)
+    operations_for(project, kind).discard(id)
     return Done("Discarded.")
 
 

@@ -34,7 +34,7 @@ def session(project: Project, id: str) -> object:
 
 
 def start_session(project: Project, goal: str = "", id: str | None = None) -> object:
-    # With no id, it would be the session of whichever agent's shell started this server.
+    # Without an id, the library would use the session of whichever agent's shell started this server.
     return project.sessions.start(goal, id=id or os.urandom(6).hex())
 
 

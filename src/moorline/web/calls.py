@@ -1,4 +1,4 @@
-"""Calling a handler with a request's values. Its signature says which it takes."""
+"""Calls a handler with a request's values. The handler's signature declares the values that it takes."""
 
 import inspect
 import json
@@ -19,10 +19,11 @@ _MAX_IDLE = 4
 
 
 async def values_of(request: Request) -> dict[str, Any]:
-    """Those of the query, of a JSON body and of the path."""
+    """Collect the values of the query string, the JSON body and the path."""
     body = b""
     async for chunk in request.stream():
-        if len(body := body + chunk) > MAX_BODY_BYTES:
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
             raise Refused(f"A request takes at most {MAX_BODY_BYTES:,} bytes. Send less.")
     try:
         return {**request.query_params, **json.loads(body or b"{}"), **request.path_params}
@@ -34,7 +35,8 @@ def arguments_for(handler: Handler, values: Mapping[str, Any]) -> dict[str, Any]
     _project, *parameters = inspect.signature(handler).parameters.values()
     kinds = {parameter.name: parameter.annotation for parameter in parameters}
     given = {name: value for name, value in values.items() if value is not None}
-    if unknown := sorted(given.keys() - kinds.keys()):
+    unknown = sorted(given.keys() - kinds.keys())
+    if unknown:
         raise Refused(f"Unknown parameter {unknown[0]!r}. This takes: {', '.join(kinds) or 'none'}.")
     for parameter in parameters:
         if parameter.default is parameter.empty and parameter.name not in given:
@@ -43,7 +45,7 @@ def arguments_for(handler: Handler, values: Mapping[str, Any]) -> dict[str, Any]
 
 
 def _converted(name: str, value: object, kind: object) -> object:
-    if kind is bool:  # A ticked box; one that is not ticked is not sent.
+    if kind is bool:  # A browser sends a checkbox only when it is ticked.
         return value == "on"
     if kind in (int, int | None):
         if not (str(value).isdecimal() and len(str(value)) < 16):
@@ -54,15 +56,15 @@ def _converted(name: str, value: object, kind: object) -> object:
     return value.encode(errors="replace").decode()  # JSON can hold half a character; SQLite cannot.
 
 
-class Pool:
-    """Open projects, each lent to one thread at a time, so that a long merge holds up no page."""
+class ProjectPool:
+    """Keeps projects open and lends each to one thread at a time, so that a long merge delays no page."""
 
     def __init__(self) -> None:
         self._idle: dict[tuple[str, str | None], list[Project]] = defaultdict(list)
         self._lock = threading.Lock()
 
     @contextmanager
-    def lent(self, path: str, agent: str | None = None) -> Iterator[Project]:
+    def borrow(self, path: str, agent: str | None = None) -> Iterator[Project]:
         with self._lock:
             idle = self._idle[path, agent]
             project = idle.pop() if idle else open_project(path, agent=agent)

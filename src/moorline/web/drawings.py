@@ -1,4 +1,4 @@
-"""The two drawings, as rows and the lines between them. Templates turn row numbers into pixels."""
+"""Lays out the memory graph and the architecture drawing as rows and lines. Templates turn rows into pixels."""
 
 import posixpath
 from collections import Counter, defaultdict
@@ -10,94 +10,94 @@ from moorline.architecture.checking import ArchitectureReport, read_standard
 from moorline.architecture.exceptions import Exemption
 from moorline.architecture.mapping import Link, components
 from moorline.code.sources import WorkingTree
-from moorline.memory.model import Anchor
+from moorline.memory.model import MemoryKey
+from moorline.memory.raw import CitedCode
 from moorline.memory.verdicts import STALE, SUSPECT, VERDICTS
 from moorline.project import Project
 
 MAX_NODES = 24
 VIOLATION, BASELINED, ALLOWED = "violation", "baselined", "import"
 
-Citation = tuple[int, str, str]  # A memory's key, and the path and the name of one of its anchors.
 
-
-class Line(NamedTuple):
+class DrawnLine(NamedTuple):
     start: int
     end: int
     kind: str
     weight: int
 
 
-class Place(NamedTuple):
+class CodeNode(NamedTuple):
     label: str
-    path: str  # Where a click leads; nothing for a symbol.
+    path: str  # The folder or file that a click opens. Empty for a symbol.
     verdicts: dict[str, int]
 
 
 class MemoryGraph(NamedTuple):
     path: str
-    places: list[Place]
-    total: int  # Of places, with those on other pages.
-    memories: list[int]  # Their keys. Nothing where there are too many; `groups` then counts them by verdict.
+    places: list[CodeNode]
+    total: int  # The number of places on all pages.
+    memories: list[MemoryKey]  # Empty if there are too many. `groups` then counts them by verdict.
     groups: dict[str, int]
-    lines: list[Line]
-
-
-def cited_code(project: Project, path: str) -> tuple[list[Citation], dict[int, str]]:
-    """Where the memories about `path` point today, and their verdicts by key. No memory that holds is read."""
-    catalog = project.memory.catalog
-    verdicts, doubtful, _ = project.memory.survey(path=path)
-    moved = {
-        key: list(map(Anchor, judgement.places))
-        for memory, judgement in doubtful
-        if any(anchor.now_at for anchor in judgement.anchors) and (key := catalog.key_of(memory.id))
-    }
-    claims = catalog.claims(list(verdicts) if path else None)
-    cited = [claim[:3] for claim in claims if claim[0] in verdicts and claim[0] not in moved]
-    return cited + [(key, a.path, a.name) for key, anchors in moved.items() for a in anchors], verdicts
+    lines: list[DrawnLine]
 
 
 def memory_graph(
-    cited: Sequence[Citation], verdicts: Mapping[int, str], path: str, start: int
+    cited: Sequence[CitedCode], verdicts: Mapping[MemoryKey, str], path: str, start: int
 ) -> MemoryGraph:
-    """What is directly in a folder or a file, troubled places first, tied to the memories about it."""
-    files = {file for _, file, _ in cited if not path or f"{file}/".startswith(f"{path}/")}
+    """Connect the entries of a folder, or the symbols of a file, to their memories. Stale places come first."""
+    files = {code.path for code in cited if not path or f"{code.path}/".startswith(f"{path}/")}
     # Folders that hold only one thing are passed through.
     path = posixpath.commonpath([file.lstrip("/") for file in files]) if files else path
-    steps = {file: "".join(file.removeprefix(path).lstrip("/").partition("/")[:2]) for file in files}
-    about: dict[str, set[int]] = defaultdict(set)
-    for key, file, name in cited:
-        if file in files:
-            about[steps[file] or name or file].add(key)
-    inside = {step: posixpath.join(path, step.rstrip("/")) for step in set(steps.values())}
-    places = [Place(label, inside.get(label, ""), _tally(keys, verdicts)) for label, keys in about.items()]
+    entries = {file: _first_step(file.removeprefix(path)) for file in files}
+    about: dict[str, set[MemoryKey]] = defaultdict(set)
+    for code in cited:
+        if code.path in files:
+            about[entries[code.path] or code.name or code.path].add(code.memory)
+    links = {entry: posixpath.join(path, entry.rstrip("/")) for entry in set(entries.values())}
+    places = [CodeNode(label, links.get(label, ""), _tally(keys, verdicts)) for label, keys in about.items()]
     places.sort(
         key=lambda p: (-p.verdicts.get(STALE, 0), -p.verdicts.get(SUSPECT, 0), -len(about[p.label]), p.label)
     )
-    shown = list(enumerate(places[start : start + MAX_NODES]))
-    keys = list(dict.fromkeys(key for _, place in shown for key in sorted(about[place.label])))
+    shown = places[start : start + MAX_NODES]
+    keys = list(dict.fromkeys(key for place in shown for key in sorted(about[place.label])))
     if len(keys) <= MAX_NODES:
-        groups = {}
-        lines = [Line(row, keys.index(key), verdicts[key], 1) for row, p in shown for key in about[p.label]]
-    else:
-        keys, groups = [], _tally(set().union(*about.values()), verdicts)
-        lines = [Line(row, [*groups].index(v), v, n) for row, p in shown for v, n in p.verdicts.items()]
-    return MemoryGraph(path, [place for _, place in shown], len(places), keys, groups, lines)
+        lines = [
+            DrawnLine(row, keys.index(key), verdicts[key], 1)
+            for row, place in enumerate(shown)
+            for key in about[place.label]
+        ]
+        return MemoryGraph(path, shown, len(places), memories=keys, groups={}, lines=lines)
+    groups = _tally(set().union(*about.values()), verdicts)
+    lines = [
+        DrawnLine(row, list(groups).index(verdict), verdict, count)
+        for row, place in enumerate(shown)
+        for verdict, count in place.verdicts.items()
+    ]
+    return MemoryGraph(path, shown, len(places), memories=[], groups=groups, lines=lines)
 
 
-def _tally(keys: Collection[int], verdicts: Mapping[int, str]) -> dict[str, int]:
+def _first_step(relative: str) -> str:
+    """Return the first name in a path. The name of a folder keeps its slash."""
+    name, slash, _rest = relative.lstrip("/").partition("/")
+    return name + slash
+
+
+def _tally(keys: Collection[MemoryKey], verdicts: Mapping[MemoryKey, str]) -> dict[str, int]:
     counts = Counter(map(verdicts.__getitem__, keys))
     return {verdict: counts[verdict] for verdict in reversed(VERDICTS) if counts[verdict]}
 
 
-class Box(NamedTuple):
+class LayerBox(NamedTuple):
     name: str
     files: int
     note: str
 
 
 class LayerDrawing(NamedTuple):
-    boxes: list[Box]  # The policy's layers, or else folders; those that import come above those imported.
-    lines: list[Line]
+    boxes: list[
+        LayerBox
+    ]  # The policy's layers, or else folders; those that import come above those imported.
+    lines: list[DrawnLine]
     report: ArchitectureReport | None  # None where there is no policy.
     rules: list[str]
     baseline: list[Key]
@@ -124,10 +124,10 @@ def architecture_of(project: Project) -> LayerDrawing:
     def kind(edge: Link) -> str:
         return VIOLATION if (edge.from_, edge.line) in broken else BASELINED if edge[:2] in old else ALLOWED
 
-    judged = (
+    counted = (
         edge for edge in found.edges if not edge.type_only or not standard or standard.policy.type_imports
     )
-    between = (edge for edge in judged if edge.from_ in home and edge.to in home)
+    between = (edge for edge in counted if edge.from_ in home and edge.to in home)
     weights = Counter((home[e.from_], home[e.to], kind(e)) for e in between if home[e.from_] != home[e.to])
     sizes = Counter(home.values())
     # What a layer may import goes below it, even where it does not import it yet.
@@ -135,8 +135,8 @@ def architecture_of(project: Project) -> LayerDrawing:
     pulls |= {(a, b): weight for (a, b, how), weight in weights.items() if how == ALLOWED}
     names = _top_down([*(notes | dict(sizes))], pulls)
     return LayerDrawing(
-        [Box(name, sizes[name], notes.get(name, "")) for name in names],
-        [Line(names.index(a), names.index(b), how, weight) for (a, b, how), weight in weights.items()],
+        [LayerBox(name, sizes[name], notes.get(name, "")) for name in names],
+        [DrawnLine(names.index(a), names.index(b), how, weight) for (a, b, how), weight in weights.items()],
         report,
         project.architecture.summary(),
         baseline,
@@ -145,7 +145,7 @@ def architecture_of(project: Project) -> LayerDrawing:
 
 
 def _top_down(names: list[str], weights: dict[tuple[str, str], int]) -> list[str]:
-    """Next comes whichever the rest import least for its own imports. Without cycles, all then point down."""
+    """Order layers so that imports point down: next is always the one imported least for what it imports."""
     ordered: list[str] = []
     while names:
         incoming: Counter[str] = Counter()

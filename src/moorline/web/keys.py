@@ -1,6 +1,6 @@
-"""Who may call the app: the person's key, the one-use codes that stand for it, and agents' tokens.
+"""The app's credentials: the person's key, one-use codes that are traded for it, and agents' tokens.
 
-All are files that only their owner can read, so the command line and a running server agree at once.
+All are files that only their owner can read, so the command line and a running server always agree.
 """
 
 import re
@@ -26,7 +26,7 @@ class Keys:
         self._key = self.folder / "key"
 
     def renew(self) -> str:
-        """A new key, which signs every browser out."""
+        """Replace the key, which signs every browser out."""
         self.revoke()
         return token_in(self._key)
 
@@ -38,13 +38,13 @@ class Keys:
         return _holds(self._key, given)
 
     def code(self) -> str:
-        """What a link carries in place of the key: links end up in histories, scrollback and process lists."""
+        """Make a one-use code for a link. Links end up in histories and process lists, so they never hold the key."""
         code = secrets.token_urlsafe(16)
         write_atomically(self.folder / "codes" / digest(code), "", mode=0o600)
         return code
 
     def redeem(self, code: str) -> str | None:
-        """The key, once, for a code that has not expired."""
+        """Use up a code and return the key. Return None if the code is unknown or has expired."""
         path = self.folder / "codes" / digest(code)
         try:
             age = time.time() - path.stat().st_mtime
@@ -57,10 +57,11 @@ class Keys:
         return f"{bearer.project}.{bearer.agent.encode().hex()}.{token_in(self._file(bearer), rotate=rotate)}"
 
     def bearer_of(self, token: str) -> Bearer | None:
-        if not (parts := re.fullmatch(r"([0-9a-f]+)\.((?:[0-9a-f]{2})+)\.(.+)", token)):
+        match = re.fullmatch(r"(?P<project>[0-9a-f]+)\.(?P<agent>(?:[0-9a-f]{2})+)\.(?P<secret>.+)", token)
+        if not match:
             return None
-        bearer = Bearer(parts[1], bytes.fromhex(parts[2]).decode(errors="replace"))
-        return bearer if _holds(self._file(bearer), parts[3]) else None
+        bearer = Bearer(match["project"], bytes.fromhex(match["agent"]).decode(errors="replace"))
+        return bearer if _holds(self._file(bearer), match["secret"]) else None
 
     def _file(self, bearer: Bearer) -> Path:
         return self.folder / "tokens" / digest(f"{bearer.project} {bearer.agent}")

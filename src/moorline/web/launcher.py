@@ -1,6 +1,7 @@
-"""The one server of this user: starting, finding and stopping it, and the ways in.
+"""Starts, finds and stops the user's one app server, and hands out links and tokens for it.
 
-It runs for as long as its record exists, and holds a lock meanwhile. So no process id is ever signalled.
+The server runs for as long as its record file exists, and holds a lock meanwhile. So it is stopped by
+removing the file, and no process id is ever signalled.
 """
 
 import json
@@ -20,23 +21,25 @@ from moorline.core.actors import agent_name
 from moorline.core.workspace import TEAM_FOLDER
 from moorline.project import Project
 from moorline.runs.process import OWN_SESSION
+from moorline.web.certificates import certificate_for
 from moorline.web.keys import Bearer, Keys
 
-RECORD, RUNNING_LOCK = "server-1.json", "running.lock"
+RECORD = "server-1.json"
+RUNNING_LOCK = "running.lock"
 _WAIT_SECONDS = 60
 
 
 class ServerOptions(NamedTuple):
     port: int | None = None
-    address: str = ""  # This machine's on the network; nothing for loopback only.
+    address: str = ""  # This machine's address on the network. If empty, only loopback is served.
     certificate: str = ""
     certificate_key: str = ""
 
 
-class Running(NamedTuple):
+class RunningApp(NamedTuple):
     url: str
     network_url: str
-    pages: bool  # False where an agent started it: it then has no key, and serves only the API.
+    pages: bool  # False if an agent started it. It then has no key, and serves only the API.
     version: str
     options: ServerOptions
 
@@ -49,11 +52,12 @@ class Launcher:
         self._folder = self._keys.folder
         self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
 
-    def status(self) -> Running | None:
-        if not self._is_alive() or not (text := read_text(self._folder / RECORD)):
+    def status(self) -> RunningApp | None:
+        text = read_text(self._folder / RECORD) if self._is_alive() else None
+        if not text:
             return None
         record = json.loads(text)
-        return Running(**record | {"options": ServerOptions(**record["options"])})
+        return RunningApp(**record | {"options": ServerOptions(**record["options"])})
 
     def start(
         self,
@@ -63,54 +67,69 @@ class Launcher:
         address: str = "",
         certificate: Path | None = None,
         certificate_key: Path | None = None,
-    ) -> Running:
-        """Use the server that is running if it suits, else start one that outlives this process."""
+    ) -> RunningApp:
+        """Reuse the running server if it has these options, or else start one that outlives this process.
+
+        With `lan`, the network is served over HTTPS. A certificate is generated unless one is given.
+        """
         if lan:
             self._actor.require_person("open the app to the network")
         elif address or certificate or certificate_key:
             raise Refused("An address and a certificate are for the network. Add --lan.")
         if certificate_key and not certificate:
             raise Refused("The certificate's key needs its certificate. Add --cert.")
-        files = (str(path.resolve()) if path else "" for path in (certificate, certificate_key))
-        options = ServerOptions(port, (address.strip().lower() or network_address()) if lan else "", *files)
+        if lan:
+            address = address.strip().lower() or network_address()
         with FileLock(self._folder / "starting.lock"):
-            if (running := self.status()) and self._suits(running, options):
+            if lan and not certificate:
+                certificate = certificate_for(address, self._folder / "certificates")
+            options = ServerOptions(
+                port=port,
+                address=address,
+                certificate=str(certificate.resolve()) if certificate else "",
+                certificate_key=str(certificate_key.resolve()) if certificate_key else "",
+            )
+            running = self.status()
+            if running and self._can_reuse(running, options):
                 return running
             self.stop()
             return self._spawn(options)
 
-    def _suits(self, running: Running, options: ServerOptions) -> bool:
-        # One that an agent started has the agent's environment, which a person's runs must not inherit.
-        stale = not running.pages or running.version != version("moorline")
-        return options in (ServerOptions(), running.options) and not (stale and self._actor.is_person)
+    def _can_reuse(self, running: RunningApp, options: ServerOptions) -> bool:
+        # A server that an agent started has the agent's environment, which a person's runs must not inherit.
+        outdated = not running.pages or running.version != version("moorline")
+        return options in (ServerOptions(), running.options) and not (outdated and self._actor.is_person)
 
-    def _spawn(self, options: ServerOptions) -> Running:
+    def _spawn(self, options: ServerOptions) -> RunningApp:
         (self._folder / RECORD).unlink(missing_ok=True)
         self._keys.revoke()
         if self._actor.is_person:
             self._keys.renew()
-        order = json.dumps([str(self._project.workspace.home), self._actor.is_person, options])
-        with open(log := self._folder / "server.log", "wb") as faults:
+        arguments = json.dumps([str(self._project.workspace.home), self._actor.is_person, options])
+        log = self._folder / "server.log"
+        with open(log, "wb") as output:
             server = subprocess.Popen(
-                [sys.executable, "-P", "-m", "moorline.web.server", order],
+                [sys.executable, "-P", "-m", "moorline.web.server", arguments],
                 cwd=self._folder,
                 stdin=subprocess.DEVNULL,
-                stdout=faults,
-                stderr=faults,
+                stdout=output,
+                stderr=output,
                 **OWN_SESSION,
             )
         deadline = time.monotonic() + _WAIT_SECONDS
         while server.poll() is None and time.monotonic() < deadline:
-            if (self._folder / RECORD).exists() and (running := self.status()):
+            running = self.status() if (self._folder / RECORD).exists() else None
+            if running:
                 return running
             time.sleep(0.02)
         server.kill()
-        said = log.read_text(errors="replace").strip().rpartition("\n")[2]
-        raise Refused(f"The app did not start. {said or f'See {log}.'}")
+        message = log.read_text(errors="replace").strip().rpartition("\n")[2]
+        raise Refused(f"The app did not start. {message or f'See {log}.'}")
 
     def stop(self) -> bool:
-        """Whether one was running. Runs go on without it."""
-        if (running := self.status()) and running.pages:
+        """Stop the server, and return True if one was running. Runs continue without it."""
+        running = self.status()
+        if running and running.pages:
             self._actor.require_person("stop or change the app that a person started")
         (self._folder / RECORD).unlink(missing_ok=True)
         if self._is_alive(wait=_WAIT_SECONDS):
@@ -126,7 +145,7 @@ class Launcher:
             return True
 
     def link(self, url: str) -> str:
-        """Signs one browser in, once. The code is in the fragment, which no server or proxy is sent."""
+        """Return a link that signs one browser in, once. Its code is in the fragment, which no proxy is sent."""
         self._actor.require_person("open the app")
         workspace = self._project.workspace
         # Started from some other folder, it opens on the first project in the list.
@@ -137,18 +156,20 @@ class Launcher:
     def rotate(self) -> None:
         """Sign every browser out."""
         self._actor.require_person("rotate the app's key")
-        if (running := self.status()) and running.pages:
+        running = self.status()
+        if running and running.pages:
             self._keys.renew()
 
     def token(self, agent: str, *, rotate: bool = False) -> str:
-        """For the HTTP API, as this agent in this project. An agent gets only its own."""
-        if (name := agent_name(agent)) != self._actor.agent:
+        """Return the HTTP API token of an agent in this project. An agent can get only its own."""
+        name = agent_name(agent)
+        if name != self._actor.agent:
             self._actor.require_person("get the token of another agent")
         return self._keys.token(Bearer(self._project.projects.add().id, name), rotate=rotate)
 
 
 def network_address() -> str:
-    """The address of the default route. Connecting a UDP socket picks it, and sends nothing."""
+    """Return this machine's address on the default route. Connecting a UDP socket finds it and sends nothing."""
     try:
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
             probe.connect(("192.0.2.1", 9))

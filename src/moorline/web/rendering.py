@@ -1,4 +1,4 @@
-"""The templates, and the filters that keep stored text as text."""
+"""Renders the templates, with filters that keep stored text from becoming markup."""
 
 import re
 import shlex
@@ -50,12 +50,12 @@ def markdown(text: str) -> Markup:
 
 
 def inline(text: str) -> Markup:
-    """A title or a message, with what is in backticks as code."""
+    """Escape a title or a message, and show the parts in backticks as code."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def diff_lines(text: str) -> Iterator[tuple[str, str]]:
-    """Each line with its kind. Text that is no diff is all context."""
+    """Yield the CSS class and the text of each line. Text that is not a diff gets no classes."""
     lines = text.rstrip("\n").split("\n")
     marks = _DIFF_MARKS if text.startswith(("--- ", "+++ ", "diff ")) else {}
     for line in lines[:_MAX_DIFF_LINES]:
@@ -71,7 +71,7 @@ def ago(moment: str) -> str:
     try:
         seconds = clock.seconds_since(moment)
     except ValueError:
-        return moment  # As someone typed it in a file.
+        return moment  # Someone typed it in a file, so show it as it is.
     for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
         if seconds >= size:
             return f"{seconds // size:.0f} {unit} ago" if seconds < 30 * 86400 else moment[:10]
@@ -79,7 +79,7 @@ def ago(moment: str) -> str:
 
 
 def url(view: str, /, **values: object) -> str:
-    """Relative, since all of a project's views are in one folder."""
+    """Build the address of a view. It is relative, since all of a project's views share one path."""
     query = urlencode({name: value for name, value in values.items() if value}, errors="replace")
     return f"{view}?{query}" if query else view
 
@@ -90,7 +90,7 @@ def asset(name: str) -> Markup:
 
 
 def content_policy(*, script: bool) -> str:
-    """Nothing loads, and only Moorline's own stylesheet and script apply."""
+    """Build a content security policy that loads nothing and allows only Moorline's own style and script."""
 
     def only(name: str) -> str:
         return f"'sha256-{b64encode(sha256(asset(name).encode()).digest()).decode()}'"
@@ -114,10 +114,11 @@ _TEMPLATES.filters.update(
 )
 _TEMPLATES.globals.update(url=url, asset=asset, kinds=kinds, VERDICTS=VERDICTS, TRUST_LEVELS=TRUST_LEVELS)
 _TEMPLATES.globals.update(ACTIVE=records.ACTIVE, CLOSED=records.CLOSED)
-_TEMPLATES.globals.update(ui=_TEMPLATES.get_template("parts.html").module)
+_TEMPLATES.globals.update(ui=_TEMPLATES.get_template("macros.html").module)
 
 
 def render(name: str, /, **values: Any) -> bytes:
-    """Piece by piece: as one string, a large dashboard would take twice its size, and then be copied."""
-    _TEMPLATES.get_template(f"{name}.html").stream(values).dump(page := BytesIO(), "utf-8", errors="replace")
+    """Render a template as a stream. As one string, a large dashboard would need several times its size."""
+    page = BytesIO()
+    _TEMPLATES.get_template(f"{name}.html").stream(values).dump(page, "utf-8", errors="replace")
     return page.getvalue()

@@ -1,4 +1,4 @@
-"""Admits each request, then hands it to a view, an action or the API.
+"""Authenticates each request, then hands it to a view, an action or the API.
 
 A browser keeps the key in its storage and sends it as a header. A cookie would also go to every other
 server on this host, such as one that an agent started.
@@ -24,7 +24,7 @@ from moorline.project import open_project
 from moorline.upkeep.projects import ListedProject
 from moorline.web.actions import ACTIONS, Done
 from moorline.web.api import ENDPOINTS
-from moorline.web.calls import Handler, Pool, arguments_for, values_of
+from moorline.web.calls import Handler, ProjectPool, arguments_for, values_of
 from moorline.web.keys import Keys
 from moorline.web.rendering import content_policy, render
 from moorline.web.views import FRAGMENTS, PAGES
@@ -42,7 +42,9 @@ _HEADERS = {
 
 class Site:
     def __init__(self, home: Path, origins: Sequence[str]) -> None:
-        self._home, self._keys, self._pool = home, Keys(home), Pool()
+        self._home = home
+        self._keys = Keys(home)
+        self._pool = ProjectPool()
         self._projects = open_project(home).projects
         self._origins = {origin.partition("://")[2]: origin for origin in origins}
         routes = [
@@ -55,10 +57,10 @@ class Site:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
-            await (self._turned_away(scope) or self._routes)(scope, receive, send)
+            await (self._early_response(scope) or self._routes)(scope, receive, send)
 
-    def _turned_away(self, scope: Scope) -> Response | None:
-        """The answer to a request that may not reach a route."""
+    def _early_response(self, scope: Scope) -> Response | None:
+        """Answer a request that must not reach a route. Return None to let it through."""
         headers = Headers(scope=scope)
         own = self._origins.get(headers.get("host", "").lower())
         if own is None:
@@ -69,7 +71,9 @@ class Site:
         # A harness sends no Origin; a browser sends one with every write.
         if headers.get("origin", own if for_api or scope["method"] == "GET" else "") != own:
             return _error(403, "This request comes from another site. Use the app's own pages.")
-        if (scope["method"], scope["path"]) == ("POST", "/pair") and (key := self._keys.redeem(given)):
+        is_pairing = scope["method"] == "POST" and scope["path"] == "/pair"
+        key = self._keys.redeem(given) if is_pairing else None
+        if key:
             return JSONResponse({"key": key}, headers=_HEADERS)
         scope["bearer"] = self._keys.bearer_of(given)
         if for_api:
@@ -78,7 +82,7 @@ class Site:
             return _error(403, f"An agent's token is only for {API}. The app's pages are for people.")
         if self._keys.is_key(given):
             return None
-        # This holds no data. Its script asks again with the key, if the browser has one.
+        # The shell page holds no data. Its script asks again with the key, if the browser has one.
         return _html(render("shell"), 401)
 
     def _first_page(self, request: Request, values: dict[str, Any]) -> Response:
@@ -122,11 +126,12 @@ class Site:
         agent: str | None = None,
     ) -> Any:
         arguments = arguments_for(handler, values)
-        if not (entry := self._find(id)) and not anywhere:
+        entry = self._find(id)
+        if not entry and not anywhere:
             raise NotFound(
                 "That project is not listed, or its folder has gone. See `moorline projects list`."
             )
-        with self._pool.lent(entry.path if entry else str(self._home), agent) as project:
+        with self._pool.borrow(entry.path if entry else str(self._home), agent) as project:
             return project.attempt(lambda: handler(project, **arguments))
 
 
@@ -135,7 +140,8 @@ def _route(method: str, path: str, answer: Callable[[Request, dict[str, Any]], R
         try:
             return await run_in_threadpool(answer, request, await values_of(request))
         except Exception as error:
-            if not (message := explain(error)):
+            message = explain(error)
+            if not message:
                 raise
             return _error(_status(error), message)
 

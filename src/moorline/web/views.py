@@ -1,6 +1,6 @@
-"""What each page shows. A view returns the values for the template of its name.
+"""The pages of the app. A view returns the values for the template of its name.
 
-A page opens quickly at any size. What needs every verdict, the import graph or git's history is a fragment,
+A page opens quickly at any size. Anything that needs every verdict, the import graph or git's history is a fragment,
 which the page then asks for.
 """
 
@@ -19,14 +19,15 @@ from moorline.web import drawings
 from moorline.web.calls import Handler
 
 Values = dict[str, Any]
-CARDS, ROWS = 20, 50
+CARDS = 20  # On one page.
+ROWS = 50
 
 
 def by_name(*handlers: Handler) -> dict[str, Handler]:
     return {handler.__name__.replace("_", "-"): handler for handler in handlers}
 
 
-def desk_for(project: Project, kind: str) -> Runs | Goals:
+def operations_for(project: Project, kind: str) -> Runs | Goals:
     return project.goals if kind == "goal" else project.runs
 
 
@@ -57,15 +58,16 @@ def run(project: Project, id: str) -> Values:
 
 
 def goal(project: Project, id: str) -> Values:
-    return {"work": (found := project.goals.get(id)), "kind": "goal", "waves": _waves(found)}
+    found = project.goals.get(id)
+    return {"work": found, "kind": "goal", "waves": _waves(found)}
 
 
 def log(project: Project, kind: str, id: str, offset: int = 0, live: bool = False) -> Values:
-    return {"log": desk_for(project, kind).log(id, offset), "kind": kind, "id": id, "live": live}
+    return {"log": operations_for(project, kind).log(id, offset), "kind": kind, "id": id, "live": live}
 
 
-def changes(project: Project, kind: str, id: str) -> Values:
-    return {"diff": desk_for(project, kind).diff(id)}
+def changes(project: Project, kind: str, id: str, commit: str | None = None) -> Values:
+    return {"diff": operations_for(project, kind).diff(id, commit=commit)}
 
 
 def inbox(project: Project, start: int = 0) -> Values:
@@ -102,7 +104,8 @@ def memories(
     start: int = 0,
 ) -> Values:
     narrowed: Values = {"type": type, "tier": tier, "tag": tag, "path": path}
-    chosen = {"query": (query := query.strip()), "verdict": verdict, "status": status, **narrowed}
+    query = query.strip()
+    chosen = {"query": query, "verdict": verdict, "status": status, **narrowed}
     rows: Sequence[Any]
     if query:
         found = project.memory.recall(query, limit=ROWS, count=False, **narrowed)
@@ -117,12 +120,13 @@ def memories(
 
 
 def _withheld(project: Project, id: str, reason: str) -> Listed:
-    m = project.memory.find(id)
+    m = project.memory.raw.find(id)
     return Listed(id, m.title, m.type, m.tier, m.status, STALE, reason, m.tags, m.refs, m.created)
 
 
 def memory(project: Project, id: str) -> Values:
-    return {"memory": (found := project.memory.get(id)), "use": project.memory.usage.of(found.id)}
+    found = project.memory.get(id)
+    return {"memory": found, "use": project.memory.usage.of(found.id)}
 
 
 def graph(project: Project, path: str = "", start: int = 0) -> Values:
@@ -130,9 +134,10 @@ def graph(project: Project, path: str = "", start: int = 0) -> Values:
 
 
 def graph_drawing(project: Project, path: str = "", start: int = 0) -> Values:
-    cited, verdicts = drawings.cited_code(project, path)
-    drawn = drawings.memory_graph(cited, verdicts, path, start)
-    shown = [(found, verdicts[key]) for key, found in project.memory.catalog.load(drawn.memories).items()]
+    survey = project.memory.raw.survey(paths=[path]) if path else project.memory.raw.survey()
+    verdicts = survey.verdicts
+    drawn = drawings.memory_graph(project.memory.raw.cited_code(survey), verdicts, path, start)
+    shown = [(found, verdicts[found.key]) for found in project.memory.raw.load(drawn.memories)]
     return {"graph": drawn, "memories": shown, "start": start, "size": drawings.MAX_NODES}
 
 
