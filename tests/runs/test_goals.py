@@ -179,3 +179,10 @@ def test_a_goal_is_merged_only_at_the_commit_that_was_shown(crew):
     goal = crew.goals.start(plan(("a", ["a.txt"], [])))
     assert crew.repo.cli("goal", "merge", goal.id, "--commit", goal.base).code == 2 and crew.is_untouched()
     assert crew.repo.cli("goal", "merge", goal.id, "--commit", goal.commit).code == 0
+
+
+def test_an_oversize_plan_file_is_refused(repo):
+    with open(repo.root / "plan.toml", "wb") as file:
+        file.truncate(50_000_000)
+    ran = repo.cli("goal", "run", "plan.toml")
+    assert ran.code == 2 and "plan.toml is" in ran.err and "limit of 1,000 KB" in ran.err

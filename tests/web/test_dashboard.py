@@ -2,17 +2,25 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 
 from moorline.web.dashboard import write_dashboard
-from tests.hooks.test_hook import in_process
 from tests.scratch import Repo
 from tests.web.markup import live_parts
 
 
 def written(project, **options):
     return write_dashboard(project, **options).path.read_text(encoding="utf-8")
+
+
+def before_tool(repo, tool, **tool_input):
+    """Run Claude Code's hook before a tool, and return its answer."""
+    event = {"hook_event_name": "PreToolUse", "session_id": "s1", "cwd": str(repo.root)}
+    event |= {"tool_name": tool, "tool_input": tool_input}
+    hook = [Repo.programs / "moorline-hook", "claude"]
+    return subprocess.run(hook, input=json.dumps(event), cwd=repo.root, capture_output=True, text=True).stdout
 
 
 def test_it_holds_what_is_stored_and_no_empty_section(repo, project):
@@ -74,8 +82,9 @@ def test_prompts_commands_and_other_projects_appear_only_on_request(repo, projec
     agent.sessions.end(session.id)
     agent.failures.capture("cd shop && pytest -k narwhal", "ValueError: no tapir here")
     project.rules.add("Ask first.", deny_commands=["moorline remember"])
-    denied = {"command": "moorline remember --tier private 'The quokka sleeps'"}
-    assert "deny" in in_process(repo, "claude", "before_edit", tool_name="Bash", tool_input=denied)
+    assert "denied command" in before_tool(
+        repo, "Bash", command="moorline remember --tier private 'The quokka sleeps'"
+    )
     words = ["okapi", "ibex", "gazelle", "wombat", "narwhal", "tapir", "quokka"]
     page, whole = written(project), written(project, private=True)
     assert [word for word in words if word in page] == []
@@ -88,9 +97,6 @@ def test_the_code_that_a_withheld_private_memory_cites_appears_only_on_request(r
     project.memory.remember("The number is final.", tier="private", anchors=["shop/secret_plan.py::layoffs"])
     repo.replace("shop/secret_plan.py", "return 1", "raise ValueError")
     repo.open("claude", trust="trusted-local").briefing.context(path="shop/secret_plan.py")
-    in_process(
-        repo, "claude", "before_edit", tool_input={"file_path": str(repo.root / "shop/secret_plan.py")}
-    )
     assert "layoffs" in project.audit.entries(action="withheld")[0].detail
     page = written(project)
     assert ">withheld<" in page and "layoffs" not in page and "secret_plan" not in page

@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 from moorline.base.errors import NotFound
-from moorline.base.files import read_text
 from moorline.cli.common import Reply, Styled, command, group, table, text_or_input
 from moorline.cli.runs import (
     add_shared_commands,
@@ -19,6 +18,7 @@ from moorline.cli.runs import (
     progress_printer,
 )
 from moorline.project import Project
+from moorline.runs.plans import read_plan
 from moorline.runs.records import ACTIVE, CLOSED, Goal, first_line
 
 goal = group("goal", "Plan a goal, run its tasks in waves, and merge them as one.")
@@ -64,7 +64,7 @@ def plan(project: Project, intent: str, agent: str, out: Path | None) -> Reply:
 @detach_option
 def run(project: Project, plan: str, cluster: str | None, **options: Any) -> Reply:
     """Run the plan in the file PLAN. Exits with 1 unless every task is verified."""
-    text = text_or_input(plan) if plan == "-" else read_text(Path(plan))
+    text = text_or_input(plan) if plan == "-" else read_plan(Path(plan))
     if text is None:
         raise NotFound(f"There is no file {plan}. Draft a plan with `moorline goal plan`.")
     return _verdict(

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import tomlkit
 
 from moorline.base.errors import Broken, Refused
-from moorline.base.files import read_text, write_atomically
+from moorline.base.files import write_atomically
 from moorline.base.redaction import redact
 from moorline.core.actors import agent_name
 from moorline.runs.executors import run_agent
 from moorline.runs.operations import RunOperations, checked_text, clean_up
-from moorline.runs.plans import EXAMPLE, parse_plan
+from moorline.runs.plans import EXAMPLE, parse_plan, read_plan
 from moorline.runs.process import Reporter
 from moorline.runs.records import Goal, Report, Run, Task, first_line
 from moorline.runs.settings import agent_named
@@ -76,7 +76,7 @@ class Goals(RunOperations[Goal]):
                     planner, checkout.path, prompt, [], settings.get("run.timeout"), reporter
                 )
                 try:
-                    text = None if failure else read_text(checkout.path / PLAN_FILE)
+                    text = None if failure else read_plan(checkout.path / PLAN_FILE)
                     if text is None:
                         raise Broken(failure.detail if failure else f"It wrote no {PLAN_FILE}.")
                     text = _with_defaults(redact(text), intent, planner.name)

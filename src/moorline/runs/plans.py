@@ -4,15 +4,19 @@ import posixpath
 import re
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
 from typing import NamedTuple
 
 from moorline.base.errors import Refused, suggest
+from moorline.base.files import decode, read_bytes
 from moorline.base.patterns import PathPatterns, expand_braces
+from moorline.base.toml import require_size
 from moorline.base.toml_schema import Malformed, TomlReader, TomlTable
 from moorline.runs.operations import checked_scope, checked_text
 from moorline.runs.records import Task
 
 MAX_TASKS = 100
+MAX_PLAN_BYTES = 1_000_000
 EXAMPLE = """\
 version = 1
 intent = "The whole goal, in one line"
@@ -35,8 +39,17 @@ class Plan(NamedTuple):
     tasks: list[Task]
 
 
+def read_plan(path: Path) -> str | None:
+    """Return the text of a plan file, or None if there is no such file."""
+    data = read_bytes(path, MAX_PLAN_BYTES)
+    if data is None:
+        return None
+    require_size(data, path, MAX_PLAN_BYTES)
+    return decode(data, path)
+
+
 def parse_plan(text: str, name: str = "plan") -> Plan:
-    if len(text) > 1_000_000:
+    if len(text) > MAX_PLAN_BYTES:
         raise Refused("The plan is over 1 MB. Split it into several goals.")
     reader = TomlReader(name, "plan")
     plan: Plan = reader.read(text.encode(errors="replace"), _plan, ("intent", "agent", "tasks"))

@@ -13,7 +13,7 @@ from moorline.base.files import write_atomically
 from moorline.base.redaction import redact
 from moorline.core.audit import AuditEntry
 from moorline.memory.kinds import DEPRECATED, PROJECT, STANDING, TIERS, WORKING
-from moorline.memory.model import STATUSES, Memory, short_id
+from moorline.memory.model import Memory, short_id
 from moorline.memory.verdicts import STALE, Verdict
 from moorline.project import Project
 from moorline.rules.defaults import DEFAULTS
@@ -96,7 +96,7 @@ def _gather(project: Project, private: bool) -> dict[str, Any]:
         for item in project.review.history(LATEST).items
         if private or _is_shareable(item.tier, item.type)
     ]
-    rows = _memory_rows(project, tiers, private)
+    rows = [*_memory_rows(project, tiers, None, private), *_memory_rows(project, tiers, DEPRECATED, private)]
     rules = project.rules.list(tier=[tier for tier in tiers if tier != WORKING])
     sessions = [project.sessions.show(found.id) for found in project.sessions.list(limit=LATEST)]
     failures = project.failures.unsolved(LATEST)
@@ -150,10 +150,12 @@ def _programs_of(command: str) -> str:
     return ", ".join(dict.fromkeys(name for name in programs if _PROGRAM_NAME.fullmatch(name))) or _HIDDEN
 
 
-def _memory_rows(project: Project, tiers: Sequence[str], private: bool) -> list[MemoryRow]:
+def _memory_rows(
+    project: Project, tiers: Sequence[str], status: str | None, private: bool
+) -> list[MemoryRow]:
     """Build the rows of the memories in `tiers`. Rules have their own section, unless they are stale."""
     rows = []
-    survey = project.memory.raw.survey(tier=tiers, status=STATUSES)
+    survey = project.memory.raw.survey(tier=tiers, status=status)
     doubts = {memory.key: verdict for memory, verdict in survey.doubtful}
     keys = list(survey.verdicts)
     for start in range(0, len(keys), _BATCH):
@@ -163,7 +165,7 @@ def _memory_rows(project: Project, tiers: Sequence[str], private: bool) -> list[
                 continue
             if private or _is_shareable(memory.tier, memory.type):
                 rows.append(_memory_row(memory, verdict, doubts.get(memory.key)))
-    return sorted(rows, key=lambda row: row.status == DEPRECATED)
+    return rows
 
 
 def _memory_row(memory: Memory, verdict: str, doubt: Verdict | None) -> MemoryRow:
