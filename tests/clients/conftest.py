@@ -51,10 +51,14 @@ class Stage:
             "HOME": str(home),
             "TMPDIR": str(folder / "tmp"),
             "PWD": str(repo.root),
+            "MOORLINE_HOOK_TRACE": str(folder / "trace"),
             **{name: os.environ[name] for name in ("MOORLINE_HOME", "MOORLINE_HOOK_SECONDS")},
             **getattr(self, f"_point_{name}")(f"http://127.0.0.1:{self._port}"),
         }
         self.write_home("moorline/config.toml", {"search": {"model": "none"}})
+
+    def hooks_answered_by(self):
+        return (self._folder / "trace").read_text().splitlines()
 
     def write_home(self, path, settings):
         """Add to one of the user's settings files."""

@@ -37,6 +37,7 @@ def test_a_run_is_briefed_guarded_and_verified(stage, wired):
     assert not any("mildewed" in request.lower() for request in ran.requests)
     assert ran.requests[3].count("to the release job") > ran.requests[2].count("to the release job")
     assert "CHECKS-42" in ran.requests[4]
+    assert stage.hooks_answered_by().count("server") >= len(steps)
     memory, code = repo.git("diff", "--name-only", "main", run["branch"]).splitlines()
     assert code == "shop/tax.py" and "status: draft" in repo.git("show", f"{run['branch']}:{memory}")
     assert any(

@@ -78,6 +78,9 @@ def test_a_session_gets_rules_and_fresh_memories_saves_a_draft_and_is_guarded(st
     assert project.memory.get(draft.id).author.startswith(f"{stage.name}/")
     written = {shlex.split(line)[-1] for line in repo.git("status", "--porcelain", "-uall").splitlines()}
     assert written == {"allowed.flag", f".moorline/memory/{draft.id}.md"}
+    # The first hooks may run before the server has started, and the last after it has ended.
+    assert stage.hooks_answered_by().count("server") >= len(steps)
+    assert list(stage.home.glob(".cache/moorline/servers/*")) == []
 
 
 def test_a_teammate_without_moorline_is_not_held_up(stage):
@@ -92,7 +95,7 @@ def test_a_teammate_without_moorline_is_not_held_up(stage):
 
 # `opencode run` exits as soon as its turn ends.
 @pytest.mark.parametrize("stage", ["claude", "codex", "gemini"], indirect=True)
-def test_an_agent_that_made_a_memory_stale_is_asked_once_to_mend_it(stage):
+def test_an_agent_that_made_a_memory_stale_is_asked_once_to_fix_it(stage):
     assert stage.run(["moorline", "init", "--agents", stage.name]).code == 0
     take_printed_steps(stage)
     saved = stage.repo.open().memory.remember("Three tries.", anchors=["shop/limits.py::MAX_TRIES"])
