@@ -77,12 +77,12 @@ def test_a_conflict_is_settled_as_the_message_says(crew):
 
 
 def test_a_goals_branch_is_not_moved_or_removed_under_a_person(crew):
-    crew.script(TASK + "assert task == 'a' or (notes / 'mended').exists()\nwrite(f'{task}.txt', 'x')")
+    crew.script(TASK + "assert task == 'a' or (notes / 'fixed').exists()\nwrite(f'{task}.txt', 'x')")
     goal = crew.goals.start(plan(("a", ["a.txt"], []), ("b", ["b.txt"], ["a"])))
     crew.repo.git("switch", goal.branch)
     with pytest.raises(Refused, match="is checked out in"):
         crew.goals.discard(goal.id)
-    (crew.notes / "mended").touch()
+    (crew.notes / "fixed").touch()
     assert "is checked out in" in crew.goals.resume(goal.id).reason
     assert not crew.repo.git("status", "--porcelain")
     crew.repo.git("switch", "main")
@@ -90,7 +90,7 @@ def test_a_goals_branch_is_not_moved_or_removed_under_a_person(crew):
 
 
 def test_a_failed_task_blocks_only_its_dependants_until_it_is_resumed(crew):
-    crew.script(TASK + "assert task != 'a' or (notes / 'mended').exists()\nwrite(f'{task}.txt', 'x')")
+    crew.script(TASK + "assert task != 'a' or (notes / 'fixed').exists()\nwrite(f'{task}.txt', 'x')")
     (crew.notes / "plan.toml").write_text(
         plan(("a", ["a.txt"], []), ("b", ["b.txt"], ["a"]), ("c", ["c.txt"], []))
     )
@@ -99,7 +99,7 @@ def test_a_failed_task_blocks_only_its_dependants_until_it_is_resumed(crew):
     assert ran.code == 1 and states(goal) == {"a": "failed", "b": "blocked", "c": "integrated"}
     with pytest.raises(Refused, match="only verified work"):
         crew.goals.merge(goal.id)
-    (crew.notes / "mended").touch()
+    (crew.notes / "fixed").touch()
     assert crew.goals.resume(goal.id).state == "verified" and len(crew.prompts) == 4
     kept = crew.goals.discard(goal.id).kept
     assert crew.repo.git("show", f"{kept[0]}:b.txt") == "x" and crew.repo.git("branch") == "* main"
@@ -113,7 +113,7 @@ def test_tasks_that_pass_alone_and_fail_together_are_not_both_integrated(crew):
     assert any("fails together" in task.reason for task in goal.tasks)
 
 
-def test_an_agent_drafts_a_plan_and_mends_it(crew):
+def test_an_agent_drafts_a_plan_and_fixes_it(crew):
     crew.configure(attempts=2)
     crew.script(f"write('moorline-plan.toml', {EXAMPLE!r} if 'Unknown key' in prompt else 'taks = 1')")
     draft = crew.goals.plan("Take orders", agent="mine")

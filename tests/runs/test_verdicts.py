@@ -106,7 +106,7 @@ def test_a_failure_goes_back_with_its_evidence(crew):
     assert (run.state, run.attempt) == ("verified", 2)
 
 
-def test_a_memory_made_stale_must_be_mended_and_its_words_stay_withheld(crew):
+def test_a_memory_made_stale_must_be_fixed_and_its_words_stay_withheld(crew):
     crew.project.memory.remember(
         "Delivery gives up after three tries.", anchors=["shop/webhooks.py::deliver"]
     )

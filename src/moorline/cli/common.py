@@ -1,4 +1,4 @@
-"""The parts that every command shares: `--json`, `--project`, the actor, and printing a result."""
+"""The behaviour that every command shares: `--json`, `--project`, the actor, and printing a result."""
 
 import json
 import re

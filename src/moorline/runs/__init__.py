@@ -1,1 +1,1 @@
-"""Delegated runs and goals: an agent does the work, and Moorline judges it."""
+"""Delegated runs and goals: an agent does the work, and Moorline verifies it."""

@@ -151,7 +151,8 @@ class Driver:
         ]
         if run.messages:
             sections.append("# Follow-up\n\n" + "\n\n".join(run.messages))
-        if failed := [check for check in run.checks if not check.ok]:
+        failed = [check for check in run.checks if not check.ok]
+        if failed:
             sections.append(_evidence(failed))
         elif run.commit != run.base:
             sections.append("The work done so far is in this folder. Continue from it.")

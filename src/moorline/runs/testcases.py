@@ -156,7 +156,8 @@ class _TestFileReader:
             stack = [(tree, _TestScope(self._rest, bound))]
             while stack:
                 node, scope = stack.pop()
-                if (inside := self._visit(node, scope)) and (not only_top or inside.case is self._rest):
+                inside = self._visit(node, scope)
+                if inside and (not only_top or inside.case is self._rest):
                     stack += [(child, inside) for child in reversed(node.named_children)]
 
     def _hash(self, node: Node | None) -> str:
@@ -215,7 +216,8 @@ class _TestFileReader:
             is_body = bool(_SCRIPT_BLOCK.match(callee)) or callee.endswith(".Run")
             guards = scope.guards if is_body else (*scope.guards, callee.rpartition(".")[2] or "function")
             return scope._replace(guards=guards, nested=not is_body, in_table=False)
-        if guard := self._guard(node):
+        guard = self._guard(node)
+        if guard:
             condition = field_text(node, "condition")
             return scope._replace(guards=(*scope.guards, guard), conditions=(*scope.conditions, condition))
         if kind in _COLLECTIONS:

@@ -32,7 +32,8 @@ def weakened_tests(before: Source, after: Source, paths: Sequence[str]) -> list[
     for path in paths:
         if language_name(path) in PARSED and (is_test_path(path) or path.endswith(".rs")):
             for source, cases in ((before, old), (after, new)):
-                if (data := source.read(path)) is not None:
+                data = source.read(path)
+                if data is not None:
                     cases |= {(path, name): case for name, case in cases_in(path, data).items()}
         elif is_test_path(path):
             others.append(path)

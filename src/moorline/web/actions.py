@@ -1,4 +1,7 @@
-"""The actions behind the app's buttons. An action returns `Done`, or the values for the template of its name."""
+"""The actions behind the app's buttons. Each returns `Done`, or the values for the template of its name.
+
+An action that decides on something requires the `version` or `commit` that its page showed.
+"""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -53,8 +56,8 @@ def cancel(project: Project, kind: str, id: str) -> Done:
     return Done(f"It is {operations_for(project, kind).cancel(id).state}. Its work so far is kept.")
 
 
-def merge(project: Project, kind: str, id: str) -> Done:
-    work = operations_for(project, kind).merge(id)
+def merge(project: Project, kind: str, id: str, commit: str) -> Done:
+    work = operations_for(project, kind).merge(id, commit=commit)
     return Done("Merged." if work.state == "merged" else work.reason)
 
 

@@ -2,6 +2,7 @@
 //   data-load     replace me with this fragment: after data-wait milliseconds, or else when I near the screen
 //   data-post     send my form to this action, after data-confirm, and say data-busy meanwhile
 //   data-preview  send my form to this action whenever typing pauses
+//   data-source   I was loaded from this fragment;  data-refresh: load my fragment, or else the page, again
 //   data-key      this key presses or focuses me;  data-card: j and k move between these
 "use strict";
 
@@ -41,7 +42,8 @@ async function ask(address, values, key = localStorage.moorlineKey) {
   }
   if (!response.ok && !response.headers.get("Content-Type").includes("html")) {
     const fault = { error: "Moorline failed. The cause is in app/server.log, in its home folder." };
-    throw new Error((await response.json().catch(() => fault)).error);
+    const { error, conflict } = await response.json().catch(() => fault);
+    throw Object.assign(new Error(error), { conflict });
   }
   return response;
 }
@@ -136,6 +138,41 @@ function replace(element, html) {
   wake();
 }
 
+// The page keeps its old version until the person asks for the new one, so a second key press decides nothing.
+function showConflict(button, html) {
+  const owner = button.closest("[data-source]") ?? app.querySelector("main");
+  owner.querySelector(".conflict")?.remove();
+  placeConflict(owner, parsed(html).firstElementChild);
+}
+
+function placeConflict(owner, notice) {
+  const heading = owner.querySelector(":scope > .heading");
+  if (heading) heading.after(notice);
+  else owner.prepend(notice);
+  notice.focus();
+}
+
+// Loads the current version of a card or page. The notice stays, and so does anything that was typed.
+async function refresh(button) {
+  const notice = button.closest(".conflict");
+  const [card, fragment] = [button.closest("article"), button.closest("[data-source]")];
+  const findOwner = () => card?.querySelector("[data-source]") ?? app.querySelector("main");
+  const typed = all("textarea, input:not([type=checkbox])", findOwner()).filter((field) => field.value !== field.defaultValue);
+  if (fragment) await load(fragment, fragment.dataset.source);
+  else await visit(location.href, { again: true });
+  const owner = findOwner();
+  if (owner.contains(button)) return; // It could not be loaded.
+  button.parentElement.remove();
+  for (const field of typed) {
+    const current = owner.querySelector(`form [name=${field.name}]`);
+    if (current) {
+      current.value = field.value;
+      current.form.hidden = false;
+    } else notice.append(field); // Its form is gone, but the text can still be copied.
+  }
+  placeConflict(owner, notice);
+}
+
 function valuesOf(form) {
   const changed = (name) => form.elements[name].value !== form.elements[name].defaultValue;
   return Object.fromEntries([...new FormData(form)].filter(([name]) => !("changes" in form.dataset) || changed(name)));
@@ -161,7 +198,8 @@ async function act(button, address, values = {}) {
     if (card) settle(card, reply.said);
     else await visit(reply.go || location.href, { again: !reply.go });
   } catch (error) {
-    toast(error.message, true);
+    if (error.conflict && button.isConnected) showConflict(button, error.conflict);
+    else toast(error.message, true);
   } finally {
     busy.delete(owner);
     button.ariaBusy = null;
@@ -213,6 +251,7 @@ onEvent("click", "a[href]", (link, event) => {
   else visit(link.href);
 });
 onEvent("click", "button[type=button][data-post]", (button) => act(button, button.dataset.post));
+onEvent("click", "[data-refresh]", refresh);
 onEvent("click", "[data-edit]", toggleEditor);
 onEvent("change", "[data-submit]", (field) => field.form.requestSubmit());
 onEvent("submit", "form", (form, event) => {

@@ -18,7 +18,7 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from moorline.base.errors import NotAllowed, NotFound, Refused, explain
+from moorline.base.errors import NotAllowed, NotFound, Refused, VersionConflict, explain
 from moorline.base.to_json import plain
 from moorline.project import open_project
 from moorline.upkeep.projects import ListedProject
@@ -139,6 +139,9 @@ def _route(method: str, path: str, answer: Callable[[Request, dict[str, Any]], R
     async def endpoint(request: Request) -> Response:
         try:
             return await run_in_threadpool(answer, request, await values_of(request))
+        except VersionConflict as conflict:
+            notice = render("conflict", message=str(conflict), diff=conflict.diff).decode()
+            return JSONResponse({"error": str(conflict), "conflict": notice}, 409, _HEADERS)
         except Exception as error:
             message = explain(error)
             if not message:
