@@ -177,7 +177,7 @@ def test_a_failed_run_is_not_merged_and_takes_a_follow_up(app, repo, tmp_path):
     for address in ("runs", "room", f"run?id={run.id}", f"log?{which}"):
         assert "&lt;img" in app.text(address) and not live_parts(app.text(address))
     assert '<span class="added">+        return Money(self.cents - ' in app.text(f"changes?{which}")
-    assert "only verified work" in app.post(f"merge?{which}").json()["error"]
+    assert "only verified work" in app.post(f"merge?{which}", commit=run.commit).json()["error"]
     crew.script("replace('shop/money.py', ' - ', ' + ')\n" + HONEST)
     app.do(f"follow-up?id={run.id}", message="Leave add alone.")
     until(lambda: crew.runs.get(run.id).state == "verified")
@@ -196,7 +196,8 @@ def test_a_goal_is_planned_started_shown_by_wave_and_merged(app, repo, tmp_path)
     until(lambda: crew.goals.list()[0].state == "verified")
     assert re.search(r"(?s)Wave 1.*do first.*Wave 2.*do second", app.text("board"))
     assert ">Merge<" in app.text(page)
-    assert app.do("merge", kind="goal", id=crew.goals.list()[0].id)["said"] == "Merged."
+    goal = crew.goals.list()[0]
+    assert app.do("merge", kind="goal", id=goal.id, commit=goal.commit)["said"] == "Merged."
     assert repo.read("two.txt") == "x"
 
 
