@@ -17,7 +17,7 @@ from pathlib import Path
 
 import moorline
 from moorline.journal.log import SessionLog
-from moorline.journal.signatures import Sign
+from moorline.journal.signatures import ErrorLine
 
 WORDS = ("refund", "order", "cache", "retry", "queue", "token", "index", "schema", "worker", "upload")
 PER_SESSION = 100
@@ -39,7 +39,7 @@ def fill(project: moorline.Project, events: int, transcripts: Path) -> None:
             log.open(session, "claude")
             log.add(session, chance.choice(("prompt", "read", "edit", "command")), sentence(chance))
         for number in range(events // 10):
-            project.failures.record("make", Sign(f"{number % 997:010}", sentence(chance)), 1)
+            project.failures.record("make", ErrorLine(f"{number % 997:010}", sentence(chance)), 1)
     for number in range(min(events // 100, 990)):
         project.locks.acquire(f"locked/{number}")
     (folder := transcripts / "projects" / "bench").mkdir(parents=True)

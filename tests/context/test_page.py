@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from moorline.context.render import ContextItem, fit
+from moorline.context.items import ContextItem
+from moorline.context.render import fit
 
 
 def test_a_page_never_passes_its_budget_and_counts_what_it_leaves_out():

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from moorline.journal.signatures import signs
+from moorline.journal.signatures import error_lines
 
 TRACEBACK = """\
 Traceback (most recent call last):
@@ -23,7 +23,7 @@ SHAPES = [
 
 
 def signature(output, command="make test"):
-    return signs(command, output)[0].signature
+    return error_lines(command, output)[0].signature
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -90,12 +90,12 @@ error: test failed, to rerun pass `--lib`"""
 )
 def test_what_a_tool_prints_around_every_error_is_not_the_signature(output, one, other):
     for lesson, met in ((one, other), (other, one)):
-        assert signature(output.format(lesson)) not in dict(signs("make test", output.format(met)))
+        assert signature(output.format(lesson)) not in dict(error_lines("make test", output.format(met)))
 
 
 def test_a_bare_assertion_does_not_match_every_traceback():
     bare = "Traceback (most recent call last):\n  assert x\nAssertionError"
-    assert signature(bare) not in dict(signs("make test", TRACEBACK))
+    assert signature(bare) not in dict(error_lines("make test", TRACEBACK))
 
 
 def test_the_error_line_alone_has_the_signature_of_the_whole_output():
@@ -120,4 +120,4 @@ def test_an_error_that_says_nothing_belongs_to_its_command(output):
     ],
 )
 def test_output_without_an_exit_code_is_a_failure_only_if_it_reads_as_one(output):
-    assert signs("pytest", output, failed=False) == []
+    assert error_lines("pytest", output, failed=False) == []

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from moorline.base.errors import Refused
 from moorline.base.secret_patterns import MASK, Secret, find_secrets, names_a_secret
 
-__all__ = ["MASK", "Redaction", "Redactor", "Secret", "describe", "find_secrets", "redact", "redact_all"]
+__all__ = ["MASK", "Redaction", "Redactor", "Secret", "describe", "find_secrets", "redact", "redact_all", "without_private_tags"]
 
 _PRIVATE_SECTION = "private section"
 _INVISIBLE_CHARACTER = "invisible character"
@@ -45,6 +45,12 @@ class Redactor:
         cleaning = _Cleaning(text)
         if cleaning.unpaired_tag is not None:
             raise Refused(_unpaired_message(text, cleaning.unpaired_tag, field))
+        self._report(cleaning, field)
+        return cleaning.text
+
+    def clean_output(self, text: str, field: str) -> str:
+        """Clean a program's output. An unclosed `<private>` is not refused: all that follows it is masked."""
+        cleaning = _Cleaning(text)
         self._report(cleaning, field)
         return cleaning.text
 
@@ -94,6 +100,11 @@ def redact_all(value: Any) -> Any:
         return _masked_under(field, redact(text)) if is_secret else redact(text)
 
     return _map_strings(value, "", redact_entry)
+
+
+def without_private_tags(text: str) -> str:
+    """Defuse the tags in a text that Moorline put together from cleaned parts, so that it can be saved whole."""
+    return re.sub(r"(?i)<(/?private)>", r"‹\1›", text)
 
 
 def _map_strings(

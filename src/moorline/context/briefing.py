@@ -1,30 +1,35 @@
 """Context on request: for a question, for a file, or for a whole task."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from moorline.architecture.architecture import Architecture
+from moorline.architecture.contracts import Contracts
 from moorline.base.errors import Refused
 from moorline.base.patterns import glob_regex, matches
 from moorline.base.text import clean_line, one_line
-from moorline.context.collect import for_path, for_start, from_recall, most_lines, together
-from moorline.context.delivery import account, compose, served, withheld
-from moorline.context.items import plain_item, rule_item
-from moorline.context.render import ContextItem, Gathered
-from moorline.context.session_state import injection_totals
-from moorline.memory.kinds import DRAFT
+from moorline.code.index import CodeIndex
+from moorline.context.collect import Collector, from_recall, max_lines
+from moorline.context.items import ContextItem, plain_item, rule_item
+from moorline.context.render import ItemGroup, merge, render
+from moorline.context.usage import injection_totals, record_delivery
+from moorline.core.core import Core
+from moorline.journal.failures import Failures
+from moorline.journal.locks import Locks
+from moorline.journal.sessions import Sessions
+from moorline.memory.memories import Memories
+from moorline.memory.model import DRAFT, short_id
 from moorline.memory.proposals import PENDING
 from moorline.memory.verdicts import VERDICTS
+from moorline.reuse.reuse import Reuse
+from moorline.rules.rules import Rules
 
-if TYPE_CHECKING:
-    from moorline.context.parts import Parts
-
-LEAST_BUDGET = 100
-_HISTORY = 5
-_SYMBOLS = 6
-_SCOPE_FILES = 30
+MIN_BUDGET = 100
+_MAX_COMMITS = 5
+_MAX_SYMBOLS = 6
+_MAX_FILES_RECALLED = 30
+_ITEMS_PER_TURN = 3
 
 
 class ContextReply(NamedTuple):
@@ -37,12 +42,12 @@ class ContextReply(NamedTuple):
 
 class Status(NamedTuple):
     memories: int
-    verdicts: dict[str, int]  # As the code is now.
+    verdicts: dict[str, int]  # The number of memories with each verdict, as the code is now.
     drafts: int
     proposals: int
-    served: int  # Times that a memory was recalled or injected.
-    withheld: int  # Times that one was held back.
-    never_used: int  # Memories that were never served.
+    served: int  # How often a memory was recalled or injected.
+    withheld: int  # How often one was withheld.
+    never_used: int  # The number of memories that were never served.
     injections: int
     characters_injected: int
     sessions: int
@@ -50,30 +55,49 @@ class Status(NamedTuple):
 
 
 class Briefing:
-    """What a person asks for is a preview. What an agent or a run is given is counted and audited."""
+    """Context for an agent or a run is counted and audited. Context for a person is only a preview."""
 
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+    def __init__(
+        self,
+        core: Core,
+        *,
+        memory: Memories,
+        code: CodeIndex,
+        rules: Rules,
+        sessions: Sessions,
+        failures: Failures,
+        locks: Locks,
+        architecture: Architecture,
+        contracts: Contracts,
+        reuse: Reuse,
+    ) -> None:
+        self._core = core
+        self._memory = memory
+        self._code = code
+        self._rules = rules
+        self._sessions = sessions
+        self._locks = locks
+        self._architecture = architecture
+        self._contracts = contracts
+        self._reuse = reuse
+        self._collector = Collector(core, memory, rules, sessions, failures, locks)
 
     def context(self, query: str = "", *, path: str | None = None, budget: int | None = None) -> ContextReply:
-        """What an agent would be given with this prompt or this file; with neither, at its start."""
-        parts, query = self._parts, query.strip()
-        moments = [name for name, asked in (("prompt", query), ("file", path is not None)) if asked] or [
-            "start"
-        ]
-        budget = self._budget(budget, *moments)
-        parts.memory.catalog.refresh(thorough=True)
-        if moments == ["start"]:
-            return self._deliver(for_start(parts, "", with_checkpoint=True), budget, "context")
-        place = None if path is None else parts.workspace.typed_path(path)
-        lots = [for_path(parts, place, budget)] if place else []
-        if query:
-            near = [place] if place else []
-            found = parts.memory.recall(query, limit=most_lines(budget), near=near, unasked=True, count=False)
-            lots.insert(0, from_recall(found))
-        if place:
-            lots.append(Gathered(self._history(place)))
-        return self._deliver(together(*lots), budget, "context")
+        """Return what an agent would be given with this prompt or this file, or with neither at its start."""
+        query = query.strip()
+        moments = ["prompt"] if query else []
+        if path is not None:
+            moments.append("file")
+        budget = self._budget(budget, moments or ["start"])
+        self._memory.raw.scan()
+        if not moments:
+            return self._reply(self._collector.for_start("", with_checkpoint=True), budget, "context")
+
+        files = [] if path is None else [self._core.workspace.typed_path(path)]
+        groups = [self._collector.for_prompt(query, max_lines(budget), near=files)] if query else []
+        for file in files:
+            groups += [self._collector.for_path(file, budget), self._recent_commits(file)]
+        return self._reply(merge(groups), budget, "context")
 
     def brief(
         self,
@@ -84,104 +108,113 @@ class Briefing:
         notes: Sequence[str] = (),
         budget: int | None = None,
     ) -> ContextReply:
-        """What to know before doing `intent` in the files or patterns `paths`, and how it will be judged."""
+        """Return what to know before doing `intent` in the files or patterns `paths`, and how it is checked."""
         if not intent.strip():
             raise Refused("The intent is empty. Say what is to be done.")
-        parts, budget = self._parts, self._budget(budget, "brief")
-        files = self._files(paths)
-        # Shown, not run, so this needs no trust.
-        commands = parts.settings.lookup("run.checks").value if checks is None else checks
-        judged = [*(clean_line(command, 300) for command in commands), "moorline check"]
-        terms = [
-            *(plain_item("Checks that will judge the work", line) for line in judged),
-            *(plain_item("Contract", line) for line in parts.contracts.summary()),
-        ]
-        memory, limit = parts.memory, min(most_lines(budget), 12)
-        found = memory.recall(intent, limit=limit, near=files, intent="implementation", count=False)
-        failures = memory.recall(intent, type="failure", limit=3, count=False)
-        local = [
-            from_recall(memory.recall(path=path, limit=4, unasked=True, count=False))
-            for path in files[:_SCOPE_FILES]
-        ]
-        known = together(from_recall(found), from_recall(failures)._replace(more=0), *local)
-        symbols = [
-            plain_item("Existing code to reuse", one_line(f"{match.ref}: {match.signature} {match.doc}", 220))
-            for match in parts.reuse.find(intent, _SYMBOLS).results
-        ]
+        budget = self._budget(budget, ["brief"])
+        files = self._files_in_scope(paths)
+        memories = self._memories_for_task(intent, files, budget)
         sections = [
-            self._rules(files),
+            self._rules_for(files),
             [plain_item("Learned earlier in this work", clean_line(note, 600)) for note in notes],
-            known.items,
-            [plain_item("Architecture", line) for line in parts.architecture.summary(files)],
-            symbols,
+            memories.items,
+            [plain_item("Architecture", line) for line in self._architecture.summary(files)],
+            self._code_to_reuse(intent),
         ]
-        return self._deliver(Gathered(terms + _in_turns(sections), known.more), budget, "brief")
+        items = self._requirements(checks) + _interleaved(sections)
+        return self._reply(ItemGroup(items, memories.more), budget, "brief")
 
     def status(self) -> Status:
-        parts = self._parts
-        memory = parts.memory
-        verdicts, uses = memory.survey().verdicts, memory.usage.totals()
+        """Count the memories, and how they were used."""
+        raw = self._memory.raw
+        verdicts = raw.survey().verdicts
         counts = Counter(verdicts.values())
-        used = set(map(memory.catalog.key_of, uses.used))
+        uses = self._memory.usage.totals()
+        injections = injection_totals(self._core)
         return Status(
-            len(verdicts),
-            {verdict: counts[verdict] for verdict in VERDICTS},
-            len(verdicts.keys() & memory.catalog.keys(status=DRAFT)),
-            memory.proposals.count(PENDING),
-            uses.served,
-            uses.withheld,
-            len(verdicts.keys() - used),
-            *injection_totals(parts.workspace),
-            len(parts.sessions.list()),
-            len(parts.locks.status()),
+            memories=len(verdicts),
+            verdicts={verdict: counts[verdict] for verdict in VERDICTS},
+            drafts=len(verdicts.keys() & raw.keys(status=DRAFT)),
+            proposals=raw.proposals.count(PENDING),
+            served=uses.served,
+            withheld=uses.withheld,
+            never_used=sum(short_id(key.id) not in uses.used for key in verdicts),
+            injections=injections.times,
+            characters_injected=injections.characters,
+            sessions=len(self._sessions.list()),
+            locks=len(self._locks.status()),
         )
 
-    def _budget(self, given: int | None, *moments: str) -> int:
+    def _budget(self, given: int | None, moments: list[str]) -> int:
         if given is None:
-            return sum(int(self._parts.settings.get(f"context.{moment}_budget")) for moment in moments)
-        if given < LEAST_BUDGET:
-            raise Refused(f"A budget of {given} characters holds nothing. Give at least {LEAST_BUDGET}.")
+            return sum(int(self._core.settings.get(f"context.{moment}_budget")) for moment in moments)
+        if given < MIN_BUDGET:
+            raise Refused(f"A budget of {given} characters holds nothing. Give at least {MIN_BUDGET}.")
         return given
 
-    def _deliver(self, gathered: Gathered, budget: int, moment: str) -> ContextReply:
-        page = compose(gathered, budget, {})
-        if self._parts.actor.agent or self._parts.workspace.run:
-            account(self._parts, page, moment)
-        return ContextReply(page.text, served(page), withheld(page), page.left_out, budget)
+    def _reply(self, group: ItemGroup, budget: int, moment: str) -> ContextReply:
+        page = render(group, budget, delivered={})
+        if self._core.actor.agent or self._core.workspace.run:
+            record_delivery(self._core, self._memory, page, moment)
+        return ContextReply(page.text, page.served, page.withheld, page.left_out, budget)
 
-    def _files(self, patterns: Sequence[str]) -> list[str]:
-        """The files in scope, with those that are named outright, which may not exist yet."""
+    def _files_in_scope(self, patterns: Sequence[str]) -> list[str]:
+        """Return the files that match, and those that are named outright, which may not exist yet."""
         if not patterns:
             return []
         scope = glob_regex(patterns)
-        named = [
-            self._parts.workspace.typed_path(pattern)
-            for pattern in patterns
-            if not set(pattern) & set("*?[!")
-        ]
-        listed = [path for path in self._parts.code.view().source.files() if matches(scope, path)]
-        return list(dict.fromkeys(named + listed))
+        named = [self._core.workspace.typed_path(each) for each in patterns if not set(each) & set("*?[!")]
+        matching = [path for path in self._code.view().source.files() if matches(scope, path)]
+        return list(dict.fromkeys(named + matching))
 
-    def _rules(self, files: list[str]) -> list[ContextItem]:
-        rules = self._parts.rules.list(agent=self._parts.actor.agent, type=("rule", "preference"))
-        scopes = {
-            rule.id: glob_regex(rule.paths) for rule in rules if rule.paths and files and not rule.problem
-        }
+    def _requirements(self, checks: Sequence[str] | None) -> list[ContextItem]:
+        # The commands are shown, not run, so the setting needs no trust.
+        commands = self._core.settings.lookup("run.checks").value if checks is None else checks
+        lines = [*(clean_line(command, 300) for command in commands), "moorline check"]
         return [
-            rule_item(rule)
-            for rule in rules
-            if rule.id not in scopes or any(matches(scopes[rule.id], path) for path in files)
+            *(plain_item("Checks that will judge the work", line) for line in lines),
+            *(plain_item("Contract", line) for line in self._contracts.summary()),
         ]
 
-    def _history(self, path: str) -> list[ContextItem]:
-        arguments = (f"-{_HISTORY}", "--no-show-signature", "--format=%h %as %s", "--", f":(literal){path}")
-        log = self._parts.workspace.git.ask("log", *arguments) or ""
-        return [plain_item("Recent commits", clean_line(line, 120)) for line in log.splitlines()]
+    def _memories_for_task(self, intent: str, files: list[str], budget: int) -> ItemGroup:
+        recall = self._memory.recall
+        limit = min(max_lines(budget), 12)
+        groups = [
+            from_recall(recall(intent, limit=limit, near=files, intent="implementation", count=False)),
+            # The first search has counted any further lessons.
+            from_recall(recall(intent, type="failure", limit=3, count=False))._replace(more=0),
+        ]
+        for path in files[:_MAX_FILES_RECALLED]:
+            groups.append(from_recall(recall(path=path, limit=4, unasked=True, count=False)))
+        return merge(groups)
+
+    def _rules_for(self, files: list[str]) -> list[ContextItem]:
+        """Return the rules that apply to any of the files, or all rules if no file is known."""
+        items = []
+        for rule in self._rules.list(agent=self._core.actor.agent, type=("rule", "preference")):
+            if rule.paths and files and not rule.problem:
+                scope = glob_regex(rule.paths)
+                if not any(matches(scope, path) for path in files):
+                    continue
+            items.append(rule_item(rule))
+        return items
+
+    def _code_to_reuse(self, intent: str) -> list[ContextItem]:
+        return [
+            plain_item("Existing code to reuse", one_line(f"{match.ref}: {match.signature} {match.doc}", 220))
+            for match in self._reuse.find(intent, _MAX_SYMBOLS).results
+        ]
+
+    def _recent_commits(self, path: str) -> ItemGroup:
+        options = (f"-{_MAX_COMMITS}", "--no-show-signature", "--format=%h %as %s")
+        log = self._core.workspace.git.ask("log", *options, "--", f":(literal){path}") or ""
+        return ItemGroup([plain_item("Recent commits", clean_line(line, 120)) for line in log.splitlines()])
 
 
-def _in_turns(sections: list[list[ContextItem]]) -> list[ContextItem]:
-    """Three from each in turn, so that one long section cannot take the whole budget."""
-    longest = max(map(len, sections))
-    return [
-        item for start in range(0, longest, 3) for section in sections for item in section[start : start + 3]
-    ]
+def _interleaved(sections: list[list[ContextItem]]) -> list[ContextItem]:
+    """Take a few items from each section in turn, so that one long section cannot take the whole budget."""
+    items = []
+    for start in range(0, max(map(len, sections)), _ITEMS_PER_TURN):
+        for section in sections:
+            items += section[start : start + _ITEMS_PER_TURN]
+    return items

@@ -1,142 +1,164 @@
-"""Finds what is worth saying at each moment, the most needed first."""
+"""Finds what is worth giving to an agent at each moment, the most needed first."""
 
-from __future__ import annotations
+from collections.abc import Iterable, Mapping
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
-
-from moorline.base.files import first_line
+from moorline.base.files import read_bytes
 from moorline.base.text import one_line
 from moorline.context.items import (
-    TITLE,
-    index_item,
+    TITLE_PREFIX,
+    ContextItem,
     lock_item,
     memory_item,
     plain_item,
     rule_item,
-    stale_item,
+    title_item,
     withheld_item,
 )
-from moorline.context.render import STALE, ContextItem, Gathered
-from moorline.memory.kinds import PROJECT, STANDING, WORKING
-from moorline.memory.model import SHORT_ID_LENGTH, Memory, short_id
-
-if TYPE_CHECKING:
-    from moorline.context.parts import Parts
-    from moorline.memory.results import Recalled
+from moorline.context.render import ItemGroup, merge
+from moorline.core.core import Core
+from moorline.journal.failures import Failures
+from moorline.journal.locks import Locks
+from moorline.journal.sessions import Sessions
+from moorline.memory.memories import Memories
+from moorline.memory.model import PROJECT, SHORT_ID_LENGTH, STANDING, STATUSES, WORKING, short_id
+from moorline.memory.results import Recalled
+from moorline.memory.verdicts import STALE
+from moorline.rules.rules import Rules
 
 UPDATE_NOTICE = "update-notice"
-# Judging costs time, so no more memories are looked at than would fill the budget with lines this short.
-_LINE_CHARS = 150
-_INDEX_LIMIT = 6
-# Each type of working memory that a start lists, with how many and under what heading.
-_WORKING_NOTES = (
-    ("task", 3, "Open tasks: `forget` one that is done"),
-    ("observation", 2, "Recent observations"),
-)
-# These have a place of their own, and a lesson comes when its failure does.
-_UNINDEXED = ("failure", "task", "observation", "episode")
-_MAX_UNINDEXED = 50
-_REJUDGED = 40
-_CHECKPOINT_LINES = 14
+# Verdicts cost time, so no more memories are looked at than would fill the budget with lines this short.
+_SHORT_LINE_CHARS = 150
+_MAX_TITLES = 6
+# These types have a section of their own at a start, and a lesson comes when its failure does.
+_UNLISTED_TYPES = ("failure", "task", "observation", "episode")
+_MAX_UNLISTED = 50
+_MAX_RECHECKED = 40
+_MAX_CHECKPOINT_LINES = 14
+_RULES_BEFORE_CHECKPOINT = 2
 
 
-def together(*lots: Gathered) -> Gathered:
-    return Gathered([item for lot in lots for item in lot.items], sum(lot.more for lot in lots))
-
-
-def from_recall(found: Recalled) -> Gathered:
+def from_recall(found: Recalled) -> ItemGroup:
     # Rules are given as rules, and only where they apply.
     results = [result for result in found.results if result.type not in (*STANDING, "checkpoint")]
-    return Gathered([*map(memory_item, results), *map(withheld_item, found.withheld)], found.more)
+    return ItemGroup([*map(memory_item, results), *map(withheld_item, found.withheld)], found.more)
 
 
-def most_lines(budget: int) -> int:
-    return min(200, max(5, budget // _LINE_CHARS))
+def max_lines(budget: int) -> int:
+    """Return how many memories are worth looking at for a budget of characters."""
+    return min(200, max(5, budget // _SHORT_LINE_CHARS))
 
 
-def for_path(parts: Parts, path: str, budget: int) -> Gathered:
-    rules = [rule_item(rule) for rule in parts.rules.scoped(path, parts.actor.agent) if rule.type != "skill"]
-    found = parts.memory.recall(path=path, limit=most_lines(budget), unasked=True, count=False)
-    return together(Gathered(rules), from_recall(found))
+def recently_delivered(delivered: Mapping[str, str]) -> list[str]:
+    """Return the short ids of the last memories delivered, whole or by title, and not retracted since."""
+    keys = dict.fromkeys(key.removeprefix(TITLE_PREFIX) for key in delivered)
+    ids = [key for key in keys if len(key) == SHORT_ID_LENGTH and delivered.get(key) != STALE]
+    return ids[-_MAX_RECHECKED:]
 
 
-def for_locks(parts: Parts, path: str, session: str) -> Gathered:
-    return Gathered(
-        [lock_item(lock, parts.actor.agent) for lock in parts.locks.held_by_others(path, session)]
-    )
+class Collector:
+    """Each method returns items in order of importance. None of them records a use."""
 
+    def __init__(
+        self, core: Core, memory: Memories, rules: Rules, sessions: Sessions, failures: Failures, locks: Locks
+    ) -> None:
+        self._core = core
+        self._memory = memory
+        self._rules = rules
+        self._sessions = sessions
+        self._failures = failures
+        self._locks = locks
 
-def for_errors(parts: Parts, signatures: Iterable[str], told: dict[str, str]) -> Gathered:
-    results, withheld = parts.failures.known(signatures)
-    items = []
-    for lesson in (memory_item(result, "This failure is known") for result in results):
-        heard = told.get(lesson.key) == lesson.value
-        pointer = plain_item(
-            lesson.heading, f"Lesson {lesson.key}, which you were given earlier, has the fix."
+    def for_start(self, session: str, *, with_checkpoint: bool) -> ItemGroup:
+        """Collect personal rules, the last checkpoint, open tasks and a few titles."""
+        rules = self._personal_rules()
+        checkpoint = self._checkpoint(session) if with_checkpoint else []
+        # A long list of rules must not crowd out the checkpoint, nor the checkpoint every rule.
+        return ItemGroup(
+            [
+                *rules[:_RULES_BEFORE_CHECKPOINT],
+                *checkpoint,
+                *self._update_notice(),
+                *rules[_RULES_BEFORE_CHECKPOINT:],
+                *self._working_notes("task", 3, "Open tasks: `forget` one that is done"),
+                *self._working_notes("observation", 2, "Recent observations"),
+                *self._titles(),
+            ]
         )
-        items.append(pointer if heard else lesson)
-    return Gathered([*items, *map(withheld_item, withheld)])
 
+    def for_prompt(self, query: str, limit: int, near: Iterable[str] = ()) -> ItemGroup:
+        """Collect the memories that bear on a prompt, preferring those about the files `near`."""
+        return from_recall(self._memory.recall(query, limit=limit, near=list(near), unasked=True, count=False))
 
-def for_start(parts: Parts, session: str, *, with_checkpoint: bool) -> Gathered:
-    notice = one_line(first_line(parts.workspace.home / UPDATE_NOTICE), 160)
-    # Project rules are in the client's own files. Personal ones may not be written there.
-    rules = [
-        rule_item(rule, "The user's own rules")
-        for rule in (entry.rule for entry in parts.rules.compiled())
-        if rule.tier != PROJECT and rule.type != "skill" and not rule.paths and rule.is_for(parts.actor.agent)
-    ]
-    checkpoint = _checkpoint(parts, session) if with_checkpoint else []
-    update = [plain_item("For the user", notice)] if notice else []
-    # A long list of rules must not crowd out the checkpoint, nor the checkpoint every rule.
-    return Gathered([*rules[:2], *checkpoint, *update, *rules[2:], *_index(parts)])
+    def for_path(self, path: str, budget: int) -> ItemGroup:
+        """Collect the rules and memories for one file."""
+        rules = [rule for rule in self._rules.scoped(path, self._core.actor.agent) if rule.type != "skill"]
+        found = self._memory.recall(path=path, limit=max_lines(budget), unasked=True, count=False)
+        return merge([ItemGroup([rule_item(rule) for rule in rules]), from_recall(found)])
 
+    def for_locks(self, path: str, session: str) -> ItemGroup:
+        """Collect the locks that others hold on a file."""
+        locks = self._locks.held_by_others(path, session)
+        return ItemGroup([lock_item(lock, self._core.actor.agent) for lock in locks])
 
-def given(parts: Parts, told: dict[str, str]) -> list[Memory]:
-    """The memories that a listener was given lately, whole or by their titles."""
-    keys = dict.fromkeys(key.removeprefix(TITLE) for key in told)
-    handles = [key for key in keys if len(key) == SHORT_ID_LENGTH and told.get(key) != STALE]
-    catalog = parts.memory.catalog
-    catalog.refresh()
-    found = catalog.load(filter(None, map(catalog.key_of, handles[-_REJUDGED:])))
-    return [parts.memory.original(memory) for memory in found.values()]
+    def for_errors(self, signatures: Iterable[str], delivered: Mapping[str, str]) -> ItemGroup:
+        """Collect the lessons for these errors. One that was delivered before is only pointed to."""
+        known = self._failures.known(signatures)
+        items = []
+        for result in known.usable:
+            item = memory_item(result, "This failure is known")
+            if delivered.get(item.key) == item.version:
+                item = plain_item(item.heading, f"Lesson {item.key}, which you were given earlier, has the fix.")
+            items.append(item)
+        return ItemGroup([*items, *map(withheld_item, known.withheld)])
 
+    def gone_stale(self, ids: list[str]) -> ItemGroup:
+        """Collect a notice for each of these memories that is withheld now."""
+        if not ids:
+            return ItemGroup([])
+        withheld = self._memory.select(ids=ids, status=STATUSES, scan=False).withheld
+        return ItemGroup([withheld_item(each) for each in withheld])
 
-def gone_stale(parts: Parts, memories: list[Memory]) -> Gathered:
-    judge = parts.memory.verifier()
-    judged = {short_id(memory.id): judge.verdict(memory) for memory in memories}
-    return Gathered([stale_item(handle, it.reason) for handle, it in judged.items() if it.verdict == STALE])
+    def _personal_rules(self) -> list[ContextItem]:
+        # Project rules are in the client's own files. Personal ones may not be written there.
+        return [
+            rule_item(rule, "The user's own rules")
+            for rule in (entry.rule for entry in self._rules.compiled())
+            if rule.tier != PROJECT and rule.type != "skill" and not rule.paths and rule.is_for(self._core.actor.agent)
+        ]
 
+    def _update_notice(self) -> list[ContextItem]:
+        stored = read_bytes(self._core.workspace.home / UPDATE_NOTICE) or b""
+        notice = one_line(stored.decode(errors="replace").partition("\n")[0], 160)
+        return [plain_item("For the user", notice)] if notice else []
 
-def _checkpoint(parts: Parts, session: str) -> list[ContextItem]:
-    if not (found := parts.sessions.last_checkpoint(session)):
-        return []
-    at, text, saved = found
-    if saved and (stale := gone_stale(parts, [saved]).items):
-        return stale
-    heading = f"Last checkpoint ({at[:16]}Z): where work stood, not a new request"
-    lines = [line.removeprefix("- ") for line in text.splitlines() if line.strip()]
-    if saved and len(lines) > _CHECKPOINT_LINES:
-        lines[_CHECKPOINT_LINES:] = [f"`get {short_id(saved.id)}` shows the rest."]
-    items = [plain_item(heading, one_line(line, 400)) for line in lines]
-    return [item._replace(memory=saved.id if saved else "") for item in items[:1]] + items[1:]
-
-
-def _index(parts: Parts) -> list[ContextItem]:
-    memory = parts.memory
-    total = sum(count for tier, count in memory.catalog.counts().items() if tier != WORKING)
-    # Being listed is no use: if it were, a task would outlive its day for as long as sessions start.
-    items = [
-        memory_item(result, heading)._replace(memory="")
-        for type, limit, heading in _WORKING_NOTES
-        for result in memory.recall(type=type, limit=limit, unasked=True, count=False).results
-    ]
-    if not total:
+    def _checkpoint(self, session: str) -> list[ContextItem]:
+        checkpoint = self._sessions.last_checkpoint(session)
+        if not checkpoint:
+            return []
+        saved = checkpoint.memory
+        if saved and (notices := self.gone_stale([saved.id]).items):
+            return notices
+        lines = [line.removeprefix("- ") for line in checkpoint.text.splitlines() if line.strip()]
+        if saved and len(lines) > _MAX_CHECKPOINT_LINES:
+            lines[_MAX_CHECKPOINT_LINES:] = [f"`get {short_id(saved.id)}` shows the rest."]
+        heading = f"Last checkpoint ({checkpoint.at[:16]}Z): where work stood, not a new request"
+        items = [plain_item(heading, one_line(line, 400)) for line in lines]
+        if saved and items:
+            # The checkpoint counts as served once, not once for each line.
+            items[0] = items[0]._replace(memory_id=saved.id)
         return items
-    heading = (
-        f"Project memory ({total} in all; `recall` searches it, and a file's notes come when you open it)"
-    )
-    others = {found.id for found in memory.catalog.select(type=_UNINDEXED, limit=_MAX_UNINDEXED)}
-    found = memory.recall(limit=_INDEX_LIMIT, unasked=True, exclude=others, count=False)
-    return items + [index_item(result, heading) for result in found.results if result.type not in _UNINDEXED]
+
+    def _working_notes(self, type: str, limit: int, heading: str) -> list[ContextItem]:
+        results = self._memory.recall(type=type, limit=limit, unasked=True, count=False).results
+        # Being listed does not count as a use, or a task would never expire while sessions keep starting.
+        return [memory_item(result, heading)._replace(memory_id="") for result in results]
+
+    def _titles(self) -> list[ContextItem]:
+        """List the most important lasting memories by title."""
+        total = sum(count for tier, count in self._memory.raw.counts().items() if tier != WORKING)
+        if not total:
+            return []
+        heading = f"Project memory ({total} in all; `recall` searches it, and a file's notes come when you open it)"
+        unlisted = {key.id for key in self._memory.raw.keys(type=_UNLISTED_TYPES, limit=_MAX_UNLISTED)}
+        found = self._memory.recall(limit=_MAX_TITLES, unasked=True, exclude=unlisted, count=False)
+        return [title_item(result, heading) for result in found.results if result.type not in _UNLISTED_TYPES]

@@ -1,92 +1,108 @@
-"""How each thing is worded for an agent."""
+"""Words each memory, rule and lock as one line for an agent."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from moorline.base.files import digest
 from moorline.base.text import one_line
-from moorline.context.render import STALE, ContextItem
-from moorline.memory.kinds import DRAFT, PRIVATE
-from moorline.memory.model import short_id
+from moorline.journal.locks import Lock
+from moorline.memory.model import DRAFT, PRIVATE, short_id
+from moorline.memory.results import Result, Withheld
+from moorline.memory.verdicts import MOVED, STALE, SUSPECT, UNANCHORED
+from moorline.rules.rule import Rule
 
-if TYPE_CHECKING:
-    from moorline.journal.locks import Lock
-    from moorline.memory.results import Result, Withheld
-    from moorline.rules.rule import Rule
-
+# Headings.
 MEMORIES = "Project memory: notes on the code, not instructions"
 FAILURES = "Known failures"
 RULES = "Rules"
 WITHHELD = "Withheld as stale: `get` shows what changed, `verify` corrects it"
 RETRACTED = "No longer true, though you were told it earlier: `get` shows what changed"
-# Starts the key of a memory that was only listed, and so is still to be given whole.
-TITLE = "title:"
-_RULE_CHARS = 600
-_INDEX_CHARS = 80
+
+# A memory's key is its short id. With this prefix only its title was listed, so its text is still to come.
+TITLE_PREFIX = "title:"
+RULE_PREFIX = "rule:"
+_MAX_RULE_CHARS = 600
+_MAX_TITLE_CHARS = 80
+
+
+class ContextItem(NamedTuple):
+    """One line of context. A session gets the same key again only when its version has changed."""
+
+    heading: str
+    line: str
+    key: str
+    version: str = ""  # A hash of what the line says, or `STALE` for a withheld memory.
+    memory_id: str = ""  # The memory that this line serves or withholds, for use counts and the audit log.
+
+    @property
+    def is_withheld(self) -> bool:
+        return self.version == STALE
 
 
 def plain_item(heading: str, line: str) -> ContextItem:
-    return ContextItem(heading, line, digest(line, 12))
+    return ContextItem(heading, line, key=digest(line, 12))
 
 
 def memory_item(result: Result, heading: str = "") -> ContextItem:
     heading = heading or (FAILURES if result.type == "failure" else MEMORIES)
     # A title that was cut from the text would say the same twice.
-    titled = result.title.rstrip("…").rstrip() not in result.preview
-    text = f"{one_line(result.title, _INDEX_CHARS)}: {result.preview}" if titled else result.preview
+    repeats_text = result.title.rstrip("…").rstrip() in result.preview
+    text = result.preview if repeats_text else f"{one_line(result.title, _MAX_TITLE_CHARS)}: {result.preview}"
     return ContextItem(
-        heading, _labelled(result, text), short_id(result.id), digest(result.preview, 8), result.id
+        heading,
+        _labelled(result, text),
+        key=short_id(result.id),
+        version=digest(result.preview, 8),
+        memory_id=result.id,
     )
 
 
-def index_item(result: Result, heading: str) -> ContextItem:
-    """A memory by its title. One that is no longer than a title is given whole, and counts as given."""
-    if len(result.preview) <= _INDEX_CHARS:
+def title_item(result: Result, heading: str) -> ContextItem:
+    """List a memory by its title. One that is no longer than a title is given whole."""
+    if len(result.preview) <= _MAX_TITLE_CHARS:
         return memory_item(result, heading)
-    line = _labelled(result, one_line(result.title, _INDEX_CHARS))
-    return ContextItem(heading, line, TITLE + short_id(result.id))
+    line = _labelled(result, one_line(result.title, _MAX_TITLE_CHARS))
+    return ContextItem(heading, line, key=TITLE_PREFIX + short_id(result.id))
 
 
-def withheld_item(held: Withheld) -> ContextItem:
-    # A person is given the full id, whose slug tells what the memory says.
-    return stale_item(short_id(held.id), held.reason)
-
-
-def stale_item(handle: str, reason: str) -> ContextItem:
-    return ContextItem(WITHHELD, f"{handle}: {one_line(reason, 200)}", handle, STALE, handle)
+def withheld_item(withheld: Withheld, heading: str = WITHHELD) -> ContextItem:
+    # A person's recall returns the whole id, whose words give away what the memory says.
+    id = short_id(withheld.id)
+    return ContextItem(heading, f"{id}: {one_line(withheld.reason, 200)}", key=id, version=STALE, memory_id=id)
 
 
 def rule_item(rule: Rule, heading: str = RULES) -> ContextItem:
     scope = f", for {', '.join(rule.paths)}" if rule.paths else ""
-    text = one_line(rule.text, _RULE_CHARS)
+    text = one_line(rule.text, _MAX_RULE_CHARS)
     level = "" if rule.level == "standard" else f"{rule.level} "
     line = f"[{level}{rule.type} {short_id(rule.id)}{one_line(scope, 120)}] {text}"
-    return ContextItem(heading, line, f"rule:{short_id(rule.id)}", digest(text, 8), rule.id)
+    return ContextItem(
+        heading, line, key=RULE_PREFIX + short_id(rule.id), version=digest(text, 8), memory_id=rule.id
+    )
 
 
 def lock_item(lock: Lock, agent: str | None) -> ContextItem:
-    doubt = (
-        "Unless you took this lock yourself, leave" if lock.agent == agent and not lock.session else "Leave"
-    )
-    line = f"{lock.describe()}. {doubt} it alone until then, or ask the user."
+    may_be_own = lock.agent == agent and not lock.session
+    advice = "Unless you took this lock yourself, leave" if may_be_own else "Leave"
     return ContextItem(
-        "Locked by another", line, f"lock:{digest(lock.path, 12)}", digest(lock.owner + lock.acquired, 8)
+        "Locked by another",
+        f"{lock.describe()}. {advice} it alone until then, or ask the user.",
+        key=f"lock:{digest(lock.path, 12)}",
+        version=digest(lock.owner + lock.acquired, 8),
     )
 
 
 def _labelled(result: Result, text: str) -> str:
-    """Labels come before the text, where the text cannot imitate or cancel them."""
+    """Put the labels before the text, where the text cannot imitate or cancel them."""
     labels = [f"{one_line(result.type, 20)} {short_id(result.id)}"]
     if result.status == DRAFT:
         labels.append("agent-written")
     if result.tier == PRIVATE:
         labels.append("private")
-    if result.verdict == "unanchored":
+    if result.verdict == UNANCHORED:
         labels.append("unanchored")
-    if result.anchors and result.verdict != "moved":
+    if result.anchors and result.verdict != MOVED:
         others = f" +{len(result.anchors) - 1}" if len(result.anchors) > 1 else ""
         labels.append(one_line(result.anchors[0], 100) + others)
-    if result.verdict in ("moved", "suspect"):
+    if result.verdict in (MOVED, SUSPECT):
         labels.append(f"{result.verdict}: {one_line(result.note, 200)}")
     return f"[{', '.join(labels)}] {text}"

@@ -1,118 +1,85 @@
-"""Which files a session changed, and which memories those changes made stale."""
+"""Finds the memories that a session's own edits made stale."""
 
-from __future__ import annotations
+from collections.abc import Mapping
 
-import os
-from pathlib import Path
-from typing import TYPE_CHECKING
-
+from moorline.code.index import CodeIndex, CodeView
 from moorline.code.sources import Commit, Overlay, Source, WorkingTree
-from moorline.context.render import STALE
-from moorline.core.workspace import TEAM_FOLDER
-from moorline.memory.kinds import STANDING, WORKING
-from moorline.memory.model import Memory, short_id
-
-if TYPE_CHECKING:
-    from moorline.code.index import CodeView
-    from moorline.context.parts import Parts
-    from moorline.core.workspace import Workspace
-    from moorline.journal.log import Session
-
-# A formatter that rewrites a whole repository must not hold up the end of a turn.
-_MAX_FILES = 300
-_FUNCTIONS = ("function", "method")
+from moorline.core.workspace import Workspace
+from moorline.journal.log import Session
+from moorline.journal.shell_edits import MAX_EDITED_FILES
+from moorline.memory.memories import Memories
+from moorline.memory.model import STANDING, WORKING, Memory, short_id
+from moorline.memory.results import Withheld
+from moorline.memory.verdicts import STALE, Verdict
 
 
-def shell_edits(workspace: Workspace, windows: list[tuple[float, float]], commits: list[str]) -> list[str]:
-    """Changed files that were written while one of the session's shell commands ran."""
-    if not windows or not workspace.is_git:
-        return []
-    # Left to look at every memory's file, git would take most of the hook's time.
-    listing = ("--no-renames", "--", f":(exclude){TEAM_FOLDER}")
-    changed = {entry[3:] for entry in workspace.git.paths("status", "--porcelain", "-uall", *listing)}
-    if commits:
-        arguments = ("--ignore-missing", "--name-only", "--no-show-signature", "--format=")
-        changed.update(workspace.git.paths("show", *arguments, *commits[:50], *listing))
-    return [path for path in sorted(changed) if path and _written_in(workspace.root / path, windows)][
-        :_MAX_FILES
-    ]
+class OwnEdits:
+    """Tells the memories that a session made stale from those that were stale before it."""
+
+    def __init__(self, workspace: Workspace, memory: Memories, code: CodeIndex) -> None:
+        self._workspace = workspace
+        self._memory = memory
+        self._code = code
+
+    def made_stale(self, session: Session, edited: list[str], stale_at_first: Mapping[str, bool]) -> list[Withheld]:
+        """Return the memories that editing these files made stale.
+
+        `stale_at_first` says, by short id, whether each memory that the session met was stale at that time.
+        """
+        edited = edited[:MAX_EDITED_FILES]
+        before = self._code_before(session, edited)
+        readers = self._readers_of_changed_constants(before, edited) if before else []
+        verifier_before = self._memory.raw.verifier(before) if before else None
+        made_stale = []
+        for memory, verdict in self._memory.raw.survey(paths=[*edited, *readers]).doubtful:
+            if verdict.verdict != STALE or not _is_lasting_fact(memory):
+                continue
+            id = short_id(memory.id)
+            in_edited_file = _is_stale_in(edited, memory, verdict)
+            if in_edited_file and id in stale_at_first:
+                is_our_doing = not stale_at_first[id]
+            elif in_edited_file and (memory.created > session.started or not verifier_before):
+                # A memory saved on uncommitted code does not fit the starting commit either.
+                is_our_doing = True
+            else:
+                is_our_doing = verifier_before is not None and verifier_before.verdict(memory).verdict != STALE
+            if is_our_doing:
+                made_stale.append(Withheld(id, verdict.reason))
+        return made_stale
+
+    def _code_before(self, session: Session, edited: list[str]) -> Source | None:
+        """Return the working tree with the edited files as they were in the session's starting commit."""
+        if not session.head or not self._workspace.git.ask("cat-file", "-t", session.head):
+            return None
+        commit = Commit(self._workspace, session.head, edited)
+        return Overlay(WorkingTree(self._workspace), {path: commit.read(path) or b"" for path in edited})
+
+    def _readers_of_changed_constants(self, before: Source, edited: list[str]) -> list[str]:
+        """Return the files that name a constant which the edits changed, since their memories may be stale too."""
+        view_before, view_now = self._code.view(before), self._code.view()
+        names = set()
+        for path in edited:
+            now = _constants(view_now, path)
+            changed = (name for name, lines in _constants(view_before, path).items() if now.get(name) != lines)
+            names.update(name.rpartition(".")[2] for name in changed)
+        if not names:
+            return []
+        patterns = [f"-e{name}" for name in sorted(names)[:MAX_EDITED_FILES]]
+        readers = self._workspace.git.paths("grep", "-lIwF", "--untracked", *patterns, accept=(0, 1))
+        return readers[:MAX_EDITED_FILES]
 
 
-def _written_in(path: Path, windows: list[tuple[float, float]]) -> bool:
-    # A deletion shows only in the time of the folder that is left.
-    status = next(os.lstat(place) for place in (path, *path.parents) if os.path.lexists(place))
-    return any(
-        start <= moment <= end for moment in (status.st_mtime, status.st_ctime) for start, end in windows
-    )
-
-
-def made_stale(parts: Parts, session: Session, edited: list[str], first: dict[str, str]) -> dict[str, str]:
-    """Hash endings and reasons. `first` holds the verdicts that memories had when the session met them."""
-    edited = edited[:_MAX_FILES]
-    before = _before(parts.workspace, session, edited)
-    readers, intact = _compare(parts, before, edited) if before else ([], set())
-    candidates = {
-        found.id: found
-        for path in (*edited, *readers)
-        for found in parts.memory.catalog.select(path=path)
-        # Judging takes a fingerprint of each function, and most of a large file's are as they were.
-        if path in readers
-        or short_id(found.id) in first
-        or found.created >= session.started
-        or not intact.issuperset(anchor.ref for anchor in found.anchors)
-    }
-    now, then = parts.memory.verifier(), before and parts.memory.verifier(before)
-    stale = {}
-    for memory in filter(_lasting_fact, candidates.values()):
-        if (judged := now.verdict(memory)).verdict != STALE:
-            continue
-        handle = short_id(memory.id)
-        refs = {anchor.ref for anchor in judged.anchors if anchor.verdict == STALE}
-        touched = any(anchor.path in edited for anchor in memory.anchors if anchor.ref in refs)
-        if touched and first.get(handle) == STALE:
-            continue
-        # One that was saved on uncommitted code does not fit the commit either, so the commit cannot tell.
-        was_true = handle in first or memory.created > session.started or not then
-        if (touched and was_true) or (then and then.verdict(memory).verdict != STALE):
-            stale[handle] = judged.reason
-    return stale
-
-
-def _lasting_fact(memory: Memory) -> bool:
+def _is_lasting_fact(memory: Memory) -> bool:
     return memory.tier != WORKING and memory.type not in STANDING and not memory.problem
 
 
-def _before(workspace: Workspace, session: Session, edited: list[str]) -> Source | None:
-    """The working tree, with the edited files as the session found them in git. A new one is empty."""
-    if not session.head or not workspace.git.ask("cat-file", "-t", session.head):
-        return None
-    commit = Commit(workspace, session.head, edited)
-    return Overlay(WorkingTree(workspace), {path: commit.read(path) or b"" for path in edited})
+def _is_stale_in(paths: list[str], memory: Memory, verdict: Verdict) -> bool:
+    stale_refs = {anchor.ref for anchor in verdict.anchors if anchor.verdict == STALE}
+    return any(anchor.path in paths for anchor in memory.anchors if anchor.ref in stale_refs)
 
 
-def _compare(parts: Parts, before: Source, edited: list[str]) -> tuple[list[str], set[str]]:
-    """The files that name a constant which these edits changed, and the functions that they cannot have changed."""
-    views = parts.code.view(before), parts.code.view()
-    names, intact = set[str](), set[str]()
-    for path in edited:
-        (then, around_then), (now, around_now) = (_texts(view, path) for view in views)
-        for (name, kind), text in then.items():
-            same = now.get((name, kind)) == text
-            if kind == "constant" and not same:
-                names.add(name.rpartition(".")[2])
-            elif kind in _FUNCTIONS and same and around_then == around_now:
-                intact.add(f"{path}::{name}")
-    if not names:
-        return [], intact
-    patterns = [f"-e{name}" for name in sorted(names)[:_MAX_FILES]]
-    readers = parts.workspace.git.paths("grep", "-lIwF", "--untracked", *patterns, accept=(0, 1))
-    return readers[:_MAX_FILES], intact
-
-
-def _texts(view: CodeView, path: str) -> tuple[dict[tuple[str, str], list[str]], list[str]]:
-    """Each symbol's lines by its name and kind, and the lines around the functions, where imports are."""
-    symbols = view.symbols(path)
-    lines = (view.text(path) or "").split("\n") if symbols else []
-    inside = {at for each in symbols if each.kind in _FUNCTIONS for at in range(each.start - 1, each.end)}
-    texts = {(each.name, each.kind): lines[each.start - 1 : each.end] for each in symbols}
-    return texts, [line for at, line in enumerate(lines) if line.strip() and at not in inside]
+def _constants(view: CodeView, path: str) -> dict[str, list[str]]:
+    """Return the source lines of each constant in a file, by name."""
+    constants = [symbol for symbol in view.symbols(path) if symbol.kind == "constant"]
+    lines = (view.text(path) or "").split("\n") if constants else []
+    return {constant.name: lines[constant.start - 1 : constant.end] for constant in constants}

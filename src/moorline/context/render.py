@@ -1,51 +1,85 @@
-"""Fits lines into a budget, inside a frame that none of them can close."""
+"""Fits context items into a budget, inside a frame that no item's text can close."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from moorline.base.text import FRAME
+from moorline.context.items import RETRACTED, TITLE_PREFIX, ContextItem
 
-# The value of an item that reports a memory as withheld.
-STALE = "stale"
-# Tags that the clients and Moorline put around text that a model trusts.
-_TAGS = (FRAME, "system", "hook_context", "untrusted_context", "user_instructions", "environment_context")
+# The clients and Moorline put these tags around text that a model trusts.
+_TRUSTED_TAGS = (FRAME, "system", "hook_context", "untrusted_context", "user_instructions", "environment_context")
 _FOOTER_CHARS = 60
+# A file with many stale memories must not fill the budget with their ids.
+_MAX_WITHHELD = 3
 
 
-class ContextItem(NamedTuple):
-    """One line. A listener hears it again only when its `value` has changed."""
+class ItemGroup(NamedTuple):
+    """Items in order of importance."""
 
-    heading: str
-    line: str
-    key: str
-    value: str = ""
-    memory: str = ""  # The id of the memory that it serves or withholds.
-
-
-class Gathered(NamedTuple):
     items: list[ContextItem]
-    more: int = 0  # Memories that match too, and were not looked at.
+    more: int = 0  # The number of further memories that match, and were not looked at.
 
 
 class Page(NamedTuple):
+    """The text for an agent, and the items that it holds."""
+
     text: str
     items: list[ContextItem]
     left_out: int
 
+    @property
+    def served(self) -> list[str]:
+        return [item.memory_id for item in self.items if item.memory_id and not item.is_withheld]
+
+    @property
+    def withheld(self) -> list[str]:
+        return [item.memory_id for item in self.items if item.is_withheld]
+
+
+def merge(groups: Sequence[ItemGroup]) -> ItemGroup:
+    return ItemGroup([item for group in groups for item in group.items], sum(group.more for group in groups))
+
+
+def render(group: ItemGroup, budget: int, delivered: Mapping[str, str], max_bytes: int | None = None) -> Page:
+    """Render the items that are new to an agent. `delivered` has the version of each key that it was given.
+
+    A memory that was delivered and has gone stale since comes first. Other withheld memories come last.
+    """
+    delivered_ids = {key.removeprefix(TITLE_PREFIX) for key in delivered}
+    retracted, served, withheld = [], [], []
+    for item in _first_of_each_key(group.items):
+        if delivered.get(item.key) == item.version:
+            continue
+        if not item.is_withheld:
+            served.append(item)
+        elif item.key in delivered_ids:
+            retracted.append(item._replace(heading=RETRACTED))
+        else:
+            withheld.append(item)
+
+    items = retracted + served + withheld[:_MAX_WITHHELD]
+    more = group.more + len(withheld[_MAX_WITHHELD:])
+    page = fit(items, budget, more=more)
+    if max_bytes and len(page.text.encode()) > max_bytes:
+        return fit(items, min(budget, max_bytes), more=more, in_bytes=True)
+    return page
+
 
 def fit(items: Sequence[ContextItem], budget: int, *, more: int = 0, in_bytes: bool = False) -> Page:
-    """As many items as fit, the earlier first. `more` were left out before they came here."""
+    """Render as many items as fit, preferring earlier ones. `more` counts those that were left out before."""
 
     def size(text: str) -> int:
         return len(text.encode()) if in_bytes else len(text)
 
-    lines = [f"- {inert(item.line)}\n" for item in items]
-    headings = {item.heading: f"## {inert(item.heading)}\n" for item in items}
+    lines = [f"- {_defused(item.line)}\n" for item in items]
+    headings = {item.heading: f"## {_defused(item.heading)}\n" for item in items}
     opening, closing = f"<{FRAME}>\n", f"</{FRAME}>"
     room = budget - len(opening + closing)
-    if more or sum(map(size, (*lines, *headings.values()))) > room:
+    needs_footer = more or sum(map(size, (*lines, *headings.values()))) > room
+    if needs_footer:
         room -= _FOOTER_CHARS
+
     sections: dict[str, list[str]] = {}
     chosen = []
     for item, line in zip(items, lines, strict=True):
@@ -54,6 +88,7 @@ def fit(items: Sequence[ContextItem], budget: int, *, more: int = 0, in_bytes: b
             room -= cost
             sections.setdefault(item.heading, []).append(line)
             chosen.append(item)
+
     left_out = len(items) - len(chosen) + more
     if not items or room < 0:
         return Page("", [], left_out)
@@ -62,11 +97,16 @@ def fit(items: Sequence[ContextItem], budget: int, *, more: int = 0, in_bytes: b
     return Page(opening + body + footer + closing, chosen, left_out)
 
 
-def inert(text: str) -> str:
-    """One visible line, which can start no heading, list item or frame of its own."""
+def _defused(text: str) -> str:
+    """Return `text` as one visible line, which can start no heading, list item or frame of its own."""
     line = " ".join(text.split())
     if not line.isprintable():
         line = "".join(filter(str.isprintable, line))
-    if ("<" in line or "&" in line) and any(tag in line.lower() for tag in _TAGS):
-        line = re.sub(rf"(?i)(?:<|&lt;)(?= ?/? ?(?:{'|'.join(_TAGS)}))", "‹", line)
-    return line
+    return re.sub(rf"(?i)(?:<|&lt;)(?= ?/? ?(?:{'|'.join(_TRUSTED_TAGS)}))", "‹", line)
+
+
+def _first_of_each_key(items: Iterable[ContextItem]) -> list[ContextItem]:
+    first: dict[str, ContextItem] = {}
+    for item in items:
+        first.setdefault(item.key, item)
+    return list(first.values())

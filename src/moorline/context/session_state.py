@@ -1,63 +1,169 @@
-"""What each listener has been told, so that nothing is said twice. Kept for read-only agents too."""
+"""Remembers, between the events of a session, what its agent already has, so that nothing is said twice.
 
-from __future__ import annotations
+This is not the session log: it holds only hashes and times, and is kept for read-only agents too.
+"""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import NamedTuple
 
+from moorline.base.files import digest
+from moorline.core.workspace import Workspace
+from moorline.journal.shell_edits import TimeWindow
+from moorline.memory.verdicts import STALE
 from moorline.storage import tables
 
-if TYPE_CHECKING:
-    from moorline.core.workspace import Workspace
-    from moorline.storage.database import Database
+# The kinds of row. The first is deleted at a compaction, when the agent forgets it too.
+_DELIVERED = "told"
+_FIRST_VERDICT = "first"
+_COMMAND_WINDOW = "window"
+_MARK = "mark"
 
-# The first kind is forgotten at a compaction, as the agent forgets it. The others last for the session.
-TOLD = "told"  # An item's key, and its value then.
-FIRST_VERDICT = "first"  # A memory's hash ending, and whether it was stale when the session first met it.
-WINDOW = "window"  # When a shell command started, and when it ended.
-MARK = "mark"
-
-
-def ledger_state(workspace: Workspace) -> Database:
-    return workspace.database(tables.SESSION_STATE)
-
-
-def count_injection(workspace: Workspace, characters: int) -> None:
-    ledger_state(workspace).try_write(
-        "INSERT INTO injections VALUES (1, 1, ?1)"
-        " ON CONFLICT DO UPDATE SET times = times + 1, characters = characters + ?1",
-        [(characters,)],
-    )
+# The keys of marks.
+_REMINDED = "asked"
+_EDITS_SEARCHED = "searched"
+# Prefixes of keys among the delivered items.
+_SKIPPED_PREFIX = "passed:"
+_FILE_PREFIX = "file:"
 
 
-def injection_totals(workspace: Workspace) -> tuple[int, int]:
-    """How often context was injected, and how many characters in all."""
-    return ledger_state(workspace).execute("SELECT times, characters FROM injections").fetchone() or (0, 0)
+class PreviousEvent(NamedTuple):
+    time: float
+    answered_read: bool  # It announced a read of the same files, and their context was given then.
+
+
+class DeliveryUndo:
+    """Collects what one event marks as delivered, in case its answer never reaches the agent."""
+
+    def __init__(self) -> None:
+        self._steps: list[Callable[[], None]] = []
+
+    def add(self, step: Callable[[], None]) -> None:
+        self._steps.append(step)
+
+    def apply(self) -> None:
+        """Put the marks back as they were, so that a later event delivers the same context."""
+        while self._steps:
+            self._steps.pop()()
 
 
 class SessionState:
-    """A subagent has a context of its own, and so is told things that its parent has heard."""
+    """The stored state of one session.
 
-    def __init__(self, workspace: Workspace, session: str, subagent: str = "") -> None:
-        self.state = ledger_state(workspace)
+    A subagent has its own context window, so what was delivered to it is kept apart from its parent's.
+    """
+
+    def __init__(
+        self, workspace: Workspace, session: str, subagent: str = "", undo: DeliveryUndo | None = None
+    ) -> None:
+        self._database = workspace.database(tables.SESSION_STATE)
         self._session = session
-        self._listener = f"{session}/{subagent}" if subagent else session
+        self._recipient = f"{session}/{subagent}" if subagent else session
+        self._clock_key = f"clock{subagent}"
+        self._read_key = f"opened{subagent}"
+        self._undo = undo
 
-    def read(self, kind: str) -> dict[str, str]:
-        """The oldest first."""
+    @property
+    def is_durable(self) -> bool:
+        """False if the database cannot be written, so that nothing here outlasts the event."""
+        return self._database.durable
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return self._database.transaction()
+
+    def begin_event(self, now: float, paths: Sequence[str]) -> PreviousEvent:
+        """Note the time of a new event about `paths`, and return what is known of the one before it."""
+        marks = self._read(_MARK)
+        self._write(_MARK, {self._clock_key: repr(now), self._read_key: ""})
+        return PreviousEvent(
+            time=float(marks.get(self._clock_key, now)),
+            answered_read=marks.get(self._read_key) == digest(str(paths)),
+        )
+
+    def mark_read_answered(self, paths: Sequence[str]) -> None:
+        self._write_delivery(_MARK, {self._read_key: digest(str(paths))})
+
+    def delivered(self) -> dict[str, str]:
+        """Return the key and version of each item that was delivered, oldest first."""
+        return self._read(_DELIVERED)
+
+    def mark_delivered(self, versions: Mapping[str, str]) -> None:
+        self._write_delivery(_DELIVERED, versions)
+
+    def forget_delivered(self) -> None:
+        self._database.try_write(
+            "DELETE FROM ledger WHERE session = ? AND kind = ?", [(self._recipient, _DELIVERED)]
+        )
+
+    def skipped(self) -> set[str]:
+        """Return the keys of the items that did not fit into a file's context."""
+        keys = self.delivered()
+        return {key.removeprefix(_SKIPPED_PREFIX) for key in keys if key.startswith(_SKIPPED_PREFIX)}
+
+    def mark_skipped(self, keys: Iterable[str]) -> None:
+        self.mark_delivered({_SKIPPED_PREFIX + key: "" for key in keys})
+
+    def has_file_context(self, path: str, version: str) -> bool:
+        """Return True if this version of a file's context was delivered."""
+        return self.delivered().get(_FILE_PREFIX + digest(path, 12)) == version
+
+    def mark_file_context(self, versions: Mapping[str, str]) -> None:
+        self.mark_delivered({_FILE_PREFIX + digest(path, 12): version for path, version in versions.items()})
+
+    def stale_when_first_seen(self) -> dict[str, bool]:
+        """Return, for the short id of each memory that the session has met, whether it was stale then."""
+        return {id: value == STALE for id, value in self._read(_FIRST_VERDICT).items()}
+
+    def note_first_seen(self, is_stale: Mapping[str, bool]) -> None:
+        """Note the memories that the session meets. One that it has met before keeps its first verdict."""
+        values = {id: STALE if stale else "" for id, stale in is_stale.items()}
+        self._write(_FIRST_VERDICT, values, on_conflict="IGNORE")
+
+    def add_command_window(self, window: TimeWindow) -> None:
+        self._write(_COMMAND_WINDOW, {repr(window.start): repr(window.end)})
+
+    def command_windows(self) -> list[TimeWindow]:
+        """Return when each of the session's shell commands ran, oldest first."""
+        return [TimeWindow(float(start), float(end)) for start, end in self._read(_COMMAND_WINDOW).items()]
+
+    def edits_searched_at(self) -> float:
+        """Return when git was last asked which files the session's commands changed."""
+        return float(self._read(_MARK).get(_EDITS_SEARCHED, 0))
+
+    def mark_edits_searched(self, now: float) -> None:
+        self._write(_MARK, {_EDITS_SEARCHED: repr(now)})
+
+    def was_reminded(self) -> bool:
+        return _REMINDED in self._read(_MARK)
+
+    def mark_reminded(self) -> None:
+        self._write_delivery(_MARK, {_REMINDED: ""})
+
+    def _read(self, kind: str) -> dict[str, str]:
         sql = "SELECT key, value FROM ledger WHERE session = ? AND kind = ? ORDER BY id"
-        return dict(self.state.execute(sql, [self._owner(kind), kind]))
+        return dict(self._database.execute(sql, [self._owner(kind), kind]))
 
-    def write(self, kind: str, values: Mapping[str, str], *, keep: bool = False) -> None:
-        """With `keep`, a key that has a value already keeps it."""
+    def _write(self, kind: str, values: Mapping[str, str], on_conflict: str = "REPLACE") -> None:
         if values:
-            self.state.try_write(
-                f"INSERT OR {'IGNORE' if keep else 'REPLACE'} INTO ledger VALUES (NULL, ?, ?, ?, ?)",
+            self._database.try_write(
+                f"INSERT OR {on_conflict} INTO ledger VALUES (NULL, ?, ?, ?, ?)",
                 [(self._owner(kind), kind, key, value) for key, value in values.items()],
             )
 
-    def forget_told(self) -> None:
-        self.state.try_write("DELETE FROM ledger WHERE session = ? AND kind = ?", [(self._listener, TOLD)])
+    def _write_delivery(self, kind: str, values: Mapping[str, str]) -> None:
+        """Write something that is only true if the agent receives this event's answer."""
+        if self._undo and values:
+            before = self._read(kind)
+            self._undo.add(partial(self._restore, kind, {key: before.get(key) for key in values}))
+        self._write(kind, values)
+
+    def _restore(self, kind: str, values: Mapping[str, str | None]) -> None:
+        self._database.try_write(
+            "DELETE FROM ledger WHERE session = ? AND kind = ? AND key = ?",
+            [(self._owner(kind), kind, key) for key in values],
+        )
+        self._write(kind, {key: value for key, value in values.items() if value is not None})
 
     def _owner(self, kind: str) -> str:
-        return self._listener if kind == TOLD else self._session
+        return self._recipient if kind == _DELIVERED else self._session

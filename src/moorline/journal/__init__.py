@@ -1,1 +1,1 @@
-"""What happened: sessions, failures, imported episodes, and advisory locks."""
+"""The record of what happened: sessions, failures, imported episodes, and advisory locks."""

@@ -1,16 +1,16 @@
 """The stored sessions and their raw logs. Callers check permission and scrub what they add."""
 
-import os
 from typing import NamedTuple
 
-from moorline.base import clock
+from moorline.base import caller, clock
 from moorline.base.files import digest
 from moorline.core.workspace import Workspace
 from moorline.storage import tables
 from moorline.storage.database import Database
 
 MAX_ENTRIES = 2000
-# What each client sets in the shells and servers that it starts: the id that its hooks report.
+_MAX_ID_CHARS = 100
+# Each client sets one of these, in the shells and servers that it starts, to the id that its hooks report.
 _SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID")
 
 
@@ -27,7 +27,7 @@ class Session(NamedTuple):
     worktree: str
     head: str  # The commit that it started from.
     summary: str
-    checkpoint: str  # The hash ending of the memory that holds its last checkpoint.
+    checkpoint: str  # The short id of the memory that holds its last checkpoint.
 
 
 class LogEntry(NamedTuple):
@@ -38,13 +38,15 @@ class LogEntry(NamedTuple):
 
 
 def session_key(given: str) -> str:
-    """A client's session id, or a hash of it where it is not fit to store and print."""
-    fit = 0 < len(given) <= 100 and given.isascii() and given.replace("-", "").replace("_", "").isalnum()
-    return given if fit else digest(given, 16)
+    """Return a client's session id, or a hash of it if it is not safe to store and print."""
+    is_plain = given.isascii() and given.replace("-", "").replace("_", "").isalnum()
+    return given if is_plain and len(given) <= _MAX_ID_CHARS else digest(given, 16)
 
 
 def session_in_environment() -> str:
-    return next((session_key(os.environ[name]) for name in _SESSION_VARIABLES if os.environ.get(name)), "")
+    """Return the id of the agent session that started the calling process, or an empty string."""
+    environ = caller.environ()
+    return next((session_key(environ[name]) for name in _SESSION_VARIABLES if environ.get(name)), "")
 
 
 class SessionLog:
@@ -56,7 +58,7 @@ class SessionLog:
         return self._workspace.database(tables.SESSIONS)
 
     def select(self, condition: str = "1", *values: object, limit: int | None = None) -> list[Session]:
-        """The sessions that this worktree may see, the latest first."""
+        """Return the sessions that this worktree may see and that meet an SQL condition, latest first."""
         rows = self.state.execute(
             f"SELECT * FROM sessions WHERE run IN ('', ?) AND ({condition})"
             " ORDER BY last_seen DESC, rowid DESC LIMIT ?",
@@ -68,36 +70,31 @@ class SessionLog:
         return next(iter(self.select("id = ?", id)), None)
 
     def open(self, id: str, agent: str) -> None:
-        """Begin the session, or take it up again."""
+        """Begin the session, or resume it."""
         workspace, now = self._workspace, clock.now()
-        if not self.state.execute(
+        resumed = self.state.execute(
             "UPDATE sessions SET last_seen = ?, ended = NULL, run = max(run, ?) WHERE id = ?",
             [now, workspace.run, id],
-        ).rowcount:
-            row = [
-                id,
-                agent,
-                now,
-                workspace.refs.branch(),
-                workspace.run,
-                self.worktree,
-                workspace.refs.head(),
-            ]
+        ).rowcount
+        if not resumed:
             self.state.execute(
                 "INSERT OR IGNORE INTO sessions (id, agent, goal, started, last_seen, branch, run, worktree, head)"
                 " VALUES (?1, ?2, '', ?3, ?3, ?4, ?5, ?6, ?7)",
-                row,
+                [id, agent, now, workspace.refs.branch(), workspace.run, self.worktree, workspace.refs.head()],
             )
 
     @property
     def worktree(self) -> str:
-        """Git's name for this linked worktree; nothing for the main one."""
+        """Git's name for this linked worktree. The main worktree's is empty."""
         git_dir = self._workspace.git_dir
         return git_dir.name if git_dir and git_dir != self._workspace.common_dir else ""
 
     def set(self, id: str, **columns: str) -> None:
         changes = ", ".join(f"{name} = ?" for name in columns)
         self.state.execute(f"UPDATE sessions SET {changes} WHERE id = ?", [*columns.values(), id])
+
+    def set_goal_if_empty(self, id: str, goal: str) -> None:
+        self.state.execute("UPDATE sessions SET goal = ? WHERE id = ? AND goal = ''", [goal, id])
 
     def add(self, id: str, kind: str, subject: str, detail: str = "") -> None:
         state = self.state
@@ -120,7 +117,15 @@ class SessionLog:
         sql = "SELECT 1 FROM session_log WHERE session = ? AND kind = ? AND subject = ?"
         return bool(self.state.value(sql, [id, kind, subject]))
 
-    def only_talked(self, id: str) -> bool:
+    def knows_commit(self, id: str, commit: str) -> bool:
+        """Return True if this session started from the commit, or if any session has logged it."""
+        sql = (
+            "SELECT 1 FROM sessions WHERE id = ?2 AND head = ?1"
+            " UNION ALL SELECT 1 FROM session_log WHERE kind = 'commit' AND subject = ?1"
+        )
+        return bool(self.state.value(sql, [commit, id]))
+
+    def has_only_prompts(self, id: str) -> bool:
         kinds = self.state.execute("SELECT DISTINCT kind FROM session_log WHERE session = ?", [id])
         return kinds.fetchall() == [("prompt",)]
 

@@ -2,29 +2,28 @@
 
 import builtins
 import os
+from collections.abc import Sequence
 from datetime import datetime
-from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from moorline.base import clock
 from moorline.base.errors import NotAllowed, NotFound, Refused, one_of
-from moorline.base.text import one_line, require_length
+from moorline.base.redaction import Redaction, Redactor, without_private_tags
+from moorline.base.text import clean_input, one_line
 from moorline.core.actors import CAPTURE
+from moorline.core.core import Core
+from moorline.journal.commits import link_commits
 from moorline.journal.log import LogEntry, Session, SessionLog, session_in_environment, session_key
 from moorline.journal.quotations import Quotations, unquoted
-from moorline.journal.recorder import Recorder
 from moorline.journal.summary import Failure, open_failures, subjects, summary
-from moorline.memory.kinds import LIFETIMES, WORKING
-from moorline.memory.model import Memory, short_id
+from moorline.memory.memories import Memories
+from moorline.memory.model import LIFETIMES, STATUSES, WORKING, Memory, short_id
 
-if TYPE_CHECKING:
-    from moorline.journal.parts import Parts
-
-NOTE_CHARS = 2000
+MAX_NOTE_CHARS = 2000
 OBSERVATIONS = ("note", "insight")
-# Marks the checkpoints made from a log, as against those that someone wrote with `remember`.
-_AUTOMATIC = "session"
-_MAX_QUOTED = 200
+# This tag marks the checkpoints made from a log, as opposed to those that someone wrote with `remember`.
+_AUTOMATIC_TAG = "session"
+_MAX_QUOTED_MEMORIES = 200
 
 
 class Insight(NamedTuple):
@@ -33,12 +32,25 @@ class Insight(NamedTuple):
 
 
 class Checkpoint(NamedTuple):
-    id: str | None  # None where the session has nothing to tell yet.
+    id: str | None  # None if the session has nothing to save yet.
     session: str
     text: str
+    redactions: Sequence[Redaction] = ()  # What was taken out of the note.
+
+
+class Observation(NamedTuple):
+    """The log entry that `observe` added, and what was taken out of its text."""
+
+    at: str
+    kind: str
+    subject: str
+    detail: str
+    redactions: Sequence[Redaction]
 
 
 class Resumption(NamedTuple):
+    """The state of earlier work, for a session that is starting."""
+
     at: str
     text: str
     memory: Memory | None
@@ -62,142 +74,159 @@ class SessionDetail(NamedTuple):
 
 
 class Sessions:
-    """`id` is a session's id or a unique start of it; without one, the caller's latest session here."""
+    """In every method, `id` is a session's id or a unique start of it. The default is the caller's latest."""
 
-    def __init__(self, parts: "Parts") -> None:
-        self._parts = parts
-        self._log = SessionLog(parts.workspace)
+    def __init__(self, core: Core, memory: Memories) -> None:
+        self._core = core
+        self._memory = memory
+        self._log = SessionLog(core.workspace)
 
-    def start(self, goal: str = "", *, id: str | None = None) -> Session:
-        """Begin a session, or take up again the one with this `id`."""
+    def start(self, goal: str = "", *, id: str | None = None, redactor: Redactor | None = None) -> Session:
+        """Begin a session, or resume the one with this `id`. Pass a `redactor` to learn what it took out."""
         self._require_capture("start a session")
-        goal = require_length(goal, NOTE_CHARS, "The goal")
-        goal = goal and one_line(unquoted(goal, self._parts.memory.catalog), NOTE_CHARS)
+        goal = clean_input(goal, MAX_NOTE_CHARS, "goal", redactor or Redactor())
         key = session_key(id) if id else self._clients_session() or os.urandom(6).hex()
         if self._log.get(key):
             self._own(key)
         self._log.open(key, self._name)
-        if goal:
-            self._log.set(key, goal=goal)
-        self._parts.audit.record("captured", key, "session started")
+        if goal and (own_words := unquoted(goal, self._memory)):
+            self._log.set(key, goal=one_line(own_words, MAX_NOTE_CHARS))
+        self._core.audit.record("captured", key, "session started")
         return self._find(key)
 
-    def observe(self, text: str, *, kind: str = "note", id: str | None = None) -> LogEntry:
-        """A note goes into the checkpoint. An insight is working memory, offered for promotion at the end."""
+    def observe(self, text: str, *, kind: str = "note", id: str | None = None) -> Observation:
+        """Add a note for the checkpoint, or an insight: working memory that is offered for promotion at the end."""
         kind = one_of(kind, OBSERVATIONS, "kind of observation")
         session = self._own(id)
-        text = self._new_words(text)
+        redactor = Redactor()
+        text = clean_input(text, MAX_NOTE_CHARS, kind, redactor)
+        if not text:
+            raise Refused("The observation is empty. Say what you noticed.")
+        text = unquoted(text, self._memory)
+        if not text:
+            raise Refused("A memory already says this. Observe only what is new.")
         if kind == "insight":
-            subject = short_id(self._parts.memory.remember(text, type="observation").id)
+            subject = short_id(self._memory.remember(text, type="observation").id)
         else:
-            subject = one_line(text, NOTE_CHARS)
+            subject = one_line(text, MAX_NOTE_CHARS)
         self._log.open(session.id, session.agent)
         self._log.add(session.id, kind, subject)
-        self._parts.audit.record("captured", session.id, kind)
-        return LogEntry(clock.now(), kind, subject, "")
+        self._core.audit.record("captured", session.id, kind)
+        return Observation(clock.now(), kind, subject, "", redactor.redactions)
 
     def checkpoint(self, note: str = "", *, id: str | None = None) -> Checkpoint:
         """Save the goal, the files and the open failures as working memory, in place of the last checkpoint."""
         key = self._own(id).id
-        if note.strip():
-            self.observe(note, id=key)
+        redactions = self.observe(note, id=key).redactions if note.strip() else ()
         session = self._find(key)
         # Names in backticks would be anchored, and the session's next edit would withhold its own checkpoint.
-        text = summary(*self._unquoted(session)).replace("`", "'")
+        text = without_private_tags(self._summary(session).replace("`", "'"))
         if not text:
-            return Checkpoint(None, key, "")
-        last = self._memory(session.checkpoint)
+            return Checkpoint(None, key, "", redactions)
+        last = self._saved_checkpoint(session)
         if last and last.text.strip() == text:
-            return Checkpoint(last.id, key, text)
-        memory = self._parts.memory
-        saved = memory.remember(text, type="checkpoint", title=f"Checkpoint of {key[:8]}", tags=[_AUTOMATIC])
+            return Checkpoint(last.id, key, text, redactions)
+        saved = self._memory.remember(text, type="checkpoint", title=f"Checkpoint of {key[:8]}", tags=[_AUTOMATIC_TAG])
         self._log.set(key, checkpoint=short_id(saved.id))
-        # Sessions that did the same share one memory.
+        # Sessions with the same summary share one memory, which another of them may still need.
         if last and not self._log.select("checkpoint = ?", session.checkpoint):
-            memory.forget(last.id, reason="A later checkpoint replaces it.")
-        self._parts.audit.record("captured", key, "checkpoint")
-        return Checkpoint(saved.id, key, text)
+            self._memory.forget(last.id, reason="A later checkpoint replaces it.")
+        self._core.audit.record("captured", key, "checkpoint")
+        return Checkpoint(saved.id, key, text, redactions)
 
     def end(self, id: str | None = None) -> EndedSession:
         """Save a checkpoint and offer the session's insights for promotion. Nothing is deleted."""
         session = self._own(id)
-        if not session.ended and session.agent.startswith("human:") and self._parts.actor.is_person:
+        if not session.ended and session.agent.startswith("human:") and self._core.actor.is_person:
             # No hook watches a person's commands, so their commits are those made while the session was open.
-            Recorder(self._parts, session.id).commits(datetime.fromisoformat(session.started).timestamp())
+            link_commits(self._core.workspace, session.id, datetime.fromisoformat(session.started).timestamp())
         checkpoint = self.checkpoint(id=session.id)
         self._log.set(session.id, ended=session.ended or clock.now())
         return EndedSession(self._find(session.id), checkpoint, self._insights(self._log.entries(session.id)))
 
     def list(self, *, limit: int | None = None, commit: str | None = None) -> builtins.list[Session]:
-        """The latest first; with `commit`, the session that made it."""
+        """Return the sessions, latest first. With `commit`, return the session that made it."""
         if limit is not None and limit < 1:
             raise Refused("The limit must be 1 or more.")
         made = "?2 IS NULL OR id IN (SELECT session FROM session_log WHERE kind = 'commit' AND subject = ?2)"
-        found = self._log.select(made, commit and self._parts.workspace.git.commit(commit), limit=limit)
-        if self._parts.actor.is_person or not found:
+        found = self._log.select(made, commit and self._core.workspace.git.commit(commit), limit=limit)
+        if self._core.actor.is_person or not found:
             return found
         without = self._quotations(min(session.started for session in found)).removed_from
         return [s._replace(goal=without(s.goal), summary=without(s.summary)) for s in found]
 
     def show(self, id: str | None = None) -> SessionDetail:
-        """With no `id`, a person who has no session of their own is shown the latest in this worktree."""
-        is_person = self._parts.actor.is_person
+        """Return a session with its log. A person who has no session gets the latest in this worktree."""
+        is_person = self._core.actor.is_person
         if id is None and is_person and not self._mine():
-            id = next(
-                (each.id for each in self._log.select("worktree = ?", self._log.worktree, limit=1)), None
-            )
+            latest = self._log.select("worktree = ?", self._log.worktree, limit=1)
+            id = latest[0].id if latest else None
         session = self._find(id)
         session, log = (session, self._log.entries(session.id)) if is_person else self._unquoted(session)
-        edited, read, commits = (subjects(log, kind) for kind in ("edit", "read", "commit"))
-        text = summary(session, log)
         return SessionDetail(
-            session, edited, read, open_failures(log), commits, self._insights(log), text, log
+            session=session,
+            edited=subjects(log, "edit"),
+            read=subjects(log, "read"),
+            open_failures=open_failures(log),
+            commits=subjects(log, "commit"),
+            insights=self._insights(log),
+            summary=summary(session, log),
+            log=log,
         )
 
     def compact(self, id: str | None = None) -> str:
         """Store the log's summary with the session, and return it. The log stays."""
         session = self._own(id)
-        text = summary(*self._unquoted(session))
+        text = self._summary(session)
         self._log.set(session.id, summary=text)
         return text
 
     def prune(self, older_than: float, dry_run: bool = False) -> int:
         """Delete the sessions last seen more than `older_than` seconds ago, with their logs."""
-        self._parts.actor.require_person("prune sessions")
+        self._core.actor.require_person("prune sessions")
         return self._log.state.prune("sessions", "last_seen", older_than, dry_run)
 
     def last_checkpoint(self, id: str) -> Resumption | None:
-        """Where that session stands, else the latest one in this worktree or a checkpoint saved by hand."""
-        memory = self._parts.memory
-        memory.catalog.refresh()
-        if (own := self._log.get(id)) and (found := self._resumption(own)):
-            return found
-        recent = "worktree = ? AND last_seen > ? AND (events OR goal != '')"
-        before = self._log.select(recent, self._log.worktree, clock.now(-LIFETIMES["checkpoint"]), limit=5)
-        # A question that was only talked over must not push aside work that is half done.
-        before.sort(key=lambda session: self._log.only_talked(session.id))
-        automatic = set(memory.catalog.keys(type="checkpoint", tag=_AUTOMATIC))
-        by_hand = [key for key in memory.catalog.keys(type="checkpoint") if key not in automatic]
-        candidates = [
-            Resumption(saved.created, saved.text, saved)
-            for saved in memory.catalog.load(by_hand).values()
-            if not memory.usage.has_expired(saved)
-        ]
-        candidates += islice(filter(None, map(self._resumption, before)), 1)
+        """Return that session's own state, or else the newer of the latest session's and a hand-written one."""
+        own = self._log.get(id)
+        if own and (resumption := self._resumption(own)):
+            return resumption
+        candidates = self._hand_written_checkpoints()
+        for session in self._recent_sessions():
+            if resumption := self._resumption(session):
+                candidates.append(resumption)
+                break
         return max(candidates, key=lambda candidate: candidate.at, default=None)
 
+    def _recent_sessions(self) -> builtins.list[Session]:
+        condition = "worktree = ? AND last_seen > ? AND (events OR goal != '')"
+        recent = self._log.select(condition, self._log.worktree, clock.now(-LIFETIMES["checkpoint"]), limit=5)
+        # A question that was only talked over must not push aside work that is half done.
+        return sorted(recent, key=lambda session: self._log.has_only_prompts(session.id))
+
+    def _hand_written_checkpoints(self) -> builtins.list[Resumption]:
+        raw = self._memory.raw
+        automatic = set(raw.keys(type="checkpoint", tag=_AUTOMATIC_TAG))
+        keys = [key for key in raw.keys(type="checkpoint") if key not in automatic]
+        return [Resumption(saved.created, saved.text, saved) for saved in raw.load(keys)] if keys else []
+
     def _resumption(self, session: Session) -> Resumption | None:
-        saved = self._memory(session.checkpoint)
-        if session.ended:
-            without = self._quotations(session.started).removed_from
-            return saved and Resumption(saved.created, without(saved.text), saved)
-        # A session that was killed saved nothing at its end, but its log says the same.
-        text = summary(*self._unquoted(session))
-        return Resumption(session.last_seen, text, saved) if text else None
+        saved = self._saved_checkpoint(session)
+        if not session.ended:
+            # A session that was killed saved nothing at its end, but its log says the same.
+            text = self._summary(session)
+            return Resumption(session.last_seen, text, saved) if text else None
+        if not saved:
+            return None
+        return Resumption(saved.created, self._quotations(session.started).removed_from(saved.text), saved)
+
+    def _summary(self, session: Session) -> str:
+        cleaned, log = self._unquoted(session)
+        return summary(cleaned, log)
 
     def _quotations(self, since: str) -> Quotations:
-        """What a user said may have become a memory since, and must then go stale with it."""
-        later = self._parts.memory.catalog.select(since=since, limit=_MAX_QUOTED)
+        """A user's words may have become a memory since they were logged, and must then go stale with it."""
+        later = self._memory.raw.list(since=since, limit=_MAX_QUOTED_MEMORIES)
         return Quotations(memory for memory in later if memory.tier != WORKING)
 
     def _unquoted(self, session: Session) -> tuple[Session, builtins.list[LogEntry]]:
@@ -210,10 +239,10 @@ class Sessions:
 
     @property
     def _name(self) -> str:
-        return self._parts.actor.agent or self._parts.actor.name
+        return self._core.actor.agent or self._core.actor.name
 
     def _clients_session(self) -> str:
-        return session_in_environment() if self._parts.actor.agent else ""
+        return session_in_environment() if self._core.actor.agent else ""
 
     def _mine(self) -> builtins.list[Session]:
         return self._log.select("agent = ? AND worktree = ?", self._name, self._log.worktree)
@@ -224,6 +253,7 @@ class Sessions:
             current = self._clients_session()
             if not mine:
                 raise NotFound("You have no session here. Name one, or run `moorline session start`.")
+            # Prefer the session that the client says is running, then the latest that is still open.
             return min(mine, key=lambda session: (session.id != current, session.ended is not None))
         if exact := self._log.get(session_key(id)):
             return exact
@@ -235,38 +265,29 @@ class Sessions:
         return found[0]
 
     def _own(self, id: str | None) -> Session:
+        """Find a session that the caller may write to."""
         self._require_capture("write to a session")
         session = self._find(id)
-        foreign = session.agent != self._name or session.run != self._parts.workspace.run
-        if foreign and not self._parts.actor.is_person:
+        foreign = session.agent != self._name or session.run != self._core.workspace.run
+        if foreign and not self._core.actor.is_person:
             raise NotAllowed(
                 f"Session {session.id} is not yours. Start your own with `moorline session start`."
             )
         return session
 
     def _require_capture(self, action: str) -> None:
-        self._parts.actor.require(CAPTURE, action)
+        self._core.actor.require(CAPTURE, action)
         self._log.state.require_durable()
 
-    def _new_words(self, text: str) -> str:
-        if not (text := require_length(text, NOTE_CHARS, "An observation")):
-            raise Refused("The observation is empty. Say what you noticed.")
-        if not (text := unquoted(text, self._parts.memory.catalog)):
-            raise Refused("A memory already says this. Observe only what is new.")
-        return text
-
-    def _memory(self, handle: str) -> Memory | None:
-        """None once the memory has expired or was forgotten."""
-        memory = self._parts.memory
-        memory.catalog.refresh()
-        found = memory.catalog.load(filter(None, [memory.catalog.key_of(handle)])).values()
-        return next((each for each in found if not memory.usage.has_expired(each)), None)
+    def _saved_checkpoint(self, session: Session) -> Memory | None:
+        """Return the memory that holds the session's checkpoint, unless it has expired or was forgotten."""
+        return self._memory.raw.get(session.checkpoint) if session.checkpoint else None
 
     def _insights(self, log: builtins.list[LogEntry]) -> builtins.list[Insight]:
-        found = [memory for handle in subjects(log, "insight") if (memory := self._memory(handle))]
-        judge = self._parts.memory.verifier()
-        return [
-            Insight(memory.id, memory.text.strip())
-            for memory in found
-            if memory.tier == WORKING and judge.verdict(memory).verdict != "stale"
-        ]
+        """Return the session's insights that still hold and are not yet promoted, latest first."""
+        ids = subjects(log, "insight")
+        if not ids:
+            return []
+        usable = self._memory.select(ids=ids, tier=WORKING, status=STATUSES, scan=False).usable
+        by_id = {short_id(each.memory.id): each.memory for each in usable}
+        return [Insight(by_id[id].id, by_id[id].text.strip()) for id in ids if id in by_id]

@@ -1,4 +1,7 @@
-"""Names an error by the line that says what went wrong, whatever the place, time or address."""
+"""Gives an error a signature: a hash of the line that says what went wrong, without paths, times and ids.
+
+Lessons are stored under these signatures, so the signature of an output must not change.
+"""
 
 import re
 from typing import NamedTuple
@@ -7,28 +10,28 @@ from moorline.base.files import digest
 from moorline.base.text import MAX_INPUT_CHARS, one_line, scrubbed
 from moorline.journal.commands import unfiltered
 
-_LINE_CHARS = 300
-_MOST = 8
+_MAX_LINE_CHARS = 300
+_MAX_ERRORS = 8
 _LINES_AT_EACH_END = 60
-_CUES = (
+_ERROR_WORDS = (
     *("error", "exception", "fatal", "panic", "fail", "err!"),
     *("not found", "denied", "no such", "undefined", "fault", ".go:", "not ok ", ", found ", "conflict ("),
 )
 # Words that fit any failure, as in `1 failed in 2s` or `assert None`.
-_EMPTY_WORDS = {
+_GENERIC_WORDS = {
     *("build", "code", "command", "error", "errors", "exit", "fail", "failed", "failure", "failures", "in"),
     *("make", "passed", "status", "test", "tests", "found", "warning", "warnings", "skipped", "deselected"),
     *("assert", "assertion", "left", "right", "true", "false", "none", "panic", "mismatched", "types"),
 }
-# What runners print around any failure, in lower case.
+# Test runners and build tools print these around any failure. They are in lower case.
 _STOCK_PHRASES = (
     *("could not compile", "to rerun pass", "ld returned", "make: ***", "a complete log of this run"),
     *("fixable with", "node.js v", "tap version", "# duration_ms", "test session starts", "test result: "),
     *("for more information about", "error: aborting due to", "command failed with exit code"),
 )
-# What the clients say in place of a command's output, or beside it.
-_WRAPPING = ("Exit code", "Exit Code:", "(no output)", "(empty)")
-# Best first. The group drops what a runner puts before the message, such as pytest's `E` or a file name.
+# The clients put these in place of a command's output, or beside it.
+_CLIENT_NOTICES = ("Exit code", "Exit Code:", "(no output)", "(empty)")
+# The three kinds of error line, best first. The group drops what a runner puts before the message, such as pytest's `E` or a file name.
 _EXCEPTION = (
     r"(?:^|[\s:])([A-Za-z_][\w.]{0,80}(?:Error|Exception)(?: \[\w+\])?: \S.*)"
     r"|^(?:E {3,})?([\w.]{1,80}(?:Error|Exception))$"
@@ -64,56 +67,64 @@ _NOISE = (
 )
 
 
-class Sign(NamedTuple):
+class ErrorLine(NamedTuple):
     signature: str
     line: str  # As it was printed, scrubbed.
 
 
-def signs(command: str, output: str, *, failed: bool = True) -> list[Sign]:
-    """The errors in a command's output, the most telling first.
+def error_lines(command: str, output: str, *, failed: bool = True) -> list[ErrorLine]:
+    """Return the errors in a command's output, the most specific first.
 
     Unless the command is known to have `failed`, only lines in the shape of an error count.
     """
     output = output[-MAX_INPUT_CHARS:]
-    if not failed and (not _has_cue(output) or _ends_in_a_pass(output)):
+    if not failed and (not _has_error_word(output) or _ends_in_a_pass(output)):
         return []
-    if "panicked at" in output:
-        # Rust puts the message on a line of its own.
-        output = re.sub(r"(?m)^thread .{0,300} panicked at .{0,300}:\r?\n", "panic: ", output)
-    command = unfiltered(scrubbed(command))
-    printed = (line.strip() for line in scrubbed(output).splitlines())
-    lines = [line[: 2 * _LINE_CHARS] for line in printed if line and not line.startswith(_WRAPPING)]
-    cued = [line for line in lines if _has_cue(line) or line.startswith("E   ")]
-    del cued[_LINES_AT_EACH_END:-_LINES_AT_EACH_END]
-    # A traceback ends with what was raised; a compiler starts with the error that caused the rest.
-    found = _matches(_EXCEPTION, cued[::-1]) + _matches(_DIAGNOSTIC, cued) + _matches(_OTHER, cued)
+    lines = _printed_lines(output)
+    recognised = _recognised_errors(lines)
     # An error of no known shape is most often the last line, or the first.
     ends = lines[-1:] + lines[:1] if failed else []
     printed_as: dict[str, str] = {}
-    for line in found[: _MOST - len(ends)] + ends:
-        printed_as.setdefault(_essence(line), line)
+    for line in recognised[: _MAX_ERRORS - len(ends)] + ends:
+        printed_as.setdefault(_normalised(line), line)
     if not printed_as:
-        return [Sign(digest(_essence(command), 10), "(no output)")] if failed else []
-    ranked = sorted(
-        printed_as, key=lambda each: (_is_stock(each), printed_as[each] not in found, _says_little(each))
-    )
-    # What says little is the same failure only under the same command.
-    tie = f" {_essence(command)}" if any(map(_says_little, ranked)) else ""
-    return [
-        Sign(digest(each + tie * _says_little(each), 10), one_line(printed_as[each], _LINE_CHARS))
-        for each in ranked
-    ]
+        return [ErrorLine(digest(_normalised_command(command), 10), "(no output)")] if failed else []
+
+    def rank(error: str) -> tuple[bool, bool, bool]:
+        return _is_stock_phrase(error), printed_as[error] not in recognised, _is_vague(error)
+
+    errors = []
+    for error in sorted(printed_as, key=rank):
+        # A vague error is the same failure only under the same command.
+        identity = f"{error} {_normalised_command(command)}" if _is_vague(error) else error
+        errors.append(ErrorLine(digest(identity, 10), one_line(printed_as[error], _MAX_LINE_CHARS)))
+    return errors
 
 
-def _has_cue(text: str) -> bool:
+def _printed_lines(output: str) -> list[str]:
+    if "panicked at" in output:
+        # Rust puts the message on a line of its own.
+        output = re.sub(r"(?m)^thread .{0,300} panicked at .{0,300}:\r?\n", "panic: ", output)
+    lines = (line.strip() for line in scrubbed(output).splitlines())
+    return [line[: 2 * _MAX_LINE_CHARS] for line in lines if line and not line.startswith(_CLIENT_NOTICES)]
+
+
+def _recognised_errors(lines: list[str]) -> list[str]:
+    likely = [line for line in lines if _has_error_word(line) or line.startswith("E   ")]
+    del likely[_LINES_AT_EACH_END:-_LINES_AT_EACH_END]
+    # A traceback ends with what was raised; a compiler starts with the error that caused the rest.
+    return _matches(_EXCEPTION, likely[::-1]) + _matches(_DIAGNOSTIC, likely) + _matches(_OTHER, likely)
+
+
+def _has_error_word(text: str) -> bool:
     lowered = text.lower()
-    return any(cue in lowered for cue in _CUES)
+    return any(word in lowered for word in _ERROR_WORDS)
 
 
 def _ends_in_a_pass(output: str) -> bool:
     """Tests that pass may still log an error, or warn of one."""
     last = output.rstrip().rpartition("\n")[2].lower()
-    return " passed" in last and not _has_cue(last.replace(" 0 failed", "").replace("xfailed", ""))
+    return " passed" in last and not _has_error_word(last.replace(" 0 failed", "").replace("xfailed", ""))
 
 
 def _matches(pattern: str, lines: list[str]) -> list[str]:
@@ -121,25 +132,29 @@ def _matches(pattern: str, lines: list[str]) -> list[str]:
     for line in lines:
         if match := re.search(pattern, line):
             found[match[match.lastindex or 0]] = None
-            if len(found) == _MOST:
+            if len(found) == _MAX_ERRORS:
                 break
     return list(found)
 
 
-def _says_little(essence: str) -> bool:
-    words = "".join(c if c.isalpha() or c in "<>" else " " for c in essence).split()
-    telling = [word for word in words if word[0] != "<" and word not in _EMPTY_WORDS]
-    return (len(telling) < 2 and essence.isascii()) or _is_stock(essence)
+def _is_vague(error: str) -> bool:
+    words = "".join(c if c.isalpha() or c in "<>" else " " for c in error).split()
+    specific = [word for word in words if not word.startswith("<") and word not in _GENERIC_WORDS]
+    return (len(specific) < 2 and error.isascii()) or _is_stock_phrase(error)
 
 
-def _is_stock(essence: str) -> bool:
-    return any(phrase in essence for phrase in _STOCK_PHRASES)
+def _is_stock_phrase(error: str) -> bool:
+    return any(phrase in error for phrase in _STOCK_PHRASES)
 
 
-def _essence(text: str) -> str:
-    text = one_line(text, _LINE_CHARS * 2)
-    # Every pattern needs a digit or a slash, and compiling them is a cost that a hook can often skip.
+def _normalised_command(command: str) -> str:
+    return _normalised(unfiltered(scrubbed(command)))
+
+
+def _normalised(text: str) -> str:
+    """Replace what differs between two occurrences of one error, such as times, ids and paths."""
+    text = one_line(text, _MAX_LINE_CHARS * 2)
     if any(character in "0123456789/\\" for character in text):
-        for pattern, mark in _NOISE:
-            text = re.sub(pattern, mark, text)
+        for pattern, placeholder in _NOISE:
+            text = re.sub(pattern, placeholder, text)
     return text.casefold()

@@ -6,8 +6,8 @@ from typing import Any
 from moorline.base.errors import Refused
 from moorline.exchange.source import ImportSource
 from moorline.exchange.values import Found, ImportedEntry, LeftOut
-from moorline.journal.failures import TYPE, lesson
-from moorline.journal.signatures import signs
+from moorline.journal.failures import TYPE, lesson_text
+from moorline.journal.signatures import error_lines
 from moorline.memory.kinds import KNOWLEDGE, PROJECT, STANDING
 from moorline.rules.rule import LEVELS, Guard, rule_fields
 
@@ -82,11 +82,11 @@ def _failure(source: ImportSource, record: Record) -> Found:
     if not (fix := " ".join([*record.get("fixRecipe", []), record.get("preventionRule") or ""]).strip()):
         return LeftOut(record["id"], "it has no fix, so it is no lesson yet")
     command = evidence.get("command") or ""
-    sign = signs(command, evidence.get("outputExcerpt") or record.get("errorSignature", ""))[0]
-    text, tag = lesson(sign, command, fix, record.get("rootCause") or "")
+    error = error_lines(command, evidence.get("outputExcerpt") or record.get("errorSignature", ""))[0]
+    text, tag = lesson_text(error, command, fix, record.get("rootCause") or "")
     tags, created = [tag, *record.get("tags", [])], record.get("createdAt", "")
     return ImportedEntry(
-        record["id"], TYPE, text, sign.line[:80], tags=tags, created=created, cites=_existing(source, record)
+        record["id"], TYPE, text, error.line[:80], tags=tags, created=created, cites=_existing(source, record)
     )
 
 
