@@ -139,25 +139,25 @@ class Services:
     def sessions(self) -> Sessions:
         from moorline.journal.sessions import Sessions
 
-        return Sessions(self)
+        return Sessions(self.core, self.memory)
 
     @service
     def failures(self) -> Failures:
         from moorline.journal.failures import Failures
 
-        return Failures(self)
+        return Failures(self.core, self.memory)
 
     @service
     def episodes(self) -> Episodes:
         from moorline.journal.episodes import Episodes
 
-        return Episodes(self)
+        return Episodes(self.core, self.memory, self.model)
 
     @service
     def locks(self) -> Locks:
         from moorline.journal.locks import Locks
 
-        return Locks(self)
+        return Locks(self.core)
 
     @service
     def wiring(self) -> Wiring:
@@ -193,10 +193,29 @@ class Services:
     def briefing(self) -> Briefing:
         from moorline.context.briefing import Briefing
 
-        return Briefing(self)
+        return Briefing(
+            self.core,
+            memory=self.memory,
+            code=self.code,
+            rules=self.rules,
+            sessions=self.sessions,
+            failures=self.failures,
+            locks=self.locks,
+            architecture=self.architecture,
+            contracts=self.contracts,
+            reuse=self.reuse,
+        )
 
     @service
     def lifecycle(self) -> Lifecycle:
         from moorline.context.lifecycle import Lifecycle
 
-        return Lifecycle(self)
+        return Lifecycle(
+            self.core,
+            memory=self.memory,
+            code=self.code,
+            rules=self.rules,
+            sessions=self.sessions,
+            failures=self.failures,
+            locks=self.locks,
+        )

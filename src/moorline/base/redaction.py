@@ -11,7 +11,17 @@ from typing import Any, NamedTuple
 from moorline.base.errors import Refused
 from moorline.base.secret_patterns import MASK, Secret, find_secrets, names_a_secret
 
-__all__ = ["MASK", "Redaction", "Redactor", "Secret", "describe", "find_secrets", "redact", "redact_all", "without_private_tags"]
+__all__ = [
+    "MASK",
+    "Redaction",
+    "Redactor",
+    "Secret",
+    "describe",
+    "find_secrets",
+    "redact",
+    "redact_all",
+    "without_private_tags",
+]
 
 _PRIVATE_SECTION = "private section"
 _INVISIBLE_CHARACTER = "invisible character"

@@ -6,7 +6,7 @@ from moorline.cli.common import Reply, command, counted, show, table, text_or_in
 from moorline.context.briefing import ContextReply
 from moorline.project import Project
 
-_BUDGET = click.option("--budget", type=int, metavar="N", help="Most characters to print.")
+_BUDGET = click.option("--budget", type=int, metavar="N", help="Maximum number of characters to print.")
 
 
 @command()

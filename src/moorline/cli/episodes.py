@@ -22,14 +22,14 @@ def import_(project: Project, clients: tuple[str, ...]) -> Reply:
 
 @command(parent=episode)
 @click.argument("query")
-@click.option("--limit", type=int, default=10, show_default=True, help="Most episodes to show.")
+@click.option("--limit", type=int, default=10, show_default=True, help="Maximum number of episodes to show.")
 def search(project: Project, query: str, limit: int) -> Reply:
     """Search the imported episodes. Unlike memories, they are not checked against the code."""
     return _listed(project.episodes.search(query, limit=limit), "No episode matches.")
 
 
 @command(parent=episode)
-@click.option("--limit", type=int, help="Most episodes to list.")
+@click.option("--limit", type=int, help="Maximum number of episodes to list.")
 def list_(project: Project, limit: int | None) -> Reply:
     """List episodes, the latest first."""
     return _listed(project.episodes.list(limit=limit), "No episodes.")

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from moorline.base.redaction import describe
 from moorline.cli.common import Reply, Styled, command, counted, group, table
 from moorline.cli.findings import finding_lines
 from moorline.exchange.exchange import EXPORTS, IMPORTERS
@@ -30,7 +31,7 @@ def import_(project: Project, path: str, **options: Any) -> Reply:
 
 
 def _import_lines(done: Imported) -> Iterator[str | Styled]:
-    # What instructs or restrains agents is never cut from the list.
+    # Items that instruct or restrain agents are never cut from the list.
     binding = [item for item in done.items if item.standing or item.guard]
     others = [item for item in done.items if not (item.standing or item.guard)]
     others.sort(key=lambda item: item.note != REMOVED)
@@ -42,6 +43,7 @@ def _import_lines(done: Imported) -> Iterator[str | Styled]:
         yield Styled("These become instructions or guards for your agents:", "yellow")
         yield from (Styled(line, "yellow") for item in binding for line in _binding_lines(item))
     yield from _left_out(done.left_out, done.inspected)
+    yield from describe(done.redactions)
     verb = "Would import" if done.inspected else "Imported"
     place = "the inbox" if done.to == "inbox" else "memory"
     yield f"{verb} {counted(len(done.items), 'item')} from {done.format} to {place}; {done.known:,} here already."
@@ -77,7 +79,11 @@ def export(project: Project, path: str, no_observations: bool, **options: Any) -
     done = project.exchange.export(path, observations=not no_observations, **options)
     kept = f"; {done.unchanged:,} there already" if done.unchanged else ""
     verb = "Would write" if done.dry_run else "Wrote"
-    lines = [*(done.files if done.dry_run else ()), *_left_out(done.left_out, done.dry_run)]
+    lines = [
+        *(done.files if done.dry_run else ()),
+        *_left_out(done.left_out, done.dry_run),
+        *describe(done.redactions),
+    ]
     lines.append(f"{verb} {counted(len(done.files), 'file')} to {done.path}{kept}.")
     if options["private"] or done.format == "backup":
         lines.append("It holds private memory, so do not commit or share it.")

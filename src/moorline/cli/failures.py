@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from moorline.base.redaction import describe
 from moorline.cli.common import Reply, Styled, command, group, text_or_input
 from moorline.journal.failures import FoundLesson
 from moorline.project import Project
@@ -17,23 +18,25 @@ failure = group("failure", "Save why a command failed and what fixed it; an agen
 @click.option("--error", required=True, help="Its output or its error line; - reads standard input.")
 @click.option("--exit-code", type=int, help="What it exited with.")
 @click.option("--root-cause", default="", help="Why it failed.")
-@click.option("--fix", default="", help="What mends it. Without one, the failure is only counted.")
+@click.option("--fix", default="", help="What fixes it. Without one, the failure is only counted.")
 @click.option("--evidence", default="", help="What shows that the fix works.")
 @click.option("--anchor", "anchors", multiple=True, metavar="REF", help="Code that the lesson depends on.")
 def capture(project: Project, failed: str, error: str, **lesson: Any) -> Reply:
     """Count a failure and, with --fix, save its lesson."""
     found = project.failures.capture(failed, text_or_input(error), **lesson)
     lines = [f"Signature {found.signature}; times seen: {found.count}."]
-    return Reply(found, lines + ([f"Lesson {found.id} is {found.status}."] if found.id else []))
+    if found.id:
+        lines.append(f"Lesson {found.id} is {found.status}.")
+    return Reply(found, lines + describe(found.redactions))
 
 
 @command(parent=failure)
 @click.argument("query", default="")
-@click.option("--limit", type=int, default=10, show_default=True, help="Most lessons to show.")
+@click.option("--limit", type=int, default=10, show_default=True, help="Maximum number of lessons to show.")
 def search(project: Project, query: str, limit: int) -> Reply:
     """Find lessons by words, a signature or a whole output (- reads it), and failures that have none."""
     found = project.failures.search(text_or_input(query), limit=limit)
-    return Reply(found, _lines(found) if any(found) else ["No failure matches."])
+    return Reply(found, list(_lines(found)) or ["No failure matches."])
 
 
 @command(parent=failure)
@@ -50,7 +53,7 @@ def _lines(found: FoundLesson) -> Iterator[str | Styled]:
         labels = [
             lesson.verdict,
             lesson.note,
-            "agent-written" * (lesson.status == "draft"),
+            "agent-written" if lesson.status == "draft" else "",
             f"seen: {lesson.count}",
         ]
         yield Styled(f"{lesson.id} ({', '.join(filter(None, labels))})", "cyan")

@@ -2,6 +2,7 @@
 
 import click
 
+from moorline.base.redaction import Redactor, describe
 from moorline.base.text import one_line
 from moorline.cli.common import Reply, command, group, table, text_or_input
 from moorline.journal.sessions import OBSERVATIONS, Insight
@@ -14,11 +15,13 @@ _ID = click.argument("id", required=False)
 
 @command(parent=session)
 @click.argument("goal", default="")
-@click.option("--session", "id", metavar="ID", help="Name the session, or take this one up again.")
+@click.option("--session", "id", metavar="ID", help="Name the session, or resume this one.")
 def start(project: Project, goal: str, id: str | None) -> Reply:
     """Begin a session. Hooks do this for an agent."""
-    started = project.sessions.start(text_or_input(goal), id=id)
-    return Reply(started, [f"Started session {started.id}."])
+    redactor = Redactor()
+    started = project.sessions.start(text_or_input(goal), id=id, redactor=redactor)
+    data = {**started._asdict(), "redactions": redactor.redactions}
+    return Reply(data, [f"Started session {started.id}.", *describe(redactor.redactions)])
 
 
 @command(parent=session)
@@ -28,7 +31,7 @@ def start(project: Project, goal: str, id: str | None) -> Reply:
 def observe(project: Project, text: str, kind: str, id: str | None) -> Reply:
     """Add a note for the checkpoint, or an insight."""
     entry = project.sessions.observe(text_or_input(text), kind=kind, id=id)
-    return Reply(entry, [f"Added the {entry.kind}."])
+    return Reply(entry, [f"Added the {entry.kind}.", *describe(entry.redactions)])
 
 
 @command(parent=session)
@@ -37,9 +40,8 @@ def observe(project: Project, text: str, kind: str, id: str | None) -> Reply:
 def checkpoint(project: Project, note: str, id: str | None) -> Reply:
     """Save the goal, notes, files and open failures for the next start."""
     saved = project.sessions.checkpoint(text_or_input(note), id=id)
-    return Reply(
-        saved, ["Saved a checkpoint:", saved.text] if saved.text else ["The session has nothing to save yet."]
-    )
+    lines = ["Saved a checkpoint:", saved.text] if saved.text else ["The session has nothing to save yet."]
+    return Reply(saved, lines + describe(saved.redactions))
 
 
 @command(parent=session)
@@ -51,7 +53,7 @@ def end(project: Project, id: str | None) -> Reply:
 
 
 @command(parent=session)
-@click.option("--limit", type=int, help="Most sessions to list.")
+@click.option("--limit", type=int, help="Maximum number of sessions to list.")
 @click.option("--commit", metavar="REV", help="Only the session that made this commit.")
 def list_(project: Project, limit: int | None, commit: str | None) -> Reply:
     """List sessions, the latest first."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from moorline.architecture.architecture import Architecture
 from moorline.architecture.contracts import Contracts
 from moorline.base.errors import Refused
-from moorline.base.patterns import glob_regex, matches
+from moorline.base.patterns import PathPatterns
 from moorline.base.text import clean_line, one_line
 from moorline.code.index import CodeIndex
 from moorline.context.collect import Collector, from_recall, max_lines
@@ -162,9 +162,9 @@ class Briefing:
         """Return the files that match, and those that are named outright, which may not exist yet."""
         if not patterns:
             return []
-        scope = glob_regex(patterns)
-        named = [self._core.workspace.typed_path(each) for each in patterns if not set(each) & set("*?[!")]
-        matching = [path for path in self._code.view().source.files() if matches(scope, path)]
+        scope = PathPatterns(patterns)
+        named = [self._core.workspace.typed_path(each) for each in patterns if not set(each) & set("*?[!{")]
+        matching = [path for path in self._code.view().source.files() if scope.match(path)]
         return list(dict.fromkeys(named + matching))
 
     def _requirements(self, checks: Sequence[str] | None) -> list[ContextItem]:
@@ -193,8 +193,8 @@ class Briefing:
         items = []
         for rule in self._rules.list(agent=self._core.actor.agent, type=("rule", "preference")):
             if rule.paths and files and not rule.problem:
-                scope = glob_regex(rule.paths)
-                if not any(matches(scope, path) for path in files):
+                scope = PathPatterns(rule.paths)
+                if not any(scope.match(path) for path in files):
                     continue
             items.append(rule_item(rule))
         return items

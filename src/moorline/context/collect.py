@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from moorline.base.files import read_bytes
+from moorline.base.files import first_line
 from moorline.base.text import one_line
 from moorline.context.items import (
     TITLE_PREFIX,
@@ -87,7 +87,9 @@ class Collector:
 
     def for_prompt(self, query: str, limit: int, near: Iterable[str] = ()) -> ItemGroup:
         """Collect the memories that bear on a prompt, preferring those about the files `near`."""
-        return from_recall(self._memory.recall(query, limit=limit, near=list(near), unasked=True, count=False))
+        return from_recall(
+            self._memory.recall(query, limit=limit, near=list(near), unasked=True, count=False)
+        )
 
     def for_path(self, path: str, budget: int) -> ItemGroup:
         """Collect the rules and memories for one file."""
@@ -107,7 +109,9 @@ class Collector:
         for result in known.usable:
             item = memory_item(result, "This failure is known")
             if delivered.get(item.key) == item.version:
-                item = plain_item(item.heading, f"Lesson {item.key}, which you were given earlier, has the fix.")
+                item = plain_item(
+                    item.heading, f"Lesson {item.key}, which you were given earlier, has the fix."
+                )
             items.append(item)
         return ItemGroup([*items, *map(withheld_item, known.withheld)])
 
@@ -123,12 +127,14 @@ class Collector:
         return [
             rule_item(rule, "The user's own rules")
             for rule in (entry.rule for entry in self._rules.compiled())
-            if rule.tier != PROJECT and rule.type != "skill" and not rule.paths and rule.is_for(self._core.actor.agent)
+            if rule.tier != PROJECT
+            and rule.type != "skill"
+            and not rule.paths
+            and rule.is_for(self._core.actor.agent)
         ]
 
     def _update_notice(self) -> list[ContextItem]:
-        stored = read_bytes(self._core.workspace.home / UPDATE_NOTICE) or b""
-        notice = one_line(stored.decode(errors="replace").partition("\n")[0], 160)
+        notice = one_line(first_line(self._core.workspace.home / UPDATE_NOTICE), 160)
         return [plain_item("For the user", notice)] if notice else []
 
     def _checkpoint(self, session: str) -> list[ContextItem]:
@@ -158,7 +164,9 @@ class Collector:
         total = sum(count for tier, count in self._memory.raw.counts().items() if tier != WORKING)
         if not total:
             return []
-        heading = f"Project memory ({total} in all; `recall` searches it, and a file's notes come when you open it)"
+        heading = (
+            f"Project memory ({total} in all; `recall` searches it, and a file's notes come when you open it)"
+        )
         unlisted = {key.id for key in self._memory.raw.keys(type=_UNLISTED_TYPES, limit=_MAX_UNLISTED)}
         found = self._memory.recall(limit=_MAX_TITLES, unasked=True, exclude=unlisted, count=False)
         return [title_item(result, heading) for result in found.results if result.type not in _UNLISTED_TYPES]

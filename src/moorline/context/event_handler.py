@@ -1,6 +1,5 @@
 """Answers one event of one session: has it recorded, collects context for it, and delivers what is new."""
 
-import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,6 +23,7 @@ from moorline.journal.sessions import Sessions
 from moorline.journal.shell_edits import TimeWindow
 from moorline.memory.memories import Memories
 from moorline.memory.model import STATUSES
+from moorline.storage.file_tracker import file_version
 
 _MAX_PATHS = 8
 _MAX_PROMPT_CHARS = 20_000
@@ -142,7 +142,9 @@ class EventHandler:
         self._record_shell_edits()
         insights = self._sessions.end(self._session).insights
         heading = "Insights of this session: `promote` keeps one"
-        return fit([plain_item(heading, f"{each.id}: {each.text}") for each in insights], _REMINDER_BUDGET).text
+        return fit(
+            [plain_item(heading, f"{each.id}: {each.text}") for each in insights], _REMINDER_BUDGET
+        ).text
 
     def _may_remind(self) -> bool:
         return bool(
@@ -186,7 +188,7 @@ class EventHandler:
     def _context_version(self, path: str) -> str:
         """Return a hash that changes with the file, and when a memory or a rule is saved."""
         file = self._core.workspace.root / path
-        return digest(repr([os.path.isfile(file) and os.stat(file).st_mtime_ns, self._memory.raw.version()]), 12)
+        return digest(f"{file_version(file)} {self._memory.raw.version()}", 12)
 
     def _note_first_seen(self, path: str, group: ItemGroup) -> None:
         if not self._recorder.is_active or not group.items:

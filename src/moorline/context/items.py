@@ -67,7 +67,9 @@ def title_item(result: Result, heading: str) -> ContextItem:
 def withheld_item(withheld: Withheld, heading: str = WITHHELD) -> ContextItem:
     # A person's recall returns the whole id, whose words give away what the memory says.
     id = short_id(withheld.id)
-    return ContextItem(heading, f"{id}: {one_line(withheld.reason, 200)}", key=id, version=STALE, memory_id=id)
+    return ContextItem(
+        heading, f"{id}: {one_line(withheld.reason, 200)}", key=id, version=STALE, memory_id=id
+    )
 
 
 def rule_item(rule: Rule, heading: str = RULES) -> ContextItem:

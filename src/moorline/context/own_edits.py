@@ -21,7 +21,9 @@ class OwnEdits:
         self._memory = memory
         self._code = code
 
-    def made_stale(self, session: Session, edited: list[str], stale_at_first: Mapping[str, bool]) -> list[Withheld]:
+    def made_stale(
+        self, session: Session, edited: list[str], stale_at_first: Mapping[str, bool]
+    ) -> list[Withheld]:
         """Return the memories that editing these files made stale.
 
         `stale_at_first` says, by short id, whether each memory that the session met was stale at that time.
@@ -42,7 +44,9 @@ class OwnEdits:
                 # A memory saved on uncommitted code does not fit the starting commit either.
                 is_our_doing = True
             else:
-                is_our_doing = verifier_before is not None and verifier_before.verdict(memory).verdict != STALE
+                is_our_doing = (
+                    verifier_before is not None and verifier_before.verdict(memory).verdict != STALE
+                )
             if is_our_doing:
                 made_stale.append(Withheld(id, verdict.reason))
         return made_stale
@@ -60,7 +64,9 @@ class OwnEdits:
         names = set()
         for path in edited:
             now = _constants(view_now, path)
-            changed = (name for name, lines in _constants(view_before, path).items() if now.get(name) != lines)
+            changed = (
+                name for name, lines in _constants(view_before, path).items() if now.get(name) != lines
+            )
             names.update(name.rpartition(".")[2] for name in changed)
         if not names:
             return []

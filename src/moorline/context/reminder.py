@@ -48,7 +48,9 @@ class StopReminder:
 
         without_lesson = [failure for failure in fixed_failures(log) if not self._has_lesson(failure)]
         for failure in without_lesson[:_MAX_LESSONS]:
-            items.append(plain_item(_SAVE_LESSON, f"{one_line(failure.command, 120)} failed with: {failure.error}"))
+            items.append(
+                plain_item(_SAVE_LESSON, f"{one_line(failure.command, 120)} failed with: {failure.error}")
+            )
 
         if any(map(is_code, edited)) and not without_lesson and not self._saved_something(session):
             items.append(plain_item("Before you stop", _SAVE_LEARNING))

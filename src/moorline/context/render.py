@@ -8,7 +8,14 @@ from moorline.base.text import FRAME
 from moorline.context.items import RETRACTED, TITLE_PREFIX, ContextItem
 
 # The clients and Moorline put these tags around text that a model trusts.
-_TRUSTED_TAGS = (FRAME, "system", "hook_context", "untrusted_context", "user_instructions", "environment_context")
+_TRUSTED_TAGS = (
+    FRAME,
+    "system",
+    "hook_context",
+    "untrusted_context",
+    "user_instructions",
+    "environment_context",
+)
 _FOOTER_CHARS = 60
 # A file with many stale memories must not fill the budget with their ids.
 _MAX_WITHHELD = 3

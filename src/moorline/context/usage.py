@@ -32,5 +32,9 @@ def record_delivery(core: Core, memory: Memories, page: Page, moment: str) -> No
 
 
 def injection_totals(core: Core) -> InjectionTotals:
-    row = core.workspace.database(tables.SESSION_STATE).execute("SELECT times, characters FROM injections").fetchone()
+    row = (
+        core.workspace.database(tables.SESSION_STATE)
+        .execute("SELECT times, characters FROM injections")
+        .fetchone()
+    )
     return InjectionTotals(*row) if row else InjectionTotals()

@@ -110,7 +110,7 @@ def opened(source: ImportSource, without: Container[str] = ()) -> Backup:
         raise Refused("That backup was written by a newer Moorline. Upgrade Moorline to open it.")
     names = [name for name in source.files if name not in (MANIFEST, STATE) and name not in without]
     state = tables.upgraded(source.json(STATE), manifest["schema_versions"])
-    return _of(source.parts.workspace, {name: source.files[name] for name in names}, state)
+    return _of(source.workspace, {name: source.files[name] for name in names}, state)
 
 
 def recognises(source: ImportSource) -> bool:
@@ -125,7 +125,7 @@ def read(source: ImportSource) -> Iterator[Found]:
         for name, data in source.files.items()
         if name.startswith(folder) and (tier == PROJECT or is_concept(name))
     }
-    backup, workspace = opened(source, without=memories), source.parts.workspace  # The intake checks those.
+    backup, workspace = opened(source, without=memories), source.workspace  # The intake checks those.
     yield from backup.left_out
     yield from memories.values()
     for name, data in backup.files.items():
@@ -145,7 +145,7 @@ def read(source: ImportSource) -> Iterator[Found]:
 
 def settings_to_add(source: ImportSource, name: str, data: bytes) -> Iterator[Setup | LeftOut]:
     """Those that are not set here, and that neither grant, execute nor switch off anything."""
-    settings, scope = source.parts.settings, "project" if name == TEAM_SETTINGS else "user"
+    settings, scope = source.core.settings, "project" if name == TEAM_SETTINGS else "user"
     try:
         given = parse_settings(data, name)
     except Broken as error:

@@ -6,6 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
+from moorline.agents.wiring import Wiring
+from moorline.architecture.architecture import Architecture
+from moorline.architecture.contracts import Contracts
 from moorline.base.errors import Broken, NotAllowed, Refused, one_of
 from moorline.core.actors import CAPTURE, PROPOSE
 from moorline.core.workspace import MEMORY_FOLDER, TEAM_FOLDER
@@ -13,7 +16,8 @@ from moorline.exchange import backup, okf, restore, wiki
 from moorline.exchange.exporting import Export
 from moorline.exchange.importers import agent_kernel, agent_kit, kage, kernel_architecture, memkernel
 from moorline.exchange.intake import Intake
-from moorline.exchange.parts import Parts
+from moorline.core.core import Core
+from moorline.memory.memories import Memories
 from moorline.exchange.private_exports import keep_out_of_git
 from moorline.exchange.source import ImportSource, is_concept
 from moorline.exchange.trees import read_tree
@@ -40,8 +44,12 @@ EXPORTS = ("backup", "okf", "wiki")
 
 
 class Exchange:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+    def __init__(self, core: Core, *, memory: Memories, architecture: Architecture, contracts: Contracts, wiring: Wiring) -> None:
+        self._core = core
+        self._memory = memory
+        self._architecture = architecture
+        self._contracts = contracts
+        self._wiring = wiring
 
     def import_(
         self,
@@ -56,31 +64,32 @@ class Exchange:
 
         `replace` puts a backup in place of all that is here, after backing that up.
         """
-        parts, to = self._parts, one_of(to, ("inbox", "memory"), "destination")
-        parts.actor.require(PROPOSE, "import")
+        core = self._core
+        to = one_of(to, ("inbox", "memory"), "destination")
+        core.actor.require(PROPOSE, "import")
         if to == "memory" or replace:
-            parts.actor.require_person("import straight into memory")
-        source = ImportSource(self._allowed(path), parts)
-        if parts.workspace.root.is_relative_to(source.path):
+            core.actor.require_person("import straight into memory")
+        source = ImportSource(self._allowed_path(path), core, self._memory, self._architecture, self._contracts)
+        if core.workspace.root.is_relative_to(source.path):
             raise Refused("That folder holds this whole project. Name a bundle's or a tool's own folder.")
-        format = one_of(format, IMPORTERS, "format") if format else _detected(source)
+        format = one_of(format, IMPORTERS, "format") if format else _detected_format(source)
         if format == "backup":
-            parts.actor.require_person("import a backup")
+            core.actor.require_person("import a backup")
         elif replace:
             raise Refused(
                 f"Only a backup can replace what is here, and this is {format}. Leave out --replace."
             )
-        with _understanding(source, format):
+        with _explaining_malformed(source, format):
             if replace:
-                return restore.replace(source, inspect)
-            intake = Intake(source, format, to == "memory")
+                return restore.replace(source, self._wiring, inspect)
+            intake = Intake(source, format, to_memory=to == "memory")
             intake.consider(IMPORTERS[format].read(source))
         if not (intake.items or intake.known or intake.left_out):
             raise Refused(f"{path} holds nothing to import as {format}. Check the path and the format.")
         if not inspect and intake.items:
             intake.store()
-            parts.audit.record("import", format, f"{len(intake.items)} to {to} from {source.path.name}")
-        return Imported(format, to, inspect, intake.items, intake.known, intake.left_out)
+            core.audit.record("import", format, f"{len(intake.items)} to {to} from {source.path.name}")
+        return Imported(format, to, inspect, intake.items, intake.known, intake.left_out, redactions=intake.redactions)
 
     def export(
         self,
@@ -91,9 +100,12 @@ class Exchange:
         private: bool = False,
         observations: bool = True,
     ) -> Exported:
-        """`private` adds private memories to an OKF bundle; `observations` is for a backup."""
-        actor, workspace = self._parts.actor, self._parts.workspace
-        format, target = one_of(format, EXPORTS, "format"), self._allowed(path)
+        """Write a backup, an OKF bundle or a wiki.
+
+        `private` adds private memories to a bundle. Without `observations`, a backup leaves out session logs.
+        """
+        actor, workspace = self._core.actor, self._core.workspace
+        format, target = one_of(format, EXPORTS, "format"), self._allowed_path(path)
         actor.require(CAPTURE, "export")
         if format == "backup" or private:
             actor.require_person("export private memory")
@@ -107,7 +119,7 @@ class Exchange:
             raise NotAllowed(
                 "Hidden folders hold settings and instructions. Export to a plain folder, such as wiki."
             )
-        export = Export(self._parts, target, format)
+        export = Export(self._core, self._memory, target, format)
         if format == "backup":
             export.backup(observations)
         elif format == "okf":
@@ -122,18 +134,20 @@ class Exchange:
     def validate(self, path: str | Path | None = None) -> BundleValidation:
         """Check a bundle against OKF; by default this project's memory folder."""
         if path is None:
-            self._parts.actor.require_person("list the memory folder's files")
-        tree = read_tree(self._parts.workspace.root / MEMORY_FOLDER if path is None else self._allowed(path))
-        if not (concepts := sum(map(is_concept, tree))) and "index.md" not in tree:
+            self._core.actor.require_person("list the memory folder's files")
+        tree = read_tree(self._core.workspace.root / MEMORY_FOLDER if path is None else self._allowed_path(path))
+        concepts = sum(map(is_concept, tree))
+        if not concepts and "index.md" not in tree:
             raise Refused("There is no Markdown file there to check. Name a bundle's folder or archive.")
         findings = list(okf.findings(tree))
         return BundleValidation(all(finding.severity != "error" for finding in findings), concepts, findings)
 
-    def _allowed(self, path: str | Path) -> Path:
+    def _allowed_path(self, path: str | Path) -> Path:
+        """Resolve a path, and refuse one that an agent may not read or write."""
         if "\0" in str(path):
             raise Refused("That is not a path. Name a file or folder.")
-        full, workspace = Path(os.path.realpath(os.path.expanduser(path))), self._parts.workspace
-        if not self._parts.actor.is_person:
+        full, workspace = Path(os.path.realpath(os.path.expanduser(path))), self._core.workspace
+        if not self._core.actor.is_person:
             inside = workspace.relative(full)
             is_ours = any(map(full.is_relative_to, (workspace.state_dir, workspace.home / "knowledge")))
             if inside is None or is_ours or {".git", TEAM_FOLDER} & {*inside.lower().split("/")}:
@@ -143,7 +157,7 @@ class Exchange:
         return full
 
 
-def _detected(source: ImportSource) -> str:
+def _detected_format(source: ImportSource) -> str:
     for format, importer in IMPORTERS.items():
         if importer.recognises(source):
             return format
@@ -154,8 +168,8 @@ def _detected(source: ImportSource) -> str:
 
 
 @contextmanager
-def _understanding(source: ImportSource, format: str) -> Iterator[None]:
-    """Importers read other programs' data as it should be; this names data that is not."""
+def _explaining_malformed(source: ImportSource, format: str) -> Iterator[None]:
+    """Importers assume well-formed data. Turn the errors that other data causes into one clear message."""
     try:
         yield
     except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:

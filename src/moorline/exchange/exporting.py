@@ -1,29 +1,31 @@
-"""Choosing what an export holds, and writing it without touching anyone else's files."""
+"""Chooses what an export holds, and writes it without touching anyone else's files."""
 
 import os
 from pathlib import Path
 
 from moorline.base.errors import Refused
 from moorline.base.files import read_bytes, write_atomically
-from moorline.base.redaction import redact
+from moorline.base.redaction import Redactor, redact
+from moorline.core.core import Core
 from moorline.core.workspace import MEMORY_FOLDER
 from moorline.exchange import backup, okf, wiki
-from moorline.exchange.parts import Parts
 from moorline.exchange.source import cleaned, counting, is_concept
 from moorline.exchange.trees import Tree, is_archive_name, packed, walk
 from moorline.exchange.values import Exported, LeftOut
-from moorline.memory.backends import RESERVED
 from moorline.memory.file_format import read_memory
-from moorline.memory.kinds import DEPRECATED, PRIVATE, PROJECT
-from moorline.memory.model import Memory, short_id
+from moorline.memory.memories import Memories
+from moorline.memory.model import DEPRECATED, PRIVATE, PROJECT, Memory, short_id
+from moorline.memory.paths import RESERVED
 from moorline.memory.verdicts import STALE
 
 
 class Export:
-    """For one export: one of `backup`, `okf` and `wiki` gathers it, and `write` delivers it."""
+    """Handles one export. Call one of `backup`, `okf` and `wiki` to choose its files, then `write`."""
 
-    def __init__(self, parts: Parts, path: Path, format: str) -> None:
-        self._parts = parts
+    def __init__(self, core: Core, memory: Memories, path: Path, format: str) -> None:
+        self._core = core
+        self._raw = memory.raw
+        self._redactor = Redactor()
         self._path = path
         self._format = format
         self._is_new = not os.path.lexists(path)
@@ -35,21 +37,22 @@ class Export:
             raise Refused(f"{path} exists, and an export replaces nothing. Name a new file.")
 
     def backup(self, observations: bool) -> None:
-        taken = backup.take(self._parts.workspace, observations=observations)
+        taken = backup.take(self._core.workspace, observations=observations)
         self._tree, self._left_out = taken.tree(), taken.left_out
 
     def okf(self, private: bool) -> None:
         # A bundle's own index and log may name a withheld memory, so an agent gets neither.
-        whole = self._parts.actor.is_person
+        whole = self._core.actor.is_person
         documents = self._documents((PRIVATE, PROJECT) if private else (PROJECT,), whole)
         others: Tree = {}
-        for member in walk(self._parts.workspace.root / MEMORY_FOLDER) if whole else ():
+        for member in walk(self._core.workspace.root / MEMORY_FOLDER) if whole else ():
             if member.regular and not is_concept(member.name) and "/." not in f"/{member.name}":
                 others |= self._cleaned(member.name, member.read())
         for name, data in okf.bundle(documents, others).items():
-            if (there := self._there(name)) == data:
+            existing = self._existing(name)
+            if existing == data:
                 self._unchanged += 1
-            elif there is None or okf.is_our_listing(name, there):
+            elif existing is None or okf.is_our_listing(name, existing):
                 self._tree[name] = data
             else:
                 raise Refused(
@@ -58,31 +61,36 @@ class Export:
 
     def wiki(self) -> None:
         memories = [memory for memory, _ in self._documents((PROJECT,), whole=False)]
-        catalog = self._parts.memory.catalog
-        catalog.refresh()
-        new = [memory for memory in memories if not wiki.has_page(memory, catalog, self._there)]
+        new = [memory for memory in memories if not wiki.has_page(memory, self._raw, self._existing)]
         self._unchanged = len(memories) - len(new)
-        earlier = {name: data for name in RESERVED if (data := self._there(name)) is not None}
+        earlier = {name: data for name in RESERVED if (data := self._existing(name)) is not None}
         for name, data in wiki.listings(new, earlier).items():
             if name in earlier and not okf.is_our_listing(name, earlier[name]):
                 self._left_out.append(LeftOut(name, "the one that is there is not Moorline's, and is kept"))
             elif data != earlier.get(name):
                 self._tree[name] = data
-        # After the listings: a page that an interrupted export had written would never be listed.
-        self._tree |= {wiki.path_of(one): wiki.page(one) for one in counting(new, self._parts.workspace)}
+        # Pages are written after the listings, or one left by an interrupted export would never be listed.
+        self._tree |= {wiki.path_of(one): wiki.page(one) for one in counting(new, self._core.workspace)}
 
     def write(self, dry_run: bool, mode: int | None) -> Exported:
-        """A folder is a copy that can be made again, so its many files do not each wait for the disk."""
         if not dry_run:
             files = {"": packed(self._tree, self._path.name)} if self._is_archive else self._tree
-            for name, data in counting(files.items(), self._parts.workspace):
+            for name, data in counting(files.items(), self._core.workspace):
+                # A folder is a copy that can be made again, so its many files do not each wait for the disk.
                 write_atomically(self._path / name, data, mode=mode, flush=self._is_archive)
-            self._parts.audit.record("export", self._format, str(self._path))
+            self._core.audit.record("export", self._format, str(self._path))
         return Exported(
-            self._format, str(self._path), dry_run, sorted(self._tree), self._unchanged, self._left_out
+            self._format,
+            str(self._path),
+            dry_run,
+            sorted(self._tree),
+            self._unchanged,
+            self._left_out,
+            self._redactor.redactions,
         )
 
-    def _there(self, name: str) -> bytes | None:
+    def _existing(self, name: str) -> bytes | None:
+        """Return the file of this name in the target folder, or None if there is none."""
         if self._is_new:
             return None
         path = self._path / name
@@ -91,24 +99,31 @@ class Export:
         return read_bytes(path)
 
     def _documents(self, tiers: tuple[str, ...], whole: bool) -> list[tuple[Memory, bytes]]:
-        """Redacted, since people edit these files. Only `whole` takes what is superseded or withheld."""
-        judge, documents = self._parts.memory.verifier(), []
+        """Return each memory with its file, redacted again since people edit these files by hand.
+
+        Superseded and withheld memories are included only if `whole` is true.
+        """
+        verifier = self._raw.verifier()
+        documents = []
         for tier in tiers:
-            shelf = self._parts.memory.catalog.shelves[tier]
-            for id in counting(sorted(shelf.stamps()), self._parts.workspace):
-                memory = read_memory(id, tier, data := shelf.read(id) or b"")
+            for id in counting(self._raw.stored_ids(tier), self._core.workspace):
+                data = self._raw.read(tier, id) or b""
+                memory = read_memory(id, tier, data)
                 if memory.status == DEPRECATED and not whole:
                     continue
-                if (memory.problem or not whole) and (judgement := judge.verdict(memory)).verdict == STALE:
-                    self._left_out.append(LeftOut(short_id(id), f"withheld: {judgement.reason}"))
-                    continue
+                if memory.problem or not whole:
+                    verdict = verifier.verdict(memory)
+                    if verdict.verdict == STALE:
+                        self._left_out.append(LeftOut(short_id(id), f"withheld: {verdict.reason}"))
+                        continue
                 for safe in self._cleaned(f"{id}.md", data).values():
                     documents.append((memory if safe == data else read_memory(id, tier, safe), safe))
         return documents
 
     def _cleaned(self, name: str, data: bytes) -> Tree:
+        """Return the file as a tree of one, or an empty tree if it must be left out."""
         try:
-            return {name: cleaned(name, data)}
+            return {name: cleaned(name, data, self._redactor)}
         except Refused as refusal:
             self._left_out.append(LeftOut(redact(name), str(refusal)))
             return {}

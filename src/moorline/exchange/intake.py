@@ -1,15 +1,16 @@
-"""The one path from what an importer found to the inbox or to memory."""
+"""Takes what an importer found to the inbox or to memory. Every import passes through here."""
 
 import time
 from base64 import b64encode
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import PurePosixPath
+from typing import Any, NamedTuple
 
 from moorline.base import clock
 from moorline.base.errors import Refused
 from moorline.base.files import digest, read_bytes
-from moorline.base.redaction import redact
+from moorline.base.redaction import Redaction, Redactor, redact
 from moorline.core.workspace import MEMORY_FOLDER
 from moorline.exchange.source import (
     ImportSource,
@@ -24,13 +25,22 @@ from moorline.exchange.source import (
 from moorline.exchange.values import Found, ImportedEntry, ImportedFile, ImportOutcome, Known, LeftOut, Setup
 from moorline.memory import file_format, frontmatter
 from moorline.memory.anchoring import MAX_ANCHORS, Anchoring
-from moorline.memory.kinds import DEPRECATED, KNOWLEDGE, LIFETIMES, PROJECT, STABLE, STANDING, WORKING
 from moorline.memory.model import (
     ANCHORS_KEY,
+    DEPRECATED,
     FORMAT,
     FORMAT_KEY,
     GUARD_KEY,
+    KNOWLEDGE,
+    LIFETIMES,
+    PROJECT,
     SHORT_ID_LENGTH,
+    STABLE,
+    STANDING,
+    STATUSES,
+    SUPERSEDED_BY_KEY,
+    SUPERSEDES_KEY,
+    WORKING,
     Anchor,
     Memory,
     content_hash,
@@ -38,164 +48,181 @@ from moorline.memory.model import (
 )
 from moorline.memory.proposals import Proposal, Revision
 from moorline.memory.verdicts import STALE
-from moorline.memory.writing import SUPERSEDED_BY_KEY, SUPERSEDES_KEY
 from moorline.rules.rule import compile_rule
 
 ACTION = "import"
 _REJECTED = "it was rejected earlier"
+_MAX_TITLE_CHARS = 300
 # Each batch holds the one write lock, which a hook waits half a second for. SQLite keeps no queue: a waiting
 # writer only tries again now and then, so it needs a pause in which to get in.
-BATCH, _PAUSE_SECONDS = 100, 0.05
+BATCH = 100
+_PAUSE_SECONDS = 0.05
+
+
+class _PendingSetup(NamedTuple):
+    setup: Setup
+    outcome: ImportOutcome
 
 
 class Intake:
-    """For one import: `consider` writes nothing, and `store` writes all."""
+    """Handles one import. `consider` decides and writes nothing; `store` then writes everything."""
 
     def __init__(self, source: ImportSource, format: str, to_memory: bool) -> None:
         self._source = source
-        self._parts = parts = source.parts
+        self._workspace = source.workspace
+        self._actor = source.core.actor
+        self._raw = source.memory.raw
         self._format = format
         self._to_memory = to_memory
-        self._catalog = parts.memory.catalog
-        self._judge = parts.memory.verifier()
-        self._catalog.refresh(thorough=True)
-        # What waits need not be proposed again. Importing it to memory approves it.
+        self._verifier = self._raw.verifier()
+        self._raw.scan()
+        # What waits in the inbox need not be proposed again. Importing it to memory approves it.
         self._waiting = {} if to_memory else source.waiting
-        self._waiting_handles = {short_id(path.removesuffix(".md")) for _, path in self._waiting}
+        self._waiting_ids = {short_id(path.removesuffix(".md")) for _, path in self._waiting}
         self._proposals: dict[str, Proposal] = {}
-        self._setups: list[tuple[Setup, ImportOutcome]] = []
+        self._setups: list[_PendingSetup] = []
         self._attachments: dict[str, bytes] = {}
-        self._taken: set[tuple[str, str]] = set()
+        self._taken: set[tuple[str, str]] = set()  # The tier and the path or id of all that this import writes.
         self.items: list[ImportOutcome] = []
         self.known = 0
         self.left_out: list[LeftOut] = []
+        self.redactions: list[Redaction] = []
 
     def consider(self, found: Iterable[Found]) -> None:
-        for one in counting(list(found), self._parts.workspace):
+        """Sort what was found into `items`, `known` and `left_out`."""
+        for each in counting(list(found), self._workspace):
             try:
-                self._consider(one)
+                self._consider(each)
             except Refused as refusal:
-                self._leave_out(one[0], str(refusal))
-        if files := self._attachments:
-            id = f"files-{digest(repr([(name, digest(files[name])) for name in sorted(files)]), SHORT_ID_LENGTH)}"
-            encoded = tuple((name, b64encode(data).decode()) for name, data in files.items())
-            title = f"Listings and attachments: {', '.join(list(files)[:3])}{' and more' * (len(files) > 3)}"
-            if id in self._source.rejected:
-                self._leave_out(title, _REJECTED)
-            else:
-                self._add(ImportOutcome(id, "", "files", PROJECT, title), [], True, encoded)
+                self._leave_out(_name_of(each), str(refusal))
+        if self._attachments:
+            self._propose_attachments()
 
     def store(self) -> None:
         # Attachments go first: they alone can still be refused.
         proposals = sorted(self._proposals.values(), key=lambda proposal: not proposal.files)
-        for start in counting(range(0, len(proposals), BATCH), self._parts.workspace):
-            time.sleep(_PAUSE_SECONDS if start else 0)
-            self._parts.memory.store.submit_many(
-                proposals[start : start + BATCH], propose=not self._to_memory
-            )
-        for setup, item in self._setups:
+        for start in counting(range(0, len(proposals), BATCH), self._workspace):
+            if start:
+                time.sleep(_PAUSE_SECONDS)
+            self._source.memory.store.submit_many(proposals[start : start + BATCH], propose=not self._to_memory)
+        for setup, outcome in self._setups:
             try:
                 setup.apply()
             except Refused as refusal:
-                self.items.remove(item)
+                self.items.remove(outcome)
                 self._leave_out(setup.source, str(refusal))
 
-    def _consider(self, one: Found) -> None:
-        if isinstance(one, ImportedEntry):
-            self._entry(one)
-        elif isinstance(one, ImportedFile):
-            self._file(one)
-        elif isinstance(one, Known):
+    def _consider(self, found: Found) -> None:
+        if isinstance(found, ImportedEntry):
+            self._consider_entry(found)
+        elif isinstance(found, ImportedFile):
+            self._consider_file(found)
+        elif isinstance(found, Known):
             self.known += 1
-        elif isinstance(one, LeftOut):
-            raise Refused(one.reason)
+        elif isinstance(found, LeftOut):
+            raise Refused(found.reason)
         elif not self._to_memory:
             raise Refused("only memories can wait in the inbox. A person imports the rest with --to memory")
         else:
-            self.items.append(
-                item := ImportOutcome("", redact(one.source), "setup", PROJECT, redact(one.title))
-            )
-            self._setups.append((one, item))
+            outcome = ImportOutcome("", redact(found.source), "setup", PROJECT, redact(found.title))
+            self.items.append(outcome)
+            self._setups.append(_PendingSetup(found, outcome))
 
     def _leave_out(self, name: str, reason: str) -> None:
         self.left_out.append(LeftOut(redact(name), redact(reason).rstrip(".")))
 
-    def _file(self, file: ImportedFile) -> None:
+    def _consider_file(self, file: ImportedFile) -> None:
+        """Take a bundle's file, which keeps its path and, unless it is redacted, its bytes."""
         path, given, tier = file
         require_safe_name(path)
         id = path.removesuffix(".md")
         if is_concept(path):
             require_memory_size(len(given))
-            stored = self._catalog.shelves[tier].read(id)
+            stored = self._raw.read(tier, id)
         else:
-            stored = read_bytes(self._parts.workspace.root / MEMORY_FOLDER / path)
+            stored = read_bytes(self._workspace.root / MEMORY_FOLDER / path)
         here = self._waiting.get((tier, path), stored)
-        if is_same(here, given) or is_same(here, data := cleaned(path, given)):
+        redactor = Redactor()
+        data = given if is_same(here, given) else cleaned(path, given, redactor)
+        if is_same(here, data):
             self.known += 1
             return
-        old = (
-            file_format.read_memory(id, tier, here) if here and here == stored and is_concept(path) else None
-        )
-        retired = old if old and _retires(file_format.read_memory(id, tier, data), old) else None
-        if (here is not None and not retired) or (tier, path.casefold()) in self._taken:
+
+        replaced = None
+        if here and here == stored and is_concept(path):
+            old = file_format.read_memory(id, tier, here)
+            if _is_superseded_copy(file_format.read_memory(id, tier, data), old):
+                replaced = old
+        if (here is not None and not replaced) or (tier, path.casefold()) in self._taken:
             raise Refused("it differs from the file that has its path here, which is kept")
         self._taken.add((tier, path.casefold()))
+
         if is_concept(path):
-            revision = Revision(tier, id, retired.digest if retired else "", data.decode(errors="replace"))
-            self._propose(
-                proposal_id(path, data), path, [revision], "" if data == given else "redacted", data
-            )
+            revision = Revision(tier, id, replaced.digest if replaced else "", data.decode(errors="replace"))
+            self._propose(proposal_id(path, data), path, [revision], "" if data == given else "redacted", data)
         else:
             self._attachments[path] = data
             if data != given:
                 self._leave_out(f"part of {path}", "the redactor masked it")
+        self.redactions += redactor.redactions
 
-    def _entry(self, entry: ImportedEntry) -> None:
+    def _consider_entry(self, entry: ImportedEntry) -> None:
+        """Write a memory file for a record of another tool, or for a wiki page."""
         require_memory_size(len(entry.text))
-        if not (text := redact(entry.text.replace("\r\n", "\n")).strip()):
+        redactor, name = Redactor(), redact(entry.source)
+        text = redactor.clean(entry.text.replace("\r\n", "\n"), name).strip()
+        if not text:
             raise Refused("it has no text, or all of it is private")
-        old, tier = entry.supersedes, WORKING if entry.type in LIFETIMES else entry.tier
-        if old and not self._parts.actor.is_person and self._judge.verdict(old).verdict == STALE:
+        old = entry.supersedes
+        if old and not self._actor.is_person and self._verifier.verdict(old).verdict == STALE:
             # The new memory takes the old one's title, which the result would then show.
             raise Refused(f"its memory is withheld. Correct that with `verify {short_id(old.id)}`")
-        title = " ".join(redact(entry.title).split())[:300] or file_format.title_from(text) or "Note"
-        # As `remember` makes it, so that a memory which was edited since is still known.
-        handle = digest(f"{tier}{content_hash(entry.type, text)}{title if old else ''}", SHORT_ID_LENGTH)
-        if (
-            (tier, handle) in self._taken
-            or handle in self._waiting_handles
-            or self._catalog.key_of(handle)
-            or (not old and any(twin.tier == tier for twin in self._catalog.with_same_text(entry.type, text)))
-        ):
+        tier = WORKING if entry.type in LIFETIMES else entry.tier
+        title = " ".join(redactor.clean(entry.title, f"the title of {name}").split())[:_MAX_TITLE_CHARS]
+        title = title or file_format.title_from(text) or "Note"
+
+        # This is the short id that `remember` would make, so a memory that was edited since is still known.
+        new_id = digest(f"{tier}{content_hash(entry.type, text)}{title if old else ''}", SHORT_ID_LENGTH)
+        if self._is_known(tier, new_id) or (not old and self._has_same_text(tier, entry.type, text)):
             self.known += 1
             return
-        self._taken.add((tier, handle))
-        given = {
-            "type": entry.type,
-            "title": title,
-            "tags": file_format.clean_tags(entry.tags),
-            **(entry.fields or {}),
-        }
-        fields = {key: value for key, value in given.items() if value or value == 0} | {
-            "status": STABLE,
-            "generated": {"by": f"{self._format}/import", "at": _moment(entry.created, tier)},
-            FORMAT_KEY: FORMAT,
-        }
-        if anchors := self._anchors(entry, text) if tier != KNOWLEDGE else []:
-            fields[ANCHORS_KEY] = file_format.anchor_entries(anchors)
+        self._taken.add((tier, new_id))
+
+        fields = self._fields(entry, tier, title, text, redactor)
         if old:
             if (old.tier, old.id) in self._taken:
                 raise Refused("another page supersedes the same memory. Merge the two")
             self._taken.add((old.tier, old.id))
             fields[SUPERSEDES_KEY] = [short_id(old.id)]
-        id = f"{file_format.slug(title)}-{handle}"
-        data = cleaned(f"{id}.md", frontmatter.render(fields, text).encode())
-        revisions = [Revision(tier, id, "", data.decode())]
+        id = f"{file_format.slug(title)}-{new_id}"
+        document = cleaned(f"{id}.md", frontmatter.render(fields, text).encode(), redactor).decode()
+        revisions = [Revision(tier, id, "", document)]
         if old:
-            changes = {"status": DEPRECATED, SUPERSEDED_BY_KEY: handle}
-            after = frontmatter.rewrite(self._catalog.source_of(old), changes)
-            revisions.append(Revision(old.tier, old.id, old.digest, after))
+            changes = {"status": DEPRECATED, SUPERSEDED_BY_KEY: new_id}
+            retired = frontmatter.rewrite(self._raw.document(old), changes)
+            revisions.append(Revision(old.tier, old.id, old.digest, retired))
         self._propose(id, entry.source, revisions, f"supersedes {short_id(old.id)}" if old else "")
+        self.redactions += redactor.redactions
+
+    def _is_known(self, tier: str, id: str) -> bool:
+        if (tier, id) in self._taken or id in self._waiting_ids:
+            return True
+        return bool(self._raw.keys(ids=[id], status=STATUSES))
+
+    def _has_same_text(self, tier: str, type: str, text: str) -> bool:
+        return any(memory.tier == tier for memory in self._raw.with_same_text(type, text))
+
+    def _fields(self, entry: ImportedEntry, tier: str, title: str, text: str, redactor: Redactor) -> dict[str, Any]:
+        tags = redactor.clean_all(list(entry.tags), f"the tags of {redact(entry.source)}")
+        given = {"type": entry.type, "title": title, "tags": file_format.clean_tags(tags), **(entry.fields or {})}
+        fields: dict[str, Any] = {key: value for key, value in given.items() if value or value == 0}
+        fields["status"] = STABLE
+        fields["generated"] = {"by": f"{self._format}/import", "at": _creation_time(entry.created, tier)}
+        fields[FORMAT_KEY] = FORMAT
+        anchors = self._anchors(entry, text) if tier != KNOWLEDGE else []
+        if anchors:
+            fields[ANCHORS_KEY] = file_format.anchor_entries(anchors)
+        return fields
 
     def _anchors(self, entry: ImportedEntry, text: str) -> list[Anchor]:
         anchors: list[Anchor] = []
@@ -203,64 +230,87 @@ class Intake:
             stamped = []
             if path not in entry.changed:
                 with suppress(Refused):
-                    stamped = Anchoring(self._parts.workspace, self._judge.view).resolve([path], text)
+                    stamped = Anchoring(self._workspace, self._verifier.view).resolve([path], text)
+            # Redact first: as a path, a URL loses the slashes that mark its password.
+            safe = redact(path)
             # An anchor with no fingerprint is stale until someone verifies it.
-            safe = redact(path)  # First: as a path, a URL loses the slashes that mark its password.
-            anchors += stamped or [Anchor(self._parts.workspace.relative(safe) or PurePosixPath(safe).name)]
+            anchors += stamped or [Anchor(self._workspace.relative(safe) or PurePosixPath(safe).name)]
         return list(dict.fromkeys(anchors))
+
+    def _propose_attachments(self) -> None:
+        """Make one inbox item of all the files that are not memories."""
+        files = self._attachments
+        contents = [(name, digest(files[name])) for name in sorted(files)]
+        id = f"files-{digest(repr(contents), SHORT_ID_LENGTH)}"
+        title = f"Listings and attachments: {', '.join(list(files)[:3])}"
+        if len(files) > 3:
+            title += " and more"
+        if id in self._source.rejected:
+            self._leave_out(title, _REJECTED)
+            return
+        encoded = tuple((name, b64encode(data).decode()) for name, data in files.items())
+        self._add(ImportOutcome(id, "", "files", PROJECT, title), [], verbatim=True, files=encoded)
 
     def _propose(
         self, id: str, source: str, revisions: list[Revision], note: str, verbatim: bytes | None = None
     ) -> None:
-        """`verbatim` is a file that must keep its bytes."""
+        """Check a memory and add it to the import. Pass `verbatim` for a file that must keep its bytes."""
         if id in self._source.rejected:
             raise Refused(_REJECTED)
         first = revisions[0]
         memory = file_format.read_memory(first.id, first.tier, verbatim or (first.after or "").encode())
-        if problem := memory.problem or (_binds(memory) and compile_rule(memory).rule.problem):
+        problem = memory.problem or (_instructs_agents(memory) and compile_rule(memory).rule.problem)
+        if problem:
             raise Refused(problem)
         if memory.status == DEPRECATED and not (self._to_memory or first.before or self._format == "okf"):
             raise Refused("it is superseded, so there is nothing to approve. --to memory keeps it as history")
-        judgement = self._judge.verdict(memory)
-        stale = f"stale: {judgement.reason}" if judgement.verdict == STALE else ""
-        note = "; ".join(filter(None, (note, stale)))
-        self._add(item_of(memory, id, redact(source), note), revisions, verbatim is not None)
+        verdict = self._verifier.verdict(memory)
+        if verdict.verdict == STALE:
+            note = "; ".join(filter(None, (note, f"stale: {verdict.reason}")))
+        self._add(item_of(memory, id, redact(source), note), revisions, verbatim=verbatim is not None)
 
     def _add(
         self,
         item: ImportOutcome,
         revisions: list[Revision],
+        *,
         verbatim: bool,
         files: tuple[tuple[str, str], ...] = (),
     ) -> None:
         reason = f"From {self._format} {item.source}".strip() + (". It has a guard" if item.guard else "")
-        author = self._parts.actor.name
         self._proposals[item.id] = Proposal(
-            item.id, ACTION, item.title, reason, author, clock.now(), revisions, verbatim, files=files
+            item.id, ACTION, item.title, reason, self._actor.name, clock.now(), revisions, verbatim, files=files
         )
         self.items.append(item._replace(id=revisions[0].id) if self._to_memory and revisions else item)
 
 
-def _binds(memory: Memory) -> bool:
+def item_of(memory: Memory, id: str, source: str, note: str = "") -> ImportOutcome:
+    """Describe a memory for the import's report, with what its guard would enforce."""
+    checks = compile_rule(memory).rule.guard._asdict() if _instructs_agents(memory) else {}
+    guard = {name: list(values) for name, values in checks.items() if values}
+    title = f"Superseded, not served: {memory.title}" if memory.status == DEPRECATED else memory.title
+    return ImportOutcome(
+        id, source, memory.type, memory.tier, title, note, standing=memory.type in STANDING, guard=guard or None
+    )
+
+
+def _name_of(found: Found) -> str:
+    if isinstance(found, ImportedFile):
+        return found.path
+    return found.name if isinstance(found, LeftOut) else found.source
+
+
+def _instructs_agents(memory: Memory) -> bool:
     return memory.type in STANDING or GUARD_KEY in memory.fields
 
 
-def _retires(given: Memory, here: Memory) -> bool:
-    """Whether it is what is here, superseded since. Were that left out, both versions would be served."""
+def _is_superseded_copy(given: Memory, here: Memory) -> bool:
+    """Return True if `given` is the memory that is here, superseded since. Ignoring it would serve both versions."""
     superseded = given.status == DEPRECATED and SUPERSEDED_BY_KEY in given.fields
     return superseded and here.status != DEPRECATED and (given.type, given.text) == (here.type, here.text)
 
 
-def item_of(memory: Memory, id: str, source: str, note: str = "") -> ImportOutcome:
-    checks = compile_rule(memory).rule.guard._asdict() if _binds(memory) else {}
-    guard = {name: list(given) for name, given in checks.items() if given}
-    title = f"Superseded, not served: {memory.title}" if memory.status == DEPRECATED else memory.title
-    return ImportOutcome(
-        id, source, memory.type, memory.tier, title, note, memory.type in STANDING, guard or None
-    )
-
-
-def _moment(given: str, tier: str) -> str:
+def _creation_time(given: str, tier: str) -> str:
     """Working memory starts its life anew, or it might expire before anyone saw it."""
     with suppress(ValueError, OverflowError, OSError):
         if tier != WORKING:

@@ -1,4 +1,4 @@
-"""Open Knowledge Format bundles: reading one as it is, writing ours, and checking any."""
+"""Reads, writes and validates Open Knowledge Format (OKF) bundles."""
 
 import re
 from collections.abc import Iterator
@@ -15,16 +15,22 @@ from moorline.base.files import decode, digest
 from moorline.base.findings import Finding
 from moorline.base.redaction import redact
 from moorline.core.workspace import MEMORY_FOLDER
-from moorline.exchange.source import ImportSource, cleaned, is_concept, is_same, proposal_id
+from moorline.exchange.source import (
+    ImportSource,
+    cleaned,
+    is_concept,
+    is_same,
+    proposal_id,
+    require_memory_size,
+)
 from moorline.exchange.trees import Tree, folders_of, walk
 from moorline.exchange.values import Found, ImportedFile, Known
 from moorline.memory import file_format, frontmatter
-from moorline.memory.kinds import PRIVATE, PROJECT
-from moorline.memory.model import FORMAT_KEY, Memory
-from moorline.memory.store import is_plain_path
+from moorline.memory.model import FORMAT_KEY, PRIVATE, PROJECT, Memory
+from moorline.memory.paths import is_plain_path
 
-# Marks a listing that an export may write again, and that an import need not keep.
-MARK = "<!-- Written by Moorline. -->"
+# This marks a listing that an export may write again, and that an import need not keep.
+GENERATED_MARK = "<!-- Written by Moorline. -->"
 _TIER_KEY = "x-moorline-tier"
 
 
@@ -41,12 +47,12 @@ def read(source: ImportSource) -> Iterator[Found]:
             yield private
         else:
             shared[name] = data
-    folder = _place(source, shared)
+    folder = _target_folder(source, shared)
     yield from (ImportedFile(folder + name, data) for name, data in shared.items())
 
 
 def is_our_listing(name: str, data: bytes) -> bool:
-    return name in ("index.md", "log.md") and MARK.encode() in data
+    return name in ("index.md", "log.md") and GENERATED_MARK.encode() in data
 
 
 def _as_private(name: str, data: bytes) -> ImportedFile | None:
@@ -58,10 +64,14 @@ def _as_private(name: str, data: bytes) -> ImportedFile | None:
     return None
 
 
-def _place(source: ImportSource, tree: Tree) -> str:
-    """Where most of this bundle is already; else the top, where its links work; else a folder of its own."""
+def _target_folder(source: ImportSource, tree: Tree) -> str:
+    """Choose the folder for a bundle, under the memory folder.
+
+    That is where most of it is already. A new bundle goes at the top, where its links work, unless a name is
+    taken there. It then gets a folder of its own.
+    """
     files = {name: data for name, data in tree.items() if is_plain_path(name)}
-    stored = walk(source.parts.workspace.root / MEMORY_FOLDER)
+    stored = walk(source.workspace.root / MEMORY_FOLDER)
     here = {member.name: member for member in stored if member.regular}
     waiting = {path: data for (tier, path), data in source.waiting.items() if tier == PROJECT}
     taken = {name.casefold() for name in (*here, *waiting)}
@@ -74,7 +84,8 @@ def _place(source: ImportSource, tree: Tree) -> str:
         return files[name]
 
     def is_there(folder: str, name: str) -> bool:
-        if (path := folder + name).casefold() not in taken:
+        path = folder + name
+        if path.casefold() not in taken:
             return False
         # The name of a memory that Moorline wrote ends in a hash, so it is the same one even if it was edited.
         if FORMAT_KEY.encode() in files[name]:
@@ -92,7 +103,8 @@ def _place(source: ImportSource, tree: Tree) -> str:
     choices = ["", f"{own}/", f"{own}-{digest(repr([digest(data) for data in files.values()]), 6)}/"]
     concepts = list(filter(is_concept, files))
     for folder in dict.fromkeys([*choices, *sorted(f"{name}/" for name in folders if "/" not in name)]):
-        if 2 * sum(is_there(folder, name) or was_rejected(folder, name) for name in concepts) > len(concepts):
+        seen = [name for name in concepts if is_there(folder, name) or was_rejected(folder, name)]
+        if len(seen) > len(concepts) / 2:
             return folder
     for folder in choices:
         if all(is_free((folder + name).casefold()) or is_there(folder, name) for name in files):
@@ -101,7 +113,10 @@ def _place(source: ImportSource, tree: Tree) -> str:
 
 
 def bundle(documents: list[tuple[Memory, bytes]], others: Tree) -> Tree:
-    """`others` are the files that came with imported bundles. A bundle that is all there is gains nothing."""
+    """Lay memories out as a bundle. `others` are the listings and attachments of imported bundles.
+
+    If all memory came from an imported bundle, that bundle is returned unchanged, with no listings added.
+    """
     memories = [memory for memory, _ in documents]
     imported = (others or any("/" in memory.id for memory in memories)) and not any(
         FORMAT_KEY in memory.fields for memory in memories
@@ -120,25 +135,28 @@ def link(title: str, path: str) -> str:
 
 
 def _index(memories: list[Memory]) -> bytes:
-    lines = ["---", 'okf_version: "0.2"', "---", MARK]
-    for type, group in groupby(sorted(memories, key=lambda m: (m.type, m.id)), lambda m: m.type):
+    lines = ["---", 'okf_version: "0.2"', "---", GENERATED_MARK]
+    by_type = sorted(memories, key=lambda memory: (memory.type, memory.id))
+    for type, group in groupby(by_type, lambda memory: memory.type):
         lines += ["", f"# {type.capitalize()}", ""]
-        lines += [f"* {link(m.title, f'{m.id}.md')}{m.description and ' - '}{m.description}" for m in group]
+        for memory in group:
+            description = f" - {memory.description}" if memory.description else ""
+            lines.append(f"* {link(memory.title, f'{memory.id}.md')}{description}")
     return "\n".join([*lines, *([] if memories else ["", "# Memory"]), ""]).encode()
 
 
 def _log(memories: list[Memory]) -> bytes:
-    lines = [MARK, "", "# Log"]
+    lines = [GENERATED_MARK, "", "# Log"]
     dated = [memory for memory in memories if _is_day(memory.created[:10])]
-    for day, group in groupby(
-        sorted(dated, key=lambda m: (m.created, m.id), reverse=True), lambda m: m.created[:10]
-    ):
-        lines += ["", f"## {day}", "", *(f"* **Creation**: {link(m.title, f'{m.id}.md')}" for m in group)]
+    dated.sort(key=lambda memory: (memory.created, memory.id), reverse=True)
+    for day, group in groupby(dated, lambda memory: memory.created[:10]):
+        lines += ["", f"## {day}", ""]
+        lines += [f"* **Creation**: {link(memory.title, f'{memory.id}.md')}" for memory in group]
     return "\n".join([*lines, ""]).encode()
 
 
 def findings(tree: Tree) -> Iterator[Finding]:
-    """Errors are what section 11 of OKF 0.2 requires. A warning is something that Moorline could not import."""
+    """Yield an error for each breach of section 11 of OKF 0.2, and a warning for what Moorline could not import."""
     for name, data in sorted(tree.items()):
         if not name.endswith(".md") or "/." in f"/{name}":
             continue

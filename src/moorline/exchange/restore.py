@@ -9,29 +9,31 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from moorline.agents.wiring import Wiring
 from moorline.base import clock
 from moorline.base.errors import Refused
 from moorline.base.files import read_bytes, write_atomically
 from moorline.core.settings import parse_settings
+from moorline.core.workspace import Workspace
 from moorline.exchange import backup, tables
 from moorline.exchange.backup import TEAM_SETTINGS, USER_SETTINGS, Backup
 from moorline.exchange.intake import item_of
-from moorline.exchange.parts import Parts
 from moorline.exchange.source import ImportSource, cleaned, counting, is_concept
 from moorline.exchange.trees import packed
 from moorline.exchange.values import Imported, ImportOutcome, LeftOut, Setup
 from moorline.memory.file_format import read_memory
+from moorline.services import Services
 
 JOURNAL, REMOVED = "restoring.zip", "removed"
 
 
-def replace(source: ImportSource, inspect: bool) -> Imported:
-    parts, workspace = source.parts, source.parts.workspace
+def replace(source: ImportSource, wiring: Wiring, inspect: bool) -> Imported:
+    workspace = source.workspace
     given = backup.opened(source)
     parse_settings(given.files.get(TEAM_SETTINGS, b""), f"The backup's {TEAM_SETTINGS}")
     personal = _user_settings(source, given)
     setups = [one for one in personal if isinstance(one, Setup)]
-    changes = _changes(parts, given)
+    changes = _changes(workspace, given)
     items = [
         *(_item(name, data) for name, data in changes.items()),
         *(
@@ -55,9 +57,9 @@ def replace(source: ImportSource, inspect: bool) -> Imported:
     with workspace.state.transaction():
         write_atomically(saved, packed(backup.take(workspace).tree(), saved.name), mode=0o600)
         write_atomically(journal, packed(given.tree(), JOURNAL), mode=0o600)
-        _apply(parts, given, undone=journal.unlink)
-        parts.audit.record("restore", saved.name)
-    _conclude(source, given)
+        _apply(workspace, given, undone=journal.unlink)
+        source.core.audit.record("restore", saved.name)
+    _conclude(source, wiring, given)
     return result._replace(backup=str(saved))
 
 
@@ -70,16 +72,20 @@ def _item(name: str, data: bytes | None) -> ImportOutcome:
     return item_of(memory, "", name)
 
 
-def finish(parts: Parts) -> None:
+def finish(services: Services) -> None:
     """Complete a replacement whose process was killed."""
-    journal = parts.workspace.local_dir / JOURNAL
-    with parts.workspace.state.transaction():
+    workspace = services.workspace
+    journal = workspace.local_dir / JOURNAL
+    with workspace.state.transaction():
         if not journal.exists():
             return  # Its process was alive, and held the lock.
-        source = ImportSource(journal, parts)
-        _apply(parts, given := backup.opened(source))
+        source = ImportSource(
+            journal, services.core, services.memory, services.architecture, services.contracts
+        )
+        given = backup.opened(source)
+        _apply(workspace, given)
     with suppress(Refused):  # `check` and `doctor` report files that are out of date.
-        _conclude(source, given)
+        _conclude(source, services.wiring, given)
 
 
 def _user_settings(source: ImportSource, given: Backup) -> list[Setup | LeftOut]:
@@ -87,43 +93,42 @@ def _user_settings(source: ImportSource, given: Backup) -> list[Setup | LeftOut]
     return list(backup.settings_to_add(source, USER_SETTINGS, given.files.get(USER_SETTINGS, b"")))
 
 
-def _conclude(source: ImportSource, given: Backup) -> None:
-    parts = source.parts
+def _conclude(source: ImportSource, wiring: Wiring, given: Backup) -> None:
     try:
         for one in _user_settings(source, given):
             if isinstance(one, Setup):
                 one.apply()
     finally:
         # Before the slow steps: while it exists, another process would apply it again.
-        (parts.workspace.local_dir / JOURNAL).unlink(missing_ok=True)
-    parts.memory.catalog.refresh(thorough=True)
-    parts.wiring.sync()
+        (source.workspace.local_dir / JOURNAL).unlink(missing_ok=True)
+    source.memory.raw.scan()
+    wiring.sync()
 
 
-def _changes(parts: Parts, given: Backup) -> dict[str, bytes | None]:
-    here = backup.files_here(parts.workspace)
+def _changes(workspace: Workspace, given: Backup) -> dict[str, bytes | None]:
+    here = backup.files_here(workspace)
     changes: dict[str, bytes | None] = {}
     for name in sorted(here.keys() - given.files.keys()):
         # Knowledge serves other projects too; and what no backup could hold is never deleted.
         with suppress(Refused):
             if not name.startswith(("knowledge/", "user/")):
                 cleaned(name, here[name])
-                backup.place_of(parts.workspace, name)
+                backup.place_of(workspace, name)
                 changes[name] = None
     differing = {name: data for name, data in given.files.items() if here.get(name) != data}
     return changes | {name: data for name, data in differing.items() if name != USER_SETTINGS}
 
 
-def _apply(parts: Parts, given: Backup, undone: Callable[[], None] = lambda: None) -> None:
+def _apply(workspace: Workspace, given: Backup, undone: Callable[[], None] = lambda: None) -> None:
     """Inside the state's transaction. It can be repeated, and undoes its files on an error."""
     undo: list[tuple[Path, bytes | None, int | None]] = []
     try:
-        for name, data in counting(_changes(parts, given).items(), parts.workspace):
-            path, mode = backup.place_of(parts.workspace, name), None if name.startswith("team/") else 0o600
+        for name, data in counting(_changes(workspace, given).items(), workspace):
+            path, mode = backup.place_of(workspace, name), None if name.startswith("team/") else 0o600
             before = read_bytes(path)
             _put(path, data, mode)
             undo.append((path, before, mode))
-        tables.load(parts.workspace.state, given.state, replace=True)
+        tables.load(workspace.state, given.state, replace=True)
     except BaseException:
         for step in reversed(undo):
             _put(*step)

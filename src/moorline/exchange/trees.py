@@ -1,4 +1,7 @@
-"""Folders and archives as files by relative path. Nothing is unpacked to disk, and limits come first."""
+"""Reads and writes folders and archives as a `Tree`: file contents by relative path.
+
+Nothing is unpacked to disk, and limits are checked before anything is read.
+"""
 
 import bz2
 import gzip
@@ -40,36 +43,36 @@ class Member(NamedTuple):
 
 
 def read_tree(path: Path) -> Tree:
-    """A folder, a zip or tar file (without the folder that wraps it), or one file."""
+    """Read a folder, a zip or tar file (without the folder that wraps it), or one file."""
     if path.is_dir():
         return _read(walk(path), MAX_BYTES)
     if not path.is_file():
         raise NotFound(f"There is no file or folder {path}. Check the path.")
     size = path.stat().st_size
     require_within_limits(1, size)
-    most = min(MAX_BYTES, max(_ANY_EXPANSION_BELOW, MAX_EXPANSION * size))
+    max_bytes = min(MAX_BYTES, max(_ANY_EXPANSION_BELOW, MAX_EXPANSION * size))
     with path.open("rb") as file:
         start = file.read(512)
     opener = next((opener for magic, opener in _TAR_OPENERS.items() if start.startswith(magic)), None)
     try:
         if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             with zipfile.ZipFile(path) as archive:
-                return _unwrapped(_read(_zipped(archive), most))
+                return _unwrapped(_read(_zipped(archive), max_bytes))
         if opener or start[257:262] == b"ustar":
             with (
                 _Bounded((opener or open)(path, "rb")) as stream,
                 tarfile.open(fileobj=stream, mode="r:") as tar,
             ):
-                return _unwrapped(_read(_tarred(tar), most))
+                return _unwrapped(_read(_tarred(tar), max_bytes))
     except _DAMAGE as error:
         raise Broken(f"{path} is not a whole zip or tar file: {error}. Get it again.") from None
     return {path.name: path.read_bytes()}
 
 
-def require_within_limits(files: int, size: int, most: int = MAX_BYTES) -> None:
+def require_within_limits(files: int, size: int, max_bytes: int = MAX_BYTES) -> None:
     if files > MAX_FILES:
         raise Refused(f"That is more than {MAX_FILES:,} files. Split it.")
-    if size > most:
+    if size > max_bytes:
         raise Refused(
             f"That is too large: the limit is {MAX_BYTES // 10**6} MB, packed or not, "
             f"and {MAX_EXPANSION} times an archive's own size. Split it."
@@ -77,7 +80,7 @@ def require_within_limits(files: int, size: int, most: int = MAX_BYTES) -> None:
 
 
 def walk(folder: Path, prefix: str = "") -> Iterator[Member]:
-    """Links are not followed. A hidden folder is listed as an empty file, and not entered."""
+    """List a folder's files. Links are not followed. A hidden folder is listed as an empty file, and not entered."""
     for entry in sorted(os.scandir(folder) if folder.is_dir() else (), key=lambda entry: entry.name):
         name, status = prefix + entry.name, entry.stat(follow_symlinks=False)
         if entry.name.startswith("."):
@@ -117,11 +120,12 @@ class _Bounded(io.BufferedReader):
         return super().read(size)
 
 
-def _read(members: Iterable[Member], most: int) -> Tree:
+def _read(members: Iterable[Member], max_bytes: int) -> Tree:
     files: dict[str, Member] = {}
     size = 0
     for count, member in enumerate(members, 1):
-        require_within_limits(count, size := size + member.size, most)
+        size += member.size
+        require_within_limits(count, size, max_bytes)
         name = member.name.replace("\\", "/")
         if ".." in name.split("/") or re.match("/|[A-Za-z]:", name):
             raise Refused(f"The path {redact(name)!r} climbs out of its folder. Nothing was read: remove it.")
@@ -140,10 +144,11 @@ def folders_of(name: str) -> list[str]:
 
 
 def _unwrapped(tree: Tree) -> Tree:
-    shown = [name for name in tree if "/" in name or not name.startswith(".")]
-    if len({name.partition("/")[0] for name in shown}) != 1 or "/" not in shown[0]:
+    """Drop the top folder if it holds everything."""
+    visible = [name for name in tree if "/" in name or not name.startswith(".")]
+    if len({name.partition("/")[0] for name in visible}) != 1 or "/" not in visible[0]:
         return tree
-    return {name.partition("/")[2]: tree[name] for name in shown}
+    return {name.partition("/")[2]: tree[name] for name in visible}
 
 
 def is_archive_name(path: Path) -> bool:
@@ -151,7 +156,7 @@ def is_archive_name(path: Path) -> bool:
 
 
 def packed(tree: Tree, name: str) -> bytes:
-    """A tar file where `name` says so, else a zip file."""
+    """Pack a tree as a tar file if `name` ends like one, and otherwise as a zip file."""
     buffer, name = io.BytesIO(), name.lower()
     if name.endswith((".tar", ".tar.gz", ".tgz")):
         with tarfile.open(fileobj=buffer, mode="w") as tar:

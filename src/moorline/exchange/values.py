@@ -1,15 +1,15 @@
-"""What importers yield, and what import and export report."""
+"""The values that importers yield, and those that import and export return."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from moorline.base.findings import Finding
-from moorline.memory.kinds import PROJECT
-from moorline.memory.model import Memory
+from moorline.base.redaction import Redaction
+from moorline.memory.model import PROJECT, Memory
 
 
 class ImportedEntry(NamedTuple):
-    """A memory in no tool's format."""
+    """A memory from another tool or a wiki, for which the import writes a new file."""
 
     source: str  # Its file or id in what is imported.
     type: str
@@ -41,7 +41,7 @@ class Setup(NamedTuple):
 
 
 class Known(NamedTuple):
-    """It is here already."""
+    """Something that this project has already."""
 
     source: str
 
@@ -62,7 +62,7 @@ class ImportOutcome(NamedTuple):
     title: str
     note: str = ""
     standing: bool = False  # It is compiled into agents' instructions.
-    guard: dict[str, list[str]] | None = None  # What it would enforce.
+    guard: dict[str, list[str]] | None = None  # The checks that it would enforce.
 
 
 class Imported(NamedTuple):
@@ -73,6 +73,7 @@ class Imported(NamedTuple):
     known: int
     left_out: list[LeftOut]
     backup: str = ""  # Where `replace` saved what was here.
+    redactions: Sequence[Redaction] = ()
 
 
 class Exported(NamedTuple):
@@ -82,6 +83,7 @@ class Exported(NamedTuple):
     files: list[str]
     unchanged: int
     left_out: list[LeftOut]
+    redactions: Sequence[Redaction] = ()
 
 
 class BundleValidation(NamedTuple):

@@ -5,25 +5,35 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
+from urllib.parse import quote
 
 from moorline.base import clock
 from moorline.base.errors import Refused
 from moorline.base.files import decode, digest
 from moorline.base.redaction import redact
-from moorline.exchange.okf import MARK, link
+from moorline.exchange.okf import GENERATED_MARK, link
 from moorline.exchange.source import Fields, ImportSource
 from moorline.exchange.trees import Tree
 from moorline.exchange.values import Found, ImportedEntry, Known
 from moorline.memory import file_format, frontmatter
-from moorline.memory._index import MemoryIndex
-from moorline.memory.kinds import DEPRECATED, LIFETIMES, PROJECT
-from moorline.memory.model import ANCHORS_KEY, GUARD_KEY, IMPORTANCE_KEY, Memory, short_id
-from moorline.memory.writing import SUPERSEDED_BY_KEY, SUPERSEDES_KEY
+from moorline.memory.model import (
+    ANCHORS_KEY,
+    DEPRECATED,
+    GUARD_KEY,
+    IMPORTANCE_KEY,
+    LIFETIMES,
+    PROJECT,
+    SUPERSEDED_BY_KEY,
+    SUPERSEDES_KEY,
+    Memory,
+    short_id,
+)
+from moorline.memory.raw import RawMemories
 from moorline.rules.rule import AGENTS_KEY, LEVEL_KEY, PATHS_KEY
 
 _PAGE_TYPES = {"decision": "decision", "procedure": "workflow", "skill": "workflow"}
 _MEMORY_TYPES = {"decision": "decision", "workflow": "procedure"}
-# They travel with a page, so that it means the same in another project.
+# These fields travel with a page, so that it means the same in another project.
 _CARRIED = (
     "description",
     "stale_after",
@@ -34,8 +44,9 @@ _CARRIED = (
     AGENTS_KEY,
     GUARD_KEY,
 )
-# The memory's hash ending, and hashes of the title and text as they were written.
+# This field holds the memory's short id, and hashes of the title and text as they were written.
 _ORIGIN_KEY = "x-moorline-page"
+# MemKernel writes this for a section that it has nothing to say in.
 _UNFILLED = r"(?m)^## .*\n\s*_Not recorded in memory .*_[ \t]*$\s*?(?=^## |\Z)"
 
 
@@ -48,6 +59,7 @@ def read(source: ImportSource) -> Iterator[Found]:
 
 
 def _entry(source: ImportSource, name: str, fields: Fields, body: str) -> Found:
+    """Read one page: as a new memory, as an edit that supersedes its memory, or as unchanged."""
     heading, text = _heading_and_text(body)
     if "memkernel_ref" in fields:
         text = re.sub(_UNFILLED, "", text).strip()
@@ -60,7 +72,8 @@ def _entry(source: ImportSource, name: str, fields: Fields, body: str) -> Found:
     if not type or type in LIFETIMES:
         type = _MEMORY_TYPES.get(str(fields.get("page_type")).strip().lower(), "fact")
     tags = file_format.clean_tags(fields.get("tags", ""))
-    if not (old := _current(source.parts.memory.catalog, str(origin.get("memory", "")))):
+    old = _current(source.memory.raw, str(origin.get("memory", "")))
+    if not old:
         carried = {key: fields.get(key) for key in _CARRIED} | {"sources": _sources(fields)}
         return ImportedEntry(name, type, text, retitled or next(iter(titles), ""), tags=tags, fields=carried)
     reworded = _hash(text) != origin.get("text")
@@ -88,24 +101,26 @@ def _sources(fields: Fields) -> list[dict[str, Any]]:
     ]
 
 
-def _lineage(catalog: MemoryIndex, handle: str, link_key: str) -> Iterator[Memory]:
-    """The project memory with this hash ending, then the one that its `link_key` names, and so on."""
+def _lineage(raw: RawMemories, id: str, link_key: str) -> Iterator[Memory]:
+    """Yield the project memory with this short id, then the one that its `link_key` names, and so on."""
     seen = set()
-    while handle and handle not in seen and (key := catalog.key_of(handle)):
-        seen.add(handle)
-        if not (memory := catalog.load([key]).get(key)) or memory.tier != PROJECT or memory.problem:
+    while id and id not in seen:
+        seen.add(id)
+        memory = raw.get(id)
+        if not memory or memory.tier != PROJECT or memory.problem:
             return
         yield memory
-        handle = _linked(memory, link_key)
+        id = _linked(memory, link_key)
 
 
 def _linked(memory: Memory, key: str) -> str:
     return str(next(iter(file_format.as_list(memory.fields.get(key))), ""))
 
 
-def _current(catalog: MemoryIndex, handle: str) -> Memory | None:
+def _current(raw: RawMemories, id: str) -> Memory | None:
+    """Return the latest version of a memory, following what superseded it."""
     memory = None
-    for memory in _lineage(catalog, handle, SUPERSEDED_BY_KEY):
+    for memory in _lineage(raw, id, SUPERSEDED_BY_KEY):
         if memory.status != DEPRECATED:
             break
     return memory
@@ -116,26 +131,27 @@ def _hash(text: str) -> str:
 
 
 def path_of(memory: Memory) -> str:
-    handle = short_id(memory.id)
-    name = file_format.slug(memory.id.rpartition("/")[2].removesuffix(handle))
-    return f"{_PAGE_TYPES.get(memory.type, 'concept')}s/{name}-{handle}.md"
+    id = short_id(memory.id)
+    name = file_format.slug(memory.id.rpartition("/")[2].removesuffix(id))
+    return f"{_PAGE_TYPES.get(memory.type, 'concept')}s/{name}-{id}.md"
 
 
-def has_page(memory: Memory, catalog: MemoryIndex, there: Callable[[str], bytes | None]) -> bool:
-    """Its own; or that of a memory which it superseded, edited to say what it says."""
-    if there(path_of(memory)) is not None:
+def has_page(memory: Memory, raw: RawMemories, read_page: Callable[[str], bytes | None]) -> bool:
+    """Return True if the memory has its own page, or came from an edit to the page of one that it superseded."""
+    if read_page(path_of(memory)) is not None:
         return True
-    for earlier in _lineage(catalog, _linked(memory, SUPERSEDES_KEY), SUPERSEDES_KEY):
+    for earlier in _lineage(raw, _linked(memory, SUPERSEDES_KEY), SUPERSEDES_KEY):
         with suppress(Refused):
-            _, body = frontmatter.parse(decode(there(path_of(earlier)) or b"", "it"))
-            if _hash(_heading_and_text(body)[1]) == _hash(memory.text):
+            _, body = frontmatter.parse(decode(read_page(path_of(earlier)) or b"", "it"))
+            _, text = _heading_and_text(body)
+            if _hash(text) == _hash(memory.text):
                 return True
     return False
 
 
 def page(memory: Memory) -> bytes:
-    handle = short_id(memory.id)
-    sources = [{"resource": resource} for resource in (f"moorline:{handle}", *memory.refs)]
+    id = short_id(memory.id)
+    sources = [{"resource": resource} for resource in (f"moorline:{id}", *memory.refs)]
     fields = {
         "page_type": _PAGE_TYPES.get(memory.type, "concept"),
         "memory_type": memory.type,
@@ -144,20 +160,21 @@ def page(memory: Memory) -> bytes:
         "tags": list(memory.tags),
         "sources": [*sources, *(source for source in _sources(memory.fields) if source not in sources)],
         **{key: memory.fields.get(key) for key in _CARRIED},
-        _ORIGIN_KEY: {"memory": handle, "title": _hash(memory.title), "text": _hash(memory.text)},
+        _ORIGIN_KEY: {"memory": id, "title": _hash(memory.title), "text": _hash(memory.text)},
     }
     given = {key: value for key, value in fields.items() if value}
     return frontmatter.render(given, f"# {memory.title}\n\n{memory.text}").encode()
 
 
 def listings(new: list[Memory], earlier: Tree) -> Tree:
-    """The index and the log, which only grow: what people added to them stays."""
-    links = [(link(memory.title, path_of(memory)), memory.type) for memory in new]
-    index = earlier.get("index.md", f"{MARK}\n\n# Wiki\n\n".encode())
-    log = earlier.get("log.md", f"{MARK}\n\n# Log\n\n".encode())
+    """Return the index and the log. They only grow, so what people added to them stays."""
+    index = earlier.get("index.md", f"{GENERATED_MARK}\n\n# Wiki\n\n".encode())
+    log = earlier.get("log.md", f"{GENERATED_MARK}\n\n# Log\n\n".encode())
     listed = set(re.findall(r"\]\((\S+)\)", index.decode(errors="replace")))
-    unlisted = (f"* {to} - {type}\n" for to, type in links if to.rpartition("](")[2][:-1] not in listed)
-    return {
-        "index.md": index + "".join(unlisted).encode(),
-        "log.md": log + "".join(f"* {clock.today()}: created {to}\n" for to, _ in links).encode(),
-    }
+    index_lines, log_lines = [], []
+    for memory in new:
+        page_link = link(memory.title, path_of(memory))
+        if quote(path_of(memory)) not in listed:
+            index_lines.append(f"* {page_link} - {memory.type}\n")
+        log_lines.append(f"* {clock.today()}: created {page_link}\n")
+    return {"index.md": index + "".join(index_lines).encode(), "log.md": log + "".join(log_lines).encode()}

@@ -83,7 +83,9 @@ class Episodes:
     def search(self, query: str, *, limit: int = 10) -> builtins.list[Episode]:
         """Return the episodes that match, best first."""
         hits = self._search_index().search(query, limit=max(50, _valid_limit(limit)))[:limit]
-        return self._without_quotations([row for hit in hits for row in self._select("WHERE key = ?", hit.key)])
+        return self._without_quotations(
+            [row for hit in hits for row in self._select("WHERE key = ?", hit.key)]
+        )
 
     def list(self, *, limit: int | None = None) -> builtins.list[Episode]:
         """Return the episodes, latest first."""

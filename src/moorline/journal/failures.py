@@ -67,7 +67,9 @@ class KnownLessons(NamedTuple):
     withheld: list[Withheld]
 
 
-def lesson_text(error: ErrorLine, command: str, fix: str, root_cause: str = "", evidence: str = "") -> LessonText:
+def lesson_text(
+    error: ErrorLine, command: str, fix: str, root_cause: str = "", evidence: str = ""
+) -> LessonText:
     """Write a lesson. The fix comes first, so that it survives a cut to fit a budget."""
     lines = {
         _FIX: fix,
@@ -121,7 +123,9 @@ class Failures:
             ran = loggable(command) + ("" if exit_code is None else f" (exit code {exit_code})")
             lesson = lesson_text(error_line, ran, fix, root_cause, evidence)
             title = one_line(error_line.line if error.strip() else f"{loggable(command)} fails", 80)
-            saved = self._memory.remember(lesson.text, type=TYPE, title=without_private_tags(title), tags=[lesson.tag], anchors=anchors)
+            saved = self._memory.remember(
+                lesson.text, type=TYPE, title=without_private_tags(title), tags=[lesson.tag], anchors=anchors
+            )
         # An agent's lesson is usually about a failure that its hook has counted already.
         if not (saved and self.count(signature) and self._core.actor.agent):
             self.record(command, error_line, exit_code)
@@ -162,7 +166,9 @@ class Failures:
         found = with_signature[0] if with_signature else memory.raw.find(id)
         lesson_id = short_id(found.id)
         if found.type != TYPE:
-            raise Refused(f"{lesson_id} is a {found.type}, not a failure lesson. See `moorline failure search`.")
+            raise Refused(
+                f"{lesson_id} is a {found.type}, not a failure lesson. See `moorline failure search`."
+            )
         if withheld := memory.select(ids=[found.id], status=STATUSES).withheld:
             raise Refused(f"{lesson_id} is stale: {withheld[0].reason}. Verify it first.")
         fix = found.text.removeprefix(_FIX).partition("\n\nRoot cause: ")[0].partition("\n\nError: ")[0]

@@ -80,7 +80,15 @@ class SessionLog:
             self.state.execute(
                 "INSERT OR IGNORE INTO sessions (id, agent, goal, started, last_seen, branch, run, worktree, head)"
                 " VALUES (?1, ?2, '', ?3, ?3, ?4, ?5, ?6, ?7)",
-                [id, agent, now, workspace.refs.branch(), workspace.run, self.worktree, workspace.refs.head()],
+                [
+                    id,
+                    agent,
+                    now,
+                    workspace.refs.branch(),
+                    workspace.run,
+                    self.worktree,
+                    workspace.refs.head(),
+                ],
             )
 
     @property

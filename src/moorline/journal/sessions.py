@@ -126,7 +126,9 @@ class Sessions:
         last = self._saved_checkpoint(session)
         if last and last.text.strip() == text:
             return Checkpoint(last.id, key, text, redactions)
-        saved = self._memory.remember(text, type="checkpoint", title=f"Checkpoint of {key[:8]}", tags=[_AUTOMATIC_TAG])
+        saved = self._memory.remember(
+            text, type="checkpoint", title=f"Checkpoint of {key[:8]}", tags=[_AUTOMATIC_TAG]
+        )
         self._log.set(key, checkpoint=short_id(saved.id))
         # Sessions with the same summary share one memory, which another of them may still need.
         if last and not self._log.select("checkpoint = ?", session.checkpoint):
@@ -139,7 +141,9 @@ class Sessions:
         session = self._own(id)
         if not session.ended and session.agent.startswith("human:") and self._core.actor.is_person:
             # No hook watches a person's commands, so their commits are those made while the session was open.
-            link_commits(self._core.workspace, session.id, datetime.fromisoformat(session.started).timestamp())
+            link_commits(
+                self._core.workspace, session.id, datetime.fromisoformat(session.started).timestamp()
+            )
         checkpoint = self.checkpoint(id=session.id)
         self._log.set(session.id, ended=session.ended or clock.now())
         return EndedSession(self._find(session.id), checkpoint, self._insights(self._log.entries(session.id)))

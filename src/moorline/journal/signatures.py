@@ -31,7 +31,8 @@ _STOCK_PHRASES = (
 )
 # The clients put these in place of a command's output, or beside it.
 _CLIENT_NOTICES = ("Exit code", "Exit Code:", "(no output)", "(empty)")
-# The three kinds of error line, best first. The group drops what a runner puts before the message, such as pytest's `E` or a file name.
+# The three kinds of error line, best first.
+# The group drops what a runner puts before the message, such as pytest's `E` or a file name.
 _EXCEPTION = (
     r"(?:^|[\s:])([A-Za-z_][\w.]{0,80}(?:Error|Exception)(?: \[\w+\])?: \S.*)"
     r"|^(?:E {3,})?([\w.]{1,80}(?:Error|Exception))$"

@@ -61,9 +61,15 @@ def summary(session: Session, log: Sequence[LogEntry]) -> str:
     edited = subjects(log, "edit")
     only_read = [path for path in subjects(log, "read") if path not in edited]
     commits = [
-        f"{entry.subject[:7]} {one_line(entry.detail, 60)}" for entry in reversed(log) if entry.kind == "commit"
+        f"{entry.subject[:7]} {one_line(entry.detail, 60)}"
+        for entry in reversed(log)
+        if entry.kind == "commit"
     ]
-    lines += [("Edited", _listed(edited, 10)), ("Committed", _listed(commits, 3)), ("Read", _listed(only_read, 5))]
+    lines += [
+        ("Edited", _listed(edited, 10)),
+        ("Committed", _listed(commits, 3)),
+        ("Read", _listed(only_read, 5)),
+    ]
     return "\n".join(f"{label}: {text}" for label, text in lines if text)
 
 

@@ -67,7 +67,9 @@ def _codex(record: dict[str, Any]) -> TranscriptMessage | None:
 
 FORMATS = {
     "claude": TranscriptFormat("CLAUDE_CONFIG_DIR", ".claude", ("projects/*/*.jsonl",), _claude),
-    "codex": TranscriptFormat("CODEX_HOME", ".codex", ("sessions/**/*.jsonl", "archived_sessions/*.jsonl"), _codex),
+    "codex": TranscriptFormat(
+        "CODEX_HOME", ".codex", ("sessions/**/*.jsonl", "archived_sessions/*.jsonl"), _codex
+    ),
 }
 
 

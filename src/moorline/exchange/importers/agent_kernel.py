@@ -8,7 +8,7 @@ from moorline.exchange.source import ImportSource
 from moorline.exchange.values import Found, ImportedEntry, LeftOut
 from moorline.journal.failures import TYPE, lesson_text
 from moorline.journal.signatures import error_lines
-from moorline.memory.kinds import KNOWLEDGE, PROJECT, STANDING
+from moorline.memory.model import KNOWLEDGE, PROJECT, STANDING
 from moorline.rules.rule import LEVELS, Guard, rule_fields
 
 Record = dict[str, Any]
@@ -95,7 +95,7 @@ def _guards(source: ImportSource, policies: Record) -> Iterator[Found]:
         pattern = policy.get("pattern") or policy["commandPattern"]
         name = policy.get("id", pattern)
         if "\\|" in pattern:
-            yield LeftOut(name, "it spans a pipe, and guards judge one command at a time")
+            yield LeftOut(name, "it spans a pipe, and guards check one command at a time")
         elif (needed := policy.get("whenFileExists")) and source.code(needed) is None:
             yield LeftOut(name, f"it holds only where {needed} exists")
         else:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from moorline.exchange.source import Fields, ImportSource
 from moorline.exchange.values import Found, ImportedEntry, LeftOut
 from moorline.memory.file_format import clean_tags
-from moorline.memory.kinds import FACTS, PRIVATE, STANDING, TIERS, WORKING
+from moorline.memory.model import FACTS, PRIVATE, STANDING, TIERS, WORKING
 
 _TYPES = {"pattern": "convention", "bug-learning": "gotcha"}
 _NOT_MEMORY = {"config.yaml": "settings", "sessions": "session times", "locks": "locks"}

@@ -10,7 +10,7 @@ from moorline.base.errors import Broken
 from moorline.exchange.source import Fields, ImportSource
 from moorline.exchange.values import Found, ImportedEntry, LeftOut
 from moorline.memory.file_format import as_list, clean_tags
-from moorline.memory.kinds import FACTS, PRIVATE, PROJECT
+from moorline.memory.model import FACTS, PRIVATE, PROJECT
 
 _TYPES = {"runbook": "procedure", "workflow": "procedure", "bug_fix": "failure", "policy": "convention"}
 
@@ -62,6 +62,7 @@ def _packet(source: ImportSource, name: str, fields: Fields, body: str) -> Found
 
 
 def _hashes(source: ImportSource, path: str) -> set[str]:
-    """Kage's may come from a checkout with other line ends."""
-    plain = (data := source.code(path) or b"").replace(b"\r\n", b"\n")
+    """Hash a file with each kind of line end, since Kage's hash may come from another checkout."""
+    data = source.code(path) or b""
+    plain = data.replace(b"\r\n", b"\n")
     return {sha256(one).hexdigest() for one in (data, plain, plain.replace(b"\n", b"\r\n"))}

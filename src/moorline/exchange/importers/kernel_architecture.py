@@ -21,6 +21,7 @@ _REST = "everything else"
 
 
 def _names(source: ImportSource) -> dict[str, str]:
+    """Return where the source has each of Agent Kernel's three files."""
     return {
         kind: name
         for kind, mark in _MARKS.items()
@@ -34,13 +35,13 @@ def recognises(source: ImportSource) -> bool:
 
 
 def read(source: ImportSource) -> Iterator[Found]:
-    names, parts = _names(source), source.parts
+    names = _names(source)
     if name := names.get("policy.json"):
-        if (parts.workspace.root / POLICY_FILE).exists():
+        if (source.workspace.root / POLICY_FILE).exists():
             yield LeftOut(name, f"{POLICY_FILE} exists, and is kept")
         else:
             yield Setup(
-                name, "Architecture policy", partial(parts.architecture.adopt, _policy(source.json(name)))
+                name, "Architecture policy", partial(source.architecture.adopt, _policy(source.json(name)))
             )
             yield LeftOut(f"severities, thresholds and source roots in {name}", "Moorline's policy has none")
     if name := names.get("exceptions.json"):
@@ -52,17 +53,8 @@ def read(source: ImportSource) -> Iterator[Found]:
 
 
 def _policy(policy: Record) -> Record:
-    # There, a layer may import files that are in no layer. Here they need one.
-    layers = [
-        {"name": layer["name"], "paths": layer["include"]}
-        | ({} if "*" in (allowed := layer.get("mayDependOn", [])) else {"may_import": [*allowed, _REST]})
-        for layer in policy.get("layers", [])
-    ]
-    forbidden = [
-        {key: value for key, value in (("name", rule.get("id")), ("reason", rule.get("message"))) if value}
-        | {"from": rule["from"], "to": rule["to"]}
-        for rule in policy.get("forbiddenDependencies", [])
-    ]
+    layers = [_layer(layer) for layer in policy.get("layers", [])]
+    forbidden = [_forbidden_import(rule) for rule in policy.get("forbiddenDependencies", [])]
     packages = {"denied": denied} if (denied := policy.get("deniedExternalPackages")) else {}
     if policy.get("enforceExternalAllowlist"):
         packages["allowed"] = policy.get("allowedExternalPackages", [])
@@ -78,12 +70,26 @@ def _policy(policy: Record) -> Record:
     return {key: value for key, value in document.items() if value}
 
 
+def _layer(given: Record) -> Record:
+    layer = {"name": given["name"], "paths": given["include"]}
+    allowed = given.get("mayDependOn", [])
+    if "*" not in allowed:
+        # In Agent Kernel a layer may import files that are in no layer. Here those files need one.
+        layer["may_import"] = [*allowed, _REST]
+    return layer
+
+
+def _forbidden_import(given: Record) -> Record:
+    optional = {"name": given.get("id"), "reason": given.get("message")}
+    return {key: value for key, value in optional.items() if value} | {
+        "from": given["from"],
+        "to": given["to"],
+    }
+
+
 def _exception(source: ImportSource, record: Record) -> Found:
-    exceptions, paths, expires = (
-        source.parts.architecture.exceptions,
-        record.get("files"),
-        record.get("expiresAt"),
-    )
+    exceptions = source.architecture.exceptions
+    paths, expires = record.get("files"), record.get("expiresAt")
     if record.get("status", "active") != "active" or (expires and clock.day(expires) < clock.today()):
         return LeftOut(record["id"], "it is revoked or has expired")
     if not (expires and paths and record.get("ruleId")):
@@ -98,7 +104,7 @@ def _exception(source: ImportSource, record: Record) -> Found:
 
 
 def _contract(source: ImportSource, name: str, record: Record) -> Found:
-    contracts = source.parts.contracts
+    contracts = source.contracts
     if record.get("status") != "active":
         return LeftOut(name, "it is not active")
     if here := contracts.show():

@@ -11,8 +11,7 @@ from moorline.base.errors import Broken
 from moorline.exchange.source import ImportSource
 from moorline.exchange.values import Found, ImportedEntry, LeftOut
 from moorline.memory.file_format import clean_tags
-from moorline.memory.kinds import FACTS, LIFETIMES
-from moorline.memory.model import IMPORTANCE_KEY
+from moorline.memory.model import FACTS, IMPORTANCE_KEY, LIFETIMES
 
 _TEXT = "chroma:document"
 
@@ -27,7 +26,7 @@ def recognises(source: ImportSource) -> bool:
 
 def read(source: ImportSource) -> Iterator[Found]:
     records = _records(_database(source))
-    ours = source.parts.workspace.root.name
+    ours = source.workspace.root.name
     projects = {record.get("project_id") for record in records.values()}
     bodies = defaultdict(list)
     for record in records.values():
