@@ -63,7 +63,13 @@ class Project(Services):
     def exchange(self) -> Exchange:
         from moorline.exchange.exchange import Exchange
 
-        return Exchange(self)
+        return Exchange(
+            self.core,
+            memory=self.memory,
+            architecture=self.architecture,
+            contracts=self.contracts,
+            wiring=self.wiring,
+        )
 
     @service
     def workflows(self) -> Workflows:

@@ -5,8 +5,10 @@ from functools import partial
 
 import pytest
 
+from moorline.agents.events import Event
+from moorline.base.caller import Caller, acting_for
+from moorline.context.session_state import DeliveryUndo
 from moorline.journal.log import SessionLog
-from moorline.memory.verdicts import Verifier
 from tests.hooks.agent import Agent
 from tests.model import model_folder
 
@@ -28,13 +30,29 @@ def test_an_empty_project_says_nothing(agent):
     assert agent.start() + agent.prompt("hello") + agent.read(HOOKS) + agent.shell("ls") + agent.stop() == ""
 
 
+@pytest.mark.parametrize("moment", ["before_tool", "after_tool", "prompt"])
+def test_an_answer_that_was_undone_is_delivered_again(repo, saved, moment):
+    lifecycle, undo = repo.open("claude").lifecycle, DeliveryUndo()
+    event = Event("claude", moment, "", "s", str(repo.root), True, prompt=DELIVER, paths=(HOOKS,))
+    assert DELIVER in lifecycle.handle(event, undo).context
+    undo.apply()
+    assert DELIVER in lifecycle.handle(event).context
+    assert lifecycle.handle(event).context == ""
+
+
+def test_an_event_without_a_folder_uses_the_hooks_folder_not_the_servers(repo, saved):
+    event = Event("claude", "after_tool", "", "s", can_inject=True, paths=("webhooks.py",))
+    with acting_for(Caller(os.environ, str(repo.root / "shop"), 1)):
+        assert DELIVER in repo.open("claude").lifecycle.handle(event).context
+
+
 def test_a_memory_just_saved_reaches_the_next_prompt_but_a_long_text_waits(repo, monkeypatch):
     monkeypatch.setenv("MOORLINE_SEARCH_MODEL", str(model_folder()))
     memory = repo.open().memory
     memory.remember(text := "The CSV export must start with a UTF-8 BOM, or Excel garbles umlauts.")
     memory.remember("Excel is installed on the laptops in the office. " * 200)
     assert text in Agent(repo).prompt("German characters look wrong when the export is opened in Excel")
-    assert memory.catalog.search.backlog() == 1
+    assert memory.backlog() == 1
 
 
 def test_a_start_has_the_checkpoint_personal_rules_an_index_and_the_update_notice(
@@ -358,23 +376,21 @@ class TestStop:
         ("old", "new", "stale"),
         [("return attempt", "return 1", 1), ("shop.limits", "shop.other", 1), ("def sign", "\ndef sign", 0)],
     )
-    def test_judges_only_the_functions_that_an_edit_can_have_changed(
+    def test_names_only_the_memories_that_an_edit_made_stale(
         self, repo, project, monkeypatch, old, new, stale
     ):
         repo.write({"shop/other.py": "MAX_TRIES = 9\n"})
         for name in ("deliver", "sign"):
             project.memory.remember(f"About {name}.", anchors=[f"{HOOKS}::{name}"])
         repo.commit()
-        later, judged, judge = time.time() + 5, [], Verifier.anchor
+        later = time.time() + 5
         monkeypatch.setattr(time, "time", lambda: later)
         repo.open("claude", "trusted-local").lifecycle.start("s")
         repo.replace(HOOKS, old, new)
         SessionLog(project.workspace).add("s", "edit", HOOKS)
-        monkeypatch.setattr(
-            Verifier, "anchor", lambda self, anchor: judged.append(anchor.name) or judge(self, anchor)
-        )
-        assert repo.open("claude").lifecycle.stop("s").count("::deliver changed") == stale
-        assert ("sign" in judged) == (new == "shop.other")
+        request = repo.open("claude").lifecycle.stop("s")
+        assert request.count("::deliver changed") == stale
+        assert "::sign" not in request
 
     def test_names_five_at_most(self, project, agent):
         for number in range(7):

@@ -121,3 +121,21 @@ def test_an_error_that_says_nothing_belongs_to_its_command(output):
 )
 def test_output_without_an_exit_code_is_a_failure_only_if_it_reads_as_one(output):
     assert error_lines("pytest", output, failed=False) == []
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "signature"),
+    [
+        ("pytest 2>&1 | tail -5", "1 failed in 2s", "130634c7fa"),
+        ('pytest | grep "a|b"', "1 failed", "baacedd9f7"),
+        ('bash -c "make | tail -3"', "", "7dad8fcf8c"),
+        ("make || true", "make: *** [all] Error 2", "23423b5404"),
+        ("python app.py", "KeyError: 'token_id'", "c29f6d3911"),
+        ("npm test", "Error: connect ECONNREFUSED 127.0.0.1:5432", "173a4c20e0"),
+        ("psql", "FATAL: invalid token: abc123xyz", "67a4989074"),
+        ("node x.js", "SyntaxError: Unexpected token: punc", "04d2fed221"),
+        ("app", "Error: missing password: required", "d7f6cc11c0"),
+    ],
+)
+def test_signatures_are_those_that_version_0_2_stored(command, output, signature):
+    assert error_lines(command, output)[0].signature == signature

@@ -61,7 +61,7 @@ class OwnEdits:
     def _readers_of_changed_constants(self, before: Source, edited: list[str]) -> list[str]:
         """Return the files that name a constant which the edits changed, since their memories may be stale too."""
         view_before, view_now = self._code.view(before), self._code.view()
-        names = set()
+        names: set[str] = set()
         for path in edited:
             now = _constants(view_now, path)
             changed = (

@@ -11,17 +11,17 @@ from moorline.architecture.architecture import Architecture
 from moorline.architecture.contracts import Contracts
 from moorline.base.errors import Broken, NotAllowed, Refused, one_of
 from moorline.core.actors import CAPTURE, PROPOSE
+from moorline.core.core import Core
 from moorline.core.workspace import MEMORY_FOLDER, TEAM_FOLDER
 from moorline.exchange import backup, okf, restore, wiki
 from moorline.exchange.exporting import Export
 from moorline.exchange.importers import agent_kernel, agent_kit, kage, kernel_architecture, memkernel
 from moorline.exchange.intake import Intake
-from moorline.core.core import Core
-from moorline.memory.memories import Memories
 from moorline.exchange.private_exports import keep_out_of_git
 from moorline.exchange.source import ImportSource, is_concept
 from moorline.exchange.trees import read_tree
 from moorline.exchange.values import BundleValidation, Exported, Found, Imported
+from moorline.memory.memories import Memories
 
 
 class Importer(Protocol):
@@ -44,7 +44,15 @@ EXPORTS = ("backup", "okf", "wiki")
 
 
 class Exchange:
-    def __init__(self, core: Core, *, memory: Memories, architecture: Architecture, contracts: Contracts, wiring: Wiring) -> None:
+    def __init__(
+        self,
+        core: Core,
+        *,
+        memory: Memories,
+        architecture: Architecture,
+        contracts: Contracts,
+        wiring: Wiring,
+    ) -> None:
         self._core = core
         self._memory = memory
         self._architecture = architecture
@@ -69,7 +77,9 @@ class Exchange:
         core.actor.require(PROPOSE, "import")
         if to == "memory" or replace:
             core.actor.require_person("import straight into memory")
-        source = ImportSource(self._allowed_path(path), core, self._memory, self._architecture, self._contracts)
+        source = ImportSource(
+            self._allowed_path(path), core, self._memory, self._architecture, self._contracts
+        )
         if core.workspace.root.is_relative_to(source.path):
             raise Refused("That folder holds this whole project. Name a bundle's or a tool's own folder.")
         format = one_of(format, IMPORTERS, "format") if format else _detected_format(source)
@@ -89,7 +99,9 @@ class Exchange:
         if not inspect and intake.items:
             intake.store()
             core.audit.record("import", format, f"{len(intake.items)} to {to} from {source.path.name}")
-        return Imported(format, to, inspect, intake.items, intake.known, intake.left_out, redactions=intake.redactions)
+        return Imported(
+            format, to, inspect, intake.items, intake.known, intake.left_out, redactions=intake.redactions
+        )
 
     def export(
         self,
@@ -135,7 +147,9 @@ class Exchange:
         """Check a bundle against OKF; by default this project's memory folder."""
         if path is None:
             self._core.actor.require_person("list the memory folder's files")
-        tree = read_tree(self._core.workspace.root / MEMORY_FOLDER if path is None else self._allowed_path(path))
+        tree = read_tree(
+            self._core.workspace.root / MEMORY_FOLDER if path is None else self._allowed_path(path)
+        )
         concepts = sum(map(is_concept, tree))
         if not concepts and "index.md" not in tree:
             raise Refused("There is no Markdown file there to check. Name a bundle's folder or archive.")

@@ -82,7 +82,9 @@ class Intake:
         self._proposals: dict[str, Proposal] = {}
         self._setups: list[_PendingSetup] = []
         self._attachments: dict[str, bytes] = {}
-        self._taken: set[tuple[str, str]] = set()  # The tier and the path or id of all that this import writes.
+        self._taken: set[tuple[str, str]] = (
+            set()
+        )  # The tier and the path or id of all that this import writes.
         self.items: list[ImportOutcome] = []
         self.known = 0
         self.left_out: list[LeftOut] = []
@@ -104,7 +106,9 @@ class Intake:
         for start in counting(range(0, len(proposals), BATCH), self._workspace):
             if start:
                 time.sleep(_PAUSE_SECONDS)
-            self._source.memory.store.submit_many(proposals[start : start + BATCH], propose=not self._to_memory)
+            self._source.memory.store.submit_many(
+                proposals[start : start + BATCH], propose=not self._to_memory
+            )
         for setup, outcome in self._setups:
             try:
                 setup.apply()
@@ -159,7 +163,9 @@ class Intake:
 
         if is_concept(path):
             revision = Revision(tier, id, replaced.digest if replaced else "", data.decode(errors="replace"))
-            self._propose(proposal_id(path, data), path, [revision], "" if data == given else "redacted", data)
+            self._propose(
+                proposal_id(path, data), path, [revision], "" if data == given else "redacted", data
+            )
         else:
             self._attachments[path] = data
             if data != given:
@@ -212,9 +218,16 @@ class Intake:
     def _has_same_text(self, tier: str, type: str, text: str) -> bool:
         return any(memory.tier == tier for memory in self._raw.with_same_text(type, text))
 
-    def _fields(self, entry: ImportedEntry, tier: str, title: str, text: str, redactor: Redactor) -> dict[str, Any]:
+    def _fields(
+        self, entry: ImportedEntry, tier: str, title: str, text: str, redactor: Redactor
+    ) -> dict[str, Any]:
         tags = redactor.clean_all(list(entry.tags), f"the tags of {redact(entry.source)}")
-        given = {"type": entry.type, "title": title, "tags": file_format.clean_tags(tags), **(entry.fields or {})}
+        given = {
+            "type": entry.type,
+            "title": title,
+            "tags": file_format.clean_tags(tags),
+            **(entry.fields or {}),
+        }
         fields: dict[str, Any] = {key: value for key, value in given.items() if value or value == 0}
         fields["status"] = STABLE
         fields["generated"] = {"by": f"{self._format}/import", "at": _creation_time(entry.created, tier)}
@@ -279,7 +292,15 @@ class Intake:
     ) -> None:
         reason = f"From {self._format} {item.source}".strip() + (". It has a guard" if item.guard else "")
         self._proposals[item.id] = Proposal(
-            item.id, ACTION, item.title, reason, self._actor.name, clock.now(), revisions, verbatim, files=files
+            item.id,
+            ACTION,
+            item.title,
+            reason,
+            self._actor.name,
+            clock.now(),
+            revisions,
+            verbatim,
+            files=files,
         )
         self.items.append(item._replace(id=revisions[0].id) if self._to_memory and revisions else item)
 
@@ -290,7 +311,14 @@ def item_of(memory: Memory, id: str, source: str, note: str = "") -> ImportOutco
     guard = {name: list(values) for name, values in checks.items() if values}
     title = f"Superseded, not served: {memory.title}" if memory.status == DEPRECATED else memory.title
     return ImportOutcome(
-        id, source, memory.type, memory.tier, title, note, standing=memory.type in STANDING, guard=guard or None
+        id,
+        source,
+        memory.type,
+        memory.tier,
+        title,
+        note,
+        standing=memory.type in STANDING,
+        guard=guard or None,
     )
 
 

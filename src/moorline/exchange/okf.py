@@ -21,7 +21,6 @@ from moorline.exchange.source import (
     is_concept,
     is_same,
     proposal_id,
-    require_memory_size,
 )
 from moorline.exchange.trees import Tree, folders_of, walk
 from moorline.exchange.values import Found, ImportedFile, Known

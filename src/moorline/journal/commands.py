@@ -42,10 +42,7 @@ def moorline_command(command: str) -> str | None:
 
 
 def unfiltered(command: str) -> str:
-    """Drop the filters at the end, so that `pytest 2>&1 | tail -5` is the same command as `pytest`.
-
-    Stored error signatures hash this text, so what it returns for a command must not change.
-    """
+    """Drop the filters at the end, so that `pytest 2>&1 | tail -5` is the same command as `pytest`."""
     return _before_filters(command).removesuffix("2>&1").rstrip()
 
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from moorline.base.files import digest
 from moorline.base.text import MAX_INPUT_CHARS, one_line, scrubbed
-from moorline.journal.commands import unfiltered
 
 _MAX_LINE_CHARS = 300
 _MAX_ERRORS = 8
 _LINES_AT_EACH_END = 60
+_MAX_COMMAND_CHARS = 4000
+_FILTERS = ("tail ", "head ", "tee ", "grep ", "cat ", "true ", "echo ")
 _ERROR_WORDS = (
     *("error", "exception", "fatal", "panic", "fail", "err!"),
     *("not found", "denied", "no such", "undefined", "fault", ".go:", "not ok ", ", found ", "conflict ("),
@@ -149,7 +150,18 @@ def _is_stock_phrase(error: str) -> bool:
 
 
 def _normalised_command(command: str) -> str:
-    return _normalised(unfiltered(scrubbed(command)))
+    """Drop output filters such as `| tail -5`, then normalise.
+
+    This cuts at any `|` or `;`, even a quoted one. Stored signatures hash the result, so it cannot follow
+    the shell parser, whose answers improve from version to version.
+    """
+    command = scrubbed(command)[:_MAX_COMMAND_CHARS].strip()
+    while (cut := max(command.rfind("|"), command.rfind(";"))) > 0:
+        last = f"{command[cut + 1 :].strip()} "
+        if not last.startswith(_FILTERS) or "&&" in last or "\n" in last:
+            break
+        command = command[:cut].rstrip("| ")
+    return _normalised(command.removesuffix("2>&1"))
 
 
 def _normalised(text: str) -> str:
