@@ -9,6 +9,7 @@ from moorline.agents.events import Event
 from moorline.base.caller import Caller, acting_for
 from moorline.context.session_state import DeliveryUndo
 from moorline.journal.log import SessionLog
+from moorline.memory.verdicts import Verifier
 from tests.hooks.agent import Agent
 from tests.model import model_folder
 

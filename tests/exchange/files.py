@@ -16,7 +16,7 @@ def files_in(folder):
 
 
 def memories(project, **filters):
-    return {memory.text: memory for memory in project.memory.catalog.select(**filters)}
+    return {memory.text: memory for memory in project.memory.raw.list(**filters)}
 
 
 def reasons(result):

@@ -43,7 +43,7 @@ def test_a_stale_lesson_is_withheld_and_makes_no_rule(repo, project):
 def test_a_rule_is_only_proposed_even_by_a_person(project):
     assert project.failures.propose(lesson(project).id).status == "proposed"
     assert project.rules.list() == []
-    assert FIX in project.memory.proposals.pending()[0].revisions[0].after
+    assert FIX in project.memory.raw.proposals.pending()[0].revisions[0].after
 
 
 def test_trust_levels(repo):
