@@ -165,9 +165,8 @@ def test_one_huge_note_and_500_small_ones_stay_in_budget(repo, project, agent):
 
 def test_a_large_budget_stays_within_what_the_client_takes(repo, project, agent):
     project.settings.write({"context.start_budget": 100_000})
-    rules = {f"memory/r{n}.md": f"---\ntype: preference\n---\n{n} " + "缓存" * 250 for n in range(20)}
-    for name, text in rules.items():
-        project.memory.catalog.shelves["private"].write(name[7:-3], text)
+    for number in range(20):
+        project.rules.add(f"{number} " + "缓存" * 250, type="preference", tier="private")
     assert 5000 < len(agent.start().encode()) <= 9500
 
 
