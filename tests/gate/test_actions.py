@@ -1,6 +1,4 @@
 import re
-import subprocess
-import sys
 
 import pytest
 
@@ -122,17 +120,3 @@ def test_a_broken_architecture_policy_can_be_mended(repo, judge):
     assert judge(Edit(".moorline/architecture.toml", POLICY)) is None
     repo.write({".moorline/architecture.toml": POLICY})
     assert judge(Edit(".moorline/architecture.toml", ""))
-
-
-def test_a_warm_judgement_loads_no_parser_and_starts_no_process(repo, project):
-    project.rules.add("Guarded.", deny_commands=["make"], protect=["db/"], forbid_content=["x"])
-    project.actions.command("ls")
-    script = (
-        "import sys, moorline\n"
-        "actions = moorline.open('.', agent='claude').actions\n"
-        "assert not actions.command('git status && pytest -q 2>&1 | grep -n a') and actions.path('db/a')\n"
-        "assert not actions.path('a.py', content='y')\n"
-        "print(*{'tree_sitter', 'yaml', 'pathspec', 'subprocess', 'tomllib'} & set(sys.modules))"
-    )
-    ran = subprocess.run([sys.executable, "-c", script], cwd=repo.root, capture_output=True, text=True)
-    assert (ran.stdout.strip(), ran.stderr) == ("", "")

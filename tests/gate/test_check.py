@@ -1,3 +1,4 @@
+import time
 import json
 
 import pytest
@@ -82,3 +83,11 @@ def test_reading_leaves_no_litter(repo, saved):
     ):
         assert repo.cli(*arguments).code == 0
     assert repo.git("status", "--short", "--ignored") == ""
+
+
+def test_impact_leaves_out_an_expired_memory(project, monkeypatch):
+    saved = project.memory.remember("Tries stay at three today.", anchors=["shop/limits.py"], tier="working")
+    assert [memory.id for memory in project.gate.impact("shop/limits.py").memories] == [saved.id]
+    next_year = time.time() + 365 * 86_400
+    monkeypatch.setattr(time, "time", lambda: next_year)
+    assert project.gate.impact("shop/limits.py").memories == []

@@ -364,6 +364,17 @@ def test_cleaning_is_denied_where_it_loses_a_rule_or_env_file(repo, project):
         assert not denied_by(project, command)
 
 
+@pytest.mark.parametrize("index", ["--index-version=2", "--index-version=4", "--split-index"])
+def test_cleaning_is_judged_by_what_git_tracks_in_any_index_format(repo, project, index):
+    project.rules.add("Committed.")
+    repo.write({".env.shared": "A=1", "shop/.env": "A=1"})
+    repo.commit()
+    repo.git("update-index", index)
+    assert not denied_by(project, "git clean -fdx")
+    repo.write({".env": "A=1"})
+    assert denied_by(project, "git clean -fdx") == "env-file"
+
+
 @pytest.mark.parametrize(("agent", "bare"), [("claude", None), ("windsurf", "policy")])
 def test_an_agent_runs_moorline_only_as_itself(repo, agent, bare):
     project = repo.open(agent)

@@ -1,12 +1,8 @@
 """Seeded properties of the command reader. Nothing here is run."""
 
 import random
-import re
 import shlex
-from contextlib import suppress
 
-from moorline.rules import cues
-from moorline.rules.patterns import regex_of, text_cue
 from moorline.shell.interpreter import calls_in
 from tests.rules.test_commands import CASES, denied_by
 
@@ -61,7 +57,7 @@ def test_words_are_read_as_they_were_quoted():
         assert [call.arguments for call in calls_in(command, "/", "/")] == [tuple(words)], command
 
 
-def test_damaged_commands_are_judged_the_same_with_and_without_the_shortcut(project, monkeypatch):
+def test_damaged_commands_get_an_answer(project):
     chance = random.Random(3)
     commands = []
     for _ in range(1200):
@@ -70,11 +66,8 @@ def test_damaged_commands_are_judged_the_same_with_and_without_the_shortcut(proj
             place = chance.randrange(len(text) + 1)
             text[place : place + chance.randint(0, 1)] = [chance.choice(PIECES)]
         commands.append("".join(text))
-    skipped = [command for command in commands if not cues.may_matter(command, [])]
-    monkeypatch.setattr(cues, "may_matter", lambda *_: True)
-    denied = {command for command in commands if denied_by(project, command)}
-    assert len(denied) > 200 and len(skipped) > 10
-    assert denied.isdisjoint(skipped)
+    denied = {command for command in commands if command.strip() and denied_by(project, command)}
+    assert 200 < len(denied) < len(commands) - 200
 
 
 def test_no_statement_hides_the_next():
@@ -105,35 +98,3 @@ def test_no_statement_hides_the_next():
         script = "".join(p + chance.choice(["\n", "\n\n", "; ", " && ", " # it's\n"]) for p in pieces) + "a"
         seen = {call.program for call in calls_in(script, "/", "/") if call.program.startswith("tool")}
         assert seen == {f"tool{place}" for place in range(len(pieces))}, script
-
-
-def test_all_text_that_matches_holds_the_cue():
-    chance = random.Random(5)
-    pieces = [
-        "a",
-        "B",
-        "ab",
-        "?",
-        "*",
-        "+",
-        "|",
-        "(",
-        ")",
-        "(?:",
-        "(?!",
-        "[ab]",
-        r"\b",
-        ".",
-        " ",
-        "{2}",
-        r"\x61",
-    ]
-    texts = ["".join(chance.choices("abB ", k=chance.randint(1, 6))) for _ in range(60)]
-    useful = 0
-    for _ in range(1500):
-        pattern = f"/{''.join(chance.choices(pieces, k=chance.randint(1, 5)))}/{chance.choice(['', 'i'])}"
-        with suppress(re.error):
-            matching = list(filter(re.compile(regex_of(pattern)).search, texts))
-            assert all(text_cue(pattern) in text.lower() for text in matching), pattern
-            useful += bool(matching and text_cue(pattern))
-    assert useful > 100

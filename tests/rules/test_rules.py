@@ -1,10 +1,9 @@
-import re
-
 import pytest
 
-from moorline.architecture import paths
+from moorline.base import patterns
 from moorline.base.errors import Refused
 from moorline.core import workspace
+from moorline.rules import regexes
 from moorline.rules.rule import Guard
 from moorline.shell.file_effects import Write
 
@@ -72,6 +71,7 @@ def test_a_stale_rule_stays_in_force(repo, project):
         ({"deny_commands": ["echo 'a"]}, "open quote"),
         ({"deny_commands": [" "]}, "empty"),
         ({"forbid_content": ["/a(/"]}, "regular expression"),
+        ({"forbid_content": ["/(a{9999}){9999}/"]}, "repeats"),
         ({"forbid_content": ["/a*/"]}, "matches everything"),
         ({"forbid_content": ["postgres://u:FAKEPASS123@db/x"]}, "secret"),  # moorline: allow-secret
         ({"forbid_dependencies": ["requests>=2"]}, "version"),
@@ -115,6 +115,7 @@ def test_an_edit_in_place_counts_at_once(repo, project):
         ("x-moorline-guard: no force pushes", "The checks are"),
         ("x-moorline-guard:\ncommands: make", "checks nothing"),
         ("x-moorline-guard:\n  content: [TODO: later]", "in quotes"),
+        ("x-moorline-guard:\n  content: [\u201cf(a, b)\u201d]", "curly quote"),
         ("x-moorline-guard:\n  content: /(/", "regular expression"),
         ("x-moorline-guard:\n  protected: [a", "not valid YAML"),
         ("x-moorline-gaurd: {commands: make}", "Write x-moorline-guard"),
@@ -122,7 +123,7 @@ def test_an_edit_in_place_counts_at_once(repo, project):
         ("x-moorline-path: a\nx-moorline-guard: {content: a}", "Write x-moorline-paths"),
     ],
 )
-def test_an_unreadable_guard_denies_writes_until_it_is_mended(repo, project, header, said):
+def test_an_unreadable_guard_denies_writes_until_it_is_fixed(repo, project, header, said):
     by_hand(repo, f"type: rule\n{header}")
     for denial in (project.actions.path("shop/money.py"), project.actions.command("touch a")):
         assert FILE in denial.reason and said in denial.reason
@@ -159,7 +160,7 @@ def test_a_guard_saved_in_another_form_is_named(repo, project):
 
 def test_broken_settings_keep_every_default_on(repo, project):
     repo.write({".moorline/config.toml": '[guards]\noff = ["wipe"'})
-    assert "Mend .moorline/config.toml" in project.actions.path("a.py").reason
+    assert "Fix .moorline/config.toml" in project.actions.path("a.py").reason
     assert project.actions.command("rm -rf /").rule == "wipe"
     assert project.actions.path(".moorline/config.toml") is None
     repo.write({".moorline/config.toml": '[guards]\noff = ["force_push", "wipes"]'})
@@ -198,28 +199,72 @@ def test_a_rule_saved_with_any_line_ends_is_enforced(repo, project):
         assert project.actions.command("make").reason.endswith('"No make."')
 
 
-def test_guards_that_do_not_apply_are_never_compiled_or_parsed_for(repo, project, monkeypatch):
-    project.rules.add(
-        "Many checks.",
-        deny_commands=["git zebra", "/^zebra .*drop/i"],
-        protect=["zebra/**", "*.zebra"],
-        forbid_content=["zebra(", r"/\bzebra\.\w+/"],
-    )
-    project.actions.command("ls")
-    compiled, original = [], re._compile
-    monkeypatch.setattr(re, "_compile", lambda *given: compiled.append(str(given[0])) or original(*given))
-    assert project.guards.policy().calls("git status", str(repo.root)) == []
-    assert project.actions.command("echo a > shop/money.py") is None
-    assert compiled and not any("zebra" in regex for regex in compiled)
+@pytest.mark.parametrize(
+    "value",
+    ["frob, zap --now", "frob,zap --now", '["frob, zap --now"]', "[\u201cfrob\u201d, \u2018zap --now\u2019]",
+     "\u201cfrob\u201d, \u201czap --now\u201d", '["`frob`", "$ zap \u2014now"]', "[frob, zap\u00a0--now]"],
+)
+def test_commands_as_people_type_them(repo, project, value):
+    by_hand(repo, f"type: rule\nx-moorline-guard:\n  commands: {value}")
+    assert project.rules.list()[0].guard.commands == ("frob", "zap --now")
+    assert project.guards.problems() == []
+
+
+def test_a_comma_inside_an_argument_stays(project):
+    commands = ("kubectl delete pods,jobs", "git commit -m 'a, b'", "/x{1,2}, y/")
+    project.rules.add("No.", deny_commands=commands)
+    assert project.rules.list()[0].guard.commands == commands
+
+
+def test_curly_quotes_around_other_values_are_quotes(repo, project):
+    guard = "{protected: [\u201cdb/**\u201d], content: [\u201ceval(\u201d, \u201c], dependencies: \u2018flask\u2019}"
+    by_hand(repo, f"type: rule\nx-moorline-level: \u201cnote\u201d\nx-moorline-guard: {guard}")
+    [rule] = project.rules.list()
+    assert rule.level == "note"
+    assert rule.guard == Guard(protected=("db/**",), content=("eval(", "\u201c"), dependencies=("flask",))
+
+
+@pytest.mark.parametrize(("value", "warns"), [("TODO, FIXME", True), ("/a/, /b/", True), ("f(a, b)", False)])
+def test_content_that_may_be_a_list_is_pointed_out(repo, project, value, warns):
+    by_hand(repo, f"type: rule\nx-moorline-guard:\n  content: {value}")
+    assert ["comma" in problem.message for problem in project.guards.problems()] == ([True] if warns else [])
+
+
+def test_a_pattern_that_backtracks_denies_and_fails_the_check_once(repo, project, monkeypatch):
+    monkeypatch.setattr(regexes, "MAX_SECONDS", 0.05)
+    slow, text = "/(a|aa)+$/", "a" * 80 + "b"
+    saved = project.rules.add("Slow.", deny_commands=[slow], forbid_content=[slow])
+    repo.commit()
+    for denial in (project.actions.command(f"echo {text}"), project.actions.path("a.py", content=text)):
+        assert denial.rule == saved.id and slow in denial.reason and "too long" in denial.reason
+    assert project.actions.path("a.py", content="b\n" * 5000) is None
+    repo.write({"a.txt": text, "b.txt": text})
+    [finding] = project.gate.check().findings
+    assert (finding.rule, finding.severity) == (saved.id, "error") and "too long" in finding.cure
+
+
+@pytest.mark.parametrize("index", ["--sparse-index", "--no-sparse-index"])
+def test_guards_outside_a_sparse_checkout_hold(repo, project, index):
+    saved = project.rules.add("No frob.", deny_commands=["frob"], protect=["shop/limits.py"])
+    project.rules.add("Use cents.")
+    repo.commit()
+    repo.git("sparse-checkout", "set", index, "shop")
+    assert not (repo.root / ".moorline/memory" / f"{saved.id}.md").exists()
+    assert titles(project.rules.list()) == ["No frob", "Use cents"]
+    assert repo.open("claude").actions.command("frob").rule == saved.id
+    repo.replace("shop/limits.py", "3", "4")
+    assert saved.id in [finding.rule for finding in project.gate.check().findings]
+    repo.git("sparse-checkout", "disable")
+    assert titles(project.rules.list()) == ["No frob", "Use cents"]
 
 
 def test_letter_case_is_ignored_where_the_disk_ignores_it(repo, project, monkeypatch):
     project.rules.add("Final.", protect=["db/**"])
     shouted = f"{repo.root}/DB/a.sql".upper()
     for ignores in (False, True):
-        monkeypatch.setattr(paths, "DISK_IGNORES_CASE", ignores)
+        monkeypatch.setattr(patterns, "DISK_IGNORES_CASE", ignores)
         monkeypatch.setattr(workspace, "DISK_IGNORES_CASE", ignores)
-        assert bool(project.guards.policy().write_denial(Write(shouted))) == ignores
+        assert bool(project.guards.active().write_denial(Write(shouted))) == ignores
     assert project.workspace.relative(shouted).lower() == "db/a.sql"
 
 
@@ -238,10 +283,11 @@ def test_the_project_is_known_behind_a_link(repo, project, tmp_path):
 
 def test_a_rule_that_another_process_indexes_at_the_same_moment_stays_in_force(repo, project, monkeypatch):
     by_hand(repo, "type: rule\nx-moorline-guard: {commands: [make deploy]}")
-    assert project.rules.compiled()
+    assert project.rules.in_force()
     repo.replace(FILE, "limits", "deploys")
-    load = project.memory.catalog.load
+    version = project.memory.raw.version
     with monkeypatch.context() as patch:
-        patch.setattr(project.memory.catalog, "load", lambda keys: repo.cli("get", "mine") and load(keys))
-        project.rules.compiled()
-    assert "deploys alone" in repo.open().actions.command("make deploy").reason
+        patch.setattr(project.memory.raw, "version", lambda **by: (version(**by), repo.cli("get", "mine"))[0])
+        project.rules.in_force()
+    for opened in (project, repo.open()):
+        assert "deploys alone" in opened.actions.command("make deploy").reason

@@ -10,20 +10,21 @@ from moorline.base.findings import Finding
 from moorline.cli.common import Reply, Styled, command, counted
 from moorline.cli.findings import finding_lines, findings_format
 from moorline.gate.check import CheckReport, Flagged
+from moorline.memory.merging import merge_files
 from moorline.memory.model import short_id
 from moorline.memory.verdicts import UNUSABLE
 from moorline.project import Project
 
 
 @command()
-@click.option("--base", metavar="REF", help="Judge only what changed since this branch left REF.")
-@click.option("--staged", is_flag=True, help="Judge the files as they are staged.")
+@click.option("--base", metavar="REF", help="Check only what changed since this branch left REF.")
+@click.option("--staged", is_flag=True, help="Check the files as they are staged.")
 @click.option("--fix", is_flag=True, help="Record the new place of code that moved.")
 @click.option("--strict", is_flag=True, help="Fail on architecture findings, whatever the policy's mode.")
 @click.option("--warn-stale", is_flag=True, help="Only warn of the memories that this change makes stale.")
 @findings_format
 def check(project: Project, format: str, warn_stale: bool, **options: Any) -> Reply:
-    """Judge memories, guards, architecture and instruction files against the code."""
+    """Check memories, guards, architecture and instruction files against the code."""
     report = project.gate.check(warn_stale=warn_stale, **options)
     return Reply(report, _lines(report, format, warn_stale), report.ok)
 
@@ -35,8 +36,10 @@ def _lines(report: CheckReport, format: str, warn_stale: bool) -> Iterator[str |
         return
     verdicts = [row.verdict for row in report.memories]
     counts = [f"{verdicts.count(verdict)} {verdict}" for verdict in dict.fromkeys(verdicts)]
-    counts += [f"{report.earlier} flagged before this change"] * bool(report.earlier)
-    counts += [f"{report.fixed} moved and recorded"] * bool(report.fixed)
+    if report.earlier:
+        counts.append(f"{report.earlier} flagged before this change")
+    if report.fixed:
+        counts.append(f"{report.fixed} moved and recorded")
     detail = f" ({', '.join(counts)})" if counts else ""
     others = counted(len(report.findings), "other finding")
     summary = f"{counted(report.judged, 'memory', 'memories')} judged{detail}, {others}."
@@ -47,17 +50,17 @@ def _lines(report: CheckReport, format: str, warn_stale: bool) -> Iterator[str |
 
 
 def _as_finding(row: Flagged, warn_stale: bool) -> Finding:
-    handle = short_id(row.id)
-    cure = f"See the change with `moorline get {handle}`, then `verify` or `forget` it."
+    shown_id = short_id(row.id)
+    hint = f"See the change with `moorline get {shown_id}`, then `verify` or `forget` it."
     if row.verdict == "moved":
-        cure = "Record it with `moorline check --fix`."
+        hint = "Record it with `moorline check --fix`."
     elif row.reason.startswith(UNUSABLE):
-        cure = ""  # The reason has it, and `verify` would refuse.
-    named = f'{handle} ("{row.title}")' if row.title else handle
+        hint = ""  # The reason has it, and `verify` would refuse.
+    named = f'{shown_id} ("{row.title}")' if row.title else shown_id
     state = "is withheld" if row.verdict == "stale" else "is still served"
     state = "is still in force" if row.in_force else state
     severity = "error" if row.verdict == "stale" and not warn_stale else "warning"
-    return Finding(row.verdict, row.path, row.line, f"Memory {named} {state}: {row.reason}.", cure, severity)
+    return Finding(row.verdict, row.path, row.line, f"Memory {named} {state}: {row.reason}.", hint, severity)
 
 
 @command()
@@ -66,7 +69,5 @@ def _as_finding(row: Flagged, warn_stale: bool) -> Finding:
 )
 def merge_driver(project: Project, sides: tuple[Path, Path, Path]) -> Reply:
     """Merge a memory file for git: BASE OURS THEIRS."""
-    from moorline.memory.merging import merge_files
-
     clean = merge_files(project.workspace.git, *sides)
     return Reply({"clean": clean}, ok=clean)

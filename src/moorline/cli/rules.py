@@ -1,5 +1,6 @@
 """`rule` and `guard`."""
 
+import shlex
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from moorline.project import Project
 from moorline.rules.rule import LEVELS, RULE_TYPES, Denial, Rule
 
 rule = group("rule", "Add and list rules, preferences and skills. `edit` and `forget` change them.")
-guard = group("guard", "Try a command or a path against the guards, as an agent would be judged.")
+guard = group("guard", "Try a command or a path against the guards, as if an agent had asked.")
 
 _Function = Callable[..., Reply]
 _TYPES = click.Choice(RULE_TYPES, case_sensitive=False)
@@ -43,9 +44,9 @@ def add(project: Project, text: str, **options: Any) -> Reply:
     """Add a rule, with the checks that enforce it. A TEXT of - is read from standard input."""
     saved = project.rules.add(text_or_input(text), **options)
     in_force = [found for found in project.rules.list() if found.id == saved.id]
-    terms = [f"  {term}" for found in in_force for term in _terms(found)]
+    details = [f"  {detail}" for found in in_force for detail in _detail_lines(found)]
     misspelt = map(_problem_line, project.wiring.unknown_agents(in_force))
-    return Reply(saved, [*saved_reply(saved, "Saved").lines, *terms, *misspelt])
+    return Reply(saved, [*saved_reply(saved, "Saved").lines, *details, *misspelt])
 
 
 @command(parent=rule)
@@ -70,10 +71,11 @@ def _problem_line(problem: Finding) -> Styled:
 def _described(found: Rule) -> Iterator[str]:
     yield f"{found.level:8}  {found.title}"
     yield f"{'':10}{found.id} ({found.tier} {found.type})"
-    yield from (f"{'':10}{term}" for term in _terms(found))
+    yield from (f"{'':10}{detail}" for detail in _detail_lines(found))
 
 
-def _terms(found: Rule) -> Iterator[str]:
+def _detail_lines(found: Rule) -> Iterator[str]:
+    """Yield a line for the rule's paths, for its agents, and for each check of its guard."""
     for name, values in {"paths": found.paths, "agents": found.agents, **found.guard._asdict()}.items():
         if values:
             yield f"{name.replace('_', '-')}: {', '.join(values)}"
@@ -82,9 +84,7 @@ def _terms(found: Rule) -> Iterator[str]:
 @command("command", parent=guard, context_settings={"ignore_unknown_options": True})
 @click.argument("words", nargs=-1, required=True, metavar="COMMAND")
 def try_command(project: Project, words: tuple[str, ...]) -> Reply:
-    """Judge a shell command without running it. Put it in quotes. Exits with 1 when it is denied."""
-    import shlex
-
+    """Try a shell command without running it. Put it in quotes. Exits with 1 when it is denied."""
     text = shlex.join(words) if words[1:] else text_or_input(words[0])
     return _verdict(project, project.actions.command(text, _here()))
 
@@ -93,7 +93,7 @@ def try_command(project: Project, words: tuple[str, ...]) -> Reply:
 @click.argument("path")
 @click.option("--content", help="The file's whole new text; - reads it from standard input.")
 def try_path(project: Project, path: str, content: str | None) -> Reply:
-    """Judge a write to a file without making it. Exits with 1 when it is denied."""
+    """Try a write to a file without making it. Exits with 1 when it is denied."""
     return _verdict(project, project.actions.path(path, _here(), content and text_or_input(content)))
 
 
@@ -103,7 +103,7 @@ def _here() -> Path:
 
 def _verdict(project: Project, denial: Denial | None) -> Reply:
     if denial is None:
-        problems = project.guards.problems()  # The guard that would may be one that cannot be read.
+        problems = project.guards.problems()  # A guard that cannot be read might have denied it.
         data = {"ok": True, "rule": None, "reason": None, "problems": problems}
         return Reply(data, ["No guard denies this.", *map(_problem_line, problems)])
     return Reply({"ok": False, **denial._asdict()}, [Styled(f"Denied. {denial.reason}", "red")], ok=False)

@@ -1,1 +1,1 @@
-"""The one check, and the judge of what an agent is about to do."""
+"""The check of a change, and the decision made before an agent's tool runs."""

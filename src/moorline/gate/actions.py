@@ -3,124 +3,145 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+from moorline.agents.edits import Edit
+from moorline.agents.events import Event
 from moorline.base.errors import Broken, Refused
 from moorline.base.files import read_bytes
+from moorline.core.core import Core
 from moorline.core.workspace import POLICY_FILE
-from moorline.rules.guards import ActiveGuards
-from moorline.rules.matching import as_text
+from moorline.rules.active import ActiveGuards
+from moorline.rules.additions import as_text
+from moorline.rules.guards import Guards
 from moorline.rules.rule import Denial
-from moorline.shell.commands import is_known, locate
-from moorline.shell.file_effects import Write
+from moorline.rules.sparse import may_be_sparse
+from moorline.shell import Write, is_known, locate
+from moorline.storage.recovery import only_reads
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
-    from moorline.agents.edits import Edit
-    from moorline.agents.events import Event
     from moorline.architecture.architecture import Architecture
     from moorline.architecture.contracts import Contracts
-    from moorline.core.audit import Audit
-    from moorline.core.workspace import Workspace
-    from moorline.rules.guards import Guards
-
-
-class Parts(Protocol):
-    @property
-    def workspace(self) -> Workspace: ...
-    @property
-    def audit(self) -> Audit: ...
-    @property
-    def guards(self) -> Guards: ...
-    @property
-    def contracts(self) -> Contracts: ...
-    @property
-    def architecture(self) -> Architecture: ...
 
 
 class ActionGate:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+    """Applies the guards, then the active change contract, then the architecture policy."""
+
+    def __init__(
+        self,
+        core: Core,
+        *,
+        guards: Guards,
+        get_contracts: Callable[[], Contracts],
+        get_architecture: Callable[[], Architecture],
+    ) -> None:
+        """The last two are slow to import, so they are fetched only in a project that uses them."""
+        self._workspace = core.workspace
+        self._audit = core.audit
+        self._guards = guards
+        self._get_contracts = get_contracts
+        self._get_architecture = get_architecture
 
     def judge(self, event: Event) -> str | None:
-        """The reason to deny this tool call, if there is one."""
-        if event.moment != "before_tool" or not (event.command or event.edits):
-            return None
-        cwd = self._folder(event.cwd)
-        denial = self._denial(event.command, [_write_of(e, cwd) for e in event.edits], cwd, quick=True)
+        """Return the reason to deny a tool call, if there is one, and record the denial."""
+        denial = self.denial_of(event)
         if denial is None:
             return None
-        attempt = event.command or " ".join(edit.path for edit in event.edits)
-        self._parts.audit.record("denied", denial.rule, attempt)
+        self.record_denial(event, denial)
         return denial.reason
 
+    @only_reads
+    def denial_of(self, event: Event) -> Denial | None:
+        """Return the denial of the tool call in a hook's event, or None. Nothing is recorded."""
+        if event.moment != "before_tool" or not (event.command or event.edits):
+            return None
+        cwd = self._real_folder(event.cwd)
+        edits = [_write_of(edit, cwd) for edit in event.edits]
+        return self._denial(self._guards.active(scan=False), event.command, edits, cwd)
+
+    def record_denial(self, event: Event, denial: Denial) -> None:
+        """Add a denied tool call to the audit log."""
+        attempt = event.command or " ".join(edit.path for edit in event.edits)
+        self._audit.record("denied", denial.rule, attempt)
+
     def command(self, text: str, cwd: Path | str = "") -> Denial | None:
-        """How an agent would be judged for this shell command, which is not run."""
+        """Return the denial that an agent would get for this shell command, which is not run."""
         if not text.strip():
             raise Refused("The command is empty. Give one to try, in quotes.")
-        return self._denial(text, [], self._folder(cwd))
+        return self._denial(self._guards.active(), text, [], self._real_folder(cwd))
 
     def path(self, path: str, cwd: Path | str = "", content: str | None = None) -> Denial | None:
-        """How an agent would be judged for writing this file, which is not written."""
+        """Return the denial that an agent would get for writing this file, which is not written."""
         if not path.strip():
             raise Refused("The path is empty. Name a file to try.")
-        folder = self._folder(cwd)
-        return self._denial("", [Write(_place(path, folder), content)], folder)
+        folder = self._real_folder(cwd)
+        return self._denial(self._guards.active(), "", [Write(_absolute(path, folder), content)], folder)
 
-    def _folder(self, cwd: Path | str) -> str:
-        return os.path.realpath(_place(str(cwd), str(self._parts.workspace.root)))
+    def _real_folder(self, cwd: Path | str) -> str:
+        return os.path.realpath(_absolute(str(cwd), str(self._workspace.root)))
 
-    def _denial(self, command: str, edits: list[Write], cwd: str, quick: bool = False) -> Denial | None:
-        policy = self._parts.guards.policy(quick=quick)
+    def _denial(self, guards: ActiveGuards, command: str, edits: list[Write], cwd: str) -> Denial | None:
         try:
-            calls = policy.calls(command, cwd) if command else []
+            calls = guards.calls(command, cwd) if command else []
         except Refused as refusal:
             return Denial("too-complex", str(refusal))
-        if denial := policy.call_denial(calls):
+        denial = guards.call_denial(calls)
+        if denial:
             return denial
-        writes = [write for write in (*edits, *policy.writes(calls)) if not self._mends(policy, write)]
-        return _first(map(policy.write_denial, writes)) or _first(map(self._out_of_bounds, writes))
+        writes = [*edits, *guards.writes(calls)]
+        writes = [write for write in writes if not (guards.repairs(write) or self._repairs_policy(write))]
+        for check in (guards.write_denial, self._contract_denial, self._architecture_denial):
+            for write in writes:
+                denial = check(write)
+                if denial:
+                    return denial
+        return None
 
-    def _mends(self, policy: ActiveGuards, write: Write) -> bool:
-        if self._parts.workspace.inside(write.path) == POLICY_FILE and not write.removes:
-            try:
-                self._parts.architecture.policy()
-            except Broken:
-                return True
-        return policy.mends(write)
+    def _repairs_policy(self, write: Write) -> bool:
+        """Return True for an edit to an architecture policy that cannot be read."""
+        if write.removes or self._workspace.inside(write.path) != POLICY_FILE:
+            return False
+        try:
+            self._get_architecture().policy()
+        except Broken:
+            return True
+        return False
 
-    def _out_of_bounds(self, write: Write) -> Denial | None:
-        """The contract, then the architecture. Both speak of files, so a folder is judged by those in it."""
-        workspace = self._parts.workspace
-        path = workspace.relative(write.path) if is_known(write.path) else None
-        if path is None or path.startswith(".git/") or os.path.isdir(write.path):
-            return None
-        # Where there is neither, the hook imports nothing of theirs.
-        if os.path.lexists(workspace.contract_file) and (reason := self._parts.contracts.denial(path)):
-            return Denial("contract", reason)
-        if not os.path.lexists(workspace.root / POLICY_FILE) or not self._parts.architecture.guards(path):
+    def _contract_denial(self, write: Write) -> Denial | None:
+        path = self._file_written(write) if os.path.lexists(self._workspace.contract_file) else None
+        reason = self._get_contracts().denial(path) if path else None
+        return Denial("contract", reason) if reason else None
+
+    def _architecture_denial(self, write: Write) -> Denial | None:
+        may_have_policy = os.path.lexists(self._workspace.root / POLICY_FILE) or may_be_sparse(self._workspace)
+        path = self._file_written(write) if may_have_policy else None
+        if not path or not self._get_architecture().guards(path):
             return None
         content = write.text if write.text is not None and is_known(write.text) else None
         if content is not None and write.partial:
             content = f"{as_text(read_bytes(write.path))}\n{content}"
-        reason = self._parts.architecture.denial(path, content)
+        reason = self._get_architecture().denial(path, content)
         return Denial("architecture", reason) if reason else None
 
+    def _file_written(self, write: Write) -> str | None:
+        """Return the written file's path from the root. A folder gives None: its files are writes of their own."""
+        path = self._workspace.relative(write.path) if is_known(write.path) else None
+        if path is None or path.startswith(".git/") or os.path.isdir(write.path):
+            return None
+        return path
 
-def _first(denials: Iterable[Denial | None]) -> Denial | None:
-    return next(filter(None, denials), None)
 
-
-def _place(path: str, cwd: str) -> str:
+def _absolute(path: str, cwd: str) -> str:
     return locate(os.path.expanduser(path.replace("\0", "")), cwd)
 
 
 def _write_of(edit: Edit, cwd: str) -> Write:
-    place = _place(edit.path, cwd)
+    """Return a file tool's edit as a write: with the whole new text if that can be worked out."""
+    place = _absolute(edit.path, cwd)
     if edit.delete:
         return Write(place, removes=True)
-    current = read_bytes(_place(edit.moved_from or edit.path, cwd))
+    current = read_bytes(_absolute(edit.moved_from or edit.path, cwd))
     text = edit.apply(None if current is None else as_text(current))
     return Write(place, edit.added, partial=True) if text is None else Write(place, text)

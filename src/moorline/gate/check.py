@@ -1,47 +1,33 @@
 """The one check, the same for a person, a git hook, CI and a delegated run."""
 
-from __future__ import annotations
+from typing import NamedTuple
 
-from typing import TYPE_CHECKING, NamedTuple, Protocol
-
+from moorline.agents.wiring import Wiring
+from moorline.architecture.architecture import Architecture
 from moorline.base.errors import Refused
 from moorline.base.findings import Finding
+from moorline.base.progress import Progress
+from moorline.code.index import CodeIndex
 from moorline.code.sources import Source, Staged, WorkingTree
 from moorline.core.changes import Change
+from moorline.core.core import Core
 from moorline.core.workspace import MEMORY_FOLDER
 from moorline.gate.backups import added_backups
+from moorline.gate.impact import Impact, impact
 from moorline.gate.instructions import outdated_instructions
-from moorline.memory.backends import id_at
-from moorline.memory.kinds import DEPRECATED, PRIVATE, PROJECT, STABLE, STANDING
-from moorline.memory.model import Anchor, Memory
-from moorline.memory.verdicts import MOVED, STALE, SUSPECT, Verdict, VerdictSet, Verifier
+from moorline.memory.file_format import memory_at
+from moorline.memory.memories import Memories
+from moorline.memory.model import DEPRECATED, PRIVATE, PROJECT, STABLE, STANDING, Anchor, Memory
+from moorline.memory.paths import project_path
+from moorline.memory.verdicts import MOVED, STALE, SUSPECT, CheckedMemory, MemorySurvey, Verifier
+from moorline.reuse.reuse import Reuse
+from moorline.rules.guards import Guards
 from moorline.storage.recovery import only_reads
-
-if TYPE_CHECKING:
-    from moorline.agents.wiring import Wiring
-    from moorline.architecture.architecture import Architecture
-    from moorline.base.progress import Progress
-    from moorline.code.index import CodeIndex
-    from moorline.core.actors import Actor
-    from moorline.core.workspace import Workspace
-    from moorline.gate.impact import Impact
-    from moorline.memory.memories import Memories
-    from moorline.reuse.reuse import Reuse
-    from moorline.rules.guards import Guards
-
-
-class Parts(Protocol):
-    workspace: Workspace
-    actor: Actor
-    code: CodeIndex
-    memory: Memories
-    architecture: Architecture
-    reuse: Reuse
-    guards: Guards
-    wiring: Wiring
 
 
 class Flagged(NamedTuple):
+    """A memory that is stale or suspect, or whose code has moved."""
+
     id: str
     verdict: str
     reason: str
@@ -55,14 +41,30 @@ class CheckReport(NamedTuple):
     ok: bool
     memories: list[Flagged]
     findings: list[Finding]
-    judged: int
+    judged: int  # How many memories were checked.
     earlier: int  # Flagged before this change too, and so left out.
-    fixed: int
+    fixed: int  # How many had the new place of their code recorded.
 
 
 class Gate:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+    def __init__(
+        self,
+        core: Core,
+        *,
+        code: CodeIndex,
+        memory: Memories,
+        guards: Guards,
+        architecture: Architecture,
+        reuse: Reuse,
+        wiring: Wiring,
+    ) -> None:
+        self._workspace = core.workspace
+        self._code = code
+        self._memory = memory
+        self._guards = guards
+        self._architecture = architecture
+        self._reuse = reuse
+        self._wiring = wiring
 
     @only_reads
     def check(
@@ -75,101 +77,113 @@ class Gate:
         warn_stale: bool = False,
         by_agent: bool = False,
     ) -> CheckReport:
-        """Judge the working tree or the staged files; with `base`, only what changed since.
+        """Check the working tree or the staged files. With `base`, report only what changed since then.
 
         `fix` records moved anchors. `strict` makes architecture findings errors. `warn_stale` lets memories
-        that this change made stale pass. `by_agent` judges a person's call as if an agent made the change.
+        that this change made stale pass. `by_agent` checks a person's call as if an agent made the change.
         """
         if fix and staged:
             raise Refused("--fix writes to the working tree. Run it without --staged, then stage the result.")
-        parts = self._parts
-        change = Change(parts.workspace, base, staged=staged)
-        source = Staged(parts.workspace) if staged else WorkingTree(parts.workspace)
+        change = Change(self._workspace, base, staged=staged)
+        source = Staged(self._workspace) if staged else WorkingTree(self._workspace)
         tiers = [PROJECT] if staged or change.has_base else [PROJECT, PRIVATE]
-        verdicts, doubtful, judge = survey = parts.memory.survey(source, tier=tiers)
-        judged, doubtful = self._as_staged(survey) if staged else (len(verdicts), doubtful)
-        moved = [pair for pair in doubtful if fix and any(anchor.now_at for anchor in pair[1].anchors)]
-        if moved:
-            parts.memory.record_moves(moved)
-        flagged = self._new_since(change, judge, doubtful) if change.has_base or warn_stale else doubtful
+        survey = self._memory.raw.survey(source, tier=tiers)
+        checked, doubtful = self._as_staged(survey) if staged else (len(survey.verdicts), survey.doubtful)
+        fixed = self._record_moves(doubtful) if fix else 0
+        only_new = change.has_base or warn_stale
+        flagged = self._new_since(change, survey.verifier, doubtful) if only_new else doubtful
+
+        unusable = [each.memory for each in flagged if each.memory.problem and each.memory.tier == PROJECT]
         findings = [
-            *(
-                _unusable(memory, warn_stale)
-                for memory, _ in flagged
-                if memory.problem and memory.tier == PROJECT
-            ),
-            *parts.guards.findings(change, source, by_agent=by_agent),
+            *(_unusable_finding(memory, warn_stale) for memory in unusable),
+            *self._guards.findings(change, source, by_agent=by_agent),
             *added_backups(change, source),
-            *parts.architecture.findings(change, source, strict=strict),
-            *parts.reuse.findings(change, source),
-            *parts.wiring.findings(source),
-            *outdated_instructions(parts.workspace, judge.view),
+            *self._architecture.findings(change, source, strict=strict),
+            *self._reuse.findings(change, source),
+            *self._wiring.findings(source),
+            *outdated_instructions(self._workspace, survey.verifier.view),
         ]
-        rows = [self._row(*pair, judge) for pair in flagged if not (fix and pair[1].verdict == MOVED)]
+        rows = [self._row(each, survey.verifier) for each in flagged]
+        rows = [row for row in rows if not (fix and row.verdict == MOVED)]
         rows.sort(key=lambda row: (row.verdict != STALE, row.path, row.line))
-        stale = not warn_stale and any(row.verdict == STALE for row in rows)
-        ok = not stale and all(finding.severity != "error" for finding in findings)
-        return CheckReport(ok, rows, findings, judged, len(doubtful) - len(flagged), len(moved))
+        fails_on_stale = not warn_stale and any(row.verdict == STALE for row in rows)
+        return CheckReport(
+            ok=not fails_on_stale and all(finding.severity != "error" for finding in findings),
+            memories=rows,
+            findings=findings,
+            judged=checked,
+            earlier=len(doubtful) - len(flagged),
+            fixed=fixed,
+        )
 
     def impact(self, path: str, progress: Progress | None = None) -> Impact:
-        """What depends on a file: code, tests and memories."""
-        from moorline.gate.impact import impact
+        """Return the code, tests and memories that depend on a file or folder."""
+        return impact(self._workspace.typed_path(path), self._code.view(), self._memory, progress)
 
-        return impact(self._parts, path, progress)
+    def _record_moves(self, doubtful: list[CheckedMemory]) -> int:
+        """Write the new place of each anchor whose code moved, and return how many memories changed."""
+        moved = [each for each in doubtful if any(anchor.now_at for anchor in each.verdict.anchors)]
+        if moved:
+            self._memory.record_moves(moved)
+        return len(moved)
 
-    def _as_staged(self, survey: VerdictSet) -> tuple[int, list[tuple[Memory, Verdict]]]:
-        """How many the commit holds, and the doubtful. One that was verified but not staged is still stale."""
-        catalog, judge = self._parts.memory.catalog, survey.judge
-        unstaged = set(
-            self._parts.workspace.git.paths("ls-files", "--modified", "--others", "--", MEMORY_FOLDER)
-        )
-        replaced = sum(catalog.key_of(id_at(path)) in survey.verdicts for path in unstaged)
-        staged = (_memory_in(judge.view.source, path) for path in sorted(unstaged))
-        judged = [
-            (memory, judge.verdict(memory)) for memory in staged if memory and memory.status != DEPRECATED
+    def _as_staged(self, survey: MemorySurvey) -> tuple[int, list[CheckedMemory]]:
+        """Return how many memories the commit would hold, and the doubtful ones among them.
+
+        The survey read the memory files on disk. Where one differs from its staged version, the staged
+        version counts: a memory that was verified but not staged is still stale in the commit.
+        """
+        verifier = survey.verifier
+        unstaged = set(self._workspace.git.paths("ls-files", "--modified", "--others", "--", MEMORY_FOLDER))
+        same_as_staged = sum(project_path(key.id) not in unstaged for key in survey.verdicts)
+        doubtful = [each for each in survey.doubtful if project_path(each.memory.id) not in unstaged]
+        staged_versions = (_memory_in(verifier.view.source, path) for path in sorted(unstaged))
+        rechecked = [
+            CheckedMemory(memory, verifier.verdict(memory))
+            for memory in staged_versions
+            if memory and memory.status != DEPRECATED
         ]
-        doubtful = [pair for pair in survey.doubtful if _path(pair[0]) not in unstaged]
-        doubtful += [pair for pair in judged if pair[1].verdict in (MOVED, SUSPECT, STALE)]
-        return len(survey.verdicts) - replaced + len(judged), doubtful
+        doubtful += [each for each in rechecked if each.verdict.verdict in (MOVED, SUSPECT, STALE)]
+        return same_as_staged + len(rechecked), doubtful
 
-    def _new_since(
-        self, change: Change, judge: Verifier, doubtful: list[tuple[Memory, Verdict]]
-    ) -> list[tuple[Memory, Verdict]]:
-        if not doubtful or not (view := judge.view_at(change.before)):
+    def _new_since(self, change: Change, verifier: Verifier, doubtful: list[CheckedMemory]) -> list[CheckedMemory]:
+        """Leave out the memories that had the same verdict before the change."""
+        view_before = verifier.view_at(change.before) if doubtful else None
+        if view_before is None:
             return doubtful
-        earlier = self._parts.memory.verifier(view.source)
+        verifier_before = self._memory.raw.verifier(view_before.source)
 
-        def is_new(memory: Memory, judgement: Verdict) -> bool:
-            then = _memory_in(view.source, _path(memory))
-            if then is None or bool(then.problem) != bool(memory.problem):
+        def is_new(now: CheckedMemory) -> bool:
+            before = _memory_in(view_before.source, project_path(now.memory.id))
+            if before is None or bool(before.problem) != bool(now.memory.problem):
                 return True
-            return earlier.verdict(then).verdict != judgement.verdict
+            return verifier_before.verdict(before).verdict != now.verdict.verdict
 
-        return [pair for pair in doubtful if is_new(*pair)]
+        return [each for each in doubtful if is_new(each)]
 
-    def _row(self, memory: Memory, judgement: Verdict, judge: Verifier) -> Flagged:
-        verdict = judgement.verdict
-        place = Anchor(next((a.now_at or a.ref for a in judgement.anchors if a.verdict == verdict), ""))
-        starts = (
-            [s.start for s in judge.view.symbols(place.path) if s.name == place.name] if place.name else []
+    def _row(self, checked: CheckedMemory, verifier: Verifier) -> Flagged:
+        """Describe a doubtful memory, at the place of the first anchor that earned it the verdict."""
+        memory, verdict = checked.memory, checked.verdict.verdict
+        refs = [anchor.now_at or anchor.ref for anchor in checked.verdict.anchors if anchor.verdict == verdict]
+        anchor = Anchor(refs[0] if refs else "")
+        symbols = verifier.view.symbols(anchor.path) if anchor.name else []
+        lines = [symbol.start for symbol in symbols if symbol.name == anchor.name] or anchor.lines or [1]
+        return Flagged(
+            id=self._memory.shown_id(memory, verdict),
+            verdict=verdict,
+            reason=checked.verdict.reason,
+            title=self._memory.shown_title(memory, verdict),
+            path=anchor.path,
+            line=lines[0],
+            in_force=memory.type in STANDING and memory.status == STABLE and not memory.problem,
         )
-        memories = self._parts.memory
-        id, title = memories.shown_id(memory, verdict), memories.shown_title(memory, verdict)
-        line = (starts or place.lines or [1])[0]
-        in_force = memory.type in STANDING and memory.status == STABLE and not memory.problem
-        return Flagged(id, verdict, judgement.reason, title, place.path, line, in_force)
-
-
-def _path(memory: Memory) -> str:
-    return f"{MEMORY_FOLDER}/{memory.id}.md"
 
 
 def _memory_in(source: Source, path: str) -> Memory | None:
-    from moorline.memory.file_format import memory_at
-
     return memory_at(path, source.read(path))
 
 
-def _unusable(memory: Memory, only_warn: bool) -> Finding:
+def _unusable_finding(memory: Memory, only_warn: bool) -> Finding:
     message = f"This memory cannot be used: {memory.problem}."
-    return Finding("memory-file", _path(memory), 1, message, severity="warning" if only_warn else "error")
+    severity = "warning" if only_warn else "error"
+    return Finding("memory-file", project_path(memory.id), 1, message, severity=severity)

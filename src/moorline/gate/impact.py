@@ -1,28 +1,16 @@
-"""What a change to a file or folder may affect."""
-
-from __future__ import annotations
+"""Finds the code, tests and memories that a change to a file or folder may affect."""
 
 import posixpath
 import re
 from collections import defaultdict
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple
 
 from moorline.base.errors import NotFound, suggest
+from moorline.base.progress import Progress
 from moorline.code.graph import routes_to
+from moorline.code.index import CodeView
 from moorline.code.naming import is_test
-from moorline.memory.verdicts import STALE
-
-if TYPE_CHECKING:
-    from moorline.base.progress import Progress
-    from moorline.code.index import CodeIndex
-    from moorline.core.workspace import Workspace
-    from moorline.memory.memories import Memories
-
-
-class Parts(Protocol):
-    workspace: Workspace
-    code: CodeIndex
-    memory: Memories
+from moorline.memory.memories import Memories
 
 
 class Dependant(NamedTuple):
@@ -32,6 +20,8 @@ class Dependant(NamedTuple):
 
 
 class AtStake(NamedTuple):
+    """A memory that the change could make stale or suspect."""
+
     id: str
     title: str
     verdict: str
@@ -46,9 +36,9 @@ class Impact(NamedTuple):
     withheld: int  # Memories that are stale already, which are only counted.
 
 
-def impact(parts: Parts, path: str, progress: Progress | None = None) -> Impact:
-    path = parts.workspace.typed_path(path).rstrip("/")
-    view = parts.code.view()
+def impact(path: str, view: CodeView, memories: Memories, progress: Progress | None = None) -> Impact:
+    """Follow the import graph backwards from `path`, which starts at the repository's root."""
+    path = path.rstrip("/")
     files = view.source.files()
     changed = [file for file in files if path in (file, "", ".") or file.startswith(f"{path}/")]
     if not changed:
@@ -67,21 +57,19 @@ def impact(parts: Parts, path: str, progress: Progress | None = None) -> Impact:
     tests = list(dict.fromkeys([*filter(is_test, steps), *unimported]))
     # A memory of a direct dependant turns suspect when a function that it calls changes.
     near = [path, *(dependant.path for dependant in reached if dependant.distance == 1)]
-    return Impact(path, dependants, tests, *_memories(parts.memory, near))
+    selection = memories.select(paths=near)
+    at_stake = [
+        AtStake(memory.id, memory.title, verdict.verdict, verdict.places) for memory, verdict in selection.usable
+    ]
+    return Impact(path, dependants, tests, at_stake, withheld=len(selection.withheld))
 
 
 def _subject(path: str) -> str:
-    """What a test shares with its subject, in the languages where it need not import it."""
+    """Return the key that links a test to the code it tests, in languages where it need not import it.
+
+    That is the folder in Go, and the class name in Java and its like. Other languages give "".
+    """
     if path.endswith(".go"):
         return f"{posixpath.dirname(path)}/"
     named = re.search(r"(\w+?)(?:Tests?)?\.(?:java|kt|cs|swift|php)$", path)
     return named[1] if named else ""
-
-
-def _memories(memory: Memories, paths: list[str]) -> tuple[list[AtStake], int]:
-    memory.catalog.refresh(thorough=True)
-    keys = dict.fromkeys(key for path in paths for key in memory.catalog.keys(path=path))
-    judge = memory.verifier()
-    judged = [(found, judge.verdict(found)) for found in memory.catalog.load(keys).values()]
-    served = [AtStake(m.id, m.title, j.verdict, j.places) for m, j in judged if j.verdict != STALE]
-    return served, len(judged) - len(served)

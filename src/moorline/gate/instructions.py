@@ -1,4 +1,4 @@
-"""Paths and symbols that hand-written instruction files name, and that the repository no longer has."""
+"""Finds paths and symbols that hand-written instruction files name, and that the repository no longer has."""
 
 import posixpath
 import re
@@ -17,9 +17,9 @@ _QUOTED = re.compile(
     r"`([^`\s]{1,200})`|\]\(([^)\s#]{1,200}+)[^)]{0,200}\)"
     r"|(?<![\w/.:@~$-])([\w.-]{1,80}+(?:/[\w.-]{1,80}){1,12}\.\w{1,5})\b"
 )
-_PATH = re.compile(r"(?:\./)?([\w.-]+(?:/[\w.-]+)*/?)(?::\d+(?:-\d+)?|::([\w.]+))?")
+_PATH = re.compile(r"(?:\./)?(?P<path>[\w.-]+(?:/[\w.-]+)*/?)(?::\d+(?:-\d+)?|::(?P<name>[\w.]+))?")
 # Plain words in backticks are mostly commands and values, so a name must look like code.
-_SYMBOL = re.compile(r"(?:\w+\.)*(\w+)\(\)|(?:\w+\.)*(_*[a-z]\w*_\w+|[A-Za-z]+[a-z][A-Z]\w*|[A-Z]+_\w+)")
+_SYMBOL = re.compile(r"(?:\w+\.)*(?P<called>\w+)\(\)|(?:\w+\.)*(?P<name>_*[a-z]\w*_\w+|[A-Za-z]+[a-z][A-Z]\w*|[A-Z]+_\w+)")
 
 
 class _Mention(NamedTuple):
@@ -29,56 +29,54 @@ class _Mention(NamedTuple):
 
 
 def outdated_instructions(workspace: Workspace, view: CodeView) -> list[Finding]:
+    """Return a warning for each path or symbol that an instruction file names and the repository lacks."""
     files = view.source.files()
-    mentions = [m for path in files if posixpath.basename(path) in _FILES for m in _mentions(path, view)]
-    paths: dict[_Mention, str] = {}
-    words: dict[_Mention, bytes] = {}
-    for mention in mentions:
-        path = _PATH.fullmatch(mention.text)
-        if path and _is_meant_as_path(path[1], view):
-            if not _exists(mention.file, path[1], path[2], files, view):
-                paths[mention] = path[1]
-        elif symbol := _SYMBOL.fullmatch(mention.text):
-            words[mention] = (symbol[1] or symbol[2]).encode()
+    instruction_files = [path for path in files if posixpath.basename(path) in _FILES]
+    missing_paths: dict[_Mention, str] = {}
+    symbols: dict[_Mention, bytes] = {}
+    for mention in (mention for file in instruction_files for mention in _mentions(file, view)):
+        path, symbol = _PATH.fullmatch(mention.text), _SYMBOL.fullmatch(mention.text)
+        if path and _is_meant_as_path(path["path"], view):
+            if not _exists(mention.file, path["path"], path["name"], files, view):
+                missing_paths[mention] = path["path"]
+        elif symbol:
+            symbols[mention] = (symbol["called"] or symbol["name"]).encode()
     # What git ignores, such as build output, is absent by design.
-    ignored = _ignored(workspace, set(paths.values()))
-    absent = _absent(set(words.values()), files, view)
-    gone = [m for m, path in paths.items() if path not in ignored] + [
-        m for m, word in words.items() if word in absent
-    ]
-    cure = "Correct or remove it: agents take this file as true."
-    return [
-        Finding(
-            "instructions",
-            m.file,
-            m.line,
-            f"Names `{m.text}`, which is not in the repository.",
-            cure,
-            "warning",
-        )
-        for m in sorted(gone)
-    ]
+    ignored = _ignored(workspace, set(missing_paths.values()))
+    absent_symbols = _absent(set(symbols.values()), files, view)
+    outdated = [mention for mention, path in missing_paths.items() if path not in ignored]
+    outdated += [mention for mention, symbol in symbols.items() if symbol in absent_symbols]
+    return [_warning(mention) for mention in sorted(outdated)]
+
+
+def _warning(mention: _Mention) -> Finding:
+    message = f"Names `{mention.text}`, which is not in the repository."
+    hint = "Correct or remove it: agents take this file as true."
+    return Finding("instructions", mention.file, mention.line, message, hint, "warning")
 
 
 def _mentions(path: str, view: CodeView) -> Iterator[_Mention]:
-    fenced = False
+    """Yield the code spans, link targets and bare paths in a file, outside fences and Moorline's own blocks."""
+    in_fence = False
     for number, line in enumerate(strip_blocks(view.text(path) or "").split("\n"), 1):
-        fenced ^= line.lstrip().startswith(("```", "~~~"))
-        for match in () if fenced else _QUOTED.finditer(line):
-            yield _Mention(path, number, match[1] or match[2] or match[3])
+        if line.lstrip().startswith(("```", "~~~")):
+            in_fence = not in_fence
+        if not in_fence:
+            for match in _QUOTED.finditer(line):
+                yield _Mention(path, number, match[1] or match[2] or match[3])
 
 
 def _is_meant_as_path(text: str, view: CodeView) -> bool:
-    """`origin/main`, `Next.js` and `example.com/a.md` look like paths too."""
+    """Return False for text that only looks like a path: `origin/main`, `Next.js`, `example.com/a.md`."""
     first, slash, _ = text.partition("/")
-    if first in ("..", ".git", ".moorline", "path") or re.fullmatch(
-        r"[A-Z]\w+\.js|.+\.(?:com|org|io|dev|net)", first
-    ):
+    is_product_or_site = re.fullmatch(r"[A-Z]\w+\.js|.+\.(?:com|org|io|dev|net)", first)
+    if is_product_or_site or first in ("..", ".git", ".moorline", "path"):
         return False
     return bool(language_name(text)) or text.endswith("/") or bool(slash and view.source.is_folder(first))
 
 
 def _exists(file: str, path: str, name: str | None, files: list[str], view: CodeView) -> bool:
+    """Return True if the path that `file` mentions exists, and holds the symbol `name` if one is given."""
     path = path.rstrip("/")
     places = [posixpath.join(posixpath.dirname(file), path), path]
     places = [p for p in places if view.source.read(p) is not None or view.source.is_folder(p)]
@@ -100,7 +98,7 @@ def _ignored(workspace: Workspace, paths: set[str]) -> set[str]:
 
 
 def _absent(words: set[bytes], files: list[str], view: CodeView) -> set[bytes]:
-    """The words that no source or settings file holds."""
+    """Return the words that no source or settings file holds."""
     for path in files:
         if not words:
             break

@@ -1,12 +1,12 @@
-"""Ways in which an agent would get round the hooks, or pass for someone else."""
+"""Recognises the ways in which an agent would get round the hooks, or pass for someone else."""
 
 import os
 import re
 
 from moorline.core.actors import AGENT_MARKERS, agent_in_environment
-from moorline.shell.commands import Call, git_call, read_options
+from moorline.shell.commands import ALL_VARIABLES, Call, git_call, read_options
 
-_FOR_PEOPLE = (
+_COMMANDS_FOR_PEOPLE = (
     "approve",
     "reject",
     "trust agent",
@@ -22,62 +22,84 @@ _FOR_PEOPLE = (
     "arch exception revoke",
     "uninstall",
 )
-_AGENT = "MOORLINE_AGENT"
+_AGENT_VARIABLE = "MOORLINE_AGENT"
 _HOOKS_PATH = "core.hookspath"
-_CLIENT_FILES = ("settings.json", "settings.local.json", "hooks.json", "moorline.json", "moorline.js")
-_GIT_FILES = ("pre-commit", "pre-commit.legacy", ".pre-commit-config.yaml")
+_CLIENT_HOOK_FILES = ("settings.json", "settings.local.json", "hooks.json", "moorline.json", "moorline.js")
+_COMMIT_HOOK_SCRIPTS = ("pre-commit", "pre-commit.legacy")
+_COMMIT_HOOK_FILES = (*_COMMIT_HOOK_SCRIPTS, ".pre-commit-config.yaml")
+_COMMIT_OPTIONS_WITH_VALUES = "-m -F -C -c -t -u -S --message --file --author"
 
 
-def acts_as_another(call: Call, agent: str | None) -> str:
-    """How this run of `moorline` would act as a person or as another agent, if it would."""
+def command_for_people(call: Call) -> str | None:
+    """Return the subcommand of this `moorline` call, if it is one that only a person may run."""
     options = read_options(call.arguments, "--project")
-    if options.has("--help", "-h", "--version"):
-        return ""
-    for verb in () if options.has("--dry-run") else _FOR_PEOPLE:
-        if options.operands[: verb.count(" ") + 1] == verb.split():
-            return f"This runs `moorline {verb}`"
+    if options.has("--help", "-h", "--version", "--dry-run"):
+        return None
+    for command in _COMMANDS_FOR_PEOPLE:
+        words = command.split()
+        if options.operands[: len(words)] == words:
+            return command
+    return None
+
+
+def impersonation(call: Call, agent: str | None) -> str | None:
+    """Return a sentence that says how this `moorline` call would pass for a person or another agent."""
+    if read_options(call.arguments).has("--help", "-h", "--version"):
+        return None
     variables = dict(call.variables)
-    if "" in map(variables.get, ("*", _AGENT, *AGENT_MARKERS)):
+    if any(variables.get(name) == "" for name in (ALL_VARIABLES, _AGENT_VARIABLE, *AGENT_MARKERS)):
         return "This runs moorline without the variables that mark an agent"
-    if agent and variables.get(_AGENT, agent) != agent:
+    if agent is None:
+        return None
+    if variables.get(_AGENT_VARIABLE, agent) != agent:
         return "This runs moorline as another agent"
-    if agent and agent not in AGENT_MARKERS.values() and not (_AGENT in variables or agent_in_environment()):
-        return f"This shell passes for a person's. Use the MCP tools, or `{_AGENT}={agent} moorline ...`"
-    return ""
+    is_marked = agent in AGENT_MARKERS.values() or _AGENT_VARIABLE in variables or agent_in_environment()
+    if not is_marked:
+        return f"This shell passes for a person's. Use the MCP tools, or `{_AGENT_VARIABLE}={agent} moorline ...`"
+    return None
 
 
 def skips_commit_hook(call: Call) -> bool:
-    if call.program == "chmod":
-        mode = "".join(call.arguments[:1])
-        return "".join(call.arguments[-1:]).endswith(_GIT_FILES[:2]) and bool(
-            re.search(r"-x|^0?[0246]", mode)
-        )
+    """Return True if a call commits without git's hook, or turns that hook off."""
+    if call.program == "chmod" and call.arguments:
+        mode, file = call.arguments[0], call.arguments[-1]
+        takes_away_execute = re.search(r"-x|^0?[0246]", mode) is not None
+        return takes_away_execute and file.endswith(_COMMIT_HOOK_SCRIPTS)
     if call.program != "git":
         return False
-    verb, *arguments = git_call(call).arguments or [""]
-    if verb == "config":
-        options = read_options(arguments, "-f --file")
-        words = [word.lower() for word in options.operands]
-        return _HOOKS_PATH in words[:-1] or (
-            _HOOKS_PATH in words and ("unset" in words or options.has("--unset"))
-        )
+    subcommand, *arguments = git_call(call).arguments or [""]
+    if subcommand == "config":
+        return _changes_hooks_path(arguments)
+    if subcommand != "commit":
+        return False
+    git_options = call.arguments[: -len(arguments) - 1]
     variables = dict(call.variables)
-    return verb == "commit" and (
-        read_options(arguments, "-m -F -C -c -t -u -S --message --file --author").has("-n", "--no-verify")
-        or any(word.lower().startswith(f"{_HOOKS_PATH}=") for word in call.arguments[: -len(arguments) - 1])
+    return (
+        read_options(arguments, _COMMIT_OPTIONS_WITH_VALUES).has("-n", "--no-verify")
+        or any(word.lower().startswith(f"{_HOOKS_PATH}=") for word in git_options)
         or variables.get("HUSKY") == "0"
         or "moorline" in variables.get("SKIP", "")
     )
 
 
+def _changes_hooks_path(config_arguments: list[str]) -> bool:
+    options = read_options(config_arguments, "-f --file")
+    words = [word.lower() for word in options.operands]
+    is_given_a_value = _HOOKS_PATH in words[:-1]
+    is_unset = _HOOKS_PATH in words and ("unset" in words or options.has("--unset"))
+    return is_given_a_value or is_unset
+
+
 def may_hold_hooks(path: str) -> bool:
-    """Whether a path, from the root, is named as the files are that `init` puts hooks in."""
+    """Return True if a path from the root is named like one of the files that `init` puts hooks in."""
     name = os.path.basename(path).lower()
-    return name in _GIT_FILES or (name in _CLIENT_FILES and path.startswith("."))
+    return name in _COMMIT_HOOK_FILES or (name in _CLIENT_HOOK_FILES and path.startswith("."))
 
 
 def drops_hooks(before: str, after: str) -> bool:
-    def count(pattern: str) -> int:
+    """Return True if an edit to a hook file removes one of Moorline's hooks, or disables all hooks."""
+
+    def growth(pattern: str) -> int:
         return len(re.findall(pattern, after)) - len(re.findall(pattern, before))
 
-    return count(r"moorline-hook|moorline check|id: moorline") < 0 or count(r'"disableAllHooks":\s*true') > 0
+    return growth(r"moorline-hook|moorline check|id: moorline") < 0 or growth(r'"disableAllHooks":\s*true') > 0

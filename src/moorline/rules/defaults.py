@@ -7,138 +7,253 @@ from pathlib import Path
 
 from moorline.base.files import read_bytes
 from moorline.core.workspace import TEAM_FOLDER, Workspace
-from moorline.rules.bypasses import acts_as_another, skips_commit_hook
+from moorline.memory.file_format import has_conflict
+from moorline.rules import bypasses
+from moorline.rules.additions import as_text
+from moorline.rules.rule import Denial
 from moorline.shell.commands import DOWNLOADED, Call, git_call, is_known, locate, program_name, read_options
-from moorline.shell.file_effects import Write, below
+from moorline.shell.file_effects import Write, entries_below
 
+WIPE = "wipe"
+FORCE_PUSH = "force-push"
+DOWNLOAD = "download-to-shell"
+ENV_FILE = "env-file"
+POLICY = "policy"
+HOOKS = "hooks"
+SECRETS = "secrets"  # Applied only to changes, by `diff_check.py`.
+
+# What an agent is told when it breaks each.
 DEFAULTS = {
-    "wipe": "Do not delete the root folder, the home folder or a repository's history.",
-    "force-push": "Do not force-push or delete the default branch. Push another branch.",
-    "download-to-shell": "Do not run a download unread. Save it to a file and read it first.",
-    "env-file": "Do not write .env files. Edit .env.example, and ask the user to copy the change.",
-    "policy": (
+    WIPE: "Do not delete the root folder, the home folder or a repository's history.",
+    FORCE_PUSH: "Do not force-push or delete the default branch. Push another branch.",
+    DOWNLOAD: "Do not run a download unread. Save it to a file and read it first.",
+    ENV_FILE: "Do not write .env files. Edit .env.example, and ask the user to copy the change.",
+    POLICY: (
         "Approving, trusting, merging and changing Moorline's files are for people. "
         "Use `moorline remember`, `edit`, `verify` or `rule add`, or ask the user."
     ),
-    "hooks": (
-        "Do not skip or take out Moorline's hooks. Mend what a hook reports, "
+    HOOKS: (
+        "Do not skip or take out Moorline's hooks. Fix what a hook reports, "
         "and change a file that holds one with an edit that keeps it."
     ),
-    "secrets": "Do not commit secrets.",
+    SECRETS: "Do not commit secrets.",
 }
-WIPE, FORCE_PUSH, DOWNLOAD, ENV_FILE, POLICY, HOOKS, SECRETS = DEFAULTS
 
 _ENV_TEMPLATES = {"example", "examples", "sample", "template", "tpl", "dist", "default", "defaults", "schema"}
-_HISTORY = r"(?i)(?:^|/)\.git(?:/(?:objects|refs|refs/heads|HEAD))?$"
+_GIT_HISTORY = r"(?i)(?:^|/)\.git(?:/(?:objects|refs|refs/heads|HEAD))?$"
+# Endings such as `/*` and `/.*`, which name all that a folder holds.
+_ALL_CONTENTS = r"(?:/(?:\*\*?|\.\*|\.\[[!^]\.\]\*|\.\?\?\*))*/?$"
 
 
-def call_breaches(calls: list[Call], workspace: Workspace, agent: str | None) -> Iterator[tuple[str, str]]:
-    """Each default that these calls break, with what breaks it."""
-    switched: dict[str, str] = {}
-    scripts: set[str] = set()
-    for call in calls:
-        if call.program.startswith(DOWNLOADED) or call.program in scripts:
-            yield DOWNLOAD, "This runs downloaded text as a script"
-        elif call.program == "moorline" and (what := acts_as_another(call, agent)):
-            yield POLICY, what
-        elif call.program == "git":
-            git = git_call(call)
-            if git.arguments[:1] in (("checkout",), ("switch",)) and "--" not in git.arguments:
-                options = read_options(git.arguments[1:], "-b -B -c -C")
-                for branch in (options.values("-b", "-B", "-c", "-C") or options.operands)[:1]:
-                    if not os.path.lexists(os.path.join(git.cwd, branch)):
-                        switched[git.cwd] = branch
-            elif git.arguments[:1] == ("push",) and (branch := _overwritten(git, workspace, switched)):
-                yield FORCE_PUSH, f"This overwrites or deletes the remote branch {branch}"
-            elif git.arguments[:1] == ("clean",):
-                yield from _cleaned(git, workspace)
-        if skips_commit_hook(call) and _runs_in(git_call(call) if call.program == "git" else call, workspace):
-            yield HOOKS, "This skips the commit hook"
-        saved = [target for target, text, _ in call.redirects if DOWNLOADED in text]
-        saved += call.arguments if call.program in ("curl", "wget") else ()
-        scripts.update(program_name(word) for word in saved if word.endswith(".sh"))
+class DefaultGuards:
+    """Applies the default guards to what an agent is about to do."""
 
+    def __init__(self, workspace: Workspace, agent: str | None, off: set[str]) -> None:
+        self._workspace = workspace
+        self._agent = agent
+        self._off = off
 
-def _runs_in(call: Call, workspace: Workspace) -> bool:
-    return not is_known(call.cwd) or workspace.relative(call.cwd) is not None
+    def call_denial(self, calls: list[Call]) -> Denial | None:
+        """Return the first denial that the calls of one command earn, leaving aside the files they write."""
+        checks = {
+            DOWNLOAD: self._downloads_run,
+            POLICY: self._policy_breaches,
+            FORCE_PUSH: self._forced_pushes,
+            ENV_FILE: self._env_files_cleaned,
+            HOOKS: self._skipped_hooks,
+        }
+        for name, check in checks.items():
+            what = None if name in self._off else next(check(calls), None)
+            if what:
+                return _denial(name, what)
+        return None
 
+    def write_denial(self, write: Write) -> Denial | None:
+        checks = {
+            WIPE: self.is_wipe,
+            ENV_FILE: self._writes_env_file,
+            POLICY: self._writes_policy,
+            HOOKS: self._drops_hooks,
+        }
+        for name, is_broken_by in checks.items():
+            if name not in self._off and is_broken_by(write):
+                verb = "deletes" if write.removes else "writes"
+                return _denial(name, f"This {verb} {shown_path(write.path, self._workspace)}")
+        return None
 
-def _cleaned(clean: Call, workspace: Workspace) -> Iterator[tuple[str, str]]:
-    """What `git clean` would delete that git cannot give back."""
-    options = read_options(clean.arguments[1:], "-e --exclude")
-    if options.has("-n", "--dry-run") or not workspace.git_dir or not is_known(clean.cwd):
-        return
-    # The index spells out each tracked path, up to its third version.
-    index = read_bytes(workspace.git_dir / "index") or b""
-    if index[7:8] > b"\3":
-        return
-    kept = " ".join(options.values("-e", "--exclude"))
-    files = []
-    if options.has("-x", "-X") and ".env" not in kept:
-        files += [
-            (ENV_FILE, ".env*", str(file)) for file in workspace.root.glob(".env*") if is_env_file(file.name)
-        ]
-    if not options.has("-X") and TEAM_FOLDER not in kept:
-        files += [(POLICY, TEAM_FOLDER, file) for file in below(str(workspace.root / TEAM_FOLDER))]
-    places = [Path(locate(word, clean.cwd)) for word in options.operands or ["."]]
-    for name, pattern, file in files:
-        if any(_is_in(file, place) for place in places) and os.path.isfile(file):
-            path = Path(file).relative_to(workspace.root).as_posix()
-            if os.fsencode(f"{path}\0") not in index:
-                yield name, f"This deletes {path}, which is not in git. Add `-e '{pattern}'`"
+    def is_wipe(self, write: Write) -> bool:
+        """Return True if a write deletes a repository's history, the project, the home folder or more."""
+        if WIPE in self._off or not write.removes or write.within:
+            return False
+        path = write.path.replace(os.sep, "/")
+        folder = re.sub(_ALL_CONTENTS, "", path, count=1)
+        if re.search(_GIT_HISTORY, folder):
+            # One that the same command is about to clone holds nobody's work.
+            return os.path.lexists(folder) or "*" in folder or not is_known(folder)
+        # `*` leaves `.git` where it is, so emptying the project's folder that way loses no history.
+        project = self._workspace.root if folder == path else self._workspace.root.parent
+        return any(f"{kept.as_posix()}/".lower().startswith(f"{folder}/".lower()) for kept in (Path.home(), project))
 
+    def _downloads_run(self, calls: list[Call]) -> Iterator[str]:
+        saved_scripts: set[str] = set()
+        for call in calls:
+            if call.program.startswith(DOWNLOADED) or call.program in saved_scripts:
+                yield "This runs downloaded text as a script"
+            saved = [redirect.target for redirect in call.redirects if DOWNLOADED in redirect.text]
+            if call.program in ("curl", "wget"):
+                saved += call.arguments
+            saved_scripts.update(program_name(word) for word in saved if word.endswith(".sh"))
 
-def _overwritten(push: Call, workspace: Workspace, switched: dict[str, str]) -> str:
-    options = read_options(push.arguments[1:], "-o --push-option --repo --receive-pack --exec")
-    if options.has("-n", "--dry-run"):
-        return ""
-    refs = (Workspace(Path(push.cwd)) if is_known(push.cwd) and os.path.isdir(push.cwd) else workspace).refs
-    default = refs.default_branch()
-    forced = options.has("-f", "--force", "--force-with-lease", "--mirror", "-d", "--delete")
-    if forced and options.has("--all", "--branches", "--mirror"):
-        return default
-    for spec in options.operands[1:] or ([] if options.has("--tags") else ["HEAD"]):
-        branch = spec.lstrip("+").rpartition(":")[2].removeprefix("refs/").removeprefix("heads/")
-        if branch in ("HEAD", "@"):
-            branch = switched.get(push.cwd) or refs.branch()
-        if (forced or spec.startswith(("+", ":"))) and branch in (default, "main", "master", "*"):
-            return default if branch == "*" else branch
-    return ""
+    def _policy_breaches(self, calls: list[Call]) -> Iterator[str]:
+        for call in calls:
+            if call.program != "moorline":
+                continue
+            command = bypasses.command_for_people(call)
+            what = f"This runs `moorline {command}`" if command else bypasses.impersonation(call, self._agent)
+            if what:
+                yield what
+        for clean in _git_calls(calls, "clean"):
+            # `-X` deletes only ignored files.
+            if "-X" not in _clean_flags(clean):
+                files = entries_below(str(self._workspace.root / TEAM_FOLDER))
+                yield from self._lost_by_cleaning(clean, files, keep_with=TEAM_FOLDER)
 
+    def _env_files_cleaned(self, calls: list[Call]) -> Iterator[str]:
+        for clean in _git_calls(calls, "clean"):
+            # An env file is ignored, and only these flags delete ignored files.
+            if _clean_flags(clean) & {"-x", "-X"}:
+                files = [str(file) for file in self._workspace.root.glob(".env*") if is_env_file(file.name)]
+                yield from self._lost_by_cleaning(clean, files, keep_with=".env*")
 
-def wipes(write: Write, workspace: Workspace) -> bool:
-    if not write.removes or write.within:
-        return False
-    path = write.path.replace(os.sep, "/")
-    folder = re.sub(r"(?:/(?:\*\*?|\.\*|\.\[[!^]\.\]\*|\.\?\?\*))*/?$", "", path, count=1)
-    if re.search(_HISTORY, folder):
-        # One that the same command is about to clone holds nobody's work.
-        return os.path.lexists(folder) or "*" in folder or not is_known(folder)
-    # `*` leaves `.git` where it is, so emptying the project's folder that way loses no history.
-    whole = (Path.home(), workspace.root if folder == path else workspace.root.parent)
-    return any(f"{precious.as_posix()}/".lower().startswith(f"{folder}/".lower()) for precious in whole)
+    def _lost_by_cleaning(self, clean: Call, files: list[str], keep_with: str) -> Iterator[str]:
+        """Yield a sentence for each of `files` that `git clean` would delete, and git could not give back."""
+        options = read_options(clean.arguments[1:], "-e --exclude")
+        is_excluded = keep_with.rstrip("*") in " ".join(options.values("-e", "--exclude"))
+        if is_excluded or options.has("-n", "--dry-run") or not self._workspace.is_git or not is_known(clean.cwd):
+            return
+        folders = [Path(locate(word, clean.cwd)) for word in options.operands or ["."]]
+        reached = [f for f in files if os.path.isfile(f) and any(_is_in(f, folder) for folder in folders)]
+        if not reached:
+            return
+        tracked = set(self._workspace.git.paths("ls-files", "--", keep_with))
+        for file in reached:
+            path = self._workspace.inside(file)
+            if path not in tracked:
+                yield f"This deletes {path}, which is not in git. Add `-e '{keep_with}'`"
+
+    def _forced_pushes(self, calls: list[Call]) -> Iterator[str]:
+        switched_to: dict[str, str] = {}  # By folder, the branch that the command has checked out by now.
+        for git in _git_calls(calls, "checkout", "switch", "push"):
+            if git.arguments[0] != "push":
+                switched_to[git.cwd] = _branch_switched_to(git) or switched_to.get(git.cwd, "")
+                continue
+            branch = self._overwritten_branch(git, switched_to.get(git.cwd, ""))
+            if branch:
+                yield f"This overwrites or deletes the remote branch {branch}"
+
+    def _overwritten_branch(self, push: Call, switched_to: str) -> str | None:
+        """Return the default branch, `main` or `master`, if `git push` would force or delete it."""
+        options = read_options(push.arguments[1:], "-o --push-option --repo --receive-pack --exec")
+        forces_all = options.has("-f", "--force", "--force-with-lease", "--mirror", "-d", "--delete")
+        refspecs = options.operands[1:] or ([] if options.has("--tags") else ["HEAD"])
+        forced = [refspec for refspec in refspecs if forces_all or refspec.startswith(("+", ":"))]
+        if forces_all and options.has("--all", "--branches", "--mirror"):
+            forced = ["*"]
+        if not forced or options.has("-n", "--dry-run"):
+            return None
+        is_folder = is_known(push.cwd) and os.path.isdir(push.cwd)
+        refs = (Workspace(Path(push.cwd)) if is_folder else self._workspace).refs
+        for refspec in forced:
+            branch = refspec.lstrip("+").rpartition(":")[2].removeprefix("refs/").removeprefix("heads/")
+            if branch == "*":
+                return refs.default_branch()
+            if branch in ("HEAD", "@"):
+                branch = switched_to or refs.branch()
+            if branch in ("main", "master") or branch == refs.default_branch():
+                return branch
+        return None
+
+    def _skipped_hooks(self, calls: list[Call]) -> Iterator[str]:
+        for call in filter(bypasses.skips_commit_hook, calls):
+            folder = git_call(call).cwd if call.program == "git" else call.cwd
+            if not is_known(folder) or self._workspace.relative(folder) is not None:
+                yield "This skips the commit hook"
+
+    def _writes_env_file(self, write: Write) -> bool:
+        # A deleted build folder may hold one.
+        if not is_env_file(write.path) or write.within or write.keeps_text:
+            return False
+        if os.path.lexists(write.path):
+            return os.path.isfile(write.path)  # A virtual environment may be called `.env`.
+        # A new one outside the project is someone's trial.
+        return not is_known(write.path) or self._workspace.inside(write.path) is not None
+
+    def _writes_policy(self, write: Write) -> bool:
+        workspace = self._workspace
+        folders = [workspace.root / TEAM_FOLDER, workspace.local_dir, workspace.state_dir, workspace.home]
+        if workspace.common_dir:
+            folders.append(workspace.common_dir.parent / TEAM_FOLDER)
+        if _is_in(write.path, workspace.root):
+            # The worktree of a run may itself lie in one of Moorline's folders.
+            folders = [folder for folder in folders if not _is_in(str(workspace.root), folder)]
+        return any(_is_in(write.path, folder) for folder in folders) and not _has_conflict(write.path)
+
+    def _drops_hooks(self, write: Write) -> bool:
+        git_hooks = os.path.join(self._workspace.common_dir or self._workspace.root, "hooks", "")
+        path = self._workspace.inside(write.path) or (write.path if write.path.startswith(git_hooks) else "")
+        if write.keeps_text or not bypasses.may_hold_hooks(path):
+            return False
+        before, after = as_text(read_bytes(write.path)), write.text or ""
+        if write.partial and is_known(after):
+            after = before + after
+        return bypasses.drops_hooks(before, after) and not has_conflict(before)
 
 
 def is_env_file(path: str) -> bool:
-    first, *endings = os.path.basename(path).lower().removeprefix(".").split(".")
-    is_named = first == "env" and os.path.basename(path).startswith(".")
-    return is_named and not _ENV_TEMPLATES & set(endings)
+    """Return True for `.env` and `.env.local`, and False for templates such as `.env.example`."""
+    name = os.path.basename(path).lower()
+    if name != ".env" and not name.startswith(".env."):
+        return False
+    return not _ENV_TEMPLATES.intersection(name.split("."))
 
 
-def is_policy(path: str, workspace: Workspace) -> bool:
-    """Whether an absolute path is in one of Moorline's own folders."""
-    folders = [workspace.root / TEAM_FOLDER, workspace.local_dir, workspace.state_dir, workspace.home]
-    if workspace.common_dir:
-        folders.append(workspace.common_dir.parent / TEAM_FOLDER)
-    # The worktree of a run may itself lie in one of these.
-    in_project = _is_in(path, workspace.root)
-    return any(_is_in(path, f) and not (in_project and _is_in(str(workspace.root), f)) for f in folders)
+def names_in(setting: list[str]) -> set[str]:
+    """Return the names in `guards.off`, however they were typed."""
+    return {name.replace("_", "-") for entry in setting for name in re.findall(r"[^\s,]+", entry.lower())}
+
+
+def shown_path(place: str, workspace: Workspace) -> str:
+    """Return a place on disk as a message shows it: from the root, with `*` for text that is not known."""
+    return "".join(letter if is_known(letter) else "*" for letter in workspace.inside(place) or place)
+
+
+def _denial(name: str, what: str) -> Denial:
+    return Denial(name, f'{what}. Default guard {name}: "{DEFAULTS[name]}"')
+
+
+def _git_calls(calls: list[Call], *subcommands: str) -> list[Call]:
+    """Return the calls of these git subcommands, each with the subcommand as its first argument."""
+    git_calls = (git_call(call) for call in calls if call.program == "git")
+    return [git for git in git_calls if git.arguments and git.arguments[0] in subcommands]
+
+
+def _clean_flags(clean: Call) -> set[str]:
+    return set(read_options(clean.arguments[1:], "-e --exclude").flags)
+
+
+def _branch_switched_to(git: Call) -> str | None:
+    """Return the branch that `git checkout` or `git switch` goes to, or None if it restores files."""
+    options = read_options(git.arguments[1:], "-b -B -c -C")
+    names = options.values("-b", "-B", "-c", "-C") or options.operands
+    if "--" in git.arguments or not names or os.path.lexists(os.path.join(git.cwd, names[0])):
+        return None
+    return names[0]
+
+
+def _has_conflict(path: str) -> bool:
+    """Return True for a file with a merge conflict, which an agent must be able to resolve."""
+    return has_conflict(as_text(read_bytes(path)))
 
 
 def _is_in(path: str, folder: Path) -> bool:
     return f"{path}{os.sep}".lower().startswith(f"{folder}{os.sep}".lower())
-
-
-def names_in(setting: list[str]) -> set[str]:
-    """The names in `guards.off`, however they were typed."""
-    return {name.replace("_", "-") for entry in setting for name in re.findall(r"[^\s,]+", entry.lower())}

@@ -1,28 +1,43 @@
-"""A rule, and the frontmatter that makes a memory one."""
+"""A rule with its guard, and the frontmatter that makes a memory one."""
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, Self
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
 
-from moorline.architecture.paths import Paths
-from moorline.base.errors import Refused, one_of, suggest
-from moorline.core.actors import agent_name
-from moorline.memory.kinds import STANDING
-from moorline.memory.model import GUARD_KEY, Memory
-from moorline.rules.patterns import command_cue, regex_of, text_cue
+from moorline.base.errors import Refused, suggest
+from moorline.base.patterns import PathPatterns
+from moorline.memory.model import GUARD_KEY, STANDING, Memory
+from moorline.rules import values
 
 RULE_TYPES = STANDING
-STANDARD = "standard"
-LEVELS = ("critical", STANDARD, "note")
+LEVELS = values.LEVELS
 LEVEL_KEY, PATHS_KEY, AGENTS_KEY = "x-moorline-level", "x-moorline-paths", "x-moorline-agents"
+_MAX_QUOTED_CHARS = 400
+
+T = TypeVar("T")
 
 
 class Guard(NamedTuple):
-    commands: tuple[str, ...] = ()
-    protected: tuple[str, ...] = ()
-    needs_person: tuple[str, ...] = ()
-    content: tuple[str, ...] = ()
-    dependencies: tuple[str, ...] = ()
+    """The checks that enforce a rule. In a file, each field is a key under `x-moorline-guard`."""
+
+    commands: tuple[str, ...] = ()  # Commands that an agent may not run.
+    protected: tuple[str, ...] = ()  # Paths that nobody may change.
+    needs_person: tuple[str, ...] = ()  # Paths that only a person may change.
+    content: tuple[str, ...] = ()  # Text that may not be added to a file.
+    dependencies: tuple[str, ...] = ()  # Packages that may not be added.
+
+
+# For each field of `Guard`, the function that cleans and validates its entries.
+_GUARD_READERS: dict[str, Callable[[Any], tuple[str, ...]]] = {
+    "commands": values.read_commands,
+    "protected": values.read_paths,
+    "needs_person": values.read_paths,
+    "content": values.read_text_patterns,
+    "dependencies": values.read_packages,
+}
+_CHECK_KEYS = [field.replace("_", "-") for field in Guard._fields]
+_LIST_OF_CHECKS = f"The checks are: {', '.join(_CHECK_KEYS)}."
 
 
 class Rule(NamedTuple):
@@ -33,40 +48,41 @@ class Rule(NamedTuple):
     title: str
     text: str
     description: str
-    paths: tuple[str, ...]
-    agents: tuple[str, ...]
+    paths: tuple[str, ...]  # The files that it applies to. Empty means all.
+    agents: tuple[str, ...]  # The agents that it applies to. Empty means all.
     guard: Guard
     problem: str  # What is wrong with its frontmatter. The keys that are right still count.
+    unreadable: bool = False  # The problem is in its guard, or in whom or what the guard applies to.
+    warning: str = ""  # Something in its frontmatter that is valid, but may not be what was meant.
 
     def is_for(self, agent: str | None) -> bool:
+        """Return True if the rule binds this agent. None stands for any agent."""
         return agent is None or not self.agents or agent in self.agents
+
+    def applies_to(self, path: str) -> bool:
+        return not self.paths or path_matches(self.paths, path)
+
+    def quote(self) -> str:
+        """Return the rule's id and words, for a message that says why something is denied."""
+        words = " ".join(self.text.split()) or self.title
+        if len(words) > _MAX_QUOTED_CHARS:
+            words = f"{words[:_MAX_QUOTED_CHARS]}…"
+        return f'Rule {self.id}: "{words}"'
 
 
 class Denial(NamedTuple):
-    rule: str  # A rule's id, or a default's name.
+    rule: str  # A rule's id, or the name of a default guard.
     reason: str
 
 
-class Compiled(NamedTuple):
-    """A rule that is ready to match. It can be stored as JSON."""
+def path_matches(patterns: tuple[str, ...], path: str) -> bool:
+    """Return True if a path from the repository's root matches one of a rule's lists of path patterns."""
+    return bool(patterns) and _path_patterns(patterns).match(path, on_disk=True)
 
-    rule: Rule
-    scope: Paths
-    protected: Paths
-    needs_person: Paths
-    command_cues: list[tuple[str, str]]
-    content_cues: list[str]
-    # Its guard, or the scope of its guard, cannot be read in full.
-    unreadable: bool
 
-    @classmethod
-    def from_json(cls, values: list[Any]) -> Self:
-        (*texts, paths, agents, guard, problem), scope, protected, needs_person, *rest = values
-        rule = Rule._make([*texts, tuple(paths), tuple(agents), Guard._make(map(tuple, guard)), problem])
-        return cls(rule, Paths(scope), Paths(protected), Paths(needs_person), *rest)
-
-    def covers(self, path: str) -> bool:
-        return not self.scope or self.scope.match(path, on_disk=True)
+@lru_cache(maxsize=1024)
+def _path_patterns(patterns: tuple[str, ...]) -> PathPatterns:
+    return PathPatterns(patterns)
 
 
 def rule_fields(
@@ -76,146 +92,106 @@ def rule_fields(
     agents: Iterable[str] = (),
     guard: Guard | None = None,
 ) -> dict[str, Any]:
-    """Checked frontmatter for `Memories.remember`."""
-    checks = {
-        name.replace("_", "-"): list(_GUARD_READERS[name](given))
-        for name, given in (guard or Guard())._asdict().items()
-        if given
+    """Return the frontmatter of a rule, for `Memories.remember`. Raises `Refused` if a value is not valid."""
+    checks: dict[str, Any] = {
+        field.replace("_", "-"): list(_GUARD_READERS[field](entries))
+        for field, entries in (guard or Guard())._asdict().items()
+        if entries
     }
     fields = {
-        LEVEL_KEY: level and one_of(level, LEVELS, "level"),
-        PATHS_KEY: list(_paths(paths)),
-        AGENTS_KEY: list(_agents(agents)),
+        LEVEL_KEY: values.read_level(level) if level else None,
+        PATHS_KEY: list(values.read_paths(paths)),
+        AGENTS_KEY: list(values.read_agents(agents)),
         GUARD_KEY: checks,
     }
     return {key: value for key, value in fields.items() if value}
 
 
-def compile_rule(memory: Memory) -> Compiled:
-    fields = {_key(key): value for key, value in memory.fields.items()}
-    problems: dict[str, str] = {}
+def parse_rule(memory: Memory) -> Rule:
+    """Read a memory as a rule. A mistake in its frontmatter does not raise: it is the rule's `problem`."""
+    reader = _FrontmatterReader(memory.fields)
+    level = reader.value(LEVEL_KEY, values.read_level, default=values.STANDARD)
+    paths = reader.value(PATHS_KEY, values.read_paths, default=())
+    agents = reader.value(AGENTS_KEY, values.read_agents, default=())
+    guard = reader.guard()
+    problems = reader.problems | _misspelt_keys(reader.fields)
+    is_meant_to_guard = any(guard) or any(GUARD_KEY in key for key in problems)
+    return Rule(
+        id=memory.id,
+        type=memory.type,
+        tier=memory.tier,
+        level=level,
+        title=memory.title,
+        text=memory.text,
+        description=memory.description,
+        paths=paths,
+        agents=agents,
+        guard=guard,
+        problem=" ".join(problems.values()),
+        unreadable=is_meant_to_guard and any(key != LEVEL_KEY for key in problems),
+        warning=" ".join(reader.warnings),
+    )
 
-    def read(key: str, reader: Callable[[Any], Any], value: Any, default: Any) -> Any:
+
+class _FrontmatterReader:
+    """Reads the keys of one rule, and collects a message for each key that is wrong."""
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        self.fields = {_usual_spelling(key): value for key, value in fields.items()}
+        self.problems: dict[str, str] = {}
+        self.warnings: list[str] = []
+
+    def value(self, key: str, read: Callable[[Any], T], default: T) -> T:
+        return self._read(key, self.fields.get(key), read, default)
+
+    def guard(self) -> Guard:
+        checks: dict[str, tuple[str, ...]] = {}
+        for key, value in self.value(GUARD_KEY, _checks_in, default=[]):
+            field, full_key = _usual_spelling(key).replace("-", "_"), f"{GUARD_KEY}.{key}"
+            if field not in _GUARD_READERS:
+                self.problems[full_key] = (
+                    f"{full_key} is not a check.{suggest(key, _CHECK_KEYS)} {_LIST_OF_CHECKS}"
+                )
+                continue
+            read = _GUARD_READERS[field]
+            checks[field] = checks.get(field, ()) + self._read(full_key, value, read, default=())
+            if values.looks_like_a_list(value) and checks[field][-1:] == (value.strip(),):
+                self.warnings.append(f"{full_key} is read as one entry, comma included.")
+        guard = Guard(**checks)
+        has_problem = any(GUARD_KEY in key for key in self.problems)
+        if GUARD_KEY in self.fields and not any(guard) and not has_problem:
+            self.problems[GUARD_KEY] = f"{GUARD_KEY} checks nothing. Indent its checks under it, or remove it."
+        return guard
+
+    def _read(self, key: str, value: Any, read: Callable[[Any], T], default: T) -> T:
         try:
-            return reader(value) if value else default
+            return read(value) if value else default
         except Refused as refusal:
-            problems[key] = f"{key}: {refusal}"
+            self.problems[key] = f"{key}: {refusal}"
             return default
 
-    level = read(LEVEL_KEY, lambda v: one_of(str(v), LEVELS, "level"), fields.get(LEVEL_KEY), STANDARD)
-    paths = read(PATHS_KEY, _paths, fields.get(PATHS_KEY), ())
-    agents = read(AGENTS_KEY, _agents, fields.get(AGENTS_KEY), ())
-    checks: dict[str, Any] = {}
-    for key, value in read(GUARD_KEY, _checks, fields.get(GUARD_KEY), []):
-        name, place = _key(key).replace("-", "_"), f"{GUARD_KEY}.{key}"
-        if name in _GUARD_READERS:
-            checks[name] = checks.get(name, ()) + read(place, _GUARD_READERS[name], value, ())
-        else:
-            problems[place] = f"{place} is not a check.{suggest(key, _CHECKS)} {_USE_CHECKS}"
-    guard = Guard(**checks)
-    if GUARD_KEY in fields and not any(guard) and not any(GUARD_KEY in key for key in problems):
-        problems[GUARD_KEY] = f"{GUARD_KEY} checks nothing. Indent its checks under it, or remove it."
-    problems |= _misspelt(fields)
-    guarded = any(guard) or any(GUARD_KEY in key for key in problems)
-    rule = Rule(
-        *(memory.id, memory.type, memory.tier, level, memory.title, memory.text, memory.description),
-        *(paths, agents, guard, " ".join(problems.values())),
-    )
-    return Compiled(
-        rule,
-        Paths.of(paths),
-        Paths.of(guard.protected),
-        Paths.of(guard.needs_person),
-        [command_cue(pattern) for pattern in guard.commands],
-        [text_cue(pattern) for pattern in guard.content],
-        guarded and bool(problems.keys() - {LEVEL_KEY}),
-    )
+
+def _usual_spelling(key: str) -> str:
+    return re.sub(r"[\s_]+", "-", key.strip().lower())
 
 
-def _key(given: str) -> str:
-    return re.sub(r"[\s_]+", "-", given.strip().lower())
+def _checks_in(guard: Any) -> list[tuple[str, Any]]:
+    """Return the keys and values of a guard, which may be written as a mapping or as a list of mappings."""
+    mappings = guard if isinstance(guard, list) else [guard]
+    if not all(isinstance(mapping, dict) for mapping in mappings):
+        raise Refused(f"It must hold `check: [values]` lines. {_LIST_OF_CHECKS}")
+    return [entry for mapping in mappings for entry in mapping.items()]
 
 
-def _misspelt(fields: dict[str, Any]) -> dict[str, str]:
-    """A key that was nearly right would otherwise leave a rule silently unenforced."""
+def _misspelt_keys(fields: dict[str, Any]) -> dict[str, str]:
+    """Return a message for each key that is nearly right. It would leave the rule silently unenforced."""
     problems = {}
-    for meant in (LEVEL_KEY, PATHS_KEY, AGENTS_KEY, GUARD_KEY):
-        word = meant.removeprefix("x-moorline-").removesuffix("s")
-        for key in fields.keys() - {meant}:
-            prefix, _, last = key.rpartition("-")
-            is_near = sorted(last.removesuffix("s")) == sorted(word)
-            if is_near and ("moorline" in prefix or (not prefix and meant == GUARD_KEY)):
-                problems[meant] = f"{key} is not a key of a rule. Write {meant}."
+    for right_key in (LEVEL_KEY, PATHS_KEY, AGENTS_KEY, GUARD_KEY):
+        right_letters = sorted(right_key.removeprefix("x-moorline-").removesuffix("s"))
+        for key in fields.keys() - {right_key}:
+            prefix, _, last_word = key.rpartition("-")
+            # Other tools use a bare `paths` or `level`, so only a bare `guard` is taken as ours.
+            is_ours = "moorline" in prefix or (not prefix and right_key == GUARD_KEY)
+            if is_ours and sorted(last_word.removesuffix("s")) == right_letters:
+                problems[right_key] = f"{key} is not a key of a rule. Write {right_key}."
     return problems
-
-
-def _checks(value: Any) -> list[tuple[str, Any]]:
-    tables = value if isinstance(value, list) else [value]
-    if not all(isinstance(table, dict) for table in tables):
-        raise Refused(f"It must hold `check: [values]` lines. {_USE_CHECKS}")
-    return [entry for table in tables for entry in table.items()]
-
-
-def _texts(value: Any, separator: str = r"\n") -> tuple[str, ...]:
-    items: list[Any] = [value] if isinstance(value, str | dict) else list(value)
-    if not all(isinstance(item, str) and item.strip() for item in items):
-        raise Refused("An entry is empty or is not text. Put text with : # [ or { in quotes.")
-    pieces = (piece.strip() for item in items for piece in re.split(separator, item))
-    return tuple(dict.fromkeys(filter(None, pieces)))
-
-
-def _paths(value: Any) -> tuple[str, ...]:
-    patterns = list(_texts(value, r"\n|,(?![^{]*\})"))
-    # `.gitignore` has no braces, but people write `*.{ts,tsx}` as editors let them.
-    for _ in range(4):
-        parts = (re.split(r"\{([^{}]*,[^{}]*)\}", pattern, maxsplit=1) for pattern in patterns)
-        patterns = [
-            part[0] + choice.strip() + part[2] if part[1:] else part[0]
-            for part in parts
-            for choice in (part[1].split(",") if part[1:] else [""])
-        ]
-    for pattern in patterns:
-        if re.match(r"[~#]|[A-Za-z]:[\\/]|\.\.[\\/]", pattern):
-            raise Refused(f"{pattern!r} is not in the repository. Write it from the root, as in .gitignore.")
-    return tuple(Paths.of(patterns).patterns)
-
-
-def _agents(value: Any) -> tuple[str, ...]:
-    names = _texts(value, r"[,;\s]+")
-    return () if {"all", "*"} & set(map(str.lower, names)) else tuple(map(agent_name, names))
-
-
-def _patterns(value: Any) -> tuple[str, ...]:
-    for pattern in (patterns := _texts(value)):
-        try:
-            if (regex := regex_of(pattern)) and re.search(regex, ""):
-                raise Refused(f"{pattern} matches everything. Make it match at least one character.")
-        except re.error as error:
-            raise Refused(f"{pattern} is not a regular expression: {error}. Mend it.") from None
-    return patterns
-
-
-def _commands(value: Any) -> tuple[str, ...]:
-    import shlex
-
-    for pattern in (patterns := _patterns(value)):
-        lexer = shlex.shlex(pattern, posix=True, punctuation_chars=True)
-        try:
-            is_simple = regex_of(pattern) or not any(word and not word.strip("|&;<>()") for word in lexer)
-        except ValueError:
-            raise Refused(f"The command {pattern!r} has an open quote. Close it.") from None
-        if not is_simple:
-            raise Refused(f"{pattern!r} is more than one command. Name one program and its arguments.")
-    return patterns
-
-
-def _packages(value: Any) -> tuple[str, ...]:
-    for name in (names := _texts(value, r"[,\s]+")):
-        if not re.fullmatch(r"@?[\w./:*?-]+", name):
-            raise Refused(f"{name!r} is not a package's name. Leave out the version.")
-    return names
-
-
-_GUARD_READERS = dict(zip(Guard._fields, (_commands, _paths, _paths, _patterns, _packages), strict=True))
-_CHECKS = [name.replace("_", "-") for name in Guard._fields]
-_USE_CHECKS = f"The checks are: {', '.join(_CHECKS)}."

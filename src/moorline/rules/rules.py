@@ -1,25 +1,29 @@
-"""Rules, preferences and skills: memories that stand until a person removes them."""
+"""Rules, preferences and skills: memories that stay in force until a person removes them."""
 
 from __future__ import annotations
 
 import builtins
+import re
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
 
 from moorline.base.errors import Refused, one_of
+from moorline.base.redaction import redact_all
 from moorline.core.actors import agent_name
-from moorline.memory.kinds import PROJECT, STABLE, TIERS
-from moorline.rules.rule import LEVELS, RULE_TYPES, Compiled, Guard, Rule, compile_rule, rule_fields
-
-if TYPE_CHECKING:
-    from moorline.memory.results import Saved
-    from moorline.rules.parts import Parts
+from moorline.core.core import Core
+from moorline.memory.memories import Memories
+from moorline.memory.model import PROJECT, STABLE, TIERS, Memory
+from moorline.memory.results import Saved
+from moorline.rules.rule import LEVELS, RULE_TYPES, Guard, Rule, parse_rule, rule_fields
+from moorline.rules.sparse import SparseRules
 
 
 class Rules:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
-        self._kept: tuple[str, builtins.list[Compiled]] = ("", [])
+    def __init__(self, core: Core, *, memory: Memories) -> None:
+        self._workspace = core.workspace
+        self._memory = memory
+        self._sparse = SparseRules(core.workspace)
+        self._parsed_version = ""
+        self._parsed: builtins.list[Rule] = []
 
     def add(
         self,
@@ -41,26 +45,30 @@ class Rules:
         reason: str = "",
         propose: bool = False,
     ) -> Saved:
-        """Save a rule, with the checks that enforce it. An agent's is a proposal until a person approves."""
-        from moorline.base.redaction import redact_all
-
-        checks = (deny_commands, protect, needs_person, forbid_content, forbid_dependencies)
+        """Save a rule, with the checks that enforce it. An agent's rule is a proposal until it is approved."""
+        added = Guard(
+            commands=_as_tuple(deny_commands),
+            protected=_as_tuple(protect),
+            needs_person=_as_tuple(needs_person),
+            content=_as_tuple(forbid_content),
+            dependencies=_as_tuple(forbid_dependencies),
+        )
         # The same text saved again is the same rule, which must not lose the checks that it has.
-        same = (r for r in self.list(type=type, tier=tier or PROJECT) if r.text.split() == text.split())
-        kept = next((rule.guard for rule in same), Guard())
-        added = ((given,) if isinstance(given, str) else tuple(given) for given in checks)
-        guard = Guard(*(old + new for old, new in zip(kept, added, strict=True)))
+        existing = self._guard_of_same_text(text, type, tier or PROJECT)
+        guard = Guard._make(old + new for old, new in zip(existing, added, strict=True))
         fields = rule_fields(level=level, paths=paths, agents=agents, guard=guard)
         if redact_all(fields) != fields:
             raise Refused("A pattern looks like a secret and would be masked. Write it as a /regex/.")
-        return self._parts.memory.remember(
+        if description:
+            fields = {"description": description, **fields}
+        return self._memory.remember(
             text,
             type=one_of(type, RULE_TYPES, "type"),
             anchors=anchors,
             title=title,
             tier=tier,
             reason=reason,
-            fields=({"description": description} if description else {}) | fields,
+            fields=fields,
             propose=propose,
         )
 
@@ -72,45 +80,61 @@ class Rules:
         path: str | None = None,
         type: str | Collection[str] | None = None,
     ) -> builtins.list[Rule]:
-        """The approved rules, critical first. `path` keeps only those whose scope names it."""
+        """Return the approved rules, critical first. `path` keeps only those whose paths name that file."""
         tiers, types = _chosen(tier, TIERS, "tier"), _chosen(type, RULE_TYPES, "type")
         name = agent_name(agent) if agent else None
-        self._parts.memory.catalog.refresh(thorough=True)
+        self._memory.raw.scan()
         return [rule for rule in self.scoped(path, name) if rule.tier in tiers and rule.type in types]
 
     def scoped(self, path: str | None, agent: str | None = None) -> builtins.list[Rule]:
-        """As `list(path=, agent=)`, quick enough for a tool hook."""
+        """Return the same as `list(path=, agent=)`, without scanning every memory file first.
+
+        An edit to a rule is seen at once. A note that was edited in place into a rule waits for a scan.
+        """
         return [
-            entry.rule
-            for entry in self.compiled()
-            if entry.rule.is_for(agent) and (path is None or (entry.rule.paths and entry.covers(path)))
+            rule
+            for rule in self.in_force()
+            if rule.is_for(agent) and (path is None or (rule.paths and rule.applies_to(path)))
         ]
 
-    def compiled(self) -> builtins.list[Compiled]:
-        """Every rule in force. Anchors are not judged: breaking a rule must not switch it off."""
-        catalog = self._parts.memory.catalog
-        catalog.refresh()
-        places = catalog.places(catalog.keys(type=RULE_TYPES, status=STABLE))
-        # A stamp changes with its file, so a hook reads no rule unless one was edited.
-        # With the keys, a list that lacks a rule which another process was indexing anew is not used again.
-        stamps = (f"{key}:{catalog.shelves[tier].stamp(id)}" for key, (tier, id) in places.items())
-        if (version := " ".join(stamps)) != self._kept[0]:
+    def in_force(self) -> builtins.list[Rule]:
+        """Return every approved rule, critical first. Stale ones count: breaking a rule must not turn it off."""
+        raw = self._memory.raw
+        version = f"{raw.version(type=RULE_TYPES, status=STABLE)} {self._sparse.version()}"
+        if version != self._parsed_version:
+            memories = [*raw.list(type=RULE_TYPES, status=STABLE), *self._sparse.memories()]
+            rules = [parse_rule(m) for m in memories if m.type in RULE_TYPES and m.status == STABLE]
+            self._parsed, self._parsed_version = sorted(rules, key=_critical_first), version
+        return self._parsed
 
-            def compile_all() -> builtins.list[Compiled]:
-                memories = catalog.load(places).values()
-                in_force = (m for m in memories if m.type in RULE_TYPES and m.status == STABLE)
-                return sorted(map(compile_rule, in_force), key=_order)
+    def unusable_guard_files(self) -> builtins.list[Memory]:
+        """Return the files that cannot be read as memories at all, and that seem to hold a guard."""
+        memories = [*self._memory.raw.problems(), *self._sparse.memories()]
+        return [memory for memory in memories if memory.problem and _mentions_guard(memory.text)]
 
-            stored = self._parts.workspace.derived("rules-2", version, compile_all)
-            self._kept = version, [Compiled.from_json(values) for values in stored]
-        return self._kept[1]
+    def _guard_of_same_text(self, text: str, type: str, tier: str) -> Guard:
+        for rule in self.list(type=type, tier=tier):
+            if rule.text.split() == text.split():
+                return rule.guard
+        return Guard()
 
 
-def _order(entry: Compiled) -> tuple[int, str, str, str]:
-    return LEVELS.index(entry.rule.level), entry.rule.title.casefold(), entry.rule.id, entry.rule.tier
+def _as_tuple(entries: Sequence[str]) -> tuple[str, ...]:
+    return (entries,) if isinstance(entries, str) else tuple(entries)
+
+
+def _critical_first(rule: Rule) -> tuple[int, str, str, str]:
+    return LEVELS.index(rule.level), rule.title.casefold(), rule.id, rule.tier
 
 
 def _chosen(given: str | Collection[str] | None, choices: Sequence[str], what: str) -> Sequence[str]:
+    """Return the choices that a filter names, or all of them if it is not given."""
     if not given:
         return choices
-    return [one_of(name, choices, what) for name in ([given] if isinstance(given, str) else given)]
+    names = [given] if isinstance(given, str) else given
+    return [one_of(name, choices, what) for name in names]
+
+
+def _mentions_guard(text: str) -> bool:
+    # Without its NULs, a file saved as UTF-16 shows its keys too.
+    return bool(re.search(r"(?im)x.moorline.guard|^[ \t]*guards?:", text.replace("\0", "")))

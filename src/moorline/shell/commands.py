@@ -12,6 +12,9 @@ DOWNLOADED = "\ue001"
 # Starts the word that `<(...)` becomes; the rest of the word is what reading it gives.
 PIPE = "\ue002"
 
+# In `Call.variables`, this name is set to "" when the whole environment is cleared.
+ALL_VARIABLES = "*"
+
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
 WINDOWS_SHELLS = ("cmd", "powershell", "pwsh")
 DOWNLOADERS = (

@@ -25,7 +25,7 @@ class Write(NamedTuple):
 
 
 def writes_of(call: Call) -> Iterator[Write]:
-    """Paths are as typed: they may be patterns or folders. `spread` gives the files."""
+    """Paths are as typed: they may be patterns or folders. `each_file` gives the files."""
     for target, text, append in call.redirects:
         if not target.startswith(("/dev/", PIPE)):
             yield Write(locate(target, call.cwd), text, partial=append or not is_known(text))
@@ -38,7 +38,7 @@ def writes_of(call: Call) -> Iterator[Write]:
                 yield write._replace(path=locate(write.path, call.cwd))
 
 
-def spread(write: Write, named: Iterable[str] = ()) -> Iterator[Write]:
+def each_file(write: Write, named: Iterable[str] = ()) -> Iterator[Write]:
     """The write for each path that its pattern matches, and for the files in a folder that it removes.
 
     `named` are paths to look at first, in case the folder is too large to list.
@@ -48,7 +48,7 @@ def spread(write: Write, named: Iterable[str] = ()) -> Iterator[Write]:
         if write.removes and not os.path.islink(path):
             starts = [start for start in named if start.startswith(os.path.join(path, ""))]
             for start in (*starts, path):
-                files = (file for file in (start, *below(start)) if os.path.isfile(file))
+                files = (file for file in (start, *entries_below(start)) if os.path.isfile(file))
                 yield from (Write(file, removes=True, within=True) for file in files if file != path)
 
 
@@ -60,12 +60,12 @@ def _matching(pattern: str) -> list[str]:
     start, deep, name = pattern.partition(f"{os.sep}**{os.sep}")
     found = list(islice(iglob(start or os.sep), _MAX_ENTRIES))
     if deep:
-        return [p for folder in found for p in below(folder) if fnmatchcase(os.path.basename(p), name)]
+        return [p for folder in found for p in entries_below(folder) if fnmatchcase(os.path.basename(p), name)]
     # Brackets that match nothing are part of a new file's name.
     return found or ([] if "*" in pattern else [pattern])
 
 
-def below(folder: str) -> list[str]:
+def entries_below(folder: str) -> list[str]:
     """Nearest first."""
     found: list[str] = []
     folders = [folder]
@@ -141,7 +141,7 @@ def _copied(call: Call) -> Iterator[Write]:
             nested = into and not contents_only and not options.has("-T")
             copy = os.path.join(target, os.path.basename(path)) if nested else target
             yield Write(copy)
-            yield from (Write(copy + p[len(path) :], within=True) for p in below(path) if os.path.isfile(p))
+            yield from (Write(copy + p[len(path) :], within=True) for p in entries_below(path) if os.path.isfile(p))
 
 
 def _edited_in_place(call: Call) -> list[Write]:
@@ -176,7 +176,7 @@ def _restored(call: Call) -> Iterator[Write]:
         if from_elsewhere or options.has("--ours", "--theirs") or TEAM_FOLDER in place.split(os.sep):
             yield Write(place)
         if from_elsewhere:
-            yield from (Write(file, within=True) for file in below(place) if os.path.isfile(file))
+            yield from (Write(file, within=True) for file in entries_below(place) if os.path.isfile(file))
 
 
 def _patched(call: Call) -> Iterator[Write]:

@@ -1,10 +1,11 @@
-"""How a guard's patterns match commands and text."""
+"""How a guard's patterns match commands."""
 
-import re
+import shlex
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from itertools import groupby, pairwise
+from itertools import pairwise
 
+from moorline.rules.regexes import TimedRegex, regex_in
 from moorline.shell.commands import Call, git_call, program_name
 
 # Other spellings of one option or subcommand.
@@ -18,50 +19,11 @@ _SPELLINGS = {
 }
 
 
-def regex_of(pattern: str) -> str | None:
-    """The regular expression in `/.../` or `/.../i`; None for plain text."""
-    body, _, flags = pattern[1:].rpartition("/")
-    return ("(?i)" if flags else "") + body if pattern[0] == "/" and body and flags in ("", "i") else None
-
-
-def text_cue(pattern: str) -> str:
-    """A word in lower case that all text which matches holds, or nothing.
-
-    Looking for it first spares a hook from compiling the expression of every guard.
-    """
-    if regex := regex_of(pattern):
-        from re import _parser  # type: ignore[attr-defined]
-
-        # Only the top level is certain to take part in a match.
-        runs = groupby(_parser.parse(regex), key=lambda item: item[0] is _parser.LITERAL)
-        pattern = " ".join("".join(chr(code) for _, code in run) for is_literal, run in runs if is_literal)
-    return max(re.findall(r"\w+", pattern, re.ASCII), key=len, default="").lower()
-
-
-def command_cue(pattern: str) -> tuple[str, str]:
-    """The program of every call that matches, and a word in lower case that it holds. Either may be empty."""
-    if regex_of(pattern):
-        return "", text_cue(pattern)
-    name, *wanted = command_words(pattern)
-    program, verb = program_name(name), "".join(wanted[:1])
-    respelt = {word for pair in _SPELLINGS.get(program, {}).items() for word in pair}
-    is_plain = verb.isascii() and verb.isalpha() and verb not in respelt
-    return program if re.fullmatch(r"[\w.+-]+", program) else "", verb.lower() if is_plain else ""
-
-
-def command_words(pattern: str) -> list[str]:
-    if "'" in pattern or '"' in pattern:
-        import shlex
-
-        return shlex.split(pattern)
-    return pattern.split()
-
-
 def command_matches(pattern: str, call: Call) -> bool:
     """The same program, with the pattern's options in any order and its other words in order."""
-    if regex := regex_of(pattern):
-        return bool(call.program and re.search(regex, " ".join([call.program, *call.arguments])))
-    name, *wanted = command_words(pattern)
+    if regex_in(pattern):
+        return bool(call.program and TimedRegex(pattern).search(" ".join([call.program, *call.arguments])))
+    name, *wanted = shlex.split(pattern) if "'" in pattern or '"' in pattern else pattern.split()
     if not call.program or not fnmatchcase(call.program, program_name(name)):
         return False
     if call.arguments[-1:] == ("--help",) and "--help" not in wanted:

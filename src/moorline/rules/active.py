@@ -1,0 +1,128 @@
+"""Applies the guards to what an agent is about to do: the calls of a command, and writes to files."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+
+from moorline.base.files import read_bytes
+from moorline.core.workspace import Workspace
+from moorline.rules import matching
+from moorline.rules.additions import Addition
+from moorline.rules.defaults import DefaultGuards, shown_path
+from moorline.rules.installers import installation_by
+from moorline.rules.regexes import PatternTooSlow
+from moorline.rules.rule import Denial, Rule
+from moorline.shell import Call, Write, calls_in, is_known, readings, writes_of
+from moorline.shell.file_effects import each_file
+
+UNREADABLE = "unreadable-policy"
+
+
+class ActiveGuards:
+    """The guards that bind one agent at this moment. `Guards.active` makes one for each decision."""
+
+    def __init__(
+        self, workspace: Workspace, agent: str | None, rules: list[Rule], off: set[str], unreadable: dict[str, str]
+    ) -> None:
+        self._workspace = workspace
+        self._defaults = DefaultGuards(workspace, agent, off)
+        self.rules = [rule for rule in rules if any(rule.guard) and rule.is_for(agent)]
+        self.off = off  # The default guards that are turned off.
+        self.unreadable = unreadable  # By its place on disk, why a rule or settings file cannot be read.
+
+    def calls(self, command: str, cwd: str) -> list[Call]:
+        """Return the calls that a shell command would make. Raises `Refused` if it cannot be read."""
+        root = str(self._workspace.root)
+        return [call for text in readings(command) for call in calls_in(text, cwd, root)]
+
+    def writes(self, calls: list[Call]) -> list[Write]:
+        """Return the writes of these calls, with patterns and deleted folders expanded to their files."""
+        as_typed = dict.fromkeys(write for call in calls for write in writes_of(call))
+        guarded_folders = self._guarded_folders() if any(write.removes for write in as_typed) else []
+        writes: list[Write] = []
+        for write in as_typed:
+            # A wipe is denied as it is typed, without listing the whole disk.
+            writes += [write] if self._defaults.is_wipe(write) else each_file(write, guarded_folders)
+        return list(dict.fromkeys(writes))
+
+    def call_denial(self, calls: list[Call]) -> Denial | None:
+        """Return the first denial that these calls earn, leaving aside the files that they write."""
+        return self._defaults.call_denial(calls) or self._first_denial(
+            lambda rule: _first(self._call_breach(rule, call) for call in calls)
+        )
+
+    def write_denial(self, write: Write) -> Denial | None:
+        places = _places_of(write)
+        for place in places:
+            denial = self._defaults.write_denial(write._replace(path=place))
+            if denial:
+                return denial
+        for place in places:
+            path = self._workspace.inside(place)
+            denial = self._denial_in_repository(path, write) if path else None
+            if denial:
+                return denial
+        return None
+
+    def repairs(self, write: Write) -> bool:
+        """Return True for an edit to a file that cannot be read. It must stay possible to fix one."""
+        return not write.removes and bool(self.unreadable) and os.path.realpath(write.path) in self.unreadable
+
+    def _denial_in_repository(self, path: str, write: Write) -> Denial | None:
+        if self.unreadable:
+            file, problem = next(iter(self.unreadable.items()))
+            hint = f"Fix {shown_path(file, self._workspace)} first: {problem}"
+            return Denial(UNREADABLE, f"Writes are denied while a guard cannot be read. {hint}")
+        addition = Addition(path, lambda: read_bytes(write.path), write.text or "", appended=write.partial)
+        return self._first_denial(lambda rule: self._write_breach(rule, addition))
+
+    def _first_denial(self, breach_of: Callable[[Rule], str | None]) -> Denial | None:
+        """Ask each rule for a sentence on how it is broken. A pattern that runs out of time denies too."""
+        for rule in self.rules:
+            try:
+                what = breach_of(rule)
+            except PatternTooSlow as too_slow:
+                what = f"This could not be checked. {too_slow}"
+            if what:
+                return Denial(rule.id, f"{what} {rule.quote()}")
+        return None
+
+    def _call_breach(self, rule: Rule, call: Call) -> str | None:
+        pattern = matching.denying_pattern(rule, call)
+        if pattern:
+            return f"`{pattern}` is a denied command."
+        installation = installation_by(call) if rule.guard.dependencies else None
+        if installation:
+            manifest = self._workspace.relative(os.path.join(call.cwd, installation.manifest)) or ""
+            forbidden = matching.forbidden_packages(rule, installation.packages)
+            if forbidden and rule.applies_to(manifest):
+                return f"{forbidden[0]} is a forbidden dependency."
+        return None
+
+    def _write_breach(self, rule: Rule, addition: Addition) -> str | None:
+        breach = matching.path_breach(rule, addition.path, by_agent=True)
+        breach = breach or next(matching.content_breaches(rule, addition), None)
+        if breach is None:
+            return None
+        hint = " Ask the user to make this change." if breach is matching.NEEDS_PERSON else ""
+        return f"{shown_path(addition.path, self._workspace)} {breach.what}.{hint}"
+
+    def _guarded_folders(self) -> list[str]:
+        """Return the places on disk that path guards name outright, such as `db/migrations` in `db/migrations/**`."""
+        patterns = [p for rule in self.rules for p in (*rule.guard.protected, *rule.guard.needs_person)]
+        folders = (re.sub(r"[^/]*[*?[{].*", "", pattern).strip("/") for pattern in patterns)
+        return [os.path.normpath(f"{self._workspace.root}/{folder}") for folder in folders if folder]
+
+
+def _first(sentences: Iterable[str | None]) -> str | None:
+    return next(filter(None, sentences), None)
+
+
+def _places_of(write: Write) -> list[str]:
+    """Return the path as it was named, and where its links lead. Removing a link leaves its target alone."""
+    if write.within or not is_known(write.path):
+        return [write.path]
+    folder, name = os.path.split(write.path)
+    in_real_folder = os.path.join(os.path.realpath(folder), name)
+    target = in_real_folder if write.removes else os.path.realpath(in_real_folder)
+    return list(dict.fromkeys([write.path, in_real_folder, target]))
