@@ -127,13 +127,13 @@ class Services:
     def rules(self) -> Rules:
         from moorline.rules.rules import Rules
 
-        return Rules(self)
+        return Rules(self.core, memory=self.memory)
 
     @service
     def guards(self) -> Guards:
         from moorline.rules.guards import Guards
 
-        return Guards(self)
+        return Guards(self.core, memory=self.memory, rules=self.rules)
 
     @service
     def sessions(self) -> Sessions:
@@ -169,13 +169,26 @@ class Services:
     def gate(self) -> Gate:
         from moorline.gate.check import Gate
 
-        return Gate(self)
+        return Gate(
+            self.core,
+            code=self.code,
+            memory=self.memory,
+            guards=self.guards,
+            architecture=self.architecture,
+            reuse=self.reuse,
+            wiring=self.wiring,
+        )
 
     @service
     def actions(self) -> ActionGate:
         from moorline.gate.actions import ActionGate
 
-        return ActionGate(self)
+        return ActionGate(
+            self.core,
+            guards=self.guards,
+            get_contracts=lambda: self.contracts,
+            get_architecture=lambda: self.architecture,
+        )
 
     @service
     def review(self) -> Review:

@@ -1,5 +1,5 @@
-import time
 import json
+import time
 
 import pytest
 
@@ -86,7 +86,9 @@ def test_reading_leaves_no_litter(repo, saved):
 
 
 def test_impact_leaves_out_an_expired_memory(project, monkeypatch):
-    saved = project.memory.remember("Tries stay at three today.", anchors=["shop/limits.py"], tier="working")
+    saved = project.memory.remember(
+        "Tries stay at three today.", anchors=["shop/limits.py"], type="observation"
+    )
     assert [memory.id for memory in project.gate.impact("shop/limits.py").memories] == [saved.id]
     next_year = time.time() + 365 * 86_400
     monkeypatch.setattr(time, "time", lambda: next_year)

@@ -201,8 +201,15 @@ def test_a_rule_saved_with_any_line_ends_is_enforced(repo, project):
 
 @pytest.mark.parametrize(
     "value",
-    ["frob, zap --now", "frob,zap --now", '["frob, zap --now"]', "[\u201cfrob\u201d, \u2018zap --now\u2019]",
-     "\u201cfrob\u201d, \u201czap --now\u201d", '["`frob`", "$ zap \u2014now"]', "[frob, zap\u00a0--now]"],
+    [
+        "frob, zap --now",
+        "frob,zap --now",
+        '["frob, zap --now"]',
+        "[\u201cfrob\u201d, \u2018zap --now\u2019]",
+        "\u201cfrob\u201d, \u201czap --now\u201d",
+        '["`frob`", "$ zap \u2014now"]',
+        "[frob, zap\u00a0--now]",
+    ],
 )
 def test_commands_as_people_type_them(repo, project, value):
     by_hand(repo, f"type: rule\nx-moorline-guard:\n  commands: {value}")

@@ -126,7 +126,7 @@ class Collector:
         # Project rules are in the client's own files. Personal ones may not be written there.
         return [
             rule_item(rule, "The user's own rules")
-            for rule in (entry.rule for entry in self._rules.compiled())
+            for rule in self._rules.in_force()
             if rule.tier != PROJECT
             and rule.type != "skill"
             and not rule.paths

@@ -48,7 +48,7 @@ from moorline.memory.model import (
 )
 from moorline.memory.proposals import Proposal, Revision
 from moorline.memory.verdicts import STALE
-from moorline.rules.rule import compile_rule
+from moorline.rules.rule import parse_rule
 
 ACTION = "import"
 _REJECTED = "it was rejected earlier"
@@ -272,7 +272,7 @@ class Intake:
             raise Refused(_REJECTED)
         first = revisions[0]
         memory = file_format.read_memory(first.id, first.tier, verbatim or (first.after or "").encode())
-        problem = memory.problem or (_instructs_agents(memory) and compile_rule(memory).rule.problem)
+        problem = memory.problem or (_instructs_agents(memory) and parse_rule(memory).problem)
         if problem:
             raise Refused(problem)
         if memory.status == DEPRECATED and not (self._to_memory or first.before or self._format == "okf"):
@@ -307,7 +307,7 @@ class Intake:
 
 def item_of(memory: Memory, id: str, source: str, note: str = "") -> ImportOutcome:
     """Describe a memory for the import's report, with what its guard would enforce."""
-    checks = compile_rule(memory).rule.guard._asdict() if _instructs_agents(memory) else {}
+    checks = parse_rule(memory).guard._asdict() if _instructs_agents(memory) else {}
     guard = {name: list(values) for name, values in checks.items() if values}
     title = f"Superseded, not served: {memory.title}" if memory.status == DEPRECATED else memory.title
     return ImportOutcome(

@@ -115,7 +115,9 @@ class ActionGate:
         return Denial("contract", reason) if reason else None
 
     def _architecture_denial(self, write: Write) -> Denial | None:
-        may_have_policy = os.path.lexists(self._workspace.root / POLICY_FILE) or may_be_sparse(self._workspace)
+        may_have_policy = os.path.lexists(self._workspace.root / POLICY_FILE) or may_be_sparse(
+            self._workspace
+        )
         path = self._file_written(write) if may_have_policy else None
         if not path or not self._get_architecture().guards(path):
             return None

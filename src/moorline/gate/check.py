@@ -146,7 +146,9 @@ class Gate:
         doubtful += [each for each in rechecked if each.verdict.verdict in (MOVED, SUSPECT, STALE)]
         return same_as_staged + len(rechecked), doubtful
 
-    def _new_since(self, change: Change, verifier: Verifier, doubtful: list[CheckedMemory]) -> list[CheckedMemory]:
+    def _new_since(
+        self, change: Change, verifier: Verifier, doubtful: list[CheckedMemory]
+    ) -> list[CheckedMemory]:
         """Leave out the memories that had the same verdict before the change."""
         view_before = verifier.view_at(change.before) if doubtful else None
         if view_before is None:
@@ -164,7 +166,9 @@ class Gate:
     def _row(self, checked: CheckedMemory, verifier: Verifier) -> Flagged:
         """Describe a doubtful memory, at the place of the first anchor that earned it the verdict."""
         memory, verdict = checked.memory, checked.verdict.verdict
-        refs = [anchor.now_at or anchor.ref for anchor in checked.verdict.anchors if anchor.verdict == verdict]
+        refs = [
+            anchor.now_at or anchor.ref for anchor in checked.verdict.anchors if anchor.verdict == verdict
+        ]
         anchor = Anchor(refs[0] if refs else "")
         symbols = verifier.view.symbols(anchor.path) if anchor.name else []
         lines = [symbol.start for symbol in symbols if symbol.name == anchor.name] or anchor.lines or [1]

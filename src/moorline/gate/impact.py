@@ -59,7 +59,8 @@ def impact(path: str, view: CodeView, memories: Memories, progress: Progress | N
     near = [path, *(dependant.path for dependant in reached if dependant.distance == 1)]
     selection = memories.select(paths=near)
     at_stake = [
-        AtStake(memory.id, memory.title, verdict.verdict, verdict.places) for memory, verdict in selection.usable
+        AtStake(memory.id, memory.title, verdict.verdict, verdict.places)
+        for memory, verdict in selection.usable
     ]
     return Impact(path, dependants, tests, at_stake, withheld=len(selection.withheld))
 

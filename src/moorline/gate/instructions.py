@@ -19,7 +19,9 @@ _QUOTED = re.compile(
 )
 _PATH = re.compile(r"(?:\./)?(?P<path>[\w.-]+(?:/[\w.-]+)*/?)(?::\d+(?:-\d+)?|::(?P<name>[\w.]+))?")
 # Plain words in backticks are mostly commands and values, so a name must look like code.
-_SYMBOL = re.compile(r"(?:\w+\.)*(?P<called>\w+)\(\)|(?:\w+\.)*(?P<name>_*[a-z]\w*_\w+|[A-Za-z]+[a-z][A-Z]\w*|[A-Z]+_\w+)")
+_SYMBOL = re.compile(
+    r"(?:\w+\.)*(?P<called>\w+)\(\)|(?:\w+\.)*(?P<name>_*[a-z]\w*_\w+|[A-Za-z]+[a-z][A-Z]\w*|[A-Z]+_\w+)"
+)
 
 
 class _Mention(NamedTuple):

@@ -22,7 +22,12 @@ class ActiveGuards:
     """The guards that bind one agent at this moment. `Guards.active` makes one for each decision."""
 
     def __init__(
-        self, workspace: Workspace, agent: str | None, rules: list[Rule], off: set[str], unreadable: dict[str, str]
+        self,
+        workspace: Workspace,
+        agent: str | None,
+        rules: list[Rule],
+        off: set[str],
+        unreadable: dict[str, str],
     ) -> None:
         self._workspace = workspace
         self._defaults = DefaultGuards(workspace, agent, off)

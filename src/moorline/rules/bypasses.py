@@ -102,4 +102,6 @@ def drops_hooks(before: str, after: str) -> bool:
     def growth(pattern: str) -> int:
         return len(re.findall(pattern, after)) - len(re.findall(pattern, before))
 
-    return growth(r"moorline-hook|moorline check|id: moorline") < 0 or growth(r'"disableAllHooks":\s*true') > 0
+    return (
+        growth(r"moorline-hook|moorline check|id: moorline") < 0 or growth(r'"disableAllHooks":\s*true') > 0
+    )

@@ -92,7 +92,9 @@ class DefaultGuards:
             return os.path.lexists(folder) or "*" in folder or not is_known(folder)
         # `*` leaves `.git` where it is, so emptying the project's folder that way loses no history.
         project = self._workspace.root if folder == path else self._workspace.root.parent
-        return any(f"{kept.as_posix()}/".lower().startswith(f"{folder}/".lower()) for kept in (Path.home(), project))
+        return any(
+            f"{kept.as_posix()}/".lower().startswith(f"{folder}/".lower()) for kept in (Path.home(), project)
+        )
 
     def _downloads_run(self, calls: list[Call]) -> Iterator[str]:
         saved_scripts: set[str] = set()
@@ -129,7 +131,12 @@ class DefaultGuards:
         """Yield a sentence for each of `files` that `git clean` would delete, and git could not give back."""
         options = read_options(clean.arguments[1:], "-e --exclude")
         is_excluded = keep_with.rstrip("*") in " ".join(options.values("-e", "--exclude"))
-        if is_excluded or options.has("-n", "--dry-run") or not self._workspace.is_git or not is_known(clean.cwd):
+        if (
+            is_excluded
+            or options.has("-n", "--dry-run")
+            or not self._workspace.is_git
+            or not is_known(clean.cwd)
+        ):
             return
         folders = [Path(locate(word, clean.cwd)) for word in options.operands or ["."]]
         reached = [f for f in files if os.path.isfile(f) and any(_is_in(f, folder) for folder in folders)]

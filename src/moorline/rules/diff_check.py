@@ -105,7 +105,9 @@ class ChangeCheck:
         if defaults.SECRETS not in off:
             yield from added_secrets(path, text, lambda: "\n".join(each.before for each in additions))
         if defaults.ENV_FILE not in off and data is not None and self._shares_env_file(path, text):
-            hint = f"Name it in .gitignore. If it is meant to be shared, a person writes `# {ALLOW_FILE}` in it."
+            hint = (
+                f"Name it in .gitignore. If it is meant to be shared, a person writes `# {ALLOW_FILE}` in it."
+            )
             yield Finding(defaults.ENV_FILE, path, 1, f"{path} is for values that stay on one machine.", hint)
         if defaults.POLICY not in off and self._by_agent and self._changes_policy(path, data):
             message = f"{path} is Moorline's policy, which only a person changes."
@@ -126,7 +128,9 @@ class ChangeCheck:
             except PatternTooSlow as too_slow:
                 # The check fails now, and need not wait as long again for every other file.
                 self._too_slow.add(rule)
-                yield Finding(rule.id, path, 1, f"This file could not be checked. {rule.quote()}", str(too_slow))
+                yield Finding(
+                    rule.id, path, 1, f"This file could not be checked. {rule.quote()}", str(too_slow)
+                )
         for breach in breaches:
             hint = self._undo_hint("have a person change the rule first")
             yield Finding(rule.id, path, breach.line, f"This file {breach.what}. {rule.quote()}", hint)

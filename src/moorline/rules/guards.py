@@ -11,7 +11,7 @@ from moorline.core.changes import Change
 from moorline.core.core import Core
 from moorline.core.workspace import CONFIG_FILE
 from moorline.memory.memories import Memories
-from moorline.memory.model import PROJECT
+from moorline.memory.model import PROJECT, Memory
 from moorline.memory.paths import project_path
 from moorline.rules import defaults
 from moorline.rules.active import UNREADABLE, ActiveGuards
@@ -59,7 +59,10 @@ class Guards:
 
     def _unreadable_rule_files(self, rules: list[Rule]) -> dict[str, str]:
         """Return the problem of each file whose guard cannot be read in full, by its place on disk."""
-        broken = [*self._rules.unusable_guard_files(), *(rule for rule in rules if rule.unreadable)]
+        broken: list[Memory | Rule] = [
+            *self._rules.unusable_guard_files(),
+            *(rule for rule in rules if rule.unreadable),
+        ]
         problems = {}
         for each in broken:
             file = self._memory.raw.path(each.tier, each.id)

@@ -110,9 +110,9 @@ def rule_fields(
 def parse_rule(memory: Memory) -> Rule:
     """Read a memory as a rule. A mistake in its frontmatter does not raise: it is the rule's `problem`."""
     reader = _FrontmatterReader(memory.fields)
-    level = reader.value(LEVEL_KEY, values.read_level, default=values.STANDARD)
-    paths = reader.value(PATHS_KEY, values.read_paths, default=())
-    agents = reader.value(AGENTS_KEY, values.read_agents, default=())
+    level = reader.value(LEVEL_KEY, values.read_level) or values.STANDARD
+    paths = reader.value(PATHS_KEY, values.read_paths) or ()
+    agents = reader.value(AGENTS_KEY, values.read_agents) or ()
     guard = reader.guard()
     problems = reader.problems | _misspelt_keys(reader.fields)
     is_meant_to_guard = any(guard) or any(GUARD_KEY in key for key in problems)
@@ -141,12 +141,13 @@ class _FrontmatterReader:
         self.problems: dict[str, str] = {}
         self.warnings: list[str] = []
 
-    def value(self, key: str, read: Callable[[Any], T], default: T) -> T:
-        return self._read(key, self.fields.get(key), read, default)
+    def value(self, key: str, read: Callable[[Any], T]) -> T | None:
+        """Return a key's value as `read` cleans it, or None if it is missing or wrong."""
+        return self._read(key, self.fields.get(key), read)
 
     def guard(self) -> Guard:
         checks: dict[str, tuple[str, ...]] = {}
-        for key, value in self.value(GUARD_KEY, _checks_in, default=[]):
+        for key, value in self.value(GUARD_KEY, _checks_in) or []:
             field, full_key = _usual_spelling(key).replace("-", "_"), f"{GUARD_KEY}.{key}"
             if field not in _GUARD_READERS:
                 self.problems[full_key] = (
@@ -154,21 +155,23 @@ class _FrontmatterReader:
                 )
                 continue
             read = _GUARD_READERS[field]
-            checks[field] = checks.get(field, ()) + self._read(full_key, value, read, default=())
+            checks[field] = checks.get(field, ()) + (self._read(full_key, value, read) or ())
             if values.looks_like_a_list(value) and checks[field][-1:] == (value.strip(),):
                 self.warnings.append(f"{full_key} is read as one entry, comma included.")
         guard = Guard(**checks)
         has_problem = any(GUARD_KEY in key for key in self.problems)
         if GUARD_KEY in self.fields and not any(guard) and not has_problem:
-            self.problems[GUARD_KEY] = f"{GUARD_KEY} checks nothing. Indent its checks under it, or remove it."
+            self.problems[GUARD_KEY] = (
+                f"{GUARD_KEY} checks nothing. Indent its checks under it, or remove it."
+            )
         return guard
 
-    def _read(self, key: str, value: Any, read: Callable[[Any], T], default: T) -> T:
+    def _read(self, key: str, value: Any, read: Callable[[Any], T]) -> T | None:
         try:
-            return read(value) if value else default
+            return read(value) if value else None
         except Refused as refusal:
             self.problems[key] = f"{key}: {refusal}"
-            return default
+            return None
 
 
 def _usual_spelling(key: str) -> str:

@@ -39,7 +39,9 @@ class SparseRules:
         git, root = self._workspace.git, self._workspace.root
         # The tag S marks a file that git has left out of the working tree.
         tagged = git.paths("ls-files", "-t", "--", MEMORY_FOLDER)
-        left_out = {entry[2:] for entry in tagged if entry[0] == "S" and not os.path.lexists(root / entry[2:])}
+        left_out = {
+            entry[2:] for entry in tagged if entry[0] == "S" and not os.path.lexists(root / entry[2:])
+        }
         if not left_out:
             return []
         search = ["-ilE", "--cached", "--no-color", "-e", _RULE_WORDS, "--", MEMORY_FOLDER]

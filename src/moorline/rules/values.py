@@ -79,7 +79,7 @@ def looks_like_a_list(value: Any) -> bool:
 
 def _entries(value: Any, separator: str = r"\n") -> tuple[str, ...]:
     """Return the distinct entries of a list of strings, or of one string."""
-    items = [value] if isinstance(value, str | dict) else list(value)
+    items: list[Any] = [value] if isinstance(value, str | dict) else list(value)
     if not all(isinstance(item, str) and item.strip() for item in items):
         raise Refused("An entry is empty or is not text. Put text with : # [ or { in quotes.")
     pieces: list[str] = []

@@ -60,7 +60,9 @@ def _matching(pattern: str) -> list[str]:
     start, deep, name = pattern.partition(f"{os.sep}**{os.sep}")
     found = list(islice(iglob(start or os.sep), _MAX_ENTRIES))
     if deep:
-        return [p for folder in found for p in entries_below(folder) if fnmatchcase(os.path.basename(p), name)]
+        return [
+            p for folder in found for p in entries_below(folder) if fnmatchcase(os.path.basename(p), name)
+        ]
     # Brackets that match nothing are part of a new file's name.
     return found or ([] if "*" in pattern else [pattern])
 
@@ -141,7 +143,9 @@ def _copied(call: Call) -> Iterator[Write]:
             nested = into and not contents_only and not options.has("-T")
             copy = os.path.join(target, os.path.basename(path)) if nested else target
             yield Write(copy)
-            yield from (Write(copy + p[len(path) :], within=True) for p in entries_below(path) if os.path.isfile(p))
+            yield from (
+                Write(copy + p[len(path) :], within=True) for p in entries_below(path) if os.path.isfile(p)
+            )
 
 
 def _edited_in_place(call: Call) -> list[Write]:
