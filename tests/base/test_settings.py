@@ -118,3 +118,12 @@ def test_settings_past_a_limit_are_refused_by_name(repo, text, cause):
         error = repo.cli(*command).err
         assert cause in error and "config.toml" in error
     assert repo.read(CONFIG) == text
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [("attempts =\u00a02", "no-break space"), ("timeout = \u201c5m\u201d", "curly"), ("```", "code fence")],
+)
+def test_what_comes_with_pasted_text_is_named(repo, line, cause):
+    repo.write({CONFIG: f"[run]\n{line}\n"})
+    assert cause in repo.cli("config", "list").err

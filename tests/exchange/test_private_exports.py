@@ -72,7 +72,8 @@ def test_an_oversize_memory_is_left_out_before_it_is_redacted(project, tmp_path,
     (tmp_path / "bundle").mkdir()
     (tmp_path / "bundle/big.md").write_text("---\ntype: fact\n---\n" + "x" * MAX_BYTES)
     monkeypatch.setattr(intake, "cleaned", None)
-    with pytest.raises(Refused, match="is larger than 10 MB"):
-        project.exchange.import_(tmp_path / "bundle/big.md")
+    for path in ("bundle/big.md", "bundle"):
+        with pytest.raises(Refused, match="is larger than 10 MB"):
+            project.exchange.import_(tmp_path / path)
     (left_out,) = project.exchange.import_(tmp_path / "bundle", format="okf").left_out
     assert "larger than 10 MB" in left_out.reason

@@ -1,4 +1,4 @@
-"""Finding and calling plugins. One that fails is named and skipped; with none, nothing is imported."""
+"""Finding and calling plugins. A plugin that fails is named and skipped."""
 
 import os
 import sys
@@ -35,14 +35,17 @@ class Plugins:
         self._calling = False
 
     def call(self, hook: str, convert: Callable[[Any], T], **arguments: object) -> list[T]:
-        """Each plugin's answer but None, passed through `convert`: a wrong answer is that plugin's failure."""
+        """Call a hook in each plugin, and return the answers other than None, each passed through `convert`.
+
+        An error in `convert` counts as a failure of that plugin.
+        """
         # A plugin may use the project, which must not call it back.
         if self._calling or not self._sources:
             return []
         arguments["project"] = self._project
         answers = []
         for implementation in getattr(self._manager.hook, hook).get_hookimpls():
-            with self._contained(implementation.plugin_name):
+            with self._catching_errors(implementation.plugin_name):
                 answer = implementation.function(*(arguments[name] for name in implementation.argnames))
                 if answer is not None:
                     answers.append(convert(answer))
@@ -80,7 +83,7 @@ class Plugins:
             if is_local and not self._settings.is_trusted():
                 self._problems[name] = "Not loaded until a person reads it and runs `moorline trust project`."
                 continue
-            with self._contained(name):
+            with self._catching_errors(name):
                 plugin = load_module(self._workspace.root / source) if is_local else resolve_name(source)
                 try:
                     manager.register(plugin, name)
@@ -91,7 +94,7 @@ class Plugins:
         return manager
 
     @contextmanager
-    def _contained(self, name: str) -> Iterator[None]:
+    def _catching_errors(self, name: str) -> Iterator[None]:
         self._calling = True
         try:
             with redirect_stdout(sys.stderr):  # Standard output is JSON, or a client's protocol.
@@ -122,7 +125,7 @@ def modules_in(folder: Path) -> list[str]:
 
 
 def load_module(path: Path) -> ModuleType:
-    """From the source alone: trust covers no bytecode beside it, and none is left in the repository."""
+    """Run a file as a module. Bytecode is neither read nor written, since trust covers only the source."""
     module = ModuleType(f"moorline_{path.parent.name}_{path.stem.replace('-', '_')}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module

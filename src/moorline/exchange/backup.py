@@ -20,9 +20,9 @@ from moorline.exchange.trees import Tree, require_within_limits, walk
 from moorline.exchange.values import Found, ImportedFile, Known, LeftOut, Setup
 from moorline.memory.file_format import read_memory
 from moorline.memory.kinds import KNOWLEDGE, PRIVATE, PROJECT
+from moorline.storage.backup_files import MANIFEST, STATE
 
 VERSION = 1
-MANIFEST, STATE = "moorline-backup.json", "state.json"
 TEAM_SETTINGS, USER_SETTINGS, CONTRACT = "team/config.toml", "user/config.toml", "worktree/contract.toml"
 TIERS = {"team/memory/": PROJECT, "private/": PRIVATE, "knowledge/": KNOWLEDGE}
 _POLICY = [path.replace(TEAM_FOLDER, "team") for path in (POLICY_FILE, BASELINE_FILE, EXCEPTIONS_FILE)]
@@ -34,14 +34,15 @@ class Backup(NamedTuple):
     left_out: list[LeftOut]
 
     def tree(self) -> Tree:
+        """Return the files of the archive."""
         manifest = {"version": VERSION, "created": clock.now(), "schema_versions": tables.VERSIONS}
         tree = {MANIFEST: json.dumps(manifest).encode(), STATE: json.dumps(self.state).encode(), **self.files}
-        require_within_limits(len(tree), sum(map(len, tree.values())))  # Or it could not be restored.
+        require_within_limits(len(tree), sum(map(len, tree.values())))  # A larger one could not be restored.
         return tree
 
 
 def _places(workspace: Workspace) -> dict[str, Path]:
-    """Only these are read or written: no key, token, cache or log is in any of them."""
+    """Return the only places that a backup reads or writes. None of them holds a key, cache or log."""
     return {
         "team/": workspace.root / TEAM_FOLDER,
         "private/": workspace.state_dir / "private",
@@ -52,9 +53,11 @@ def _places(workspace: Workspace) -> dict[str, Path]:
 
 
 def place_of(workspace: Workspace, name: str) -> Path:
-    places, (top, _, rest) = _places(workspace), name.partition("/")
+    """Return the path on disk that a file of a backup belongs at."""
+    places = _places(workspace)
+    top, _, rest = name.partition("/")
     if name not in places and (f"{top}/" not in places or not rest):
-        raise Refused("it is no part of a backup")
+        raise Refused("it does not belong in a backup")
     path = places.get(name) or places[f"{top}/"] / rest
     if top == "team" and workspace.relative(path) is None:
         raise Refused("its place is a link that leads outside the repository")
@@ -62,9 +65,11 @@ def place_of(workspace: Workspace, name: str) -> Path:
 
 
 def files_here(workspace: Workspace) -> Tree:
+    """Read the files that a backup would take, before redaction."""
     files = {}
     for name, place in _places(workspace).items():
-        if not name.endswith("/") and (data := read_bytes(place)) is not None:
+        data = read_bytes(place)  # None for a folder.
+        if data is not None:
             files[name] = data
         for member in walk(place, name):
             if member.regular and "/." not in member.name and "/__pycache__/" not in member.name:
@@ -72,7 +77,8 @@ def files_here(workspace: Workspace) -> Tree:
     return files
 
 
-def _of(workspace: Workspace, files: Tree, state: tables.Tables) -> Backup:
+def _checked_backup(workspace: Workspace, files: Tree, state: tables.Tables) -> Backup:
+    """Redact the files, and leave out each one that is unsafe or has no place."""
     backup = Backup({}, state, [])
     for name, data in counting(files.items(), workspace):
         try:
@@ -88,6 +94,7 @@ def _of(workspace: Workspace, files: Tree, state: tables.Tables) -> Backup:
 
 
 def take(workspace: Workspace, *, observations: bool = True) -> Backup:
+    """Make a backup of the project as it is now."""
     with workspace.state.transaction():  # No memory is written meanwhile.
         files, stored = files_here(workspace), tables.dump(workspace.state)
     state = tables.redacted(stored)
@@ -98,11 +105,11 @@ def take(workspace: Workspace, *, observations: bool = True) -> Backup:
             for row in state["working"]
             if read_memory("", "", row["document"].encode()).type != "observation"
         ]
-    return _of(workspace, files, state)
+    return _checked_backup(workspace, files, state)
 
 
 def opened(source: ImportSource, without: Container[str] = ()) -> Backup:
-    """Checked, and in today's shape."""
+    """Read and check a backup, and upgrade its rows to the current tables. Files in `without` are skipped."""
     if not recognises(source) or STATE not in source.files:
         raise Broken(f"{source.path} is not a whole Moorline backup. Make one with `moorline export`.")
     manifest = source.json(MANIFEST)
@@ -110,7 +117,7 @@ def opened(source: ImportSource, without: Container[str] = ()) -> Backup:
         raise Refused("That backup was written by a newer Moorline. Upgrade Moorline to open it.")
     names = [name for name in source.files if name not in (MANIFEST, STATE) and name not in without]
     state = tables.upgraded(source.json(STATE), manifest["schema_versions"])
-    return _of(source.workspace, {name: source.files[name] for name in names}, state)
+    return _checked_backup(source.workspace, {name: source.files[name] for name in names}, state)
 
 
 def recognises(source: ImportSource) -> bool:
@@ -118,18 +125,20 @@ def recognises(source: ImportSource) -> bool:
 
 
 def read(source: ImportSource) -> Iterator[Found]:
-    """What can be added without replacing anything."""
+    """Yield everything in a backup that can be added without replacing anything."""
     memories = {
         name: ImportedFile(name.removeprefix(folder), data, tier)
         for folder, tier in TIERS.items()
         for name, data in source.files.items()
         if name.startswith(folder) and (tier == PROJECT or is_concept(name))
     }
-    backup, workspace = opened(source, without=memories), source.workspace  # The intake checks those.
+    backup = opened(source, without=memories)  # The import checks memories itself.
+    workspace = source.workspace
     yield from backup.left_out
     yield from memories.values()
     for name, data in backup.files.items():
-        if is_same(read_bytes(place := place_of(workspace, name)), data):
+        place = place_of(workspace, name)
+        if is_same(read_bytes(place), data):
             yield Known(name)
         elif name in (TEAM_SETTINGS, USER_SETTINGS):
             yield from settings_to_add(source, name, data)
@@ -144,8 +153,9 @@ def read(source: ImportSource) -> Iterator[Found]:
 
 
 def settings_to_add(source: ImportSource, name: str, data: bytes) -> Iterator[Setup | LeftOut]:
-    """Those that are not set here, and that neither grant, execute nor switch off anything."""
-    settings, scope = source.core.settings, "project" if name == TEAM_SETTINGS else "user"
+    """Yield the settings that are not set here, except any that grant, execute or switch off something."""
+    settings = source.core.settings
+    scope = "project" if name == TEAM_SETTINGS else "user"
     try:
         given = parse_settings(data, name)
     except Broken as error:

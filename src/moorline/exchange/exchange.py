@@ -10,6 +10,7 @@ from moorline.agents.wiring import Wiring
 from moorline.architecture.architecture import Architecture
 from moorline.architecture.contracts import Contracts
 from moorline.base.errors import Broken, NotAllowed, Refused, one_of
+from moorline.base.redaction import redact
 from moorline.core.actors import CAPTURE, PROPOSE
 from moorline.core.core import Core
 from moorline.core.workspace import MEMORY_FOLDER, TEAM_FOLDER
@@ -18,7 +19,7 @@ from moorline.exchange.exporting import Export
 from moorline.exchange.importers import agent_kernel, agent_kit, kage, kernel_architecture, memkernel
 from moorline.exchange.intake import Intake
 from moorline.exchange.private_exports import keep_out_of_git
-from moorline.exchange.source import ImportSource, is_concept
+from moorline.exchange.source import ImportSource, is_concept, require_memory_size
 from moorline.exchange.trees import read_tree
 from moorline.exchange.values import BundleValidation, Exported, Found, Imported
 from moorline.memory.memories import Memories
@@ -175,6 +176,8 @@ def _detected_format(source: ImportSource) -> str:
     for format, importer in IMPORTERS.items():
         if importer.recognises(source):
             return format
+    for name in filter(is_concept, source.files):
+        require_memory_size(len(source.files[name]), redact(name))
     raise Refused(
         f"{source.path} holds no other tool's data, and no .md file with readable frontmatter and a type. "
         "For plain Markdown, give --format okf."

@@ -28,27 +28,11 @@ JOURNAL, REMOVED = "restoring.zip", "removed"
 
 
 def replace(source: ImportSource, wiring: Wiring, inspect: bool) -> Imported:
+    """Save what is here as a backup, then put `source` in its place. `inspect` only reports the changes."""
     workspace = source.workspace
     given = backup.opened(source)
     parse_settings(given.files.get(TEAM_SETTINGS, b""), f"The backup's {TEAM_SETTINGS}")
-    personal = _user_settings(source, given)
-    setups = [one for one in personal if isinstance(one, Setup)]
-    changes = _changes(workspace, given)
-    items = [
-        *(_item(name, data) for name, data in changes.items()),
-        *(
-            ImportOutcome(
-                "", table, "setup", "", f"Records of {table}: {len(rows):,}", f"in place of {here:,}"
-            )
-            for table, rows in given.state.items()
-            if (here := tables.count(workspace.state, table)) or rows
-        ),
-        *(ImportOutcome("", setup.source, "setup", "", setup.title) for setup in setups),
-    ]
-    left_out = [*given.left_out, *(one for one in personal if isinstance(one, LeftOut))]
-    result = Imported(
-        "backup", "memory", inspect, items, len(given.files.keys() - {*changes, USER_SETTINGS}), left_out
-    )
+    result = _report(source, given, inspect)
     if inspect:
         return result
     workspace.state.require_durable()
@@ -57,19 +41,35 @@ def replace(source: ImportSource, wiring: Wiring, inspect: bool) -> Imported:
     with workspace.state.transaction():
         write_atomically(saved, packed(backup.take(workspace).tree(), saved.name), mode=0o600)
         write_atomically(journal, packed(given.tree(), JOURNAL), mode=0o600)
-        _apply(workspace, given, undone=journal.unlink)
+        _apply(workspace, given, after_undo=journal.unlink)
         source.core.audit.record("restore", saved.name)
     _conclude(source, wiring, given)
     return result._replace(backup=str(saved))
 
 
-def _item(name: str, data: bytes | None) -> ImportOutcome:
+def _report(source: ImportSource, given: Backup, inspect: bool) -> Imported:
+    changes = _changes(source.workspace, given)
+    items = [_file_outcome(name, data) for name, data in changes.items()]
+    for table, rows in given.state.items():
+        rows_here = tables.count(source.workspace.state, table)
+        if rows or rows_here:
+            title = f"Records of {table}: {len(rows):,}"
+            items.append(ImportOutcome("", table, "setup", "", title, f"in place of {rows_here:,}"))
+    left_out = list(given.left_out)
+    for setting in _user_settings(source, given):
+        if isinstance(setting, Setup):
+            items.append(ImportOutcome("", setting.source, "setup", "", setting.title))
+        else:
+            left_out.append(setting)
+    unchanged = len(given.files.keys() - {*changes, USER_SETTINGS})
+    return Imported("backup", "memory", inspect, items, unchanged, left_out)
+
+
+def _file_outcome(name: str, data: bytes | None) -> ImportOutcome:
     if data is None or not is_concept(name):
         return ImportOutcome("", name, "file", "", name, REMOVED if data is None else "")
-    memory = read_memory(
-        name, next((tier for top, tier in backup.TIERS.items() if name.startswith(top)), ""), data
-    )
-    return item_of(memory, "", name)
+    tier = next((tier for folder, tier in backup.TIERS.items() if name.startswith(folder)), "")
+    return item_of(read_memory(name, tier, data), "", name)
 
 
 def finish(services: Services) -> None:
@@ -89,27 +89,29 @@ def finish(services: Services) -> None:
 
 
 def _user_settings(source: ImportSource, given: Backup) -> list[Setup | LeftOut]:
-    """They serve every project and need no trust, so they are only added to."""
+    """Return the user's settings to add. They serve every project and need no trust, so none is replaced."""
     return list(backup.settings_to_add(source, USER_SETTINGS, given.files.get(USER_SETTINGS, b"")))
 
 
 def _conclude(source: ImportSource, wiring: Wiring, given: Backup) -> None:
+    """Do the steps that follow the transaction."""
     try:
         for one in _user_settings(source, given):
             if isinstance(one, Setup):
                 one.apply()
     finally:
-        # Before the slow steps: while it exists, another process would apply it again.
+        # Delete the journal before the slow steps, or another process would apply it again.
         (source.workspace.local_dir / JOURNAL).unlink(missing_ok=True)
     source.memory.raw.scan()
     wiring.sync()
 
 
 def _changes(workspace: Workspace, given: Backup) -> dict[str, bytes | None]:
+    """Return the new content of each file that differs from the backup. None means delete it."""
     here = backup.files_here(workspace)
     changes: dict[str, bytes | None] = {}
     for name in sorted(here.keys() - given.files.keys()):
-        # Knowledge serves other projects too; and what no backup could hold is never deleted.
+        # Never delete knowledge, which other projects use, or a file that no backup could hold.
         with suppress(Refused):
             if not name.startswith(("knowledge/", "user/")):
                 cleaned(name, here[name])
@@ -119,20 +121,21 @@ def _changes(workspace: Workspace, given: Backup) -> dict[str, bytes | None]:
     return changes | {name: data for name, data in differing.items() if name != USER_SETTINGS}
 
 
-def _apply(workspace: Workspace, given: Backup, undone: Callable[[], None] = lambda: None) -> None:
-    """Inside the state's transaction. It can be repeated, and undoes its files on an error."""
+def _apply(workspace: Workspace, given: Backup, after_undo: Callable[[], None] = lambda: None) -> None:
+    """Write the files and rows, inside the caller's transaction. It is safe to repeat, and undone on an error."""
     undo: list[tuple[Path, bytes | None, int | None]] = []
     try:
         for name, data in counting(_changes(workspace, given).items(), workspace):
-            path, mode = backup.place_of(workspace, name), None if name.startswith("team/") else 0o600
+            path = backup.place_of(workspace, name)
+            mode = None if name.startswith("team/") else 0o600
             before = read_bytes(path)
             _put(path, data, mode)
             undo.append((path, before, mode))
         tables.load(workspace.state, given.state, replace=True)
     except BaseException:
-        for step in reversed(undo):
-            _put(*step)
-        undone()
+        for path, before, mode in reversed(undo):
+            _put(path, before, mode)
+        after_undo()
         raise
 
 

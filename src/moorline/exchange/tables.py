@@ -27,27 +27,28 @@ Tables = dict[str, Rows]
 
 
 def dump(state: Database) -> Tables:
-    with _scratch(VERSIONS) as scratch, _migrated(state).transaction():
-        return {table: _rows(state, table) for table in _names(scratch)}
+    """Return the rows of every table that is backed up."""
+    with _scratch(VERSIONS) as scratch, _with_tables(state).transaction():
+        return {table: _rows(state, table) for table in _table_names(scratch)}
 
 
 def upgraded(tables: Tables, versions: Mapping[str, int]) -> Tables:
-    """A backup's rows as today's tables hold them, by the same steps that upgrade a database."""
+    """Return a backup's rows in the current tables' form, by running the usual migrations on them."""
     if any(version > VERSIONS.get(part, 0) for part, version in versions.items()):
         raise Refused("That backup was written by a newer Moorline. Upgrade Moorline to open it.")
     try:
         with _scratch(versions) as scratch, scratch.transaction():
-            for table in _names(scratch):
+            for table in _table_names(scratch):
                 _insert(scratch, table, tables.get(table, []), "ABORT")
-            return redacted({table: _rows(scratch, table) for table in _names(_migrated(scratch))})
+            return redacted({table: _rows(scratch, table) for table in _table_names(_with_tables(scratch))})
     except (sqlite3.Error, OverflowError) as error:
         raise Broken(f"That backup's state is damaged: {error}. Use another backup.") from None
 
 
 def missing(state: Database, tables: Tables) -> Tables:
-    """The rows that are not here yet. What is here under the same key wins."""
+    """Return the rows that are not here yet. A row that is here under the same key is kept."""
     absent = {}
-    _migrated(state)
+    _with_tables(state)
     for table, rows in tables.items():
         key = _IDENTITY.get(table) or _key(state, table)
         here = set(state.execute(f"SELECT {', '.join(key)} FROM {table}"))
@@ -56,12 +57,12 @@ def missing(state: Database, tables: Tables) -> Tables:
 
 
 def count(state: Database, table: str) -> int:
-    return int(_migrated(state).value(f"SELECT count(*) FROM {table}"))
+    return int(_with_tables(state).value(f"SELECT count(*) FROM {table}"))
 
 
 def load(state: Database, tables: Tables, *, replace: bool = False) -> None:
     state.require_durable()
-    with _migrated(state).transaction():
+    with _with_tables(state).transaction():
         for table in tables if replace else ():
             state.execute(f"DELETE FROM {table}")
         for table, rows in tables.items():
@@ -70,6 +71,7 @@ def load(state: Database, tables: Tables, *, replace: bool = False) -> None:
 
 @contextmanager
 def _scratch(versions: Mapping[str, int]) -> Iterator[Database]:
+    """Open a temporary database whose tables have the given versions."""
     with (
         TemporaryDirectory() as folder,
         closing(Database(Path(folder, "state.db"), disposable=True)) as scratch,
@@ -79,19 +81,19 @@ def _scratch(versions: Mapping[str, int]) -> Iterator[Database]:
         yield scratch
 
 
-def _migrated(database: Database) -> Database:
+def _with_tables(database: Database) -> Database:
     for schema in BACKED_UP:
         database.apply(schema)
     return database
 
 
-def _names(database: Database) -> list[str]:
+def _table_names(database: Database) -> list[str]:
     sql = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*' ORDER BY rowid"
     return [name for (name,) in database.execute(sql) if name != "schema_versions"]
 
 
 def _columns(database: Database, table: str, condition: str = "1") -> list[str]:
-    """Without a row number, which means nothing in another database."""
+    """Return a table's columns, except a row number, which means nothing in another database."""
     sql = f"SELECT name FROM pragma_table_info(?) WHERE NOT (pk AND type = 'INTEGER') AND {condition}"
     return [name for (name,) in database.execute(sql, [table])]
 
@@ -114,31 +116,33 @@ def _rows(database: Database, table: str) -> Rows:
 
 def redacted(tables: Tables) -> Tables:
     return {
-        table: [{column: _safe(column, value) for column, value in row.items()} for row in rows]
+        table: [{column: _redacted_value(column, value) for column, value in row.items()} for row in rows]
         for table, rows in tables.items()
     }
 
 
-def _safe(column: str, value: Any) -> Any:
+def _redacted_value(column: str, value: Any) -> Any:
     if column == "revisions":
         revisions = map(proposals.Revision._make, json.loads(value))
-        return json.dumps([_safe_revision(revision) for revision in revisions])
+        return json.dumps([_redacted_revision(revision) for revision in revisions])
     if column == "document":
         if read_memory("", "", value.encode()).type in STANDING:
-            raise Broken("A rule lies in working memory, where no preview shows it. Use another backup.")
-        return _safe_document(value)
+            raise Broken(
+                "The backup has a rule in working memory, where no preview shows it. Use another backup."
+            )
+        return _redacted_document(value)
     if column == "files":
         return json.dumps([(str(name), str(encoded)) for name, encoded in json.loads(value)])
     return redact(value) if isinstance(value, str) else value
 
 
-def _safe_revision(revision: proposals.Revision) -> proposals.Revision:
+def _redacted_revision(revision: proposals.Revision) -> proposals.Revision:
     if revision.tier not in TIERS or not is_plain_path(revision.id):
         raise Broken(
             f"A proposal names {redact(revision.id)!r}, which is outside memory. Use another backup."
         )
-    return revision._replace(after=revision.after and _safe_document(revision.after))
+    return revision._replace(after=revision.after and _redacted_document(revision.after))
 
 
-def _safe_document(text: str) -> str:
+def _redacted_document(text: str) -> str:
     return cleaned("document.md", text.encode()).decode()
