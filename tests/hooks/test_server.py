@@ -18,7 +18,7 @@ import pytest
 from mcp import StdioServerParameters
 
 import moorline
-from moorline.hooks import protocol
+from moorline.hooks import faults, protocol
 from moorline.hooks.listener import HookListener
 from tests.hooks.program import payload, run
 from tests.interfaces import mcp_session, stdio_server, tool_caller
@@ -113,6 +113,16 @@ def test_the_package_still_offers_its_names():
 
 class TestAGuardStillDenies:
     @posix_only
+    @pytest.mark.parametrize("harm", ["SIGKILL", "SIGSTOP"])
+    def test_when_the_server_fails_in_the_middle_of_the_call(self, repo, project, guarded, trace, harm):
+        setup = f"then(answering, 'open_for_hook', lambda: signal_once(signal.{harm}))"
+        with server_process(repo, setup) as server:
+            assert "Deploy from CI" in reason(repo, guarded, setup=IMPATIENT)
+            if harm == "SIGSTOP":
+                resume(server)
+        assert trace() == ["in process"] and len(denials(project)) == 1
+
+    @posix_only
     def test_when_the_server_is_killed_after_it_decided(self, repo, guarded, trace):
         setup = "then(listener, '_send_output', lambda: signal_once(signal.SIGKILL))"
         with server_process(repo, setup):
@@ -186,6 +196,19 @@ class TestAHookThatGivesUp:
             resume(server)
         assert b"kiosk release" in done.stdout and prompts(project) == ["Zanzibar kiosk"]
 
+    def test_afterwards_leaves_one_record_and_gets_the_context_next_time(self, repo, project, noted):
+        with server_process(repo, "then(Lifecycle, 'handle', lambda: signal_once(signal.SIGSTOP))") as server:
+            event = payload(repo, "claude", "prompt", prompt="Zanzibar kiosk")
+            brief = "from moorline.hooks import limits; limits.allowed_seconds = lambda: 0; "
+            brief += "limits.greeting_seconds = lambda: 60; limits.WORKING_SECONDS = 1"
+            assert run(repo, event, setup=brief).stdout == b""
+            os.waitpid(server.pid, os.WUNTRACED)
+            resume(server)
+            assert prompts(project) == ["Zanzibar kiosk"]
+            assert "kiosk release" in read(repo)
+            assert read(repo) == ""
+        assert "did not answer" in (project.workspace.state_dir / faults.LOG_FILE).read_text()
+
 
 def test_two_agents_that_share_a_server_keep_their_own_trust(repo, project, noted, trace):
     project.settings.write({"agents.gemini.trust": "read-only", "agents.bot.trust": "trusted-local"})
@@ -200,6 +223,13 @@ def test_two_agents_that_share_a_server_keep_their_own_trust(repo, project, note
     assert trace() == ["server"] * 4
 
 
+def test_settings_come_from_the_hook_and_not_from_the_server(repo, noted, trace):
+    with server_process(repo, MOORLINE_CONTEXT_FILE_BUDGET="0", MOORLINE_EXPLICIT_HOOKS="claude"):
+        assert read(repo, client="gemini", MOORLINE_CONTEXT_FILE_BUDGET="0") in ("", "{}")
+        assert "kiosk release" in read(repo)
+    assert trace() == ["server"] * 2
+
+
 def test_personal_rules_come_from_the_hooks_own_home(repo, project, listener, trace, tmp_path):
     project.rules.add("Deploy from CI.", deny_commands=["make deploy"], tier="knowledge")
     call = {"tool_input": {"command": "make deploy"}}
@@ -208,6 +238,15 @@ def test_personal_rules_come_from_the_hooks_own_home(repo, project, listener, tr
     assert run(repo, payload(repo, "claude", "before_shell", **call), **other_home).stdout == b""
     run(repo, payload(repo, "claude", "before_shell"), XDG_DATA_HOME=str(tmp_path))
     assert trace() == ["server", "server", "in process"]
+
+
+def test_a_lock_is_the_agents_own_by_the_hooks_parent_and_not_the_servers(repo, noted, listener, trace):
+    with mcp_session(stdio_server(repo, "--agent", "claude", "--tools", "all")) as session:
+        tool_caller(*session)("lock_acquire", path="a.txt", reason="MINE")
+    assert b"MINE" not in run(repo, payload(repo, "claude", "before_edit")).stdout
+    stranger = "import os; os.getppid = lambda: 1"
+    assert b"MINE" in run(repo, payload(repo, "claude", "before_edit"), setup=stranger).stdout
+    assert trace() == ["server"] * 2
 
 
 def test_the_next_hook_sees_each_change_to_the_guards(repo, project, listener, trace):

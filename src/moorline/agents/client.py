@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from moorline.agents.events import Answer, Event, Output
+from moorline.base import caller
 from moorline.base.errors import Refused, one_of
 
 SERVER = "moorline"
@@ -164,5 +165,5 @@ def hook_client(arguments: Sequence[str]) -> Client | None:
             "Agents run `moorline-hook CLIENT`, with an event on standard input. `moorline init` sets that up."
         )
     client = client_named(arguments[0])
-    superseded = os.environ.get(EXPLICIT_VARIABLE) == client.name and EXPLICIT_FLAG not in arguments
+    superseded = caller.environ().get(EXPLICIT_VARIABLE) == client.name and EXPLICIT_FLAG not in arguments
     return None if superseded else client

@@ -10,6 +10,7 @@ from typing import Any
 from moorline.agents.events import Answer, Event
 from moorline.base import caller
 from moorline.base.errors import Refused
+from moorline.context.session_state import DeliveryUndo
 from moorline.core.workspace import TEAM_FOLDER, Workspace
 from moorline.hooks import faults, limits
 from moorline.project import Project, open_project
@@ -45,7 +46,10 @@ def needs_guard(event: Event) -> bool:
 
 
 def answer(
-    event: Event, get_project: Callable[[], Project], before_recording: Callable[[Answer], None]
+    event: Event,
+    get_project: Callable[[], Project],
+    before_recording: Callable[[Answer], None],
+    undo: DeliveryUndo | None = None,
 ) -> Answer:
     """Check a tool call against the guards, then record the event and collect its context.
 
@@ -54,26 +58,22 @@ def answer(
     """
     try:
         project = get_project()
-        denial = (
-            project.attempt(lambda: project.actions.judge(event), reading=True)
-            if needs_guard(event)
-            else None
-        )
+        denial = project.actions.denial_of(event) if needs_guard(event) else None
     except Exception as error:
         decision = unchecked(faults.describe(error)) if needs_guard(event) else Answer()
         before_recording(decision)
         log_fault(event, error)
         return decision
 
-    decision = Answer(deny=denial or "")
+    decision = Answer(deny=denial.reason) if denial else Answer()
     before_recording(decision)
     try:
-        if denial:
-            return decision
-        return project.attempt(lambda: project.lifecycle.handle(event), reading=True)
+        if denial is None:
+            return project.attempt(lambda: project.lifecycle.handle(event, undo), reading=True)
+        project.actions.record_denial(event, denial)
     except Exception as error:
         log_fault(event, error)
-        return decision
+    return decision
 
 
 def unchecked(cause: str) -> Answer:

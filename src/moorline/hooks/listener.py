@@ -17,6 +17,7 @@ from moorline.agents.client import hook_client
 from moorline.agents.events import Answer, Event, Output
 from moorline.base import caller
 from moorline.base.files import read_bytes
+from moorline.context.session_state import DeliveryUndo
 from moorline.core.plugins import plugin_sources
 from moorline.core.workspace import CONFIG_FILE, Workspace
 from moorline.hooks import answering, limits, protocol
@@ -130,8 +131,12 @@ class HookListener:
         def ask_to_record(fallback: Answer) -> None:
             _send_output(connection, protocol.RECORDING, client.render(event, fallback))
 
-        found = answering.answer(event, lambda: project, before_recording=ask_to_record)
-        _send_output(connection, protocol.ANSWER, client.render(event, found))
+        undo = DeliveryUndo()
+        found = answering.answer(event, lambda: project, ask_to_record, undo)
+        try:
+            _send_output(connection, protocol.ANSWER, client.render(event, found))
+        except OSError:
+            undo.apply()
 
     def _project_for(self, event: Event) -> Project | None:
         """Return an open project that acts as the hook would, or None if the hook must do its own work."""

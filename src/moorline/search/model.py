@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 from moorline.base.errors import Refused
 from moorline.base.files import digest
@@ -24,6 +26,10 @@ _SHA256 = {
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _DEFAULT_IDENTITY = "ff2c85a46ef3"
 _REACH_SECONDS = 5
+
+# A server has several projects open, for its tools and for hooks. They share one loaded model.
+_encoders: WeakValueDictionary[tuple[Path, str], Encoder] = WeakValueDictionary()
+_loading = threading.Lock()
 
 
 class Model:
@@ -95,7 +101,14 @@ class Model:
         from moorline.search.encoder import Encoder
 
         assert self.folder
-        return Encoder(self._require_weights(), self.folder / "tokenizer.json", may_write=self._is_default)
+        weights = self._require_weights()
+        key = (weights, self.identity)
+        with _loading:
+            encoder = _encoders.get(key)
+            if encoder is None:
+                encoder = Encoder(weights, self.folder / "tokenizer.json", may_write=self._is_default)
+                _encoders[key] = encoder
+        return encoder
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """One vector of length 1 for each text."""
