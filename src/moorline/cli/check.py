@@ -8,7 +8,7 @@ import click
 
 from moorline.base.findings import Finding
 from moorline.cli.common import Reply, Styled, command, counted
-from moorline.cli.findings import finding_lines, findings_format
+from moorline.cli.findings import JSON_FORMATS, finding_lines, findings_format
 from moorline.gate.check import CheckReport, Flagged
 from moorline.memory.merging import merge_files
 from moorline.memory.model import short_id
@@ -32,7 +32,7 @@ def check(project: Project, format: str, warn_stale: bool, **options: Any) -> Re
 def _lines(report: CheckReport, format: str, warn_stale: bool) -> Iterator[str | Styled]:
     findings = [*(_as_finding(row, warn_stale) for row in report.memories), *report.findings]
     yield from finding_lines(findings, format)
-    if format == "sarif" or (warn_stale and not findings):
+    if format in JSON_FORMATS or (warn_stale and not findings):
         return
     verdicts = [row.verdict for row in report.memories]
     counts = [f"{verdicts.count(verdict)} {verdict}" for verdict in dict.fromkeys(verdicts)]

@@ -1,27 +1,34 @@
-"""Formats findings as text, as GitHub annotations or as SARIF."""
+"""Formats findings as text, as GitHub annotations, as SARIF or as a GitLab code quality report."""
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
 import click
 
+from moorline.base.files import digest
 from moorline.base.findings import Finding
 from moorline.cli.common import Styled
 
+# Each of these is one JSON document, so a command prints nothing else with it.
+JSON_FORMATS = ("sarif", "gitlab")
+
 findings_format = click.option(
     "--format",
-    type=click.Choice(["text", "github", "sarif"], case_sensitive=False),
+    type=click.Choice(["text", "github", *JSON_FORMATS], case_sensitive=False),
     default=lambda: "github" if os.environ.get("GITHUB_ACTIONS") == "true" else "text",
     help="How to print findings. The default is text, or github in GitHub Actions.",
 )
 
 
 def finding_lines(findings: Iterable[Finding], format: str) -> Iterator[str | Styled]:
-    """Format findings for printing. SARIF is one JSON document, so print nothing else with it."""
+    """Format findings for printing."""
     if format == "sarif":
         yield json.dumps(_sarif(list(findings)), indent=2)
+    elif format == "gitlab":
+        yield json.dumps(_code_quality_report(list(findings)), indent=2)
     elif format == "github":
         yield from map(_annotation, findings)
     else:
@@ -51,6 +58,7 @@ def _sarif(findings: list[Finding]) -> dict[str, object]:
             "ruleId": finding.rule,
             "level": finding.severity,
             "message": {"text": _sentence(finding)},
+            "partialFingerprints": {"moorline/v1": identity},
             "locations": [
                 {
                     "physicalLocation": {
@@ -60,7 +68,7 @@ def _sarif(findings: list[Finding]) -> dict[str, object]:
                 }
             ],
         }
-        for finding in findings
+        for finding, identity in zip(findings, _identities(findings), strict=True)
     ]
     rules = [{"id": rule} for rule in sorted({finding.rule for finding in findings})]
     return {
@@ -68,6 +76,32 @@ def _sarif(findings: list[Finding]) -> dict[str, object]:
         "version": "2.1.0",
         "runs": [{"tool": {"driver": {"name": "Moorline", "rules": rules}}, "results": results}],
     }
+
+
+def _code_quality_report(findings: list[Finding]) -> list[dict[str, object]]:
+    return [
+        {
+            "check_name": finding.rule,
+            "description": _sentence(finding),
+            "fingerprint": identity,
+            "severity": "major" if finding.severity == "error" else "minor",
+            "location": {"path": finding.path or ".", "lines": {"begin": max(finding.line, 1)}},
+        }
+        for finding, identity in zip(findings, _identities(findings), strict=True)
+    ]
+
+
+def _identities(findings: list[Finding]) -> Iterator[str]:
+    """Yield a hash for each finding, by which a hosting service recognises it in the next commit's report.
+
+    The hash leaves out the line and the details after the message's first colon, since both change while the
+    problem stays. Findings that are otherwise alike are numbered, because GitLab shows only one for each hash.
+    """
+    seen = Counter[tuple[str, str, str]]()
+    for finding in findings:
+        subject = (finding.rule, finding.path, finding.message.partition(": ")[0])
+        seen[subject] += 1
+        yield digest(json.dumps([*subject, seen[subject]]))
 
 
 def _sentence(finding: Finding) -> str:
