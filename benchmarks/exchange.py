@@ -48,7 +48,7 @@ def empty_clone(repository, work):
 
 def write_store(repository, format, folder):
     with moorline.open(repository) as project:
-        notes = [(m.id, m.text, m.anchors[0].path) for m in project.memory.catalog.select() if m.anchors]
+        notes = [(m.id, m.text, m.anchors[0].path) for m in project.memory.raw.list() if m.anchors]
     folder.mkdir()
     if format == "agent-kernel":
         records = [{"id": id, "type": "note", "text": text, "files": [path]} for id, text, path in notes]

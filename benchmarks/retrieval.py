@@ -81,8 +81,8 @@ class Moorline:
                 f"--work is inside the repository {self.project.root}. Name a folder outside it."
             )
         self.project.model.download(progress=True)
-        self.project.memory.catalog.refresh(thorough=True)
-        self.project.memory.catalog.search.embed_backlog()
+        self.project.memory.raw.scan()
+        self.project.memory.embed_backlog()
 
     def recall(self, question, **options):
         found = self.project.memory.recall(question, limit=DEPTH, count=False, **options)

@@ -93,7 +93,7 @@ class Bench:
             self.drafts = [
                 project.memory.remember(self.text(), anchors=[self.anchor()]).id for _ in range(120)
             ]
-            project.memory.catalog.search.embed_backlog()
+            project.memory.embed_backlog()
 
     def text(self):
         return " ".join(self.fresh.sample(self.sentences, 2))

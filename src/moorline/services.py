@@ -97,13 +97,18 @@ class Services:
     def memory(self) -> Memories:
         from moorline.memory.memories import Memories
 
-        return Memories(self, rules_changed=lambda: self.wiring.sync())
+        return Memories(
+            self.core,
+            code=lambda: self.code,
+            model=lambda: self.model,
+            compile_rules=lambda: self.wiring.sync(),
+        )
 
     @service
     def documents(self) -> Documents:
         from moorline.documents.documents import Documents
 
-        return Documents(self, lambda name: self.plugins.reasoner(name))
+        return Documents(self.core, memories=self.memory, code=self.code, model=self.model)
 
     @service
     def architecture(self) -> Architecture:
@@ -194,7 +199,7 @@ class Services:
     def review(self) -> Review:
         from moorline.memory.review import Review
 
-        return Review(self)
+        return Review(self.core, memories=self.memory)
 
     @service
     def trust(self) -> Trust:

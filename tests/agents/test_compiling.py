@@ -179,10 +179,10 @@ def test_hand_written_files_become_proposals(repo, project):
     repo.write(files)
     project.wiring.init(["claude", "cursor"])
     assert len(repo.cli("sync", "--import", "--dry-run", "--json").json["proposals"]) == 3
-    assert project.memory.proposals.pending() == []
+    assert project.memory.raw.proposals.pending() == []
     imported = project.wiring.import_instructions()
     project.wiring.import_instructions()
-    assert project.rules.list() == [] and len(project.memory.proposals.pending()) == 3
+    assert project.rules.list() == [] and len(project.memory.raw.proposals.pending()) == 3
     for each in imported:
         project.review.approve(each.id)
     scopes = {rule.text.strip(): rule.paths for rule in project.rules.list()}

@@ -137,7 +137,7 @@ def test_working_memory_is_found_though_another_process_looked_before_it_was_com
     writer.list(), reader.list()
     with writer.store.lock():
         id = writer.remember("Ship the refunds.", type="task").id
-        assert reader.catalog.reindex("working", id) is None
+        assert reader._index.reindex("working", id) is None
     assert writer.get(id).text == "Ship the refunds."
 
 

@@ -67,7 +67,7 @@ def test_a_git_folder_mounted_read_only_with_a_damaged_index_and_a_writer_outsid
     project.close()
     index.write_bytes(index.read_bytes()[:8192] + b"\xa5" * 200_000)
     project.audit.record("open")
-    project.memory.catalog.shelves["working"].write("note", "---\ntype: task\n---\nShip the refunds.")
+    project.memory.store.copy_working({"note": "---\ntype: task\n---\nShip the refunds."})
     with mounted(shop.root / ".git", "-o", "bind,ro", shop.root / ".git"):
         assert_works_without_state(shell := Shell(shop.root))
         assert "Ship the refunds" in shell.run("moorline", "recall", "refunds").stdout
@@ -120,7 +120,7 @@ def assert_kept(project, acknowledged):
     found = {result.id for result in project.memory.recall("order late", limit=50).results}
     for id, text in acknowledged.items():
         assert waiting.get(id) == text or (id in found and project.memory.get(id).text == text)
-    assert project.memory.catalog.problems() == []
+    assert project.memory.raw.problems() == []
     assert not list(project.root.rglob("*.moorline-tmp"))
 
 

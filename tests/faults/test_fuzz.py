@@ -9,8 +9,7 @@ from moorline.base.redaction import redact
 from moorline.core.settings import parse_settings
 from moorline.memory import frontmatter
 from moorline.memory.anchoring import Anchoring
-from moorline.memory.file_format import read_memory
-from moorline.memory.store import redact_document
+from moorline.memory.file_format import read_memory, redact_document
 from moorline.memory.verdicts import FRESH
 
 ODD = [
@@ -120,7 +119,7 @@ def mutated(chance, text, pieces):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_any_anchor_is_refused_or_is_fresh_and_inside_the_repository(project, seed):
-    chance, judge, resolved = random.Random(seed), project.memory.verifier(), 0
+    chance, judge, resolved = random.Random(seed), project.memory.raw.verifier(), 0
     anchoring = Anchoring(project.workspace, judge.view)
     for _ in range(600):
         typed = "".join(chance.choices(REFS * 4 + ODD, k=chance.randint(1, 4)))

@@ -43,7 +43,7 @@ def acknowledged(log):
 
 def assert_kept(project, promised):
     """A text of None was forgotten, and one of "" was being changed. Each text ends in its own word."""
-    waiting = {proposal.id for proposal in project.memory.proposals.pending()}
+    waiting = {proposal.id for proposal in project.memory.raw.proposals.pending()}
     for id, text in promised.items():
         if text is None:
             with pytest.raises(moorline.NotFound):
@@ -174,7 +174,7 @@ def test_a_kill_at_any_moment_loses_nothing_that_was_acknowledged(shop, tmp_path
             with moorline.open(shop.root) as project:
                 assert_kept(project, promised)
                 assert_sound(project)
-                assert project.memory.catalog.problems() == []
+                assert project.memory.raw.problems() == []
         assert shop.read("AGENTS.md").startswith(HAND_WRITTEN)
     assert len(everything) > kills // 10
     assert_kept(project := shop.open(), everything)

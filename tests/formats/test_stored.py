@@ -124,11 +124,11 @@ def test_a_stamp_of_the_first_scheme_is_judged_by_its_rules_with_no_commit(repo,
     repo.write({path: text, ".moorline/memory/old.md": f"---\nx-moorline-anchors: [{anchor}]\n---\nOld.\n"})
     memory = repo.open().memory
     new = memory.remember("New.", anchors=[ref]).id
-    assert memory.find(new).anchors[0].fingerprint[2:] != fingerprint[2:]
+    assert memory.raw.find(new).anchors[0].fingerprint[2:] != fingerprint[2:]
     assert memory.get("old").verdict == "fresh" and repo.cli("check").code == 0
     repo.commit()
     repo.write({path: text.replace("return", "return 1 +").replace("seq", "seq 2")})
     assert [row["verdict"] for row in repo.cli("check", "--json").json["memories"]] == ["stale", "stale"]
     assert re.search(r"(?m)^-.*(return|seq)", repo.cli("get", "old").out)
     assert memory.verify("old").verdict == "fresh"
-    assert memory.find("old").anchors[0].fingerprint.startswith("2:")
+    assert memory.raw.find("old").anchors[0].fingerprint.startswith("2:")

@@ -48,7 +48,7 @@ PIECES = [
 
 def read(repo, project, text, name="note"):
     repo.write({f".moorline/memory/{name}.md": text})
-    return project.memory.find(name)
+    return project.memory.raw.find(name)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_a_file_as_people_save_it_reads_and_edits_like_the_clean_one(repo, proje
     expected = read(repo, project, CLEAN, "clean")._replace(id="note", fields={}, digest="")
     assert read(repo, project, text)._replace(fields={}, digest="") == expected
     project.memory.edit("note", tags=["c"], type="fact")
-    assert project.memory.find("note")._replace(fields={}, digest="") == expected._replace(
+    assert project.memory.raw.find("note")._replace(fields={}, digest="") == expected._replace(
         tags=("c",), type="fact"
     )
     assert ("\r\n" in text) == ("\r\n" in repo.read(".moorline/memory/note.md"))

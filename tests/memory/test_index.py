@@ -41,11 +41,8 @@ def test_a_survey_agrees_with_judging_each_memory(repo, project, seed):
             repo.write(
                 {".moorline/memory/bad.md": "---\ntags: [\n---\n", "shop/copy.py": SHOP["shop/webhooks.py"]}
             )
-        survey, judge = memory.survey(), memory.verifier()
-        each = {
-            key: judge.verdict(memory.original(found)).verdict
-            for key, found in memory.catalog.load(memory.catalog.keys()).items()
-        }
+        survey = memory.raw.survey()
+        each = {found.key: memory.get(found.id).verdict for found in memory.raw.list()}
         assert survey.verdicts == each
         assert memory.list() == memory.list(limit=100)
     assert {"stale", "unanchored"} <= set(each.values())
@@ -83,9 +80,9 @@ def test_an_index_of_another_version_is_replaced_and_its_vectors_come_back(repo,
         assert project.memory.index().embedded == 1
         index = project.workspace.index.path
     old = index.rename(index.with_name("index-0.db"))
-    catalog = repo.open().memory.catalog
-    assert catalog.counts()["project"] == 1
-    assert catalog.search.backlog() == 0
+    memory = repo.open().memory
+    assert memory.raw.counts()["project"] == 1
+    assert memory.backlog() == 0
     assert not old.exists()
 
 

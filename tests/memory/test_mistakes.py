@@ -80,8 +80,8 @@ def test_an_agents_working_memory_is_labelled_as_its_own(repo, project):
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
 @pytest.mark.parametrize("tier", ["private", "knowledge"])
 def test_other_users_cannot_list_personal_memories(project, tier):
-    memory = project.memory.find(project.memory.remember("Mine alone.", tier=tier).id)
-    assert stat.S_IMODE(project.memory.catalog.path_of(memory).parent.stat().st_mode) == 0o700
+    memory = project.memory.raw.find(project.memory.remember("Mine alone.", tier=tier).id)
+    assert stat.S_IMODE(project.memory.raw.path(*memory.key).parent.stat().st_mode) == 0o700
 
 
 def test_a_users_secret_setting_is_not_shown_to_an_agent(repo, project):

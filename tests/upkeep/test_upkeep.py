@@ -49,7 +49,7 @@ def test_pruning_needs_force_and_spares_durable_memory(repo, project, monkeypatc
         stores = repo.cli("retention", "prune", "--older-than", "30d", "--json", *flags).json["stores"]
         assert {"name": "sessions", "rows": 2, "older": 1} in stores
     assert [session.goal for session in project.sessions.list()] == ["New work"]
-    assert [memory.id for memory in project.memory.catalog.select()] == [kept]
+    assert [memory.id for memory in project.memory.raw.list()] == [kept]
 
 
 def test_doctor_launches_what_is_wired_and_mends_what_is_derived(repo, monkeypatch):

@@ -116,9 +116,9 @@ def text_or_input(text: str) -> str:
     return decode(sys.stdin.buffer.read(), "Standard input") if text == "-" else text
 
 
-def edited(text: str, extension: str = ".md") -> str:
-    """Open `text` in the user's editor, and return what was saved."""
-    result = click.edit(text.rstrip("\n") + "\n", extension=extension)
+def edited(text: str, extension: str = ".md", *, must_save: bool = True) -> str:
+    """Open `text` in the user's editor, and return what was saved. With `must_save`, refuse if nothing was."""
+    result = click.edit(text.rstrip("\n") + "\n", extension=extension, require_save=must_save)
     if result is None:
         raise Refused("The editor saved nothing, so nothing changed.")
     return result

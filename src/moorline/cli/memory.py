@@ -1,33 +1,63 @@
 """Writing memory: `remember`, `edit`, `verify`, `forget`, `promote`, `consolidate` and `index`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
-from moorline.cli.common import Reply, Styled, command, counted, edited, progress_bar, text_or_input
-from moorline.memory.model import FACTS, KNOWLEDGE, TYPES, short_id
+from moorline.base.errors import Refused, VersionConflict
+from moorline.base.redaction import Redaction, describe
+from moorline.cli.common import Reply, Styled, command, counted, edited, progress_bar, show, text_or_input
+from moorline.cli.recall import diff_lines
+from moorline.memory.model import DRAFT, FACTS, KNOWLEDGE, TYPES, short_id
 from moorline.memory.results import Saved
+from moorline.memory.store import PROPOSED
+from moorline.memory.verdicts import STALE
 from moorline.project import Project
 
 _ANCHOR_HELP = "Code it describes: path::Name, Name, path:10-20, path or folder/. Repeatable."
+_DESCRIPTION_HELP = "A summary for recall to show in place of the text. An empty one removes it."
+
+version_option = click.option(
+    "--version", help="The version that you were shown. Refuse if it has changed since."
+)
+
+
+@contextmanager
+def showing_conflicts() -> Iterator[None]:
+    """Print what changed before a `VersionConflict` ends the command."""
+    try:
+        yield
+    except VersionConflict as conflict:
+        show(diff_lines(conflict.diff), err=True)
+        raise
+
+
+def notice_lines(redactions: Sequence[Redaction], warnings: Sequence[str]) -> list[Styled]:
+    """Return the lines that say what was taken out of a text, and what to look at next."""
+    return [Styled(f"  {line}", "yellow") for line in (*describe(redactions), *warnings)]
 
 
 def saved_reply(saved: Saved, done: str) -> Reply:
+    """Describe a write. `done` is its verb in the past tense, such as "Saved"."""
     return Reply(saved, _saved_lines(saved, done))
 
 
 def _saved_lines(saved: Saved, done: str) -> Iterator[str | Styled]:
-    if saved.status == "proposed":
+    if saved.status == PROPOSED:
         yield f"Proposed {saved.id}. It takes effect once a person approves it."
     else:
-        yield f"{'Already there:' if saved.existed else done} {saved.id}{' as a draft' * (saved.status == 'draft')}"
+        verb = "Already there:" if saved.existed else done
+        yield f"{verb} {saved.id} as a draft" if saved.status == DRAFT else f"{verb} {saved.id}"
+    yield from notice_lines(saved.redactions, saved.warnings)
     if done == "Forgot":
+        yield from (f"  Restored {id}, which it had superseded." for id in saved.restored)
         return
     yield from (f"  anchored to {ref}" for ref in saved.anchors)
-    if saved.verdict == "stale":
+    if saved.verdict == STALE:
         yield Styled(
             f"  It is stale. If it is true of today's code: moorline verify {short_id(saved.id)}", "red"
         )
@@ -62,15 +92,17 @@ def remember(
         return saved_reply(project.documents.remember_file(file.absolute(), summary=text, **options), "Saved")
     if text is None:
         raise click.UsageError("Give the text to remember.")
-    saved = project.memory.remember(text_or_input(text), type=(type := type or "fact"), **options)
-    lines = list(_saved_lines(saved, "Saved"))
+    type = type or "fact"
+    saved = project.memory.remember(text_or_input(text), type=type, **options)
+    headline, *details = _saved_lines(saved, "Saved")
     if not saved.anchors and type.lower() in FACTS and (options["tier"] or "").lower() != KNOWLEDGE:
-        cure = "Run this again with one of:" if saved.choices else "Add --anchor path::name."
-        lines[1:1] = [
-            f"  not anchored, so no change in the code will withhold it. {cure}",
+        hint = "Run this again with one of:" if saved.choices else "Add --anchor path::name."
+        details = [
+            f"  not anchored, so no change in the code will withhold it. {hint}",
             *(f"    --anchor {ref}" for ref in saved.choices),
+            *details,
         ]
-    return Reply(saved, lines)
+    return Reply(saved, [headline, *details])
 
 
 @command()
@@ -78,69 +110,80 @@ def remember(
 @click.argument("new_text", metavar="[TEXT]", required=False)
 @click.option("--text", help="The new text, or - for standard input.")
 @click.option("--title")
+@click.option("--description", help=_DESCRIPTION_HELP)
 @click.option("--type")
 @click.option("--tag", "tags", multiple=True, help="Replaces its tags. Repeatable.")
 @click.option("--anchor", "anchors", multiple=True, metavar="REF", help="Replaces its anchors. Repeatable.")
 @click.option("--importance", type=float, help="From 0 to 1.")
 @click.option("--reason", help="Why, for the reviewer.")
+@version_option
 def edit(project: Project, id: str, new_text: str | None, text: str | None, **options: Any) -> Reply:
     """Change a memory. With nothing else given, its text opens in your editor."""
     changes = {name: value for name, value in options.items() if value not in (None, ())}
-    if (given := new_text if text is None else text) is not None:
+    given = new_text if text is None else text
+    if given is not None:
         changes["text"] = text_or_input(given)
-    elif not changes and sys.stdin.isatty():
-        changes["text"] = edited(project.memory.get(id).text)
-    return saved_reply(project.memory.edit(id, **changes), "Edited")
+    with showing_conflicts():
+        if not changes and sys.stdin.isatty():
+            return saved_reply(_edit_in_editor(project, id), "Edited")
+        return saved_reply(project.memory.edit(id, **changes), "Edited")
+
+
+def _edit_in_editor(project: Project, id: str) -> Saved:
+    """Save what the person types, unless the memory has changed meanwhile. Text that is refused is printed."""
+    shown = project.memory.get(id)
+    text = edited(shown.text)
+    try:
+        return project.memory.edit(id, text=text, version=shown.version)
+    except Refused:
+        show(["Your text was not saved:", text], err=True)
+        raise
 
 
 @command()
 @click.argument("id", required=False)
 @click.option("--text", help="What is true now, or - for standard input.")
-@click.option("--title", help="A new title. One that repeats dropped words is replaced anyway.")
+@click.option("--title", help="A new title. One that was cut from the text follows the text by itself.")
+@click.option("--description", help=_DESCRIPTION_HELP)
 @click.option("--anchor", "anchors", multiple=True, metavar="REF", help="Replaces its anchors. Repeatable.")
 @click.option("--token", help="From `moorline get`. Agents need it.")
 @click.option("--path", help="In place of ID: all in doubt about this file or folder.")
 @click.option("--all", "everything", is_flag=True, help="In place of ID: all that are stale or suspect.")
-def verify(
-    project: Project,
-    id: str | None,
-    text: str | None,
-    title: str | None,
-    anchors: tuple[str, ...],
-    token: str | None,
-    path: str | None,
-    everything: bool,
-) -> Reply:
+@version_option
+def verify(project: Project, id: str | None, path: str | None, everything: bool, **options: Any) -> Reply:
     """Confirm that a memory is true of today's code."""
+    given = {name: value for name, value in options.items() if value not in (None, ())}
     in_bulk = bool(path or everything)
-    if bool(id) == in_bulk or (in_bulk and (text or title or anchors)):
+    if bool(id) == in_bulk or (in_bulk and given):
         raise click.UsageError("Give one memory's ID, or else --path or --all alone.")
-    if id:
-        saved = project.memory.verify(
-            id, text=text and text_or_input(text), title=title, anchors=anchors or None, token=token
-        )
-        return saved_reply(saved, "Verified")
+    if not id:
+        return _verify_in_bulk(project, path)
+    if "text" in given:
+        given["text"] = text_or_input(given["text"])
+    with showing_conflicts():
+        return saved_reply(project.memory.verify(id, **given), "Verified")
+
+
+def _verify_in_bulk(project: Project, path: str | None) -> Reply:
     groups = project.memory.verify_all(path)
-    lines = [
-        line
-        for group in groups
-        for line in (
-            f"{group.reason}:",
-            *(f"  {'left stale' if group.refused else 'verified'} {id}" for id in group.ids),
-            *([f"  {group.refused}"] if group.refused else []),
-        )
-    ]
-    return Reply(
-        {"groups": groups}, lines or ["Nothing is in doubt."], not any(group.refused for group in groups)
-    )
+    lines = []
+    for group in groups:
+        lines.append(f"{group.reason}:")
+        lines += [f"  {'left stale' if group.refused else 'verified'} {id}" for id in group.ids]
+        if group.refused:
+            lines.append(f"  {group.refused}")
+    all_verified = not any(group.refused for group in groups)
+    return Reply({"groups": groups}, lines or ["Nothing is in doubt."], ok=all_verified)
 
 
 @command()
 @click.argument("id")
 @click.option("--reason", default="", help="Why, for the reviewer and the audit log.")
-def forget(project: Project, id: str, reason: str) -> Reply:
-    """Delete a memory."""
-    return saved_reply(project.memory.forget(id, reason), "Forgot")
+@version_option
+def forget(project: Project, id: str, reason: str, version: str | None) -> Reply:
+    """Delete a memory. Forgetting a draft brings back what it superseded."""
+    with showing_conflicts():
+        return saved_reply(project.memory.forget(id, reason, version=version), "Forgot")
 
 
 @command()
@@ -157,13 +200,11 @@ def promote(project: Project, id: str, to: str | None, type: str | None) -> Repl
 def consolidate(project: Project, dry_run: bool) -> Reply:
     """Drop expired working memory, and list what to promote, merge or reconcile."""
     found = project.memory.consolidate(dry_run=dry_run)
-    lines = [
-        f"{'Would drop' if dry_run else 'Dropped'} {counted(len(found.expired), 'expired memory', 'expired memories')}."
-    ]
-    lines += [
-        f"Worth promoting, used {counted(c.uses, 'time')}: {short_id(c.id)} {c.title}"
-        for c in found.candidates
-    ]
+    expired = counted(len(found.expired), "expired memory", "expired memories")
+    lines = [f"Would drop {expired}." if dry_run else f"Dropped {expired}."]
+    for candidate in found.candidates:
+        uses = counted(candidate.uses, "time")
+        lines.append(f"Worth promoting, used {uses}: {short_id(candidate.id)} {candidate.title}")
     for label, pairs in (
         ("Near duplicates", found.duplicates),
         ("Likely contradiction", found.contradictions),

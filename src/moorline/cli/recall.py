@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from moorline.cli.common import Reply, Styled, command, counted, table
-from moorline.memory.model import STATUSES, TIERS, short_id
+from moorline.memory.file_format import as_list
+from moorline.memory.model import DRAFT, PROJECT, STATUSES, TIERS, short_id
 from moorline.memory.results import Recalled, Shown
 from moorline.memory.verdicts import STALE, VERDICTS
 from moorline.project import Project
@@ -15,7 +16,7 @@ from moorline.project import Project
 _COLOURS = {"fresh": "green", "moved": "cyan", "suspect": "yellow", "stale": "red", "unanchored": "blue"}
 
 
-def _filters(function: Callable[..., Reply]) -> Callable[..., Reply]:
+def _filter_options(function: Callable[..., Reply]) -> Callable[..., Reply]:
     function = click.option("--tag", multiple=True, help="Only with this tag. Repeatable.")(function)
     function = click.option("--tier", help=f"Only this tier: {', '.join(TIERS)}.")(function)
     function = click.option("--type", multiple=True, help="Only this type. Repeatable.")(function)
@@ -24,8 +25,8 @@ def _filters(function: Callable[..., Reply]) -> Callable[..., Reply]:
 
 @command()
 @click.argument("query", nargs=-1)
-@_filters
-@click.option("--limit", default=10, show_default=True, help="Most results.")
+@_filter_options
+@click.option("--limit", default=10, show_default=True, help="Maximum number of results.")
 @click.option(
     "--intent", help="debugging, architecture, onboarding, implementation or review. Else inferred."
 )
@@ -34,13 +35,16 @@ def _filters(function: Callable[..., Reply]) -> Callable[..., Reply]:
 def recall(project: Project, query: tuple[str, ...], explain: bool, **options: Any) -> Reply:
     """Find memories that are still true. Stale ones are withheld, and named."""
     found = project.memory.recall(" ".join(query), **options)
-    return Reply(found, _recalled(found, explain))
+    return Reply(found, _recall_lines(found, explain))
 
 
-def _recalled(found: Recalled, explain: bool) -> Iterator[str | Styled]:
+def _recall_lines(found: Recalled, explain: bool) -> Iterator[str | Styled]:
     for result in found.results:
-        labels = [result.verdict, result.type, *["agent-written"] * (result.status == "draft")]
-        labels += [result.tier] * (result.tier != "project")
+        labels = [result.verdict, result.type]
+        if result.status == DRAFT:
+            labels.append("agent-written")
+        if result.tier != PROJECT:
+            labels.append(result.tier)
         yield Styled(f"{result.id}  [{', '.join(labels)}]", _COLOURS[result.verdict])
         if not result.preview.startswith(result.title.rstrip("…")):
             yield f"  {result.title}"
@@ -50,10 +54,10 @@ def _recalled(found: Recalled, explain: bool) -> Iterator[str | Styled]:
         if result.note:
             yield f"  note: {result.note}"
         if explain:
-            parts = "".join(
+            signals = "".join(
                 f", {name} {value:.2f}" for name, value in result.explain.items() if value is not None
             )
-            yield f"  score {result.score:.2f}, confidence {result.confidence:.2f}{parts}"
+            yield f"  score {result.score:.2f}, confidence {result.confidence:.2f}{signals}"
     for entry in found.withheld:
         yield Styled(f"Withheld {short_id(entry.id)}: {entry.reason}.", "red")
     if found.withheld:
@@ -67,32 +71,43 @@ def _recalled(found: Recalled, explain: bool) -> Iterator[str | Styled]:
 def get(project: Project, id: str) -> Reply:
     """Show one memory. A stale one is marked, with the change in its code."""
     shown = project.memory.get(id)
-    return Reply(shown, _shown(shown, project.actor.is_person))
+    return Reply(shown, _memory_lines(shown, project.actor.is_person))
 
 
-def _shown(shown: Shown, for_person: bool) -> Iterator[str | Styled]:
+def _memory_lines(shown: Shown, for_person: bool) -> Iterator[str | Styled]:
     warning = "STALE, do not rely on it" if shown.verdict == STALE else shown.verdict
     yield Styled(f"{warning}: {shown.reason}" if shown.reason else warning, _COLOURS[shown.verdict])
-    checks = given if isinstance(given := shown.fields.get("verified"), list) else [given]
+    checks = [check for check in as_list(shown.fields.get("verified")) if isinstance(check, dict)]
     facts = {
         "id": shown.id,
         "title": shown.title,
+        "description": shown.fields.get("description"),
         "type": f"{shown.type}, {shown.tier}, {shown.status}",
         "tags": ", ".join(shown.tags),
         "anchors": ", ".join(shown.anchors),
         "written": f"{shown.created} by {shown.author}" if shown.author else shown.created,
-        "verified": ", ".join(f"{c.get('at')} by {c.get('by')}" for c in checks if isinstance(c, dict)),
+        "verified": ", ".join(f"{check.get('at')} by {check.get('by')}" for check in checks),
         "file": shown.path,
+        "version": shown.version,
     }
     yield from table((name, value) for name, value in facts.items() if value)
     yield from ("", shown.text)
     for evidence in shown.evidence:
         yield from ("", f"{evidence.ref} {evidence.reason}", *diff_lines(evidence.diff))
     if shown.token:
-        verify = f"moorline verify {short_id(shown.id)}" + ("" if for_person else f" --token {shown.token}")
-        if renamed := {item.ref: item.likely_at for item in shown.evidence if item.likely_at}:
-            verify += "".join(f" --anchor {shlex.quote(renamed.get(ref, ref))}" for ref in shown.anchors)
-        yield f"\nStill true: {verify}\nNow different: add --text 'what is true'. No longer needed: moorline forget."
+        yield f"\nStill true: {_verify_command(shown, for_person)}"
+        yield "Now different: add --text 'what is true'. No longer needed: moorline forget."
+
+
+def _verify_command(shown: Shown, for_person: bool) -> str:
+    """Return the command that verifies this version of a memory, following any symbol that was renamed."""
+    words = ["moorline", "verify", short_id(shown.id)]
+    words += ["--version", shown.version] if for_person else ["--token", shown.token]
+    renamed = {evidence.ref: evidence.likely_at for evidence in shown.evidence if evidence.likely_at}
+    if renamed:
+        for ref in shown.anchors:
+            words += ["--anchor", renamed.get(ref, ref)]
+    return shlex.join(words)
 
 
 def diff_lines(diff: str) -> Iterator[str | Styled]:
@@ -102,10 +117,10 @@ def diff_lines(diff: str) -> Iterator[str | Styled]:
 
 
 @command()
-@_filters
+@_filter_options
 @click.option("--status", help=f"Only this status: {', '.join(STATUSES)} (superseded).")
 @click.option("--verdict", help=f"Only this verdict: {', '.join(VERDICTS)}.")
-@click.option("--limit", type=int, help="Most memories.")
+@click.option("--limit", type=int, help="Maximum number of memories.")
 def list_(project: Project, **options: Any) -> Reply:
     """List memories with their verdicts, most important and newest first."""
     listing = project.memory.list(**options)

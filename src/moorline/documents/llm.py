@@ -3,8 +3,12 @@
 import json
 import os
 from collections.abc import Callable
+from http.client import HTTPException
+from urllib.error import HTTPError
+from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from moorline.base.errors import Refused
+from moorline.core.plugins import Plugins
 from moorline.core.settings import Settings
 
 Reasoner = Callable[[str], str]
@@ -13,19 +17,24 @@ _TIMEOUT_SECONDS = 120
 _MAX_REPLY_BYTES = 2_000_000
 
 
-def configured(settings: Settings, plugin_named: Callable[[str], Reasoner | None]) -> Reasoner | None:
-    """None where no reasoner is set. One that the repository sets is refused until it is trusted."""
-    if name := settings.get("reasoner.plugin"):
-        if plugin := plugin_named(name):
+def configured_reasoner(settings: Settings, plugins: Plugins) -> Reasoner | None:
+    """Return the reasoner, or None if none is set. One that the repository sets is refused until it is trusted."""
+    name = settings.get("reasoner.plugin")
+    if name:
+        plugin = plugins.reasoner(name)
+        if plugin:
             return plugin
         raise Refused(f"No plugin provides the reasoner {name}. Install it, or unset reasoner.plugin.")
-    if not (url := settings.get("reasoner.url").strip()):
+    url = settings.get("reasoner.url").strip()
+    if not url:
         return None
     if not url.lower().startswith(("http://", "https://")):
         raise Refused("reasoner.url must begin with http:// or https://. Correct it.")
     headers = {"Content-Type": "application/json"}
-    if variable := settings.get("reasoner.key_variable"):
-        if not (key := os.environ.get(variable, "").strip()):
+    variable = settings.get("reasoner.key_variable")
+    if variable:
+        key = os.environ.get(variable, "").strip()
+        if not key:
             raise Refused("The variable that reasoner.key_variable names is not set. Put the key in it.")
         headers["Authorization"] = f"Bearer {key}"
     address = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
@@ -33,21 +42,21 @@ def configured(settings: Settings, plugin_named: Callable[[str], Reasoner | None
     return lambda prompt: _complete(address, headers, model, prompt)
 
 
+class _NoRedirects(HTTPRedirectHandler):
+    """A redirect would take the key to a host that nobody trusted."""
+
+    def redirect_request(self, *_: object, **__: object) -> None:
+        return None
+
+
 def _complete(address: str, headers: dict[str, str], model: str, prompt: str) -> str:
-    from http.client import HTTPException
-    from urllib.error import HTTPError
-    from urllib.request import HTTPRedirectHandler, Request, build_opener
-
-    class StayPut(HTTPRedirectHandler):
-        """A redirect would take the key to a host that nobody trusted."""
-
-        def redirect_request(self, *_: object, **__: object) -> None:
-            return None
-
+    """Send one prompt to an OpenAI-compatible endpoint, and return the text of its reply."""
     body = json.dumps({"model": model, "messages": [{"role": "user", "content": prompt}]}).encode()
     # Messages leave out the address and the errors' own text: either may hold the key.
     try:
-        with build_opener(StayPut).open(Request(address, body, headers), timeout=_TIMEOUT_SECONDS) as reply:
+        with build_opener(_NoRedirects).open(
+            Request(address, body, headers), timeout=_TIMEOUT_SECONDS
+        ) as reply:
             data = reply.read(_MAX_REPLY_BYTES)
     except HTTPError as error:
         error.close()

@@ -19,7 +19,7 @@ from moorline.exchange.source import ImportSource, cleaned, counting, is_concept
 from moorline.exchange.trees import Tree, require_within_limits, walk
 from moorline.exchange.values import Found, ImportedFile, Known, LeftOut, Setup
 from moorline.memory.file_format import read_memory
-from moorline.memory.kinds import KNOWLEDGE, PRIVATE, PROJECT
+from moorline.memory.model import KNOWLEDGE, PRIVATE, PROJECT
 from moorline.storage.backup_files import MANIFEST, STATE
 
 VERSION = 1

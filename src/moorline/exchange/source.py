@@ -18,11 +18,11 @@ from moorline.core.workspace import Workspace
 from moorline.exchange.trees import Tree, read_tree
 from moorline.exchange.values import Found, LeftOut
 from moorline.memory import file_format, frontmatter
+from moorline.memory.file_format import redact_document
 from moorline.memory.memories import Memories
 from moorline.memory.model import MAX_BYTES, PROJECT, SHORT_ID_LENGTH
 from moorline.memory.paths import is_memory_name, is_plain_path
 from moorline.memory.proposals import REJECTED
-from moorline.memory.store import redact_document
 
 Fields = dict[str, Any]
 T = TypeVar("T")

@@ -13,8 +13,8 @@ from moorline.base.redaction import redact
 from moorline.exchange.source import cleaned
 from moorline.memory import proposals
 from moorline.memory.file_format import read_memory
-from moorline.memory.kinds import STANDING, TIERS
-from moorline.memory.store import is_plain_path
+from moorline.memory.model import STANDING, TIERS
+from moorline.memory.paths import is_plain_path
 from moorline.storage.database import Database
 from moorline.storage.tables import BACKED_UP
 

@@ -86,6 +86,8 @@ class Gate:
             raise Refused("--fix writes to the working tree. Run it without --staged, then stage the result.")
         change = Change(self._workspace, base, staged=staged)
         source = Staged(self._workspace) if staged else WorkingTree(self._workspace)
+        if staged:
+            self._memory.store.note_commit(source, change.paths)
         tiers = [PROJECT] if staged or change.has_base else [PROJECT, PRIVATE]
         survey = self._memory.raw.survey(source, tier=tiers)
         checked, doubtful = self._as_staged(survey) if staged else (len(survey.verdicts), survey.doubtful)

@@ -16,6 +16,7 @@ Anchors = Annotated[
     Sequence[str], Field(description="Code it describes: path::Name, Name, path:10-20, path or folder/.")
 ]
 Reason = Annotated[str, Field(description="Why, for the person who reviews it.")]
+Version = Annotated[str, Field(description="From get. Refuse if it has changed since.")]
 
 DEFAULT_TOOLS = ("recall", "get", "remember", "verify", "forget", "ask", "check", "find_code")
 FURTHER_TOOLS = (
@@ -126,15 +127,23 @@ class Tools:
         text: Annotated[str, Field(description="The corrected text, if the old is no longer true.")] = "",
         title: str = "",
         anchors: Annotated[Sequence[str], Field(description="New anchors, if the code was renamed.")] = (),
+        description: str = "",
+        version: Version = "",
     ) -> object:
         """Confirm or correct a stale memory, after comparing it with the diff that get gave."""
         return self._project.memory.verify(
-            id, text=text or None, title=title, anchors=anchors or None, token=token
+            id,
+            text=text or None,
+            title=title,
+            description=description or None,
+            anchors=anchors or None,
+            token=token,
+            version=version or None,
         )
 
-    def forget(self, id: Id, reason: Reason = "") -> object:
+    def forget(self, id: Id, reason: Reason = "", version: Version = "") -> object:
         """Remove a memory that is wrong or no longer needed. For an approved one that holds, this is a proposal."""
-        return self._project.memory.forget(id, reason)
+        return self._project.memory.forget(id, reason, version=version or None)
 
     def ask(self, id: Id, question: str, mode: str = "auto") -> object:
         """Ask a question of a long document memory. Returns the best passages with their lines."""
@@ -157,10 +166,25 @@ class Tools:
         return self._project.briefing.status()
 
     def edit(
-        self, id: Id, text: str = "", title: str = "", tags: Sequence[str] = (), reason: Reason = ""
+        self,
+        id: Id,
+        text: str = "",
+        title: str = "",
+        description: str = "",
+        tags: Sequence[str] = (),
+        reason: Reason = "",
+        version: Version = "",
     ) -> object:
         """Change a memory that is not stale. For an approved one, this is a proposal."""
-        return self._project.memory.edit(id, text=text or None, title=title, tags=tags or None, reason=reason)
+        return self._project.memory.edit(
+            id,
+            text=text or None,
+            title=title,
+            description=description or None,
+            tags=tags or None,
+            reason=reason,
+            version=version or None,
+        )
 
     def promote(self, id: Id, to: str = "", type: str = "") -> object:
         """Make working memory last in the project, or propose a project memory as knowledge for all projects."""

@@ -1,35 +1,35 @@
-"""Tidying: what has expired, what deserves to last, and what says the same or the opposite."""
-
-from __future__ import annotations
+"""Finds working memory that deserves to last, and pairs of memories that say the same or the opposite."""
 
 import re
+from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from moorline.memory.model import WORKING, short_id
-from moorline.memory.proposals import Revision
-from moorline.memory.verdicts import STALE
+from moorline.memory._index import MemoryIndex
+from moorline.memory.model import WORKING, Memory, short_id
+from moorline.memory.usage import Usage
+from moorline.memory.verdicts import STALE, MemorySurvey
 from moorline.search.words import terms
-
-if TYPE_CHECKING:
-    from moorline.memory.memories import Memories
 
 _USES_TO_LAST = 3
 _IMPORTANCE_TO_LAST = 0.8
-_ALIKE = 0.7
-_SAME = 0.85
+_SAME_SUBJECT_SIMILARITY = 0.7
+_DUPLICATE_SIMILARITY = 0.85
+_CLAUSE_END = r"[.,;:!?]\s|\n| (?:because|since|so|but) "
 _NEGATION = r"\b(?:no|not|never|without|avoid|cannot|disabled?|forbidden|deprecated|rather than|instead of|\w+n['’]t)\b"
 _NUMBER_WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 
 
 class ConsolidationCandidate(NamedTuple):
+    """A working memory that is worth promoting."""
+
     id: str
     title: str
     uses: int
 
 
 class Pair(NamedTuple):
-    """The older first."""
+    """Two similar memories, the older one first."""
 
     ids: tuple[str, str]
     titles: tuple[str, str]
@@ -37,85 +37,95 @@ class Pair(NamedTuple):
     reason: str
 
 
-class _Statement(NamedTuple):
-    stated: tuple[str, ...]
-    denied: tuple[str, ...]
-    numbers: tuple[str, ...]
-
-
 class Consolidation(NamedTuple):
-    expired: list[str]  # Hash endings.
+    expired: list[str]  # Short ids.
     candidates: list[ConsolidationCandidate]
     duplicates: list[Pair]
     contradictions: list[Pair]
 
 
-def expire(memories: Memories, dry_run: bool) -> list[str]:
-    """The ids of the working memories whose time is up."""
-    expired = list(filter(memories.usage.has_expired, memories.catalog.select(tier=WORKING)))
-    if expired and not dry_run:
-        revisions = [Revision(WORKING, memory.id, memory.digest, None) for memory in expired]
-        memories.store.submit(revisions, action="expire", reason=f"{len(expired)} working memories")
-    return [memory.id for memory in expired]
+class _Assertions(NamedTuple):
+    """The word stems that a text states and denies, and the numbers that it gives."""
+
+    stated: frozenset[str]
+    denied: frozenset[str]
+    numbers: frozenset[str]
 
 
-def consolidate(memories: Memories, dry_run: bool) -> Consolidation:
-    catalog, expired = memories.catalog, expire(memories, dry_run)
-    live = {key for key, verdict in memories.survey().verdicts.items() if verdict != STALE}
-    live.difference_update(catalog.keys(type="checkpoint"))
-    candidates = [
-        ConsolidationCandidate(memory.id, memory.title, uses)
-        for memory in catalog.load(filter(live.__contains__, catalog.keys(tier=WORKING))).values()
-        if (uses := memories.usage.of(memory.id).served) >= _USES_TO_LAST
-        or memory.importance >= _IMPORTANCE_TO_LAST
-    ]
-    duplicates, contradictions = [], []
-    near = [pair for pair in catalog.search.near_pairs(_ALIKE) if live.issuperset(pair[:2])]
-    loaded = catalog.load({key for pair in near for key in pair[:2]})
-    statement = cache(_statement)  # A text is in many pairs.
-    for first, second, similarity in near:
-        both = sorted(
-            (loaded[key] for key in sorted((first, second)) if key in loaded), key=lambda m: m.created
-        )
-        if len(both) < 2 or (both[0].text == both[1].text and both[0].tier != both[1].tier):
-            continue
-        old, new = both
-        reason = _disagreement(statement(old.text), statement(new.text))
+def consolidate(
+    index: MemoryIndex, usage: Usage, survey: MemorySurvey, expired: Sequence[str]
+) -> Consolidation:
+    """Report on the surveyed memories, leaving out stale ones and checkpoints."""
+    keys = index.keys_of(index.rows({}))
+    live = {row for row, key in keys.items() if survey.verdicts.get(key, STALE) != STALE}
+    live.difference_update(index.rows({"type": "checkpoint"}))
+    report = Consolidation(sorted(map(short_id, expired)), [], [], [])
+
+    for memory in index.load(row for row in index.rows({"tier": WORKING}) if row in live).values():
+        uses = usage.of(memory.id).served
+        if uses >= _USES_TO_LAST or memory.importance >= _IMPORTANCE_TO_LAST:
+            report.candidates.append(ConsolidationCandidate(memory.id, memory.title, uses))
+
+    assertions = cache(_assertions)  # One text can be in many pairs.
+    for old, new, similarity in _similar_pairs(index, live):
+        reason = _disagreement(assertions(old.text), assertions(new.text))
         pair = Pair((old.id, new.id), (old.title, new.title), round(similarity, 2), reason)
-        if pair.reason:
-            contradictions.append(pair)
-        elif similarity >= _SAME:
-            duplicates.append(pair._replace(reason="they say nearly the same"))
-    return Consolidation(sorted(map(short_id, expired)), candidates, duplicates, contradictions)
+        if reason:
+            report.contradictions.append(pair)
+        elif similarity >= _DUPLICATE_SIMILARITY:
+            report.duplicates.append(pair._replace(reason="they say nearly the same"))
+    return report
 
 
-def _disagreement(first: _Statement, second: _Statement) -> str:
-    """Why two texts on one subject may not both be true."""
-    (we_state, we_deny, ours), (they_state, they_deny, theirs) = (map(set, each) for each in (first, second))
-    if we_deny & they_state - we_state or they_deny & we_state - they_state:
+def _similar_pairs(index: MemoryIndex, rows: set[int]) -> Iterator[tuple[Memory, Memory, float]]:
+    """Yield each two memories among `rows` that are on one subject, the older first, with their similarity."""
+    pairs = [
+        (min(first, second), max(first, second), similarity)
+        for first, second, similarity in index.search.near_pairs(_SAME_SUBJECT_SIMILARITY)
+        if first in rows and second in rows
+    ]
+    loaded = index.load({row for first, second, _ in pairs for row in (first, second)})
+    for first, second, similarity in pairs:
+        if first in loaded and second in loaded:
+            old, new = sorted((loaded[first], loaded[second]), key=lambda memory: memory.created)
+            is_promoted_copy = old.text == new.text and old.tier != new.tier
+            if not is_promoted_copy:
+                yield old, new, similarity
+
+
+def _disagreement(first: _Assertions, second: _Assertions) -> str:
+    """Say why two texts on one subject may not both be true, or return an empty string."""
+    only_first_states, only_second_states = first.stated - second.stated, second.stated - first.stated
+    if first.denied & only_second_states or second.denied & only_first_states:
         return "one denies what the other states"
-    if ours - theirs and theirs - ours:
-        return f"they give different numbers: {min(ours - theirs)} and {min(theirs - ours)}"
+    only_first, only_second = first.numbers - second.numbers, second.numbers - first.numbers
+    if only_first and only_second:
+        return f"they give different numbers: {min(only_first)} and {min(only_second)}"
     return ""
 
 
-def _statement(text: str) -> _Statement:
-    """What is denied is what follows a negation, or else what led up to it."""
-    stated, denied = set(), set()
-    for clause in re.split(r"[.,;:!?]\s|\n| (?:because|since|so|but) ", text):
-        before, *after = map(terms, re.split(_NEGATION, clause, maxsplit=1, flags=re.IGNORECASE))
-        if after and not after[0]:
+def _assertions(text: str) -> _Assertions:
+    """Split each clause at its negation. The words after it are denied or, if there are none, those before it."""
+    stated, denied = set[str](), set[str]()
+    for clause in re.split(_CLAUSE_END, text):
+        parts = re.split(_NEGATION, clause, maxsplit=1, flags=re.IGNORECASE)
+        is_negated = len(parts) == 2
+        before = terms(parts[0])
+        after = terms(parts[1]) if is_negated else []
+        if is_negated and not after:  # As in "retries are disabled".
             denied.update(before)
         else:
             stated.update(before)
-            denied.update(*after)
-    return _Statement(tuple(stated), tuple(denied), tuple(_numbers(text)))
+            denied.update(after)
+    return _Assertions(frozenset(stated), frozenset(denied), _numbers(text))
 
 
-def _numbers(text: str) -> set[str]:
-    words = re.findall(r"\b\d+(?:\.\d+)*|[a-z]+", text.lower())
-    return {
-        str(_NUMBER_WORDS.index(w)) if w in _NUMBER_WORDS else w
-        for w in words
-        if w[0].isdigit() or w in _NUMBER_WORDS
-    }
+def _numbers(text: str) -> frozenset[str]:
+    """Return the numbers in a text, with "zero" to "ten" as digits."""
+    numbers = set()
+    for word in re.findall(r"\b\d+(?:\.\d+)*|[a-z]+", text.lower()):
+        if word in _NUMBER_WORDS:
+            numbers.add(str(_NUMBER_WORDS.index(word)))
+        elif word[0].isdigit():
+            numbers.add(word)
+    return frozenset(numbers)

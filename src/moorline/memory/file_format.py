@@ -1,4 +1,4 @@
-"""How a memory is laid out in its file: reading one as people write it, and naming a new one."""
+"""How a memory is laid out in its file: reading one as people write it, and naming and rewording one."""
 
 import re
 import unicodedata
@@ -7,8 +7,8 @@ from typing import Any
 from moorline.base import clock
 from moorline.base.errors import Broken, Refused, one_of
 from moorline.base.files import decode, digest
+from moorline.base.redaction import Redactor
 from moorline.memory import frontmatter
-from moorline.memory.backends import id_at, is_memory_path
 from moorline.memory.model import (
     ANCHORS_KEY,
     FORMAT,
@@ -23,16 +23,20 @@ from moorline.memory.model import (
     Memory,
     unusable,
 )
+from moorline.memory.paths import id_at, is_memory_path
+from moorline.search.words import terms
 
 DEFAULT_IMPORTANCE = 0.5
-_TITLE_CHARS = 80
-_LOST_HEADER = rf"(?i)(?:^|[\r\n])[ \t]*(?:{ANCHORS_KEY}|{GUARD_KEY}|stale_after):"
-# Misspelt, one of these would let a stale memory be served.
-_VITAL_KEYS = {"xmoorlineanchor": ANCHORS_KEY, "staleafter": "stale_after"}
+_MAX_DERIVED_TITLE_CHARS = 80
+_MAX_SLUG_CHARS = 48
+_SENTENCE_END = r"(?<=[\w`)][\w`)][.!?])\s+(?![a-z])|(?<=。)"
+_MISPLACED_FRONTMATTER = rf"(?i)(?:^|[\r\n])[ \t]*(?:{ANCHORS_KEY}|{GUARD_KEY}|stale_after):"
+# If one of these keys were misspelt and ignored, a stale memory would be served. They are listed by `_letters_of`.
+_CRITICAL_KEYS = {"xmoorlineanchor": ANCHORS_KEY, "staleafter": "stale_after"}
 
 
 def read_memory(id: str, tier: str, data: bytes) -> Memory:
-    """A file that cannot be used is a memory with a `problem`, so that it is named and the rest go on."""
+    """Parse a document. One that cannot be used gives a memory with a `problem`, and raises nothing."""
     try:
         if len(data) > MAX_BYTES:
             raise Broken(f"it is larger than {MAX_BYTES // 10**6} MB. Split it")
@@ -43,7 +47,7 @@ def read_memory(id: str, tier: str, data: bytes) -> Memory:
             raise Broken("it has an unresolved merge conflict. Resolve it")
         fields, body = frontmatter.parse(text)
         # Read as plain text, it would have no anchors and never go stale.
-        if not fields and re.search(_LOST_HEADER, body):
+        if not fields and re.search(_MISPLACED_FRONTMATTER, body):
             raise Broken("its frontmatter is not at the top, between two lines of ---. Move it there")
         return _from_fields(id, tier, fields, body, digest(data))
     except Refused as refusal:
@@ -51,87 +55,103 @@ def read_memory(id: str, tier: str, data: bytes) -> Memory:
 
 
 def memory_at(path: str, data: bytes | None) -> Memory | None:
-    """A project memory as a commit or the staging area holds it at this path, if it is one."""
+    """Parse a file from a commit or the staging area. Return None if it is absent, or is not a project memory."""
     return read_memory(id_at(path), PROJECT, data) if data is not None and is_memory_path(path) else None
 
 
 def has_conflict(text: str) -> bool:
+    """Return True if the text holds the markers of an unresolved merge conflict."""
     return "<<<<<<< " in text and all(re.search(f"^{mark * 7} ", text, re.MULTILINE) for mark in "<>")
 
 
 def _from_fields(id: str, tier: str, given: dict[str, Any], body: str, file_digest: str) -> Memory:
     fields = {key.lower(): value for key, value in given.items()}
     for key in fields:
-        if (meant := _VITAL_KEYS.get(_bare(key), key)) != key:
+        meant = _CRITICAL_KEYS.get(_letters_of(key), key)
+        if meant != key:
             raise Broken(f"its key {key} would be ignored. Spell it {meant}")
-    if (version := _text(fields, FORMAT_KEY) or "1") not in map(str, range(1, FORMAT + 1)):
-        raise Broken(f"it has format {version}, which needs a newer Moorline. Upgrade Moorline")
+    format_number = _single_value(fields, FORMAT_KEY) or "1"
+    if format_number not in map(str, range(1, FORMAT + 1)):
+        raise Broken(f"it has format {format_number}, which needs a newer Moorline. Upgrade Moorline")
     generated = fields["generated"] if isinstance(fields.get("generated"), dict) else {}
-    stale_after = _text(fields, "stale_after")
+    stale_after = _single_value(fields, "stale_after")
     return Memory(
         id=id,
         tier=tier,
-        type=_text(fields, "type").lower() or "fact",
-        title=_text(fields, "title") or title_from(body) or id,
+        type=_single_value(fields, "type").lower() or "fact",
+        title=_single_value(fields, "title") or title_from(body) or id,
         text=body,
-        description=_text(fields, "description"),
+        description=_single_value(fields, "description"),
         tags=tuple(clean_tags(fields.get("tags", ""))),
-        status=one_of(_text(fields, "status") or STABLE, STATUSES, "status"),
-        importance=checked_importance(_text(fields, IMPORTANCE_KEY) or DEFAULT_IMPORTANCE),
+        status=one_of(_single_value(fields, "status") or STABLE, STATUSES, "status"),
+        importance=checked_importance(_single_value(fields, IMPORTANCE_KEY) or DEFAULT_IMPORTANCE),
         anchors=tuple(_anchor(entry) for entry in as_list(fields.get(ANCHORS_KEY))),
         author=str(generated.get("by", "")),
         created=str(generated.get("at") or fields.get("timestamp") or ""),
-        stale_after=stale_after and clock.day(stale_after),
+        stale_after=clock.day(stale_after) if stale_after else "",
         fields=fields,
         digest=file_digest,
         problem="",
     )
 
 
-def _bare(key: str) -> str:
+def _letters_of(key: str) -> str:
+    """Drop the separators and the plural ending, which are what people get wrong in a key."""
     return key.replace("-", "").replace("_", "").replace(" ", "").removesuffix("s")
 
 
-def _text(fields: dict[str, Any], key: str) -> str:
-    if not isinstance(value := fields.get(key, ""), str):
+def _single_value(fields: dict[str, Any], key: str) -> str:
+    """Return a key's value on one line. Refuse a list or a mapping."""
+    value = fields.get(key, "")
+    if not isinstance(value, str):
         raise Broken(f"its {key} is a list or mapping. Write one value, in quotes")
     return " ".join(value.split())
 
 
 def as_list(value: Any) -> list[Any]:
-    """OKF lets a list of one be written as its item."""
-    return list(value) if isinstance(value, list | tuple) else [value] if value else []
+    """Return a frontmatter value as a list. The format lets a list of one be written as just its item."""
+    if isinstance(value, list | tuple):
+        return list(value)
+    return [value] if value else []
 
 
 def _anchor(entry: Any) -> Anchor:
+    """Read one entry of the anchors, which is a mapping or only a ref."""
     values = (
         {key.lower(): value for key, value in entry.items()} if isinstance(entry, dict) else {"ref": entry}
     )
-    if not values.get("ref") or not all(isinstance(values.get(name, ""), str) for name in Anchor._fields):
+    parts = {name: values.get(name, "") for name in Anchor._fields}
+    if not parts["ref"] or not all(isinstance(part, str) for part in parts.values()):
         raise Broken(f"an entry of {ANCHORS_KEY} has no ref. Write it as {{ref: path::name}}")
-    return Anchor(*(values.get(name, "") for name in Anchor._fields))
+    return Anchor(**parts)
 
 
 def anchor_entries(anchors: list[Anchor], before: Memory | None = None) -> list[dict[str, Any]] | None:
-    """Anchors as frontmatter, keeping any keys that a person added to an entry."""
-    earlier = as_list(before and before.fields.get(ANCHORS_KEY))
-    added = {
+    """Return anchors as frontmatter, or None if there are none. Keys that a person added to an entry are kept."""
+    added_by_ref = {
         entry.get("ref"): {key: value for key, value in entry.items() if key.lower() not in Anchor._fields}
-        for entry in earlier
+        for entry in as_list(before.fields.get(ANCHORS_KEY) if before else None)
         if isinstance(entry, dict)
     }
-    return [{k: v for k, v in a._asdict().items() if v} | added.get(a.ref, {}) for a in anchors] or None
+    entries = []
+    for anchor in anchors:
+        filled = {key: value for key, value in anchor._asdict().items() if value}
+        entries.append(filled | added_by_ref.get(anchor.ref, {}))
+    return entries or None
 
 
 def clean_tags(given: Any) -> list[str]:
-    """From a list, or from one string with commas or semicolons."""
+    """Return distinct tags, from a list or from one string with commas or semicolons."""
     items = re.split("[,;]", given) if isinstance(given, str) else as_list(given)
-    return list(dict.fromkeys(tag for item in items if (tag := " ".join(str(item).split()))))
+    tags = (" ".join(str(item).split()) for item in items)
+    return list(dict.fromkeys(filter(None, tags)))
 
 
 def checked_importance(given: str | float) -> float:
+    """Return the importance as a number. A decimal comma is accepted."""
     try:
-        if 0 <= (importance := float(str(given).replace(",", "."))) <= 1:
+        importance = float(str(given).replace(",", "."))
+        if 0 <= importance <= 1:
             return importance
     except ValueError:
         pass
@@ -139,47 +159,102 @@ def checked_importance(given: str | float) -> float:
 
 
 def title_from(text: str) -> str:
-    """The first heading or sentence."""
-    line = next((line for line in text[:2000].splitlines() if line.strip("#`-*> \t")), "")
-    sentence = re.split(r"(?<=[\w`)][\w`)][.!?])\s+(?![a-z])|(?<=。)", " ".join(line.lstrip("#> ").split()))[
-        0
-    ]
-    if len(sentence := sentence.rstrip(".。")) <= _TITLE_CHARS:
+    """Derive a title from a text's first heading or sentence."""
+    first_line = next((line for line in text[:2000].splitlines() if line.strip("#`-*> \t")), "")
+    words = " ".join(first_line.lstrip("#> ").split())
+    sentence = re.split(_SENTENCE_END, words)[0].rstrip(".。")
+    if len(sentence) <= _MAX_DERIVED_TITLE_CHARS:
         return sentence
-    return (sentence[:_TITLE_CHARS].rpartition(" ")[0] or sentence[: _TITLE_CHARS - 1]) + "…"
+    whole_words = sentence[:_MAX_DERIVED_TITLE_CHARS].rpartition(" ")[0]
+    return (whole_words or sentence[: _MAX_DERIVED_TITLE_CHARS - 1]) + "…"
+
+
+def has_derived_title(memory: Memory) -> bool:
+    """Return True if the title was cut from the text, and so is not something that anyone wrote."""
+    return not memory.fields.get("title") or memory.title == (title_from(memory.text) or "Note")
 
 
 def slug(title: str) -> str:
-    """ASCII only, since file systems disagree on how other names compare."""
+    """Turn a title into part of a file name. It is ASCII, since file systems disagree on how other names compare."""
     plain = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower()
     words = "-".join(re.findall("[a-z0-9]+", plain))
-    return (words if len(words) <= 48 else words[:49].rpartition("-")[0] or words[:48]) or "note"
+    if len(words) > _MAX_SLUG_CHARS:
+        words = words[: _MAX_SLUG_CHARS + 1].rpartition("-")[0] or words[:_MAX_SLUG_CHARS]
+    return words or "note"
 
 
 def event(actor_name: str) -> dict[str, str]:
+    """Return an entry for `generated` or `verified`, which says who did it and when."""
     return {"by": actor_name, "at": clock.now()}
 
 
 def with_verification(memory: Memory, actor_name: str) -> list[Any]:
-    """OKF's `verified` list, with this actor's latest check in place of their earlier one."""
+    """Return the `verified` list with this actor's check of now, in place of their earlier one."""
     earlier = as_list(memory.fields.get("verified"))
-    return [*(e for e in earlier if not isinstance(e, dict) or e.get("by") != actor_name), event(actor_name)]
+    by_others = [entry for entry in earlier if not isinstance(entry, dict) or entry.get("by") != actor_name]
+    return [*by_others, event(actor_name)]
 
 
 def reworded(memory: Memory, text: str, actor_name: str) -> dict[str, Any]:
-    """The frontmatter that changes with the text: a title or summary must not go on saying the old thing."""
+    """Return the frontmatter that changes with a new text: its author, and a title that was derived from it."""
     if text == memory.text:
         return {}
-    dropped = _words(memory.text) - _words(text)
     changes: dict[str, Any] = {"generated": event(actor_name)}
-    if (title := memory.fields.get("title")) and (
-        title == title_from(memory.text) or dropped & _words(title)
-    ):
+    if memory.fields.get("title") and has_derived_title(memory):
         changes["title"] = title_from(text) or "Note"
-    if dropped & _words(memory.description):
-        changes["description"] = None
     return changes
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.casefold()))
+def outdated_wording(old: Memory, new: Memory | None) -> list[str]:
+    """Warn of a hand-written title or description that still has words which the new text dropped."""
+    if new is None or new.text == old.text:
+        return []
+    kept = {}
+    if new.title == old.title and not has_derived_title(old):
+        kept["title"] = new.title
+    if new.description and new.description == old.description:
+        kept["description"] = new.description
+    dropped = set(terms(old.text)).difference(terms(new.text)) if kept else set()
+    return [
+        f"The {name} is unchanged, and has words that the text no longer has: {wording!r}. "
+        f"If it is wrong now, `edit` the {name}."
+        for name, wording in kept.items()
+        if dropped.intersection(terms(wording))
+    ]
+
+
+def essence(memory: Memory | None) -> object:
+    """Return what a memory says, without who said so and when, for comparing two of them."""
+    if memory is None:
+        return None
+    return memory.text, memory.fields | {"generated": "", "verified": ""}
+
+
+def redact_document(text: str, redactor: Redactor | None = None) -> str:
+    """Redact a document field by field, so that its YAML stays valid. One with nothing to hide keeps its bytes."""
+    redactor = redactor or Redactor()
+    fields, body = frontmatter.parse(text)
+    changes: dict[str, Any] = {}
+    for key, value in fields.items():
+        if redactor.clean(key, "frontmatter") != key:
+            cleaned = None  # The key itself is a secret, so the entry is removed.
+        elif key.lower() == ANCHORS_KEY:
+            cleaned = _redact_anchors(value, redactor)
+        else:
+            cleaned = redactor.clean_all({key: value})[key]
+        if cleaned != value:
+            changes[key] = cleaned
+    cleaned_body = redactor.clean(body)
+    if changes or cleaned_body != body:
+        text = frontmatter.rewrite(text, changes, None if cleaned_body == body else cleaned_body)
+    return frontmatter.with_comments(text, lambda comment: redactor.clean(comment, "a comment"))
+
+
+def _redact_anchors(anchors: Any, redactor: Redactor) -> Any:
+    """Redact only the keys that a person added. An anchor's own `get_token:9f2c41` would pass for a secret."""
+    if isinstance(anchors, list):
+        return [_redact_anchors(entry, redactor) for entry in anchors]
+    if not isinstance(anchors, dict):
+        return anchors
+    own = {key: value for key, value in anchors.items() if key.lower() in Anchor._fields}
+    return own | redactor.clean_all({key: value for key, value in anchors.items() if key not in own})

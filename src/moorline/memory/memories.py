@@ -1,46 +1,164 @@
-"""`project.memory`: reading, and the operations that write. Their code is imported only when they run."""
+"""`project.memory`: every way of reading and writing memories."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING, Any, Unpack
 
-from moorline.base.errors import Refused
+from moorline.base.errors import Refused, one_of
+from moorline.base.progress import Progress
+from moorline.code.sources import Source
 from moorline.core.actors import CAPTURE
-from moorline.core.workspace import attempted
-from moorline.memory.reading import Reading
-from moorline.memory.results import BulkVerdict, Indexed, Saved
-from moorline.memory.verdicts import STALE, SUSPECT
+from moorline.core.core import Core
+from moorline.memory._fields import MemoryFields
+from moorline.memory._index import MemoryIndex
+from moorline.memory._lookup import typed_filters
+from moorline.memory._queries import one_or_many
+from moorline.memory._reading import MemoryReader
+from moorline.memory._recall import RecallQuery
+from moorline.memory._revising import Reviser
+from moorline.memory._writing import MemoryEditor
+from moorline.memory.consolidation import Consolidation, consolidate
+from moorline.memory.model import WORKING, Memory, MemoryFilters
+from moorline.memory.proposals import Revision
+from moorline.memory.raw import RawMemories
+from moorline.memory.results import BulkVerdict, Indexed, Listing, Recalled, Saved, Selection, Shown
+from moorline.memory.store import Store
+from moorline.memory.usage import Usage
+from moorline.memory.verdicts import STALE, VERDICTS, Verdict, Verifier
+from moorline.storage.recovery import only_reads
 
 if TYPE_CHECKING:
-    from moorline.base.progress import Progress
-    from moorline.memory.consolidation import Consolidation
-    from moorline.memory.model import Memory
-    from moorline.memory.parts import Parts
-    from moorline.memory.store import Store
-    from moorline.memory.verdicts import Verdict
-    from moorline.memory.writing import MemoryEditor
+    from moorline.code.index import CodeIndex
+    from moorline.search.model import Model
+
+MAX_QUERY_CHARS = 100_000
 
 
-class Memories(Reading):
-    def __init__(self, parts: Parts, rules_changed: Callable[[], object]) -> None:
-        super().__init__(parts)
-        self._rules_changed = rules_changed
+class Memories:
+    """A write that takes `version` raises `VersionConflict` unless the memory is still as `get` showed it."""
 
-    @cached_property
-    def store(self) -> Store:
-        from moorline.memory.store import Store
+    def __init__(
+        self,
+        core: Core,
+        *,
+        code: Callable[[], CodeIndex],
+        model: Callable[[], Model],
+        compile_rules: Callable[[], object],
+    ) -> None:
+        """`code` and `model` are called on first use, so that reading the rules loads neither of them.
 
-        return Store(self._parts, self.catalog, self.proposals, self._rules_changed)
+        `compile_rules` is called after a rule, preference or skill has changed.
+        """
+        self._core = core
+        self._code = code
+        self._model = model
+        self._index = MemoryIndex(core.workspace, model)
+        self.usage = Usage(core.workspace)
+        self.raw = RawMemories(core.workspace, self._index, self.usage, code)
+        self.store = Store(core, self._index, self.raw, compile_rules)
+        self._reader = MemoryReader(core, self._index, self.raw, self.usage)
 
-    def _writing(self) -> MemoryEditor:
-        from moorline.memory.writing import MemoryEditor
+    # Reading.
 
-        self._parts.actor.require(CAPTURE, "write memory")
-        return MemoryEditor(self._parts, self)
+    @only_reads
+    def select(
+        self, *, source: Source | None = None, scan: bool = True, **filters: Unpack[MemoryFilters]
+    ) -> Selection:
+        """Return the memories that pass the filters and still hold, most important first.
 
-    @attempted()
+        Of a stale memory only the short id and the reason are returned, and expired ones are left out.
+        Verdicts are for the working tree, unless `source` names other code. No use is recorded.
+        With `scan=False`, a file that was edited in place so that it now passes the filters can be missed.
+        """
+        self._index.refresh(scan=scan)
+        return self._reader.select(filters, source)
+
+    @only_reads
+    def recall(
+        self,
+        query: str = "",
+        *,
+        path: str | None = None,
+        type: str | Collection[str] | None = None,
+        tier: str | None = None,
+        tag: str | Collection[str] | None = None,
+        limit: int = 10,
+        keyword: bool = False,
+        intent: str | None = None,
+        near: Sequence[str] = (),
+        unasked: bool = False,
+        exclude: Collection[str] = (),
+        count: bool = True,
+    ) -> Recalled:
+        """Return the best matches that still hold or, with no query, the most important memories.
+
+        `keyword` matches words only. `intent` favours some types, and `near` favours memories about those files.
+        `unasked` is for injecting context: it takes only close matches, and no rules or checkpoints.
+        `exclude` holds ids to skip. With `count=False`, the use is not recorded.
+        """
+        if limit < 1:
+            raise Refused("The limit must be 1 or more.")
+        if len(query) > MAX_QUERY_CHARS:
+            raise Refused(f"A query takes at most {MAX_QUERY_CHARS:,} characters. Shorten it.")
+        query = query.strip()
+        # Context for a file is injected at every tool call, which is too often to look at every memory's file.
+        self._index.refresh(scan=bool(query) or not unasked)
+        filters = typed_filters(self._core.workspace, self._index, type=type, tier=tier, tag=tag, path=path)
+        asked = RecallQuery(query, limit=limit, keyword=keyword, unasked=unasked, intent=intent, near=near)
+        found = self._reader.recall(asked, filters, exclude)
+        if count:
+            self.usage.served(result.id for result in found.results)
+            self.usage.withheld(entry.id for entry in found.withheld)
+        return found
+
+    @only_reads
+    def get(self, id: str) -> Shown:
+        """Return one whole memory. A stale one is marked, and comes with the change in its code."""
+        return self._reader.get(id)
+
+    @only_reads
+    def list(
+        self,
+        *,
+        type: str | Collection[str] | None = None,
+        tier: str | None = None,
+        tag: str | Collection[str] | None = None,
+        path: str | None = None,
+        status: str | None = None,
+        verdict: str | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> Listing:
+        """List memories, most important first and then newest. Superseded ones need `status="deprecated"`."""
+        if offset < 0 or (limit is not None and limit < 1):
+            raise Refused("The limit must be 1 or more, and the offset 0 or more.")
+        wanted = one_of(verdict, VERDICTS, "verdict") if verdict else None
+        # Otherwise the reader makes a survey, which scans by itself.
+        self._index.refresh(scan=limit is not None and not wanted)
+        workspace = self._core.workspace
+        filters = typed_filters(
+            workspace, self._index, type=type, tier=tier, tag=tag, path=path, status=status
+        )
+        return self._reader.list(filters, wanted, limit, offset)
+
+    def shown_id(self, memory: Memory, verdict: str) -> str:
+        """Return the id to show this actor. An agent gets a stale memory's short id, which holds no words."""
+        return self._reader.shown_id(memory, verdict)
+
+    def shown_title(self, memory: Memory, verdict: str) -> str:
+        """Return the title to show this actor. An agent gets an empty one for a stale memory."""
+        return self._reader.shown_title(memory, verdict)
+
+    # Writing.
+
+    def reviser(self, verifier: Verifier) -> Reviser:
+        """Return a builder of revisions, with which `Review` corrects what it approves."""
+        return Reviser(self._core, self._index, verifier)
+
+    def _editor(self) -> MemoryEditor:
+        return MemoryEditor(self._core, self._index, self.raw, self._reader, self.store, self.usage)
+
     def remember(
         self,
         text: str,
@@ -60,107 +178,134 @@ class Memories(Reading):
 
         `reason` is for the reviewer, `fields` is further frontmatter, and `propose` sends it to the inbox.
         """
-        from moorline.memory.writing import MemoryFields
+        given = MemoryFields(text, type=type, title=title, tags=tags, importance=importance, fields=fields)
+        return self._editor().remember(given, anchors, tier, one_or_many(supersedes), reason, propose)
 
-        olds = [supersedes] if isinstance(supersedes, str) else supersedes or []
-        wording = MemoryFields(text, type, title, tags, importance, fields)
-        return self._writing().remember(wording, anchors, tier, olds, reason, propose)
-
-    @attempted()
     def edit(
         self,
         id: str,
         *,
         text: str | None = None,
         title: str | None = None,
+        description: str | None = None,
         type: str | None = None,
         tags: Sequence[str] | None = None,
         anchors: Sequence[str] | None = None,
         importance: float | None = None,
         fields: dict[str, Any] | None = None,
         reason: str = "",
+        version: str | None = None,
     ) -> Saved:
-        """Change what is given. This stamps no anchor anew: a stale memory needs `verify`."""
-        from moorline.memory.writing import MemoryFields
-
-        return self._writing().edit(
-            id, MemoryFields(text, type, title, tags, importance, fields), anchors, reason
+        """Change the parts that are given. This renews no stamp, so a stale memory still needs `verify`."""
+        given = MemoryFields(
+            text,
+            type=type,
+            title=title,
+            description=description,
+            tags=tags,
+            importance=importance,
+            fields=fields,
         )
+        return self._editor().edit(id, given, anchors, reason, version)
 
-    @attempted()
     def verify(
         self,
         id: str,
         *,
         text: str | None = None,
         title: str | None = None,
+        description: str | None = None,
         anchors: Sequence[str] | None = None,
         token: str | None = None,
+        version: str | None = None,
     ) -> Saved:
-        """Confirm that a memory is true of today's code, with new text or anchors if it needs them."""
-        from moorline.memory.writing import MemoryFields
+        """Confirm that a memory is true of today's code, with new words or anchors if it needs them.
 
-        return self._writing().verify(self.find(id), MemoryFields(text, title=title), anchors, token)
+        An agent must pass the `token` from `get`, which proves that it was shown the change in the code.
+        """
+        given = MemoryFields(text, title=title, description=description)
+        return self._editor().verify(id, given, anchors, token, version)
 
-    @attempted()
     def verify_all(self, path: str | None = None) -> Sequence[BulkVerdict]:
-        """After a refactoring: verify all that is stale or suspect, grouped by anchor. What is gone stays stale."""
-        from moorline.memory.writing import MemoryFields
-
-        self._parts.actor.require_person("verify memories in bulk")
-        writing = self._writing()
+        """Verify every stale or suspect memory, as after a refactoring. One whose code is gone stays stale."""
+        self._core.actor.require_person("verify memories in bulk")
+        editor = self._editor()
+        doubtful = self.raw.survey(**typed_filters(self._core.workspace, self._index, path=path)).doubtful
         groups: dict[tuple[str, str], BulkVerdict] = {}
-        doubtful = self.survey(path=path).doubtful
-        for done, (memory, (verdict, reason, _)) in enumerate(doubtful, 1):
-            self._parts.workspace.progress(done, len(doubtful))
-            if verdict in (STALE, SUSPECT):
-                refused = ""
-                try:
-                    writing.verify(self.find(memory.id), MemoryFields(), None, None)
-                except Refused as refusal:
-                    refused = str(refusal)
-                groups.setdefault((reason, refused), BulkVerdict(reason, [], refused)).ids.append(memory.id)
+        for done, (memory, verdict) in enumerate(doubtful, 1):
+            self._core.workspace.progress(done, len(doubtful))
+            if not verdict.needs_verifying:
+                continue
+            refused = ""
+            try:
+                editor.verify(memory.id, MemoryFields())
+            except Refused as refusal:
+                refused = str(refusal)
+            group = groups.setdefault((verdict.reason, refused), BulkVerdict(verdict.reason, [], refused))
+            group.ids.append(memory.id)
         return sorted(groups.values())
 
     def record_moves(self, moved: Sequence[tuple[Memory, Verdict]]) -> None:
-        writing = self._writing()
-        for memory, judgement in moved:
-            writing.record_move(memory, judgement)
+        """Write the new places of moved code into these memories' anchors."""
+        editor = self._editor()
+        for memory, verdict in moved:
+            editor.record_move(memory, verdict)
 
-    @attempted()
-    def forget(self, id: str, reason: str = "") -> Saved:
-        """Delete a memory. Git keeps the history of a project memory that was committed."""
-        return self._writing().forget(id, reason)
+    def forget(self, id: str, reason: str = "", *, version: str | None = None) -> Saved:
+        """Delete a memory. Forgetting a draft brings back the memories that it superseded."""
+        return self._editor().forget(id, reason, version)
 
-    @attempted()
     def promote(self, id: str, to: str | None = None, type: str | None = None) -> Saved:
-        """From working or private memory to the project, or from there to knowledge, with its provenance."""
-        return self._writing().promote(id, to, type)
+        """Move working or private memory to the project, or copy a project memory to knowledge."""
+        return self._editor().promote(id, to, type)
 
-    @attempted()
+    # Upkeep.
+
+    def expire(self, *, dry_run: bool = False) -> Sequence[str]:
+        """Delete the working memories whose time is up, and return their ids."""
+        self._index.refresh()
+        working = self._index.load(self._index.rows({"tier": WORKING})).values()
+        expired = [memory for memory in working if self.usage.has_expired(memory)]
+        if expired and not dry_run:
+            deletions = [Revision(WORKING, memory.id, memory.digest, None) for memory in expired]
+            self.store.submit(deletions, action="expire", reason=f"{len(expired)} working memories")
+        return [memory.id for memory in expired]
+
+    def consolidate(self, *, dry_run: bool = False) -> Consolidation:
+        """Drop expired working memory, and point out what to promote, merge or reconcile."""
+        if not dry_run:
+            self._core.actor.require(CAPTURE, "drop expired memories")
+        expired = self.expire(dry_run=dry_run)
+        return consolidate(self._index, self.usage, self.raw.survey(), expired)
+
     def index(self, progress: Progress | None = None, *, show_download: bool = False) -> Indexed:
         """Do now what would otherwise be done bit by bit: parse the code, fetch the model, embed all memories."""
-        code = self._parts.code.build(progress)
-        verdicts, _, judge = self.survey()
-        stale = [*verdicts.values()].count(STALE)
-        # Judging each by itself too leaves the answers in the cache that hooks and recall will ask for.
-        for memory in sorted(self.catalog.load(verdicts).values(), key=lambda memory: memory.refs):
-            judge.verdict(memory)
-        model = self._parts.model
+        code = self._code().build(progress)
+        verdicts, _, verifier = self.raw.survey()
+        # Checking each memory by itself fills the cache that hooks and recall will use.
+        for memory in sorted(self.raw.load(verdicts), key=lambda memory: memory.refs):
+            verifier.verdict(memory)
         try:
-            model.download(show_download)
+            self._model().download(show_download)
         except Refused as refusal:
             search = str(refusal)
         else:
-            search = model.describe()
-        embedded = self.catalog.search.embed_backlog(progress=progress)
-        return Indexed(code.files, code.symbols, sum(self.catalog.counts().values()), stale, embedded, search)
+            search = self._model().describe()
+        return Indexed(
+            files=code.files,
+            symbols=code.symbols,
+            memories=sum(self.raw.counts().values()),
+            stale=sum(verdict == STALE for verdict in verdicts.values()),
+            embedded=self._index.search.embed_backlog(progress=progress),
+            search=search,
+        )
 
-    @attempted()
-    def consolidate(self, *, dry_run: bool = False) -> Consolidation:
-        """Drop expired working memory, and point out what to promote, merge or reconcile."""
-        from moorline.memory.consolidation import consolidate
+    def embed_backlog(self, limit: int | None = None) -> int:
+        """Compute search vectors for up to `limit` memories that have none, and return how many were done."""
+        self._index.refresh()
+        return self._index.search.embed_backlog(limit)
 
-        if not dry_run:
-            self._parts.actor.require(CAPTURE, "drop expired memories")
-        return consolidate(self, dry_run)
+    def backlog(self) -> int:
+        """Count the memories that have no search vector yet."""
+        self._index.refresh()
+        return self._index.search.backlog()

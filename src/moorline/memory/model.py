@@ -52,6 +52,10 @@ class Anchor(NamedTuple):
         return self.ref.partition("::")[2]
 
     @property
+    def is_folder(self) -> bool:
+        return self.ref.endswith("/") and not self.name
+
+    @property
     def lines(self) -> tuple[int, int] | None:
         """Return the first and last line, or None if the anchor is not on a line range."""
         path, _, line_range = self.ref.rpartition(":")

@@ -1,7 +1,8 @@
-"""Changes to memory that wait for a person, and what became of them."""
+"""Changes to memory that wait for a person, the decisions on them, and what is known about drafts."""
 
 import json
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from moorline.base import clock
 from moorline.core.workspace import Workspace
@@ -9,17 +10,18 @@ from moorline.storage import tables
 from moorline.storage.database import Database
 
 PENDING, APPROVED, REJECTED = "pending", "approved", "rejected"
-# Not a proposal, but what an agent's draft replaced: rejecting the draft puts it back.
+# Rows in these two states are not proposals, but records about the draft that has their id.
 _REPLACED = "replaced"
+_COMMITTED_BY_AGENT = "committed-by-agent"
 
 
 class Revision(NamedTuple):
-    """One document's change."""
+    """A change to one document."""
 
     tier: str
     id: str
-    before: str  # The digest of the document that it was made from; nothing for a new one.
-    after: str | None  # The whole new document; None deletes it.
+    before: str  # The digest of the document that the change was made from. It is empty for a new one.
+    after: str | None  # The whole new document, or None to delete it.
 
 
 class Proposal(NamedTuple):
@@ -30,16 +32,18 @@ class Proposal(NamedTuple):
     author: str
     created: str
     revisions: list[Revision]  # The first is the memory that the proposal is about.
-    verbatim: bool = False  # Approval must leave its bytes as they are.
+    verbatim: bool = False  # If True, approval leaves the documents' bytes as they are.
     state: str = PENDING
     decided_by: str = ""
     decided: str = ""
     note: str = ""
-    # In place of revisions: a bundle's files that are not memories, as path and Base64.
+    # In place of revisions: the files of an imported bundle that are not memories, as path and Base64.
     files: tuple[tuple[str, str], ...] = ()
 
 
 class Proposals:
+    """The table of proposals. A run sees its own rows, and those that belong to no run."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
@@ -48,37 +52,40 @@ class Proposals:
         return self._workspace.database(tables.PROPOSALS)
 
     def add(self, proposal: Proposal) -> None:
-        """One with the same id that is still pending gives way to it."""
+        """Store a proposal, in place of any pending one with the same id."""
         self._state.require_durable()
-        run, revisions, files = self._workspace.run, *map(json.dumps, (proposal.revisions, proposal.files))
-        row = [*proposal[:6], revisions, *proposal[7:-1], run, files]
+        columns = proposal._asdict() | {
+            "revisions": json.dumps(proposal.revisions),
+            "files": json.dumps(proposal.files),
+            "run": self._workspace.run,
+        }
         with self._state.transaction():
             # The plus keeps SQLite off the index of states, which an import fills with one value.
             sql = "DELETE FROM proposals WHERE id = ? AND +state = ? AND run = ?"
-            self._state.execute(sql, [proposal.id, PENDING, run])
-            self._state.execute(f"INSERT INTO proposals VALUES ({', '.join('?' * len(row))})", row)
+            self._state.execute(sql, [proposal.id, PENDING, self._workspace.run])
+            sql = f"INSERT INTO proposals ({', '.join(columns)}) VALUES ({', '.join('?' for _ in columns)})"
+            self._state.execute(sql, list(columns.values()))
 
     def decide(self, proposal: Proposal, state: str, by: str, note: str = "") -> None:
+        """Move a proposal to the history, which keeps only the names of its files."""
         names = tuple((name, "") for name, _ in proposal.files)
         self.add(proposal._replace(state=state, decided_by=by, decided=clock.now(), note=note, files=names))
 
     def named(self, id: str) -> list[Proposal]:
-        """The pending one with this whole id."""
+        """Return the pending proposals that have exactly this id."""
         return self._select("id = ?2 AND +state = ?3", id, PENDING)
 
     def pending(self, ending: str = "", limit: int = -1, offset: int = 0) -> list[Proposal]:
-        """Oldest first; with `ending`, those whose id ends so."""
-        condition = (
-            "state = ?2 AND (?3 = '' OR substr(id, -length(?3)) = ?3) ORDER BY rowid LIMIT ?4 OFFSET ?5"
-        )
-        return self._select(condition, PENDING, ending, limit, offset)
+        """Return the pending proposals whose id ends with `ending`, oldest first."""
+        condition = "state = ?2 AND (?3 = '' OR substr(id, -length(?3)) = ?3)"
+        return self._select(f"{condition} ORDER BY rowid LIMIT ?4 OFFSET ?5", PENDING, ending, limit, offset)
 
     def history(self, limit: int = -1) -> list[Proposal]:
-        """Latest decision first."""
+        """Return the decided proposals, latest first."""
         return self._select("+state IN (?2, ?3) ORDER BY rowid DESC LIMIT ?4", APPROVED, REJECTED, limit)
 
     def authors(self, state: str, since: str = "") -> dict[str, str]:
-        """Who wrote each proposal in this state, by id, oldest first."""
+        """Return the author of each proposal in this state, by id, oldest first."""
         sql = "SELECT id, author FROM proposals WHERE run IN ('', ?) AND state = ? AND created >= ? ORDER BY rowid"
         return dict(self._state.execute(sql, [self._workspace.run, state, since]))
 
@@ -87,23 +94,57 @@ class Proposals:
         return int(self._state.value(sql, [self._workspace.run, state]))
 
     def keep_replaced(self, draft_id: str, originals: list[Revision]) -> None:
-        if self._state.durable:
-            self.add(Proposal(draft_id, "restore", "", "", "", clock.now(), originals, state=_REPLACED))
+        """Keep the documents that a draft overwrites, so that they can be shown beside it and put back."""
+        self._record(draft_id, _REPLACED, originals)
 
-    def take_replaced(self, draft_id: str) -> list[Revision]:
-        """The latest original of each document that this draft replaced."""
-        kept = self._select("state = ?2 AND id = ?3 ORDER BY rowid", _REPLACED, draft_id)
-        self._state.execute("DELETE FROM proposals WHERE state = ? AND id = ?", [_REPLACED, draft_id])
-        return list({revision.id: revision for entry in kept for revision in entry.revisions}.values())
+    def replaced_by(self, draft_id: str) -> dict[str, str]:
+        """Return the latest kept original of each document that this draft overwrote, by id."""
+        records = self._select("id = ?2 AND +state = ?3 ORDER BY rowid", draft_id, _REPLACED)
+        return {revision.id: revision.after or "" for record in records for revision in record.revisions}
+
+    def mark_committed_by_agent(self, draft: Revision) -> None:
+        """Record that an agent itself put this text of a draft on the default branch."""
+        self._record(draft.id, _COMMITTED_BY_AGENT, [draft])
+
+    def unmark_committed_by_agent(self, draft_id: str) -> None:
+        self._delete(draft_id, _COMMITTED_BY_AGENT)
+
+    def committed_by_agent(self) -> list[Revision]:
+        """Return the drafts that agents put on the default branch, with their text at the time."""
+        return [record.revisions[0] for record in self._select("state = ?2", _COMMITTED_BY_AGENT)]
+
+    def drop_draft_records(self, draft_id: str) -> None:
+        """Delete the records about a draft, once it has been approved, rejected or forgotten."""
+        self._delete(draft_id, _REPLACED)
+        self._delete(draft_id, _COMMITTED_BY_AGENT)
+
+    def _record(self, draft_id: str, state: str, revisions: list[Revision]) -> None:
+        if self._state.durable:
+            self.add(
+                Proposal(
+                    id=draft_id,
+                    action="restore",
+                    title="",
+                    reason="",
+                    author="",
+                    created=clock.now(),
+                    revisions=revisions,
+                    state=state,
+                )
+            )
+
+    def _delete(self, id: str, state: str) -> None:
+        self._state.execute("DELETE FROM proposals WHERE id = ? AND +state = ?", [id, state])
 
     def _select(self, condition: str, *values: str | int) -> list[Proposal]:
+        """Run a query whose `condition` numbers its parameters from ?2."""
         sql = f"SELECT {', '.join(Proposal._fields)} FROM proposals WHERE run IN ('', ?1) AND {condition}"
-        rows = map(Proposal._make, self._state.execute(sql, [self._workspace.run, *values]))
-        return [
-            row._replace(
-                revisions=list(map(Revision._make, json.loads(str(row.revisions)))),
-                verbatim=bool(row.verbatim),
-                files=tuple(map(tuple, json.loads(str(row.files)))),
-            )
-            for row in rows
-        ]
+        return [_from_row(row) for row in self._state.execute(sql, [self._workspace.run, *values])]
+
+
+def _from_row(row: Sequence[Any]) -> Proposal:
+    columns = dict(zip(Proposal._fields, row, strict=True))
+    columns["revisions"] = [Revision(*revision) for revision in json.loads(columns["revisions"])]
+    columns["files"] = tuple(tuple(file) for file in json.loads(columns["files"]))
+    columns["verbatim"] = bool(columns["verbatim"])
+    return Proposal(**columns)

@@ -1,18 +1,36 @@
 """Reads memories as they are stored, stale ones included."""
 
-from __future__ import annotations
-
 import builtins
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, NamedTuple, Unpack
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
+from moorline.base.errors import NotFound
 from moorline.base.files import digest
 from moorline.code.sources import Source
-from moorline.memory.backends import FolderBackend
+from moorline.core.workspace import Workspace
+from moorline.memory._backends import FolderBackend
+from moorline.memory._index import MemoryIndex
+from moorline.memory._lookup import rows_following_moves
 from moorline.memory.model import STATUSES, Anchor, Memory, MemoryFilters, MemoryKey
 from moorline.memory.proposals import Proposals
-from moorline.memory.verdicts import CheckedMemory, MemorySurvey, Verifier
+from moorline.memory.usage import Usage
+from moorline.memory.verdicts import (
+    FRESH,
+    MOVED,
+    STALE,
+    SUSPECT,
+    UNANCHORED,
+    CheckedMemory,
+    MemorySurvey,
+    Verifier,
+)
+
+if TYPE_CHECKING:
+    from moorline.code.index import CodeIndex
+
+# Up to this many memories, picking out the anchors in their files is quicker than reading all anchors.
+_FEW_MEMORIES = 3000
 
 
 class CitedCode(NamedTuple):
@@ -27,95 +45,153 @@ class RawMemories:
     """`project.memory.raw`, for import, export, review, rules and `check`.
 
     Nothing is withheld here, so text from this class must not be passed to an agent: use `Memories.select`.
+    Each lookup first notices files that were added or removed, and each memory is returned as it is now.
     """
 
-    def __init__(self, reading: Any) -> None:
-        self._reading = reading
-        self._index = reading.catalog
-
-    @property
-    def proposals(self) -> Proposals:
-        return self._reading.proposals  # type: ignore[no-any-return]
+    def __init__(
+        self, workspace: Workspace, index: MemoryIndex, usage: Usage, code: Callable[[], "CodeIndex"]
+    ) -> None:
+        self._workspace = workspace
+        self._index = index
+        self._usage = usage
+        self._code = code
+        self.proposals = Proposals(workspace)
 
     def scan(self) -> None:
-        self._index.refresh(thorough=True)
+        """Look at every file, so that filters also see the edits that were made in place."""
+        self._index.refresh(scan=True)
 
     def list(self, **filters: Unpack[MemoryFilters]) -> builtins.list[Memory]:
-        return [m for m in self._index.select(**filters) if not self._reading.usage.has_expired(m)]
+        """Return the unexpired memories that pass the filters: most important first, then newest."""
+        self._index.refresh()
+        found = self._index.load(self._index.rows(filters))
+        return [memory for memory in found.values() if not self._usage.has_expired(memory)]
 
     def keys(self, **filters: Unpack[MemoryFilters]) -> builtins.list[MemoryKey]:
+        """Return the tier and id of each memory that passes the filters, expired or not, without loading it."""
         self._index.refresh()
-        return list(self._index.places(self._index.keys(**filters)).values())
+        return list(self._index.keys_of(self._index.rows(filters)).values())
 
     def load(self, keys: Iterable[MemoryKey]) -> builtins.list[Memory]:
+        """Return these memories in the order given, leaving out any that are gone or have expired."""
         wanted = list(keys)
-        found = {m.key: m for m in self.list(ids=[key.id for key in wanted], status=STATUSES)}
+        found = {memory.key: memory for memory in self.list(ids=[key.id for key in wanted], status=STATUSES)}
         return [found[key] for key in wanted if key in found]
 
     def get(self, id: str) -> Memory | None:
+        """Return the memory with this whole id or short id, or None if it is gone or has expired."""
         return next(iter(self.list(ids=[id], status=STATUSES)), None)
 
     def find(self, id: str) -> Memory:
-        return self._reading.find(id)  # type: ignore[no-any-return]
+        """Return the memory that someone means by an id or any unique ending of one. Raise if there is none."""
+        self._index.refresh()
+        try:
+            return self._index.find(id)
+        except NotFound:
+            if id.strip() and id.isprintable() and self.proposals.pending(id.strip()):
+                raise NotFound(f"{id} is a proposal that waits for a person. See `moorline inbox`.") from None
+            raise
 
     def counts(self) -> dict[str, int]:
-        return dict(self._index.counts())
+        """Count the memories of each tier, leaving out superseded ones."""
+        self._index.refresh()
+        return self._index.counts()
 
     def with_same_text(self, type: str, text: str) -> builtins.list[Memory]:
-        return list(self._index.with_same_text(type, text))
+        """Return the memories of any tier and status that have this type and text."""
+        self._index.refresh()
+        return self._index.with_same_text(type, text)
 
     def with_words(self, text: str, limit: int) -> builtins.list[Memory]:
+        """Return the memories that best match the words of a text."""
         self._index.refresh()
         hits = self._index.search.search(text, keyword=True, limit=limit)
         return list(self._index.load(hit.key for hit in hits).values())
 
     def with_guards(self) -> builtins.list[Memory]:
-        return list(self._index.with_guards())
+        """Return the memories of any type that have a guard. Only a rule's guard is enforced."""
+        self._index.refresh()
+        return self._index.with_guards()
 
     def problems(self) -> builtins.list[Memory]:
-        return list(self._index.problems())
+        """Return the files that cannot be used as memories."""
+        self._index.refresh()
+        return self._index.problems()
 
     def version(self, **filters: Unpack[MemoryFilters]) -> str:
-        if not filters:
-            return digest(" ".join(shelf.version() for shelf in self._index.shelves.values()))
+        """Return a cache key that changes when a memory that passes the filters is added, edited or removed.
+
+        Without filters, an edit made in place counts only once that memory has been loaded or scanned.
+        """
         self._index.refresh()
-        places = self._index.places(self._index.keys(**filters)).items()
-        return digest(" ".join(f"{row}:{self._index.shelves[tier].stamp(id)}" for row, (tier, id) in places))
+        if not filters:
+            return self._index.version()
+        keys = self._index.keys_of(self._index.rows(filters))
+        backends = self._index.backends
+        return digest(
+            " ".join(f"{row}:{backends[tier].document_version(id)}" for row, (tier, id) in keys.items())
+        )
 
     def stored_ids(self, tier: str) -> builtins.list[str]:
-        return sorted(self._index.shelves[tier].stamps())
+        """Return the id of every document in a tier, straight from its files or table."""
+        return sorted(self._index.backends[tier].scan().documents)
 
     def read(self, tier: str, id: str) -> bytes | None:
-        return self._index.shelves[tier].read(id)  # type: ignore[no-any-return]
+        """Return a document's bytes, or None if there is no such document."""
+        return self._index.backends[tier].read(id)
 
     def document(self, memory: Memory) -> str:
-        return str(self._index.source_of(memory))
+        """Return the exact text of a memory's document, frontmatter included."""
+        return self._index.document(memory.tier, memory.id)
 
     def path(self, tier: str, id: str) -> Path | None:
-        backend = self._index.shelves[tier]
+        """Return the file of a memory, or None for working memory, which has no files."""
+        backend = self._index.backends[tier]
         return backend.path(id) if isinstance(backend, FolderBackend) else None
 
     def verifier(self, source: Source | None = None) -> Verifier:
-        return self._reading.verifier(source)  # type: ignore[no-any-return]
+        """Return a verifier for one operation. It checks against the working tree unless `source` is given."""
+        return Verifier(self._workspace, self._code, source)
 
     def survey(self, source: Source | None = None, **filters: Unpack[MemoryFilters]) -> MemorySurvey:
-        verdicts, doubtful, verifier = self._reading.survey(source, **filters)
-        keys = self._index.places(list(verdicts))
-        return MemorySurvey(
-            {keys[row]: verdict for row, verdict in verdicts.items() if row in keys},
-            [CheckedMemory(*pair) for pair in doubtful],
-            verifier,
-        )
+        """Return the verdict of every unexpired memory that passes the filters.
+
+        Only the memories that may be less than fresh are loaded, so this is quick on a large store.
+        """
+        index = self._index
+        index.rescan()
+        verifier = self.verifier(source)
+        keys = index.keys_of(rows_following_moves(index, verifier, filters))
+        anchors = index.anchors(keys if len(keys) < _FEW_MEMORIES else None)
+        anchored = {anchor.row for anchor in anchors}
+        unsure = verifier.possibly_changed(anchors) | index.conditional_rows()
+        loaded = index.load(row for row in keys if row in unsure)
+
+        survey = MemorySurvey({}, [], verifier)
+        for row, key in keys.items():
+            if row not in unsure:
+                survey.verdicts[key] = FRESH if row in anchored else UNANCHORED
+            elif row in loaded and not self._usage.has_expired(loaded[row]):
+                verdict = verifier.verdict(index.original(loaded[row]))
+                survey.verdicts[key] = verdict.verdict
+                if verdict.verdict in (MOVED, SUSPECT, STALE):
+                    survey.doubtful.append(CheckedMemory(loaded[row], verdict))
+        return survey
 
     def cited_code(self, survey: MemorySurvey) -> builtins.list[CitedCode]:
+        """Return the places that the surveyed memories are anchored to, following code that has moved."""
         moved = {
             memory.key: [Anchor(place) for place in verdict.places]
             for memory, verdict in survey.doubtful
             if any(anchor.now_at for anchor in verdict.anchors)
         }
-        anchors = self._index.claims(None)
-        keys = self._index.places(list({anchor.row for anchor in anchors}))
-        cited = [CitedCode(keys[a.row], a.path, a.name) for a in anchors if a.row in keys]
-        return [each for each in cited if each.memory in survey.verdicts and each.memory not in moved] + [
-            CitedCode(key, anchor.path, anchor.name) for key, places in moved.items() for anchor in places
-        ]
+        anchors = self._index.anchors()
+        keys = self._index.keys_of({anchor.row for anchor in anchors})
+        cited = []
+        for anchor in anchors:
+            key = keys.get(anchor.row)
+            if key and key in survey.verdicts and key not in moved:
+                cited.append(CitedCode(key, anchor.path, anchor.name))
+        for key, places in moved.items():
+            cited += [CitedCode(key, place.path, place.name) for place in places]
+        return cited

@@ -1,22 +1,15 @@
-"""What reading and writing memory return."""
+"""The values that reading and writing memory return. Their field names are also JSON keys."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from moorline.memory.model import Memory
+from moorline.base.redaction import Redaction
 from moorline.memory.verdicts import CheckedMemory
 
 
-class Candidate(NamedTuple):
-    """A match that has not been judged yet."""
-
-    memory: Memory
-    score: float
-    confidence: float
-    explain: dict[str, float | None]
-
-
 class Result(NamedTuple):
+    """A memory that `recall` found."""
+
     id: str
     title: str
     preview: str
@@ -33,7 +26,7 @@ class Result(NamedTuple):
 
 
 class Withheld(NamedTuple):
-    """An agent gets only the id's hash ending."""
+    """A stale memory. An agent gets only its short id, since the whole id holds words of the title."""
 
     id: str
     reason: str
@@ -47,7 +40,7 @@ class Selection(NamedTuple):
 class Recalled(NamedTuple):
     results: list[Result]
     withheld: list[Withheld]
-    more: int  # Matches past the limit, not judged.
+    more: int  # The number of matches past the limit, which were not checked.
 
 
 class Listed(NamedTuple):
@@ -69,13 +62,17 @@ class Listing(NamedTuple):
 
 
 class Evidence(NamedTuple):
+    """The change in the code of one anchor."""
+
     ref: str
     reason: str
     diff: str
-    likely_at: str = ""  # The ref of a symbol that was likely renamed.
+    likely_at: str = ""  # The symbol's new ref, if it seems to have been renamed.
 
 
 class Shown(NamedTuple):
+    """One whole memory."""
+
     id: str
     text: str
     verdict: str
@@ -88,15 +85,16 @@ class Shown(NamedTuple):
     anchors: list[str]
     author: str
     created: str
-    path: str  # Of a project memory, within the repository.
-    fields: dict[str, Any]
+    path: str  # The file of a project memory, from the repository's root.
+    fields: dict[str, Any]  # The rest of the frontmatter.
     evidence: list[Evidence]
-    token: str  # An agent passes it to `verify`.
+    token: str  # An agent must pass this to `verify`. It is empty unless the memory is stale or suspect.
+    version: str  # Pass this to a write, to have it refused if the memory or its code has changed since.
 
 
 class Similar(NamedTuple):
     id: str
-    title: str  # Nothing, for an agent, where it is withheld.
+    title: str  # Empty if the memory is withheld from this agent.
     verdict: str
 
 
@@ -106,14 +104,19 @@ class Saved(NamedTuple):
     verdict: str
     anchors: list[str]
     similar: list[Similar]
-    existed: bool = False  # The same memory was there already.
-    choices: Sequence[str] = ()  # If it has no anchor: what a name in its text that fits several may mean.
+    existed: bool = False  # True if the same memory was there already.
+    choices: Sequence[str] = ()  # For a memory with no anchor: the symbols that an ambiguous name may mean.
+    redactions: Sequence[Redaction] = ()  # What was masked or removed, and where.
+    warnings: Sequence[str] = ()  # What the writer should look at next.
+    restored: Sequence[str] = ()  # The short ids of the memories that a forgotten draft had superseded.
 
 
 class BulkVerdict(NamedTuple):
+    """Memories that `verify_all` treated alike."""
+
     reason: str  # The anchors that were in doubt.
     ids: list[str]
-    refused: str  # Why these could not be verified, if so.
+    refused: str  # Why these could not be verified, if they could not.
 
 
 class Indexed(NamedTuple):
@@ -122,4 +125,4 @@ class Indexed(NamedTuple):
     memories: int
     stale: int
     embedded: int
-    search: str  # One line on what serves searches.
+    search: str  # One line that says which model serves searches.

@@ -1,22 +1,38 @@
-"""Proposals and drafts, and a person's decisions on them."""
+"""`project.review`: the inbox of proposals and drafts, and a person's decisions on them."""
 
 from base64 import b64decode
+from collections.abc import Iterator, Sequence
 from difflib import unified_diff
 from typing import NamedTuple
 
 from moorline.base import clock
 from moorline.base.errors import NotFound, Refused
-from moorline.base.redaction import redact
-from moorline.core.workspace import attempted
-from moorline.memory import frontmatter
-from moorline.memory.evidence import bounded, code_of
-from moorline.memory.file_format import read_memory, reworded
-from moorline.memory.model import DEPRECATED, DRAFT, PROJECT, REASON_KEY, Anchor, Memory, short_id
+from moorline.base.files import digest
+from moorline.base.redaction import Redactor
+from moorline.core.core import Core
+from moorline.memory._drafts import Drafts
+from moorline.memory._evidence import code_of, for_display
+from moorline.memory._fields import checked_text
+from moorline.memory._versions import ItemVersion
+from moorline.memory.file_format import outdated_wording, read_memory
+from moorline.memory.memories import Memories
+from moorline.memory.model import DEPRECATED, DRAFT, PROJECT, REASON_KEY, STANDING, Anchor, Memory, short_id
 from moorline.memory.proposals import APPROVED, PENDING, REJECTED, Proposal, Revision
-from moorline.memory.review_parts import Parts
-from moorline.memory.store import Outcome
-from moorline.memory.verdicts import Verifier
-from moorline.memory.writing import SUPERSEDED_BY_KEY
+from moorline.memory.store import PROPOSED, Outcome, result_of
+from moorline.memory.verdicts import STALE, Verifier
+
+REWRITES, SUPERSEDES = "rewrites", "supersedes"
+_CONTEXT_LINES = 30
+
+
+class Replaced(NamedTuple):
+    """The old wording of a memory that an inbox item rewrites or supersedes."""
+
+    id: str
+    how: str  # rewrites or supersedes
+    title: str
+    text: str
+    author: str
 
 
 class InboxItem(NamedTuple):
@@ -35,6 +51,8 @@ class InboxItem(NamedTuple):
     decided_by: str = ""
     decided: str = ""
     note: str = ""
+    version: str = ""  # Pass this to `approve` or `reject`, to have it refused if the item has changed since.
+    replaces: Sequence[Replaced] = ()
 
 
 class Inbox(NamedTuple):
@@ -45,145 +63,167 @@ class Inbox(NamedTuple):
 class ReviewDetail(NamedTuple):
     item: InboxItem
     diff: str  # All that approval would change or confirm, frontmatter included.
-    code: dict[str, str]  # By anchor.
+    code: dict[str, str]  # The anchored code, by ref.
+
+
+class _DocumentChange(NamedTuple):
+    """One document without and with an inbox item. An empty string stands for no document."""
+
+    tier: str
+    id: str
+    before: str
+    after: str
 
 
 class Review:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
-        self._memory = parts.memory
+    """Inside this class a draft is handled as a proposal whose action is `draft`."""
 
-    @attempted()
+    def __init__(self, core: Core, *, memories: Memories) -> None:
+        self._core = core
+        self._memories = memories
+        self._raw = memories.raw
+        self._proposals = memories.raw.proposals
+        self._store = memories.store
+
     def inbox(self, limit: int | None = None, offset: int = 0) -> Inbox:
-        """Proposals, then the drafts that have not reached the default branch."""
-        self._parts.actor.require_person("read the inbox")
-        proposals, drafts = self._memory.proposals, self._drafts()
-        proposed = proposals.count(PENDING)
-        room = proposed + len(drafts) if limit is None else limit
-        shown = proposals.pending(limit=room, offset=offset)
-        keys = drafts[max(0, offset - proposed) :][: room - len(shown)]
-        shown += map(self._as_proposal, self._memory.catalog.load(keys).values())
-        judge = self._memory.verifier()
-        return Inbox([self._item(proposal, judge) for proposal in shown], proposed + len(drafts))
+        """List the proposals, and then the drafts that nobody has reviewed."""
+        self._core.actor.require_person("read the inbox")
+        self._raw.scan()
+        drafts, verifier = self._store.drafts(), self._raw.verifier()
+        waiting_drafts = drafts.waiting()
+        proposal_count = self._proposals.count(PENDING)
+        total = proposal_count + len(waiting_drafts)
+        room = total if limit is None else limit
+        page = self._proposals.pending(limit=room, offset=offset)
+        first_draft = max(0, offset - proposal_count)
+        page += map(self._as_proposal, self._raw.load(waiting_drafts[first_draft:][: room - len(page)]))
+        return Inbox([self._waiting_item(proposal, verifier, drafts) for proposal in page], total)
 
-    def _drafts(self) -> list[int]:
-        catalog = self._memory.catalog
-        catalog.refresh(thorough=True)
-        drafts = catalog.places(catalog.keys(status=DRAFT))
-        # Most of a grown store is drafts that landed, so those are not even loaded.
-        landed = {(PROJECT, id) for id in self._memory.store.landed()} if drafts else set()
-        return [key for key, place in drafts.items() if place not in landed]
-
-    @attempted()
     def waiting(self, author: str | None = None) -> list[str]:
-        """The ids of all in the inbox, or of what one agent wrote."""
-        self._parts.actor.require_person("approve or reject")
-        drafts = self._memory.catalog.load(self._drafts()).values()
-        authors = self._memory.proposals.authors(PENDING) | {draft.id: draft.author for draft in drafts}
-        return [id for id, by in authors.items() if author in (None, by, by.partition("/")[0])]
+        """Return the ids of everything in the inbox, or of what one agent wrote."""
+        self._core.actor.require_person("approve or reject")
+        self._raw.scan()
+        drafts = self._raw.load(self._store.drafts().waiting())
+        authors = self._proposals.authors(PENDING) | {draft.id: draft.author for draft in drafts}
+        return [
+            id
+            for id, written_by in authors.items()
+            if author in (None, written_by, written_by.partition("/")[0])
+        ]
 
-    @attempted()
     def history(self, limit: int | None = None) -> Inbox:
-        self._parts.actor.require_person("read the inbox")
-        proposals, judge = self._memory.proposals, self._memory.verifier()
-        items = [
-            self._item(proposal, judge) for proposal in proposals.history(-1 if limit is None else limit)
-        ]
-        return Inbox(items, proposals.count(APPROVED) + proposals.count(REJECTED))
+        """List past decisions, latest first."""
+        self._core.actor.require_person("read the inbox")
+        verifier = self._raw.verifier()
+        decided = self._proposals.history(-1 if limit is None else limit)
+        total = self._proposals.count(APPROVED) + self._proposals.count(REJECTED)
+        return Inbox([self._item(proposal, verifier) for proposal in decided], total)
 
-    @attempted()
     def show(self, id: str) -> ReviewDetail:
-        self._parts.actor.require_person("read the inbox")
-        proposal, judge = self._find(id), self._memory.verifier()
-        item = self._item(proposal, judge)
-        diff = [
-            line
-            for revision in proposal.revisions
-            for line in unified_diff(
-                ("" if proposal.action == DRAFT else self._source(revision)).splitlines(),
-                (revision.after or "").splitlines(),
-                f"{revision.tier}/{revision.id} (before)",
-                f"{revision.tier}/{revision.id}",
-                lineterm="",
+        """Return one item, with the lines that it changes and the code that it is about."""
+        self._core.actor.require_person("read the inbox")
+        proposal = self._find(id)
+        drafts, verifier = self._store.drafts(), self._raw.verifier()
+        item = self._waiting_item(proposal, verifier, drafts)
+        diff = [line for change in self._changes(proposal, drafts) for line in _diff_lines(change)]
+        diff += _bundle_file_lines(proposal)
+        code = {}
+        for anchor in map(Anchor, item.anchors):
+            text = None if anchor.is_folder else code_of(anchor, verifier.view)
+            if text:
+                code[anchor.ref] = for_display(text.splitlines())
+        return ReviewDetail(item, "\n".join(diff), code)
+
+    def approve(
+        self,
+        id: str,
+        text: str | None = None,
+        *,
+        anchors: Sequence[str] | None = None,
+        version: str | None = None,
+    ) -> Outcome:
+        """Carry out a proposal, or confirm a draft.
+
+        Giving `text` or `anchors` corrects it first, and vouches for it against today's code, as `verify` does.
+        With `version`, raise `VersionConflict` if the item or its code has changed since it was shown.
+        """
+        self._core.actor.require_person("approve")
+        verifier, redactor = self._raw.verifier(), Redactor()
+        with self._store.compiling_once() as compile_warnings, self._store.lock():
+            proposal = self._find(id)
+            if version is not None:
+                self._version(proposal, verifier).require(version)
+            as_written = self._subject(proposal)
+            if text is not None or anchors is not None:
+                proposal = self._corrected(proposal, text, anchors, verifier, redactor)
+            approved = self._subject(proposal)
+            self._proposals.drop_draft_records(proposal.id)
+            outcome = self._store.accept(proposal)
+        verdict = verifier.verdict(approved)
+        warnings = outdated_wording(as_written, approved)
+        is_deletion = bool(proposal.revisions) and proposal.revisions[0].after is None
+        # A rule stays in force whatever its verdict.
+        is_withheld = verdict.verdict == STALE and not is_deletion and approved.type not in STANDING
+        if is_withheld:
+            warnings.append(
+                f"It is stale, and stays withheld: {verdict.reason}. "
+                f"If it is true of today's code: moorline verify {short_id(approved.id)}"
             )
-        ]
-        for name, encoded in proposal.files:
-            data = b64decode(encoded)
-            text = (
-                f"({len(data):,} bytes)"
-                if b"\0" in data
-                else bounded(data.decode(errors="replace").splitlines())
-            )
-            diff += [f"+++ {PROJECT}/{name}", *(f"+{line}" for line in text.splitlines())]
-        code = {ref: code_of(Anchor(ref), judge.view) for ref in item.anchors if not ref.endswith("/")}
-        return ReviewDetail(
-            item, "\n".join(diff), {ref: bounded(text.splitlines()) for ref, text in code.items() if text}
+        outcome = outcome._replace(is_withheld=is_withheld, redactions=redactor.redactions, warnings=warnings)
+        return outcome.after_compiling(compile_warnings)
+
+    def reject(self, id: str, reason: str = "", *, version: str | None = None) -> Outcome:
+        """Drop a proposal, or undo a draft. The history keeps its text.
+
+        With `version`, raise `VersionConflict` if the item has changed since it was shown.
+        """
+        self._core.actor.require_person("reject")
+        redactor = Redactor()
+        reason = redactor.clean(reason, "reason")
+        with self._store.compiling_once() as compile_warnings, self._store.lock():
+            proposal = self._find(id)
+            if version is not None:
+                self._version(proposal, self._raw.verifier()).require(version, with_code=False)
+            self._proposals.decide(proposal, REJECTED, self._core.actor.name, reason)
+            if proposal.action == DRAFT:
+                originals = self._store.drafts().originals(self._raw.find(proposal.id))
+                undo = originals.rewritten or proposal.revisions[0]._replace(after=None)
+                self._store.submit([undo], action="reject", reason=reason, restores=originals.superseded)
+                self._proposals.drop_draft_records(proposal.id)
+            else:
+                self._core.audit.record("reject", proposal.id, reason)
+        return Outcome(proposal.id, REJECTED, redactions=redactor.redactions).after_compiling(
+            compile_warnings
         )
 
-    @attempted()
-    def approve(self, id: str, text: str | None = None) -> Outcome:
-        """Carry out a proposal or confirm a draft, with `text` in place of its own if given."""
-        self._parts.actor.require_person("approve")
-        with self._memory.store.lock():
-            proposal = self._find(id)
-            revisions = list(proposal.revisions)
-            if text is not None:
-                first = revisions[0] if revisions else None
-                if not first or first.after is None or not (text := redact(text).strip()):
-                    raise Refused("There is no text to approve. Approve it as it is, or reject it.")
-                changes = reworded(self._subject(first), text, self._parts.actor.name)
-                revisions[0] = first._replace(after=frontmatter.rewrite(first.after, changes, text))
-            self._memory.proposals.take_replaced(proposal.id)
-            return self._memory.store.accept(proposal._replace(revisions=revisions))
-
-    @attempted()
-    def reject(self, id: str, reason: str = "") -> Outcome:
-        """Drop a proposal, or undo a draft. The history keeps its text."""
-        self._parts.actor.require_person("reject")
-        with self._memory.store.lock():
-            proposal = self._find(id)
-            self._memory.proposals.decide(proposal, REJECTED, self._parts.actor.name, redact(reason))
-            if proposal.action == DRAFT:
-                self._memory.store.submit(
-                    self._undoing(proposal.revisions[0]), action="reject", reason=reason
-                )
-            else:
-                self._parts.audit.record("reject", proposal.id, reason)
-        return Outcome(proposal.id, REJECTED)
-
-    def _undoing(self, draft: Revision) -> list[Revision]:
-        undo = {draft.id: draft._replace(after=None)}
-        for original in self._memory.proposals.take_replaced(draft.id) or self._as_landed(draft):
-            if self._source(original):
-                undo[original.id] = original._replace(
-                    before=self._subject(original._replace(after=None)).digest
-                )
-        return list(undo.values())
-
-    def _as_landed(self, draft: Revision) -> list[Revision]:
-        """What a draft from another clone replaced: only the default branch knows."""
-        memory, store = self._subject(draft), self._memory.store
-        if draft.tier != PROJECT or store.has_landed(memory):
-            return []
-        superseded = self._memory.catalog.select(tier=PROJECT, status=DEPRECATED)
-        ids = [
-            draft.id,
-            *(m.id for m in superseded if m.fields.get(SUPERSEDED_BY_KEY) == short_id(draft.id)),
-        ]
-        return [Revision(PROJECT, id, "", text) for id in ids for text in store.as_landed(id)[:1]]
+    def _corrected(
+        self,
+        proposal: Proposal,
+        text: str | None,
+        anchors: Sequence[str] | None,
+        verifier: Verifier,
+        redactor: Redactor,
+    ) -> Proposal:
+        """Return the proposal with the reviewer's text and anchors, stamped with today's code."""
+        if not proposal.revisions or proposal.revisions[0].after is None:
+            raise Refused("There is no text to approve. Approve it as it is, or reject it.")
+        first, *others = proposal.revisions
+        text = None if text is None else checked_text(text, redactor)
+        reviser = self._memories.reviser(verifier)
+        verified = reviser.verified(self._subject(proposal), {}, text, anchors, document=first.after)
+        return proposal._replace(revisions=[first._replace(after=verified.after), *others])
 
     def _find(self, id: str) -> Proposal:
+        """Return the pending proposal, or else the draft, whose id is or ends with `id`."""
         ending = id.strip().removesuffix(".md")
-        proposals = self._memory.proposals
-        found = (
-            proposals.named(ending) or proposals.pending(ending) if ending and ending.isprintable() else []
-        )
-        if len(found) > 1:
-            raise Refused(f"More than one proposal's id ends in {ending!r}. Give more of it.")
-        if found:
-            return found[0]
+        if ending and ending.isprintable():
+            found = self._proposals.named(ending) or self._proposals.pending(ending)
+            if len(found) > 1:
+                raise Refused(f"More than one proposal's id ends in {ending!r}. Give more of it.")
+            if found:
+                return found[0]
         try:
-            memory = self._memory.catalog.find(id)
+            memory = self._raw.find(id)
         except NotFound:
             raise NotFound(
                 f"Nothing in the inbox has an id that ends in {id!r}. See `moorline inbox`."
@@ -193,30 +233,71 @@ class Review:
         return self._as_proposal(memory)
 
     def _as_proposal(self, draft: Memory) -> Proposal:
-        revision = Revision(draft.tier, draft.id, draft.digest, self._memory.catalog.source_of(draft))
-        reason = str(draft.fields.get(REASON_KEY, ""))
         return Proposal(
-            draft.id, DRAFT, draft.title, reason, draft.author, draft.created or clock.now(), [revision]
+            id=draft.id,
+            action=DRAFT,
+            title=draft.title,
+            reason=str(draft.fields.get(REASON_KEY, "")),
+            author=draft.author,
+            created=draft.created or clock.now(),
+            revisions=[Revision(draft.tier, draft.id, draft.digest, self._raw.document(draft))],
         )
 
-    def _source(self, revision: Revision) -> str:
-        return (self._memory.catalog.shelves[revision.tier].read(revision.id) or b"").decode(errors="replace")
+    def _stored(self, revision: Revision) -> str:
+        """Return the document that a revision would change, as it is now."""
+        return (self._raw.read(revision.tier, revision.id) or b"").decode(errors="replace")
 
-    def _subject(self, revision: Revision) -> Memory:
-        """The memory as it would be, or for a deletion as it is."""
-        return read_memory(revision.id, revision.tier, (revision.after or self._source(revision)).encode())
-
-    def _item(self, proposal: Proposal, judge: Verifier) -> InboxItem:
-        if proposal.revisions:
-            memory = self._subject(proposal.revisions[0])
-        else:
+    def _subject(self, proposal: Proposal) -> Memory:
+        """Return the memory that a proposal is about: as it would become or, for a deletion, as it is."""
+        if not proposal.revisions:
             names = "\n".join(name for name, _ in proposal.files)
-            memory = read_memory(proposal.id, PROJECT, b"")._replace(type="files", text=names)
-        judgement = judge.verdict(memory)
-        waiting = DRAFT if proposal.action == DRAFT else "proposed"
+            return read_memory(proposal.id, PROJECT, b"")._replace(type="files", text=names)
+        first = proposal.revisions[0]
+        return result_of(first) or read_memory(first.id, first.tier, self._stored(first).encode())
+
+    def _version(self, proposal: Proposal, verifier: Verifier) -> ItemVersion:
+        """Return an item's version. A draft's is the same one that `Memories.get` gives."""
+        if proposal.action == DRAFT:
+            content = proposal.revisions[0].after or ""
+        else:
+            parts = [
+                f"{revision.tier}/{revision.id} {revision.before}\n{revision.after or '(deleted)'}"
+                for revision in proposal.revisions
+            ]
+            parts += [f"{name} {digest(encoded)}" for name, encoded in proposal.files]
+            content = "\n".join(parts)
+        return ItemVersion(proposal.id, content, verifier.verdict(self._subject(proposal)), verifier)
+
+    def _changes(self, proposal: Proposal, drafts: Drafts) -> list[_DocumentChange]:
+        """Return each document without and with this item. A draft is saved already, so its past is looked up."""
+        if proposal.action != DRAFT:
+            return [
+                _DocumentChange(revision.tier, revision.id, self._stored(revision), revision.after or "")
+                for revision in proposal.revisions
+            ]
+        draft = proposal.revisions[0]
+        originals = drafts.originals(self._subject(proposal))
+        earlier = originals.rewritten.after if originals.rewritten else None
+        return [
+            _DocumentChange(draft.tier, draft.id, earlier or "", draft.after or ""),
+            *(
+                _DocumentChange(old.tier, old.id, old.after or "", self._stored(old))
+                for old in originals.superseded
+            ),
+        ]
+
+    def _waiting_item(self, proposal: Proposal, verifier: Verifier, drafts: Drafts) -> InboxItem:
+        replaces = list(filter(None, map(_replaced, self._changes(proposal, drafts))))
+        version = self._version(proposal, verifier).show()
+        return self._item(proposal, verifier)._replace(version=version, replaces=replaces)
+
+    def _item(self, proposal: Proposal, verifier: Verifier) -> InboxItem:
+        memory = self._subject(proposal)
+        verdict = verifier.verdict(memory)
+        waiting_status = DRAFT if proposal.action == DRAFT else PROPOSED
         return InboxItem(
             id=proposal.id,
-            status=proposal.state if proposal.decided else waiting,
+            status=proposal.state if proposal.decided else waiting_status,
             action=proposal.action,
             title=proposal.title,
             text=memory.text,
@@ -225,9 +306,39 @@ class Review:
             author=proposal.author,
             created=proposal.created,
             reason=proposal.reason,
-            verdict=judgement.verdict,
-            anchors=judgement.places,
+            verdict=verdict.verdict,
+            anchors=verdict.places,
             decided_by=proposal.decided_by,
             decided=proposal.decided,
             note=proposal.note,
         )
+
+
+def _replaced(change: _DocumentChange) -> Replaced | None:
+    """Return the old wording, if this change supersedes a memory or gives it other words."""
+    if not change.before or not change.after:
+        return None
+    old = read_memory(change.id, change.tier, change.before.encode())
+    new = read_memory(change.id, change.tier, change.after.encode())
+    is_superseded = new.status == DEPRECATED and old.status != DEPRECATED
+    if not is_superseded and (old.title, old.text) == (new.title, new.text):
+        return None
+    return Replaced(old.id, SUPERSEDES if is_superseded else REWRITES, old.title, old.text, old.author)
+
+
+def _diff_lines(change: _DocumentChange) -> Iterator[str]:
+    name = f"{change.tier}/{change.id}"
+    before, after = change.before.splitlines(), change.after.splitlines()
+    # A change to the frontmatter alone still needs the words that it is about.
+    return unified_diff(before, after, f"{name} (before)", name, lineterm="", n=_CONTEXT_LINES)
+
+
+def _bundle_file_lines(proposal: Proposal) -> Iterator[str]:
+    for name, encoded in proposal.files:
+        data = b64decode(encoded)
+        is_binary = b"\0" in data
+        text = (
+            f"({len(data):,} bytes)" if is_binary else for_display(data.decode(errors="replace").splitlines())
+        )
+        yield f"+++ {PROJECT}/{name}"
+        yield from (f"+{line}" for line in text.splitlines())

@@ -1,24 +1,26 @@
-"""Whether a memory still matches the code. Judged from the bytes at each use, and never stored."""
+"""Decides whether a memory still matches the code. A verdict is worked out at each use, and never stored."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from moorline.base import clock
 from moorline.base.errors import Refused
-from moorline.memory.line_ranges import find_lines, lines_fingerprint, plain_lines
+from moorline.code.sources import Commit, Source
+from moorline.code.values import SCHEMES, Stamp
+from moorline.core.workspace import Workspace
+from moorline.memory._line_ranges import find_lines, lines_fingerprint, stripped_lines
 from moorline.memory.model import Anchor, Memory, MemoryKey
 
 if TYPE_CHECKING:
-    from moorline.code.index import CodeView
-    from moorline.code.sources import Source
-    from moorline.memory.parts import Parts
+    from moorline.code.index import CodeIndex, CodeView
 
 # From best to worst: a memory gets the worst verdict of its anchors.
 UNANCHORED, FRESH, MOVED, SUSPECT, STALE = VERDICTS = ("unanchored", "fresh", "moved", "suspect", "stale")
 UNUSABLE = "its file cannot be used"
+_MAX_REASONS = 3
 
 
 class AnchorVerdict(NamedTuple):
@@ -35,8 +37,12 @@ class Verdict(NamedTuple):
 
     @property
     def places(self) -> list[str]:
-        """Where the anchored code is now."""
+        """Return the refs at which the anchored code is now."""
         return [anchor.now_at or anchor.ref for anchor in self.anchors]
+
+    @property
+    def needs_verifying(self) -> bool:
+        return self.verdict in (SUSPECT, STALE)
 
 
 class CheckedMemory(NamedTuple):
@@ -55,125 +61,125 @@ class AnchorRow(NamedTuple):
     calls: str
 
 
+class Verifier:
+    """Gives verdicts against one state of the code. It reads each file once, so use one per operation."""
+
+    def __init__(
+        self, workspace: Workspace, code: Callable[[], "CodeIndex"], source: Source | None = None
+    ) -> None:
+        """Compare with `source`, or with the working tree if it is None."""
+        self._workspace = workspace
+        self._code = code
+        self._source = source
+        self._anchor_verdicts: dict[Anchor, AnchorVerdict] = {}
+        self._views_by_commit: dict[str, CodeView | None] = {}
+
+    @cached_property
+    def view(self) -> "CodeView":
+        return self._code().view(self._source)
+
+    def view_at(self, commit: str) -> "CodeView | None":
+        """Return the code at a commit, or None if this clone does not have it."""
+        if commit not in self._views_by_commit:
+            try:
+                source = Commit(self._workspace, self._workspace.git.commit(commit))
+                self._views_by_commit[commit] = self._code().view(source)
+            except Refused:
+                self._views_by_commit[commit] = None
+        return self._views_by_commit[commit]
+
+    def verdict(self, memory: Memory) -> Verdict:
+        """Return the worst verdict of the memory's anchors, or stale if it is past its date or unreadable."""
+        if memory.problem:
+            return Verdict(STALE, f"{UNUSABLE}: {memory.problem}")
+        anchors = tuple(map(self.anchor, memory.anchors))
+        worst = max((anchor.verdict for anchor in anchors), key=VERDICTS.index, default=UNANCHORED)
+        explained = (STALE,) if worst == STALE else (MOVED, SUSPECT)
+        reasons = [f"{anchor.ref} {anchor.reason}" for anchor in anchors if anchor.verdict in explained]
+        if memory.stale_after and clock.today() >= memory.stale_after:
+            worst = STALE
+            reasons.insert(0, f"it was good until {memory.stale_after}")
+        if len(reasons) > _MAX_REASONS:
+            reasons[_MAX_REASONS:] = [f"and {len(reasons) - _MAX_REASONS} more"]
+        return Verdict(worst, "; ".join(reasons), anchors)
+
+    def possibly_changed(self, anchors: Sequence[AnchorRow]) -> set[int]:
+        """Return the rows of the memories that need `verdict`, because an anchor differs from its stamp.
+
+        `anchors` must be ordered by file. Each file is asked about once, and no memory is loaded.
+        """
+        rows = set[int]()
+        done = 0
+        for path, group in groupby(anchors, attrgetter("path")):
+            in_file = list(group)
+            rows.update(anchor.row for anchor in in_file if not anchor.fingerprint.startswith(SCHEMES))
+            for scheme in SCHEMES:
+                stamped = [anchor for anchor in in_file if anchor.fingerprint.startswith(scheme)]
+                if stamped:
+                    stamps = [(each.name, each.fingerprint, each.members, each.calls) for each in stamped]
+                    rows.update(stamped[position].row for position in self.view.compare_all(path, stamps))
+            done += len(in_file)
+            self._workspace.progress(done, len(anchors))
+        return rows
+
+    def anchor(self, anchor: Anchor) -> AnchorVerdict:
+        """Return the verdict of one anchor."""
+        if anchor not in self._anchor_verdicts:
+            self._anchor_verdicts[anchor] = self._check(anchor)
+        return self._anchor_verdicts[anchor]
+
+    def _check(self, anchor: Anchor) -> AnchorVerdict:
+        if anchor.is_folder:
+            if self.view.source.is_folder(anchor.ref.rstrip("/")):
+                return AnchorVerdict(anchor.ref, FRESH)
+            return AnchorVerdict(anchor.ref, STALE, "is gone")
+        if not anchor.fingerprint:
+            return AnchorVerdict(anchor.ref, STALE, "has not been verified against this code")
+        if anchor.lines:
+            return self._check_lines(anchor, *anchor.lines)
+        return self._check_code(anchor)
+
+    def _check_lines(self, anchor: Anchor, first: int, last: int) -> AnchorVerdict:
+        """Check a line range. It has moved if the same lines are at exactly one other place in the file."""
+        data = self.view.source.read(anchor.path)
+        if data is None:
+            return AnchorVerdict(anchor.ref, STALE, "is gone")
+        lines = stripped_lines(data)
+        if lines_fingerprint(lines[first - 1 : last]) == anchor.fingerprint:
+            return AnchorVerdict(anchor.ref, FRESH)
+        starts = find_lines(lines, last - first + 1, anchor.fingerprint, anchor.members)
+        if len(starts) != 1:
+            return AnchorVerdict(anchor.ref, STALE, "changed")
+        place = f"{anchor.path}:{starts[0]}-{starts[0] + last - first}"
+        return AnchorVerdict(anchor.ref, MOVED, f"is now at {place}", place)
+
+    def _check_code(self, anchor: Anchor) -> AnchorVerdict:
+        """Check a symbol or a whole file. If it is gone, look for the same code in another file."""
+        stamp = self._stamp_of(anchor)
+        if stamp is None:
+            reason = "is unverifiable: its fingerprint is of another scheme, and its commit is not here"
+            return AnchorVerdict(anchor.ref, STALE, reason)
+        state, detail = self.view.compare(anchor.path, anchor.name, stamp)
+        new_path = self.view.moved_to(anchor.path, anchor.name, stamp) if state == "gone" else None
+        if not new_path:
+            return AnchorVerdict(anchor.ref, {"same": FRESH, "suspect": SUSPECT}.get(state, STALE), detail)
+        place = f"{new_path}::{anchor.name}" if anchor.name else new_path
+        state, detail = self.view.compare(new_path, anchor.name, stamp)
+        if state == "suspect":
+            return AnchorVerdict(anchor.ref, SUSPECT, f"is now at {place} and {detail}", place)
+        return AnchorVerdict(anchor.ref, MOVED, f"is now at {place}", place)
+
+    def _stamp_of(self, anchor: Anchor) -> Stamp | None:
+        """Return the anchor's stamp. One of an unknown scheme is worked out again from the anchor's commit."""
+        if anchor.fingerprint.startswith(SCHEMES):
+            return Stamp(anchor.fingerprint, anchor.members, anchor.calls)
+        past = self.view_at(anchor.commit)
+        return past.stamp(anchor.path, anchor.name) if past else None
+
+
 class MemorySurvey(NamedTuple):
     """The verdicts of many memories."""
 
     verdicts: dict[MemoryKey, str]  # Most important first.
     doubtful: list[CheckedMemory]  # Those that are moved, suspect or stale.
-    verifier: "Verifier"
-
-
-class VerdictSet(NamedTuple):
-    verdicts: dict[int, str]  # By the catalog's key, most important first.
-    doubtful: list[tuple[Memory, Verdict]]  # Those that are moved, suspect or stale.
-    judge: "Verifier"
-
-
-class Verifier:
-    """For one operation: it reads each file once."""
-
-    def __init__(self, parts: "Parts", source: "Source | None" = None, *, left: str = "") -> None:
-        """Code that has `left` this file is not looked for elsewhere, which would take a git process."""
-        self._left = left
-        self._parts = parts
-        self._source = source
-        self._known: dict[Anchor, AnchorVerdict] = {}
-        self._past: dict[str, CodeView | None] = {}
-
-    @cached_property
-    def view(self) -> "CodeView":
-        return self._parts.code.view(self._source)
-
-    def verdict(self, memory: Memory) -> Verdict:
-        if memory.problem:
-            return Verdict(STALE, f"{UNUSABLE}: {memory.problem}")
-        anchors = tuple(map(self.anchor, memory.anchors))
-        verdict = max((anchor.verdict for anchor in anchors), key=VERDICTS.index, default=UNANCHORED)
-        shown = (STALE,) if verdict == STALE else (MOVED, SUSPECT)
-        reasons = [f"{anchor.ref} {anchor.reason}" for anchor in anchors if anchor.verdict in shown]
-        if memory.stale_after and clock.today() >= memory.stale_after:
-            verdict, reasons = STALE, [f"it was good until {memory.stale_after}", *reasons]
-        more = [f"and {len(reasons) - 3} more"] if len(reasons) > 3 else []
-        return Verdict(verdict, "; ".join(reasons[:3] + more), anchors)
-
-    def possibly_changed(self, claims: Sequence[AnchorRow]) -> tuple[set[int], set[int]]:
-        """The keys of the memories that make these claims, and of those that may be less than fresh.
-
-        This asks once for each file, so most of a large store is never loaded.
-        """
-        from moorline.code.values import SCHEMES
-
-        unsure, done = set[int](), 0
-        for path, group in groupby(claims, itemgetter(1)):
-            by_scheme: dict[str, list[AnchorRow]] = {scheme: [] for scheme in SCHEMES}
-            for claim in group:
-                done += 1
-                if (stamped := by_scheme.get(claim[3][:2])) is None:
-                    unsure.add(claim[0])
-                else:
-                    stamped.append(claim)
-            for stamped in filter(None, by_scheme.values()):
-                differing = self.view.compare_all(path, [claim[2:] for claim in stamped])
-                unsure.update(stamped[place][0] for place in differing)
-            self._parts.workspace.progress(done, len(claims))
-        return set(map(itemgetter(0), claims)), unsure
-
-    def anchor(self, anchor: Anchor) -> AnchorVerdict:
-        if anchor not in self._known:
-            self._known[anchor] = AnchorVerdict(anchor.ref, *self._rule_for(anchor)(anchor))
-        return self._known[anchor]
-
-    def _rule_for(self, anchor: Anchor) -> Callable[[Anchor], tuple[str, ...]]:
-        if anchor.ref.endswith("/") and not anchor.name:
-            return self._folder
-        if not anchor.fingerprint:
-            return lambda _: (STALE, "has not been verified against this code")
-        return self._lines if anchor.lines else self._code
-
-    def _folder(self, anchor: Anchor) -> tuple[str, ...]:
-        return (FRESH,) if self.view.source.is_folder(anchor.ref.rstrip("/")) else (STALE, "is gone")
-
-    def _lines(self, anchor: Anchor) -> tuple[str, ...]:
-        first, last = anchor.lines or (0, 0)
-        if (data := self.view.source.read(anchor.path)) is None:
-            return STALE, "is gone"
-        lines = plain_lines(data)
-        if lines_fingerprint(lines[first - 1 : last]) == anchor.fingerprint:
-            return (FRESH,)
-        if len(starts := find_lines(lines, last - first + 1, anchor.fingerprint, anchor.members)) != 1:
-            return STALE, "changed"
-        place = f"{anchor.path}:{starts[0]}-{starts[0] + last - first}"
-        return MOVED, f"is now at {place}", place
-
-    def _code(self, anchor: Anchor) -> tuple[str, ...]:
-        from moorline.code.values import SCHEMES, Stamp
-
-        path, name = anchor.path, anchor.name
-        stamp: Stamp | None = Stamp(anchor.fingerprint, anchor.members, anchor.calls)
-        if not anchor.fingerprint.startswith(SCHEMES):
-            past = self.view_at(anchor.commit)
-            stamp = past.stamp(path, name) if past else None
-        if stamp is None:
-            return STALE, "is unverifiable: its fingerprint is of another scheme, and its commit is not here"
-        state, detail = self.view.compare(path, name, stamp)
-        if state == "gone" and path == self._left:
-            return STALE, "is gone from this file"
-        if state == "gone" and (new_path := self.view.moved_to(path, name, stamp)):
-            place = f"{new_path}::{name}" if name else new_path
-            state, detail = self.view.compare(new_path, name, stamp)
-            if state == "suspect":
-                return SUSPECT, f"is now at {place} and {detail}", place
-            return MOVED, f"is now at {place}", place
-        return {"same": FRESH, "suspect": SUSPECT}.get(state, STALE), detail
-
-    def view_at(self, commit: str) -> "CodeView | None":
-        """The code at a commit, if this clone has it."""
-        from moorline.code.sources import Commit
-
-        if commit not in self._past:
-            workspace = self._parts.workspace
-            try:
-                self._past[commit] = self._parts.code.view(Commit(workspace, workspace.git.commit(commit)))
-            except Refused:
-                self._past[commit] = None
-        return self._past[commit]
+    verifier: Verifier

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from moorline.base.errors import Refused
 from moorline.base.files import digest
 from moorline.core.workspace import Workspace
-from moorline.memory.kinds import WORKING
+from moorline.memory.model import WORKING
 from moorline.memory.proposals import Proposal
 from moorline.runs.executors import AttemptJob, Executor, Worked, worktree_of
 from moorline.runs.process import Reporter

@@ -7,10 +7,9 @@ from moorline.base.files import decode, write_atomically
 from moorline.base.findings import Finding
 from moorline.code.sources import Source
 from moorline.core.workspace import MEMORY_FOLDER
-from moorline.memory.backends import is_memory_path
 from moorline.memory.file_format import memory_at
-from moorline.memory.kinds import DRAFT, PROJECT, STABLE, STANDING
-from moorline.memory.model import ANCHORS_KEY, Memory, short_id
+from moorline.memory.model import ANCHORS_KEY, DRAFT, PROJECT, STABLE, STANDING, Memory, short_id
+from moorline.memory.paths import is_memory_path
 from moorline.memory.proposals import Revision
 from moorline.memory.store import confirmed
 from moorline.memory.verdicts import MOVED, STALE

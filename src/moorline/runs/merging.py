@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from moorline.base.errors import Refused
 from moorline.core.workspace import MEMORY_FOLDER, Workspace
-from moorline.memory.backends import is_memory_path
+from moorline.memory.paths import is_memory_path
 from moorline.runs import drafts
 from moorline.runs.executors import subject_of
 from moorline.runs.process import OWN_SESSION, Reporter

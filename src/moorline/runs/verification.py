@@ -14,9 +14,9 @@ from moorline.code.sources import Commit
 from moorline.core.actors import AGENT_MARKERS
 from moorline.core.changes import Change
 from moorline.core.workspace import CONFIG_FILE, MEMORY_FOLDER, TEAM_FOLDER
-from moorline.memory.backends import is_memory_path
 from moorline.memory.file_format import has_conflict
 from moorline.memory.model import short_id
+from moorline.memory.paths import is_memory_path
 from moorline.memory.verdicts import STALE
 from moorline.rules.defaults import POLICY
 from moorline.runs import drafts

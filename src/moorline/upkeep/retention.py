@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from moorline.base import clock
-from moorline.memory.consolidation import expire
-from moorline.memory.kinds import WORKING
+from moorline.memory.model import WORKING
 from moorline.services import Services
 
 DEFAULT_AGE = "30d"
@@ -57,7 +56,9 @@ class Retention:
         ]
         # Working memory has lifetimes of its own, which use extends.
         working = services.memory.raw.counts()[WORKING]
-        stores.append(RetainedStore("working memories", working, len(expire(services.memory, not force))))
+        stores.append(
+            RetainedStore("working memories", working, len(services.memory.expire(dry_run=not force)))
+        )
         if force:
             services.audit.record("prune", older_than, f"{sum(store.older for store in stores)} deleted")
             services.workspace.state.execute("VACUUM")

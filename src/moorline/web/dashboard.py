@@ -12,8 +12,7 @@ from moorline.base.errors import Broken, Refused
 from moorline.base.files import write_atomically
 from moorline.base.redaction import redact
 from moorline.core.audit import AuditEntry
-from moorline.memory.kinds import DEPRECATED, PROJECT, STANDING, TIERS, WORKING
-from moorline.memory.model import Memory, short_id
+from moorline.memory.model import DEPRECATED, PROJECT, STANDING, TIERS, WORKING, Memory, short_id
 from moorline.memory.verdicts import STALE, Verdict
 from moorline.project import Project
 from moorline.rules.defaults import DEFAULTS

@@ -17,7 +17,7 @@ from markupsafe import Markup, escape
 
 from moorline.base import clock
 from moorline.core.settings_schema import TRUST_LEVELS
-from moorline.memory import kinds
+from moorline.memory import model
 from moorline.memory.verdicts import VERDICTS
 from moorline.runs import records
 
@@ -112,7 +112,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters.update(
     markdown=markdown, inline=inline, diff_lines=diff_lines, ago=ago, shell=shlex.quote, number="{:,}".format
 )
-_TEMPLATES.globals.update(url=url, asset=asset, kinds=kinds, VERDICTS=VERDICTS, TRUST_LEVELS=TRUST_LEVELS)
+_TEMPLATES.globals.update(url=url, asset=asset, kinds=model, VERDICTS=VERDICTS, TRUST_LEVELS=TRUST_LEVELS)
 _TEMPLATES.globals.update(ACTIVE=records.ACTIVE, CLOSED=records.CLOSED)
 _TEMPLATES.globals.update(ui=_TEMPLATES.get_template("macros.html").module)
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from pydantic_graph import BaseNode, End, GraphRunContext
 
-from moorline.memory.consolidation import Consolidation, expire
-from moorline.memory.kinds import STANDING, WORKING
-from moorline.memory.model import short_id
+from moorline.memory.consolidation import Consolidation
+from moorline.memory.model import STANDING, WORKING, short_id
 from moorline.workflows.context import WorkflowContext
 from moorline.workflows.graphs import graph_of
 
@@ -20,9 +19,7 @@ class FindDuplicates(BaseNode[None, WorkflowContext, None]):
         memories = ctx.deps.project.memory
         found = memories.consolidate(dry_run=True)
         if found.expired:
-            ctx.deps.change(
-                f"Drop expired working memories: {len(found.expired)}", lambda: expire(memories, False)
-            )
+            ctx.deps.change(f"Drop expired working memories: {len(found.expired)}", memories.expire)
         return ProposeMerge(found, set()) if found.duplicates else ListOpenQuestions(found)
 
 

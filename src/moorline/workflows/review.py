@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from pydantic_graph import BaseNode, End, GraphRunContext
 
-from moorline.memory.kinds import PRIVATE, PROJECT, STANDING
-from moorline.memory.model import short_id
+from moorline.memory.model import PRIVATE, PROJECT, STANDING, short_id
 from moorline.memory.proposals import Revision
 from moorline.memory.verdicts import MOVED, CheckedMemory
 from moorline.workflows.context import WorkflowContext

@@ -1,0 +1,224 @@
+"""Where each tier's documents are kept: a folder of files or, for working memory, a table."""
+
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, Protocol
+from zlib import crc32
+
+from moorline.base.errors import Refused
+from moorline.base.files import digest, is_leftover, write_atomically
+from moorline.core.workspace import MEMORY_FOLDER, Workspace
+from moorline.memory.model import KNOWLEDGE, MAX_BYTES, PRIVATE, PROJECT, WORKING
+from moorline.memory.paths import is_memory_name, is_visible_name
+from moorline.storage import tables
+from moorline.storage.database import Database
+from moorline.storage.file_tracker import file_version, has_changed
+
+
+class TierVersion(NamedTuple):
+    """A cheap summary of a backend, which shows whether a document was added, replaced or removed."""
+
+    value: str
+    subfolders: tuple[str, ...] = ()  # The folders that `value` covers, besides the top one.
+
+
+class TierScan(NamedTuple):
+    version: TierVersion
+    documents: dict[str, int]  # The version of each document, by id.
+
+
+class Backend(Protocol):
+    def version(self, subfolders: tuple[str, ...]) -> TierVersion:
+        """Return the current version, given the subfolders that the last scan found."""
+
+    def has_changed(self, since: TierVersion) -> bool:
+        """Return True if a document was added, replaced or removed. An edit in place can go unnoticed."""
+
+    def scan(self) -> TierScan:
+        """Look at every document."""
+
+    def document_version(self, id: str) -> int:
+        """Return a number that changes when the document does."""
+
+    def read(self, id: str) -> bytes | None: ...
+    def write(self, id: str, text: str) -> None: ...
+    def delete(self, id: str) -> None: ...
+
+
+def backends_of(workspace: Workspace) -> dict[str, Backend]:
+    """Return the backend of each tier."""
+    return {
+        PROJECT: FolderBackend(workspace.root / MEMORY_FOLDER, repository=workspace.root),
+        PRIVATE: FolderBackend(workspace.state_dir / "private"),
+        KNOWLEDGE: FolderBackend(workspace.home / "knowledge"),
+        WORKING: TableBackend(workspace),
+    }
+
+
+class FolderBackend:
+    """Keeps each document in a Markdown file.
+
+    Symbolic links are not followed: one that arrives with a clone must not turn a user's files into memory.
+    """
+
+    def __init__(self, folder: Path, *, repository: Path | None = None) -> None:
+        """A folder that belongs to no `repository` is personal, and only its owner may read it."""
+        self._folder = folder
+        self._repository = repository
+        self._is_personal = repository is None
+
+    def version(self, subfolders: tuple[str, ...]) -> TierVersion:
+        return TierVersion("\n".join(map(file_version, self._folders(subfolders))), subfolders)
+
+    def has_changed(self, since: TierVersion) -> bool:
+        folders, versions = self._folders(since.subfolders), since.value.split("\n")
+        return len(folders) != len(versions) or any(map(has_changed, folders, versions))
+
+    def _folders(self, subfolders: tuple[str, ...]) -> list[str]:
+        return [f"{self._folder}/{name}" for name in ("", *subfolders)]
+
+    def scan(self) -> TierScan:
+        if not self._is_in_repository(self._folder):
+            return TierScan(self.version(()), {})
+        documents: dict[str, int] = {}
+        folder_versions = []
+        prefixes = [""]
+        for prefix in prefixes:  # The list grows as subfolders are found.
+            # Taken before the listing, so that a file which is added meanwhile is found next time.
+            folder_versions.append(file_version(f"{self._folder}/{prefix}"))
+            prefixes += self._scan_folder(prefix, documents)
+        return TierScan(TierVersion("\n".join(folder_versions), tuple(prefixes[1:])), documents)
+
+    def _scan_folder(self, prefix: str, documents: dict[str, int]) -> list[str]:
+        """Add one folder's documents to `documents`, and return the prefixes of its subfolders."""
+        folder = f"{self._folder}/{prefix}"
+        subfolders = []
+        for name in self._names_in(folder):
+            path = folder + name
+            try:
+                status = os.lstat(path)
+            except FileNotFoundError:
+                continue
+            if stat.S_ISREG(status.st_mode):
+                if is_memory_name(name):
+                    documents[prefix + name.removesuffix(".md")] = _as_number(file_version(path, status))
+                else:
+                    _remove_if_leftover(path)
+            elif stat.S_ISDIR(status.st_mode) and is_visible_name(name):
+                subfolders.append(f"{prefix}{name}/")
+        return subfolders
+
+    def _names_in(self, folder: str) -> list[str]:
+        try:
+            return os.listdir(folder)
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        except PermissionError:
+            if self._is_personal:  # The folder is another user's.
+                return []
+            raise
+
+    def document_version(self, id: str) -> int:
+        path = f"{self._folder}/{id}.md"
+        try:
+            return _as_number(file_version(path, os.lstat(path)))
+        except OSError:
+            return 0
+
+    def path(self, id: str) -> Path:
+        return self._folder / f"{id}.md"
+
+    def read(self, id: str) -> bytes | None:
+        """Return the file's bytes, or None if there is none. An oversize file is cut just past the limit."""
+        try:
+            with open(f"{self._folder}/{id}.md", "rb", buffering=0, opener=_open_without_following) as file:
+                return file.read(MAX_BYTES + 1 if os.fstat(file.fileno()).st_size > MAX_BYTES else -1)
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            return None
+        except OSError as error:
+            if (self._is_personal and isinstance(error, PermissionError)) or os.path.islink(self.path(id)):
+                return None
+            raise
+
+    def write(self, id: str, text: str) -> None:
+        if self._is_personal:
+            self._folder.mkdir(0o700, parents=True, exist_ok=True)  # A file's name says what is in it.
+        write_atomically(self._writable_path(id), text, mode=0o600 if self._is_personal else None)
+
+    def delete(self, id: str) -> None:
+        self._writable_path(id).unlink(missing_ok=True)
+
+    def _writable_path(self, id: str) -> Path:
+        path = self.path(id)
+        if not self._is_in_repository(path.parent):
+            raise Refused(f"{path.parent} leads outside the repository. Make it a plain folder.")
+        return path
+
+    def _is_in_repository(self, folder: Path) -> bool:
+        """Return False if a link takes this folder out of the repository. A personal one may be anywhere."""
+        return not self._repository or Path(os.path.realpath(folder)).is_relative_to(self._repository)
+
+
+def _open_without_following(path: str, flags: int) -> int:
+    return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0))
+
+
+def _remove_if_leftover(path: str) -> None:
+    """Delete the temporary file of a write that was killed, which `git add` would otherwise commit."""
+    with suppress(OSError):
+        if is_leftover(path):
+            os.unlink(path)
+
+
+def _as_number(version: str) -> int:
+    """Shorten a version to a number, so that the index can compare a whole tier by one sum."""
+    return crc32(version.encode())
+
+
+class TableBackend:
+    """Keeps working memory in `state.db`. A run sees its own rows, and those that belong to no run."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    @property
+    def _state(self) -> Database:
+        return self._workspace.database(tables.WORKING)
+
+    def version(self, subfolders: tuple[str, ...] = ()) -> TierVersion:
+        # Each write takes a new serial number.
+        sql = "SELECT count(*) || ':' || total(serial) FROM working WHERE run IN ('', ?)"
+        return TierVersion(str(self._state.value(sql, [self._workspace.run])))
+
+    def has_changed(self, since: TierVersion) -> bool:
+        return self.version() != since
+
+    def scan(self) -> TierScan:
+        version = self.version()
+        rows = self._state.execute(
+            "SELECT id, digest FROM working WHERE run IN ('', ?)", [self._workspace.run]
+        )
+        return TierScan(version, {id: _as_number(hashed) for id, hashed in rows})
+
+    def document_version(self, id: str) -> int:
+        return _as_number(self._column("digest", id) or "")
+
+    def read(self, id: str) -> bytes | None:
+        document = self._column("document", id)
+        return None if document is None else document.encode()
+
+    def _column(self, name: str, id: str) -> str | None:
+        sql = f"SELECT {name} FROM working WHERE id = ? AND run IN ('', ?)"
+        value: str | None = self._state.value(sql, [id, self._workspace.run])
+        return value
+
+    def write(self, id: str, text: str) -> None:
+        self._state.require_durable()
+        row = [id, text, digest(text), self._workspace.run]
+        self._state.execute("INSERT OR REPLACE INTO working VALUES (NULL, ?, ?, ?, ?)", row)
+
+    def delete(self, id: str) -> None:
+        self._state.require_durable()
+        self._state.execute("DELETE FROM working WHERE id = ?", [id])

@@ -1,0 +1,197 @@
+"""The reads that check memories against the code. None gives an agent the words of a withheld memory unasked."""
+
+import builtins
+from collections.abc import Collection
+
+from moorline.code.sources import Source
+from moorline.core.core import Core
+from moorline.memory._evidence import evidence_for
+from moorline.memory._index import MemoryIndex
+from moorline.memory._lookup import rows_following_moves
+from moorline.memory._recall import ByImportance, ByRelevance, Candidate, RecallQuery
+from moorline.memory._versions import ItemVersion
+from moorline.memory.model import (
+    ANCHORS_KEY,
+    DEPRECATED,
+    DRAFT,
+    PROJECT,
+    STANDING,
+    WORKING,
+    Memory,
+    MemoryFilters,
+    short_id,
+)
+from moorline.memory.paths import project_path
+from moorline.memory.raw import RawMemories
+from moorline.memory.results import Listed, Listing, Recalled, Result, Selection, Shown, Withheld
+from moorline.memory.usage import Usage
+from moorline.memory.verdicts import FRESH, STALE, CheckedMemory, Verdict, Verifier
+
+# Recall names this many withheld memories, or as many as its limit if that is more.
+_WITHHELD_NAMED = 10
+# Frontmatter that `Shown` has a field of its own for.
+_SHOWN_KEYS = {*Shown._fields, ANCHORS_KEY} - {"version"}
+
+
+class MemoryReader:
+    """Carries out the reads of `Memories`, which documents them and checks their arguments."""
+
+    def __init__(self, core: Core, index: MemoryIndex, raw: RawMemories, usage: Usage) -> None:
+        self._core = core
+        self._index = index
+        self._raw = raw
+        self._usage = usage
+
+    def verdict(self, memory: Memory, verifier: Verifier) -> Verdict:
+        """Return a memory's verdict. Promoted knowledge gets that of the project memory that it came from."""
+        return verifier.verdict(self._index.original(memory))
+
+    def version(self, memory: Memory, verifier: Verifier) -> ItemVersion:
+        return ItemVersion(memory.id, self._raw.document(memory), self.verdict(memory, verifier), verifier)
+
+    def shown_id(self, memory: Memory, verdict: str) -> str:
+        return short_id(memory.id) if self._is_hidden(verdict) else memory.id
+
+    def shown_title(self, memory: Memory, verdict: str) -> str:
+        return "" if self._is_hidden(verdict) else memory.title
+
+    def _is_hidden(self, verdict: str) -> bool:
+        return verdict == STALE and not self._core.actor.is_person
+
+    def select(self, filters: MemoryFilters, source: Source | None) -> Selection:
+        verifier = self._raw.verifier(source)
+        selection = Selection([], [])
+        for memory in self._index.load(rows_following_moves(self._index, verifier, filters)).values():
+            if self._usage.has_expired(memory):
+                continue
+            verdict = self.verdict(memory, verifier)
+            if verdict.verdict == STALE:
+                selection.withheld.append(Withheld(short_id(memory.id), verdict.reason))
+            else:
+                selection.usable.append(CheckedMemory(memory, verdict))
+        return selection
+
+    def recall(self, query: RecallQuery, filters: MemoryFilters, exclude: Collection[str]) -> Recalled:
+        """Check the candidates in order until `query.limit` of them have been found to hold."""
+        verifier = self._raw.verifier()
+        candidates = self._candidates(query, filters, verifier)
+        results: builtins.list[Result] = []
+        withheld: builtins.list[Withheld] = []
+        looked_at = 0
+        for candidate in candidates:
+            looked_at += 1
+            memory = candidate.memory
+            if memory.id in exclude or not self._is_offered(memory, query, filters):
+                continue
+            verdict = self.verdict(memory, verifier)
+            if verdict.verdict == STALE:
+                withheld.append(Withheld(self.shown_id(memory, STALE), verdict.reason))
+            else:
+                results.append(_result(candidate, verdict))
+            if len(results) == query.limit:
+                break
+        named = withheld[: max(query.limit, _WITHHELD_NAMED)]
+        return Recalled(results, named, more=max(0, len(candidates) - looked_at))
+
+    def _candidates(
+        self, query: RecallQuery, filters: MemoryFilters, verifier: Verifier
+    ) -> ByImportance | ByRelevance:
+        if not query.text:
+            return ByImportance(
+                self._index, rows_following_moves(self._index, verifier, filters), query.limit
+            )
+        among = rows_following_moves(self._index, verifier, filters) if filters else None
+        return ByRelevance(self._index, self._core.plugins, query, among)
+
+    def _is_offered(self, memory: Memory, query: RecallQuery, filters: MemoryFilters) -> bool:
+        if memory.status == DEPRECATED or self._usage.has_expired(memory):
+            return False
+        # Rules and checkpoints reach an agent in other ways.
+        if query.unasked and memory.type in (*STANDING, "checkpoint"):
+            return False
+        # Knowledge that was promoted from this project would only repeat its original.
+        return "tier" in filters or self._index.original(memory) is memory
+
+    def get(self, id: str) -> Shown:
+        memory = self._raw.find(id)
+        original = self._index.original(memory)
+        verifier = self._raw.verifier()
+        verdict = verifier.verdict(original)
+        version = self.version(memory, verifier).show()
+        # An unreadable file cannot be verified: it needs an editor.
+        needs_verifying = verdict.needs_verifying and not memory.problem
+        git = self._core.workspace.git
+        if verdict.verdict != STALE and not self._core.actor.is_person:
+            self._usage.served([memory.id])
+        return Shown(
+            id=memory.id,
+            text=memory.text,
+            verdict=verdict.verdict,
+            reason=verdict.reason,
+            title=memory.title,
+            type=memory.type,
+            tier=memory.tier,
+            status=memory.status,
+            tags=memory.tags,
+            anchors=verdict.places if original is memory else [],
+            author=memory.author,
+            created=memory.created,
+            path=project_path(memory.id) if memory.tier == PROJECT else "",
+            fields={key: value for key, value in memory.fields.items() if key not in _SHOWN_KEYS},
+            evidence=evidence_for(original, verdict, verifier, git) if needs_verifying else [],
+            token=version if needs_verifying and original is memory else "",
+            version=version,
+        )
+
+    def list(self, filters: MemoryFilters, verdict: str | None, limit: int | None, offset: int) -> Listing:
+        end = None if limit is None else offset + limit
+        if verdict or limit is None:
+            verdicts, _, verifier = self._raw.survey(**filters)
+            keys = [key for key, found in verdicts.items() if verdict in (None, found)]
+        else:  # Only the memories on the page need a verdict.
+            verdicts, verifier = {}, self._raw.verifier()
+            keys = list(self._index.keys_of(rows_following_moves(self._index, verifier, filters)).values())
+        page = keys[offset:end]
+        listed = []
+        for memory in self._raw.load(page):
+            is_fresh = verdicts.get(memory.key) == FRESH
+            listed.append(
+                self._listed(memory, Verdict(FRESH) if is_fresh else self.verdict(memory, verifier))
+            )
+        expired_on_page = len(page) - len(listed)
+        return Listing(listed, total=len(keys) - expired_on_page)
+
+    def _listed(self, memory: Memory, verdict: Verdict) -> Listed:
+        return Listed(
+            id=self.shown_id(memory, verdict.verdict),
+            title=self.shown_title(memory, verdict.verdict),
+            type=memory.type,
+            tier=memory.tier,
+            status=memory.status,
+            verdict=verdict.verdict,
+            reason=verdict.reason,
+            tags=() if self._is_hidden(verdict.verdict) else memory.tags,
+            anchors=verdict.places or self._index.original(memory).refs,
+            created=memory.created,
+        )
+
+
+def _result(candidate: Candidate, verdict: Verdict) -> Result:
+    memory = candidate.memory
+    # Working memory passes no inbox, and an agent's words must not look like a person's.
+    is_unreviewed = memory.tier == WORKING and not memory.author.startswith("human:")
+    return Result(
+        id=memory.id,
+        title=memory.title,
+        preview=memory.preview,
+        verdict=verdict.verdict,
+        note=verdict.reason,
+        status=DRAFT if is_unreviewed else memory.status,
+        type=memory.type,
+        tier=memory.tier,
+        tags=memory.tags,
+        anchors=verdict.places,
+        score=round(candidate.score, 4),
+        confidence=round(candidate.confidence, 2),
+        explain=candidate.explain,
+    )
