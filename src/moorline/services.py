@@ -101,8 +101,12 @@ class Services:
             self.core,
             code=lambda: self.code,
             model=lambda: self.model,
-            compile_rules=lambda: self.wiring.sync(),
+            compile_rules=self._compile_rules,
         )
+
+    def _compile_rules(self) -> list[str]:
+        """Update the agents' instruction files, and say why for each that could not be written."""
+        return [f"{file.path}: {file.reason}" for file in self.wiring.sync().skipped]
 
     @service
     def documents(self) -> Documents:

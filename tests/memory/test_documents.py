@@ -9,7 +9,6 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from moorline.base.errors import NotAllowed, Refused
-from moorline.documents.documents import Documents
 from moorline.documents.passages import PASSAGE_CHARS, split
 from tests.model import model_folder
 
@@ -258,6 +257,8 @@ def test_a_repositorys_endpoint_needs_trust(project, guide, endpoint, monkeypatc
 )
 def test_a_plugin_can_be_the_reasoner(project, guide, monkeypatch, name, used):
     monkeypatch.setenv("MOORLINE_REASONER_PLUGIN", name)
-    documents = Documents(project, {"good": read_about_refunds, "broken": lambda _: 1 / 0}.get)
-    answer = documents.ask(guide, "refunds")
+    monkeypatch.setattr(
+        project.plugins, "reasoner", {"good": read_about_refunds, "broken": lambda _: 1 / 0}.get
+    )
+    answer = project.documents.ask(guide, "refunds")
     assert (answer.mode, len(answer.warnings)) == (used, name != "good")

@@ -66,7 +66,9 @@ def test_a_new_worktree_parses_only_the_memories_that_differ(repo, project, tmp_
     project.memory.remember("Delivery is only known here.")
     repo.git("worktree", "add", "-q", tmp_path / "other")
     parsed, read = [], file_format.read_memory
-    monkeypatch.setattr(file_format, "read_memory", lambda id, *rest: parsed.append(id) or read(id, *rest))
+    monkeypatch.setattr(
+        "moorline.memory._index.read_memory", lambda id, *rest: parsed.append(id) or read(id, *rest)
+    )
     with Repo(tmp_path / "other").open() as other:
         found = other.memory.recall("delivery").results
     assert sorted(result.preview for result in found) == ["Delivery gives up.", "Delivery is signed."]

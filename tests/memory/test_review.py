@@ -222,7 +222,7 @@ def test_approving_many_rules_compiles_them_once(repo, bot, monkeypatch):
     for name in ("Alpha", "Beta", "Gamma"):
         bot.memory.remember(f"{name} is the word.", type="rule")
     sync, calls = Wiring.sync, []
-    monkeypatch.setattr(Wiring, "sync", lambda self: calls.append(sync(self)))
+    monkeypatch.setattr(Wiring, "sync", lambda self: calls.append(self) or sync(self))
     assert repo.cli("approve", "--all").code == 0
     assert len(calls) == 1
     assert (repo.root / "AGENTS.md").read_text().count("is the word") == 3

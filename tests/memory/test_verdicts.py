@@ -185,30 +185,30 @@ def test_bulk_verification_groups_by_anchor_and_leaves_what_is_gone(repo, projec
     assert [row.id for row in project.memory.list(verdict="stale").memories] == [lost]
 
 
-def test_a_hook_looks_for_moved_code_only_where_it_arrived(repo, project, monkeypatch):
+def test_every_read_finds_moved_code_at_its_old_and_new_file(repo, project):
     id = anchored(project, "sign")
     source = repo.read(HOOKS)
     cut = source.index("def sign")
     repo.write({HOOKS: source[:cut], "shop/signing.py": source[cut:]})
-    with monkeypatch.context() as patch:
-        patch.delattr("subprocess.run")
-        (left,) = project.memory.recall(path=HOOKS, unasked=True).withheld
-    assert left.reason.endswith("is gone from this file")
-    for asked in ({"path": "shop/signing.py", "unasked": True}, {"path": HOOKS}):
-        assert [(r.id, r.verdict) for r in project.memory.recall(**asked).results] == [(id, "moved")]
+    for path in (HOOKS, "shop/signing.py"):
+        for unasked in (True, False):
+            found = project.memory.recall(path=path, unasked=unasked).results
+            assert [(result.id, result.verdict) for result in found] == [(id, "moved")]
+        (selected,) = project.memory.select(paths=[path]).usable
+        assert selected.verdict.places == ["shop/signing.py::sign"]
 
 
-def test_a_correction_leaves_no_old_claim_in_the_title_or_summary(repo, project):
+def test_a_correction_points_out_an_old_claim_in_the_title_or_summary(repo, project):
     fields = {"description": "Three tries."}
     claim, label = (
         project.memory.remember(f"`deliver` tries three times{end}", title=title, fields=fields).id
         for end, title in ((".", "Gives up after three tries"), ("!", "Delivery"))
     )
     repo.replace("shop/limits.py", "3", "5")
-    for id in (claim, label):
-        project.memory.verify(id, text=f"`deliver` tries five times, says {id[-4:]}.")
-    found = project.memory.recall("deliver").results
-    assert "three" not in " ".join(result.title + result.preview for result in found).lower()
+    said = repo.cli("verify", claim, "--text", "`deliver` tries five times.").out
+    assert "The title is unchanged" in said and "The description is unchanged" in said
+    saved = project.memory.verify(label, text="`deliver` tries five times!", description="")
+    assert saved.warnings == [] and "description" not in project.memory.get(label).fields
     assert project.memory.get(label).title == "Delivery"
     assert repo.cli("verify", claim, "--title", "Five tries").code == 0
     assert project.memory.get(claim).title == "Five tries"

@@ -1,7 +1,7 @@
 """Has the agents' instruction files compiled after rules change, even if a process is killed in between."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from moorline.base.errors import Refused, explain
@@ -13,7 +13,7 @@ _MARKER = "rules-not-compiled"
 class PendingCompilation:
     """A marker file is made before a rule changes, and deleted once the instruction files hold the change."""
 
-    def __init__(self, workspace: Workspace, compile_rules: Callable[[], object]) -> None:
+    def __init__(self, workspace: Workspace, compile_rules: Callable[[], Sequence[str]]) -> None:
         self._workspace = workspace
         self._compile_rules = compile_rules
         self._is_deferred = False
@@ -42,12 +42,12 @@ class PendingCompilation:
         if self._is_deferred or not marker.exists():
             return []
         try:
-            self._compile_rules()
+            problems = " ".join(self._compile_rules())
         except (Refused, OSError) as error:
-            warning = (
-                f"The agents' instruction files were not updated: {explain(error)} Then run `moorline sync`."
-            )
-            logging.getLogger("moorline").warning("moorline: %s", warning)
-            return [warning]
-        marker.unlink(missing_ok=True)
-        return []
+            problems = explain(error) or repr(error)
+        if not problems:
+            marker.unlink(missing_ok=True)
+            return []
+        warning = f"The agents' instruction files were not updated: {problems} Then run `moorline sync`."
+        logging.getLogger("moorline").warning("moorline: %s", warning)
+        return [warning]

@@ -44,11 +44,11 @@ class Memories:
         *,
         code: Callable[[], CodeIndex],
         model: Callable[[], Model],
-        compile_rules: Callable[[], object],
+        compile_rules: Callable[[], Sequence[str]],
     ) -> None:
         """`code` and `model` are called on first use, so that reading the rules loads neither of them.
 
-        `compile_rules` is called after a rule, preference or skill has changed.
+        `compile_rules` is called after a rule, preference or skill has changed, and returns what went wrong.
         """
         self._core = core
         self._code = code

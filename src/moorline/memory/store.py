@@ -57,7 +57,7 @@ class Store:
     """`project.memory.store`, which takes whole documents. `Memories` has the everyday operations."""
 
     def __init__(
-        self, core: Core, index: MemoryIndex, raw: RawMemories, compile_rules: Callable[[], object]
+        self, core: Core, index: MemoryIndex, raw: RawMemories, compile_rules: Callable[[], Sequence[str]]
     ) -> None:
         self._core = core
         self._index = index
