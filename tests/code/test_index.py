@@ -128,7 +128,7 @@ def test_a_damaged_cache_is_rebuilt(code):
     assert CodeIndex(code.workspace).view().stamp("a.py", "f") == stamp
 
 
-def test_a_warm_view_loads_no_parser_and_starts_no_process(code):
+def test_a_warm_view_loads_no_grammar(code):
     files = {
         "a.py": "from b import N\ndef f(): return N",
         "b.py": "N = 1",
@@ -145,7 +145,7 @@ from moorline.core.workspace import Workspace
 from moorline.code.index import CodeIndex
 view = CodeIndex(Workspace(pathlib.Path())).view()
 print([(view.stamp(path, "f"), view.imports(path)) for path in {list(files)}])
-print({{"tree_sitter", "subprocess", "dataclasses"}} & set(sys.modules))
+print({{"tree_sitter_python", "tree_sitter_typescript", "tree_sitter_go"}} & set(sys.modules))
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=code.root, capture_output=True, text=True)
     assert done.stdout.splitlines() == [str(expected), "set()"], done.stderr

@@ -84,7 +84,7 @@ def test_the_git_process_ends_with_its_view(code):
     commit(code)
     view = code.index.view(Commit(code.workspace, "HEAD"))
     assert view.stamp("a.py", "f") == code.view().stamp("a.py", "f")
-    process = view.source._reader
+    process = view.source._blobs.process
     assert process.poll() is None
     del view
     assert process.returncode == 0
@@ -111,3 +111,45 @@ def test_memories_are_not_listed_as_code(code):
         assert source.files() == [".moorline/config.toml", "a.py"]
         assert source.read(".moorline/memory/old.md") == b""
         assert source.is_folder(".moorline/memory")
+
+
+@pytest.mark.parametrize("index_option", ["--index-version=4", "--split-index"])
+def test_a_tracked_file_that_gitignore_names_is_followed_in_every_index_format(code, index_option):
+    files = {"app/use.py": "from app.version import N\ndef f(): return N", "app/version.py": "N = 1"}
+    code.write({**files, "app/version.log": "", ".gitignore": "version.*"})
+    code.git("add", "-f", *files)
+    stamp = code.view().stamp("app/use.py", "f")
+    code.git("update-index", index_option)
+    assert code.view().compare("app/use.py", "f", stamp).state == "same"
+    tree = WorkingTree(code.workspace)
+    assert tree.is_tracked("app/version.py")
+    assert tree.ignores("app/version.log")
+    assert code.write({"app/version.py": "N = 2"}).compare("app/use.py", "f", stamp).state == "changed"
+
+
+@pytest.mark.parametrize("index_option", ["--no-sparse-index", "--sparse-index"])
+def test_files_outside_a_sparse_checkout_are_read_from_git(code, index_option):
+    code.write(
+        {"app/use.py": "from lib.conf import N\ndef f(): return N", "lib/conf.py": "N = 1", "app/x": ""}
+    )
+    (code.root / "lib/link.py").symlink_to("conf.py")
+    commit(code)
+    stamps = {ref: code.view().stamp(*ref) for ref in [("app/use.py", "f"), ("lib/conf.py", "N")]}
+    code.git("sparse-checkout", "set", index_option, "app")
+    assert not (code.root / "lib").exists()
+    view = code.write({"app/x": None})
+    assert {ref: view.stamp(*ref) for ref in stamps} == stamps
+    assert view.source.files() == ["app/use.py", "lib/conf.py", "lib/link.py"]
+    assert view.source.is_folder("lib")
+    assert view.source.read("lib/link.py") == b"N = 1"
+    assert view.source.read("app/x") is None
+
+
+def test_listing_a_partial_clone_downloads_nothing(code, tmp_path):
+    code.write({"top.py": "A = 1", "lib/conf.py": "N = 1"})
+    commit(code)
+    code.git("config", "uploadpack.allowFilter", "true")
+    code.git("clone", "-q", "--sparse", "--filter=blob:none", code.root.as_uri(), str(tmp_path / "partial"))
+    tree = WorkingTree(Workspace(tmp_path / "partial"))
+    assert tree.files() == ["top.py"]
+    assert tree.is_folder("lib")

@@ -28,7 +28,7 @@ class FactCache:
         return self._open
 
     def get(self, key: str, build: Callable[[], Any]) -> Any:
-        """The JSON data under `key`, built if it is new. Sequences may come back as lists or tuples."""
+        """Return the JSON data under `key`, built if it is new. Sequences may come back as lists or tuples."""
         if (value := self.find(key)) is None:
             self.put(key, value := build())
         return value

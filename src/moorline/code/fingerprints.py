@@ -1,177 +1,211 @@
-"""Fingerprints of symbols with what they use, and the judgement of an old stamp against today's code."""
+"""Stamps a symbol together with what it uses, and compares an old stamp with today's code."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from moorline.base.files import digest
 from moorline.code.names import Names, Target
-from moorline.code.snapshot import File, tracked_cache
+from moorline.code.snapshot import tracked_cache
+from moorline.code.source_file import File
 from moorline.code.values import CHANGED, FUNCTIONS, SAME, Comparison, Stamp
 
-# A stamp's `members` and `calls` are entries with a space between: a name, a mark and a short hash.
-# The entry with no name is a class's header.
 _FIELD, _FUNCTION, _IMPORT = "=", ":", "<"
-_SHORT = 6
+_SHORT_HASH = 6
 
 
-class Stamps:
-    """Here a fingerprint is the hash alone, with no scheme before it."""
+class StampEntry(NamedTuple):
+    """One of the entries in a stamp's `members` or `calls`, which are stored with a space between them."""
+
+    name: str  # Empty for a class's header.
+    mark: str  # Says whether it is a field, a function or an import.
+    hash: str
+
+    def matches(self, full_hash: str) -> bool:
+        return full_hash[:_SHORT_HASH] == self.hash[:_SHORT_HASH]
+
+
+class Fingerprints:
+    """In this class a fingerprint is the hash alone, with no scheme before it."""
 
     def __init__(self, names: Names) -> None:
         self.names = names
-        self.layout = names.layout
+        self.snapshot = names.snapshot
 
     def stamp(self, file: File, name: str) -> Stamp:
+        calls = {entry.name: entry for entry in self._outside_imports(file, name)}
         if file.table.kinds[name] == "class":
-            members = self._members(file, name)
-            return Stamp(_of_class(members), _pack(members), _pack(self._outside(file, name)))
-        calls = {use: _FUNCTION + self._joint_hash(found) for use, found in self._run_by(file, name).items()}
-        return Stamp(self._hash(file, name), calls=_pack(self._outside(file, name) | calls))
+            members = self._members(file, name).values()
+            return Stamp(_class_hash(members), _pack(members), _pack(calls.values()))
+        for use, callees in self.functions_used(file, name).items():
+            calls[use] = StampEntry(use, _FUNCTION, self._joint_hash(callees))
+        return Stamp(self.symbol_hash(file, name), calls=_pack(calls.values()))
 
-    def _run_by(self, file: File, name: str) -> dict[str, list[Target]]:
-        """The functions that a symbol calls, passes on, or reads as properties, by the names that it gives them."""
-        own, found, find = file.digest(name), {}, partial(self.names.find, file, name)
-        named = own.reads if file.language.function_values else ()
-        for use in [*own.calls, *(use for use in named if any(map(_is_plain_function, find(use))))]:
-            if callees := self._callees(file, name, use):
-                # `self.order.total` and `self.order.paid` are both `self.order`.
-                while (shorter := use.rpartition(".")[0]).strip(".") and find(shorter) == find(use):
-                    use = shorter
-                found[use] = callees
+    def functions_used(self, file: File, name: str) -> dict[str, list[Target]]:
+        """Find the functions that a symbol calls, passes on or reads as properties, by its names for them."""
+        own = file.hashes(name)
+        uses = list(own.calls)
+        if file.language.function_values:
+            uses += [
+                use for use in own.reads if any(map(_is_plain_function, self.names.find(file, name, use)))
+            ]
+        found = {}
+        for use in uses:
+            if callees := self.callees(file, name, use):
+                found[self._shortest_spelling(file, name, use)] = callees
         return found
 
-    def _outside(self, file: File, name: str) -> dict[str, str]:
-        """The imported names that a symbol uses and that lead to nothing in the repository."""
-        return {
-            local: _IMPORT + _origin(file, local)
-            for use in file.digest(name).reads
-            if (local := use.partition(".")[0]) in file.table.bindings
-            if not self.names.find(file, name, use)
-        }
+    def _shortest_spelling(self, file: File, name: str, use: str) -> str:
+        """Shorten `self.order.total` to `self.order` where both lead to the property `order`."""
+        while True:
+            shorter = use.rpartition(".")[0]
+            if not shorter.strip(".") or self.names.find(file, name, shorter) != self.names.find(
+                file, name, use
+            ):
+                return use
+            use = shorter
+
+    def _outside_imports(self, file: File, name: str) -> Iterator[StampEntry]:
+        """Yield the imported names that a symbol uses and that lead to nothing in the repository."""
+        for use in file.hashes(name).reads:
+            local = use.partition(".")[0]
+            if local in file.table.bindings and not self.names.find(file, name, use):
+                yield StampEntry(local, _IMPORT, _origin_hash(file, local))
 
     def compare(self, file: File, name: str, stamp: Stamp) -> Comparison:
         if file.table.kinds[name] == "class":
-            if (verdict := self._compare_class(file, name, stamp)) != SAME:
-                return verdict
-        elif self._hash(file, name) != stamp.fingerprint:
+            comparison = self._compare_class(file, name, stamp)
+            if comparison != SAME:
+                return comparison
+        elif self.symbol_hash(file, name) != stamp.fingerprint:
             return CHANGED
-        for use, mark, before in _unpack(stamp.calls):
-            if mark == _IMPORT:
-                if _origin(file, use) != before:
-                    return Comparison("suspect", f"uses `{use}`, whose import changed")
-                continue
-            callees = self._callees(file, name, use) if use.strip(".") else []
-            if not callees or self._joint_hash(callees)[:_SHORT] != before:
-                verb = "calls" if use in file.digest(name).calls else "uses"
-                what = (
-                    f"`{callees[0][1]}`, which changed" if callees else f"`{use.lstrip('.')}`, which is gone"
-                )
-                return Comparison("suspect", f"{verb} {what}")
+        for _, detail in self.changed_uses(file, name, stamp):
+            return Comparison("suspect", detail)
         return SAME
 
+    def changed_uses(self, file: File, name: str, stamp: Stamp) -> Iterator[tuple[str, str]]:
+        """Yield each name in the stamp's `calls` that now means other code, with words that say so."""
+        for entry in _unpack(stamp.calls):
+            use = entry.name
+            if entry.mark == _IMPORT:
+                if not entry.matches(_origin_hash(file, use)):
+                    yield use, f"uses `{use}`, whose import changed"
+                continue
+            callees = self.callees(file, name, use) if use.strip(".") else []
+            if callees and entry.matches(self._joint_hash(callees)):
+                continue
+            verb = "calls" if use in file.hashes(name).calls else "uses"
+            if callees:
+                yield use, f"{verb} `{callees[0].name}`, which changed"
+            else:
+                yield use, f"{verb} `{use.lstrip('.')}`, which is gone"
+
     def uses(self, file: File, name: str) -> list[Target]:
-        """The constants that a symbol reads and the functions that it calls. A class's are its members'."""
-        inner = [other for other in file.table.kinds if other.startswith(f"{name}.")]
-        users = [name, *inner] if file.table.kinds[name] == "class" else [name]
+        """Find the constants that a symbol reads and the functions that it calls, or that its members do."""
+        users = [name]
+        if file.table.kinds[name] == "class":
+            users += [other for other in file.table.kinds if other.startswith(f"{name}.")]
         found: list[Target] = []
         for user in users:
-            read = (target for use in file.digest(user).reads for target in self.names.find(file, user, use))
-            found += [(home, constant) for home, constant in read if constant in home.table.constants]
-            found += [callee for callees in self._run_by(file, user).values() for callee in callees]
-        return [
-            (home, other) for home, other in dict.fromkeys(found) if home is not file or other not in users
-        ]
+            found += [constant for _, constant in self.constants_read(file, user)]
+            found += [callee for callees in self.functions_used(file, user).values() for callee in callees]
+        return [used for used in dict.fromkeys(found) if used.file is not file or used.name not in users]
+
+    def constants_read(self, file: File, name: str) -> Iterator[tuple[str, Target]]:
+        """Yield each constant that a symbol reads, after the symbol's own name for it."""
+        for use in file.hashes(name).reads:
+            for target in self.names.find(file, name, use):
+                if target.name in target.file.table.constants:
+                    yield use, target
 
     def _compare_class(self, file: File, name: str, stamp: Stamp) -> Comparison:
         members = self._members(file, name)
-        if _of_class(members) == stamp.fingerprint:
+        if _class_hash(members.values()) == stamp.fingerprint:
             return SAME
         entries = list(_unpack(stamp.members))
         if not entries:
             return CHANGED
-        verdict = SAME
-        for member, mark, before in entries:
-            if member in members:
-                now = members[member][1:]
-            elif elsewhere := self.names.nearby(file, f"{name}.{member}"):
-                now = self._hash(*elsewhere)
+        comparison = SAME
+        for entry in entries:
+            if entry.name in members:
+                now = members[entry.name].hash
+            elif elsewhere := self.names.nearby(file, f"{name}.{entry.name}"):
+                now = self.symbol_hash(*elsewhere)
             else:
-                return Comparison("changed", f"lost its member `{member}`")
-            if now[:_SHORT] == before:
+                return Comparison("changed", f"lost its member `{entry.name}`")
+            if entry.matches(now):
                 continue
-            if mark == _FIELD:
-                what = f"field `{member}`" if member else "header"
+            if entry.mark == _FIELD:
+                what = f"field `{entry.name}`" if entry.name else "header"
                 return Comparison("changed", f"changed its {what}")
-            if verdict is SAME:
-                verdict = Comparison("suspect", f"changed its method `{member}`")
-        return verdict
+            if comparison is SAME:
+                comparison = Comparison("suspect", f"changed its method `{entry.name}`")
+        return comparison
 
     @tracked_cache
-    def _hash(self, file: File, name: str) -> str:
-        """Covers the symbol's own tokens and the value of each constant that it reads."""
-        own = file.digest(name)
+    def symbol_hash(self, file: File, name: str) -> str:
+        """Hash the symbol's own tokens and the value of each constant that it reads."""
+        own = file.hashes(name).own
         values = [
-            f"{use}={home.digest(constant).value}"
-            for use in own.reads
-            for home, constant in self.names.find(file, name, use)
-            if constant in home.table.constants
+            f"{use}={constant.file.hashes(constant.name).value}"
+            for use, constant in self.constants_read(file, name)
         ]
-        return digest(" ".join([own.own, *values]), 16) if values else own.own
+        return digest(" ".join([own, *values]), 16) if values else own
 
     def _joint_hash(self, targets: list[Target]) -> str:
         if len(targets) == 1:
-            return self._hash(*targets[0])
-        return digest(" ".join(sorted(self._hash(*target) for target in targets)))
+            return self.symbol_hash(*targets[0])
+        return digest(" ".join(sorted(self.symbol_hash(*target) for target in targets)))
 
-    def _callees(self, file: File, name: str, use: str) -> list[Target]:
+    def callees(self, file: File, name: str, use: str) -> list[Target]:
+        """Find the functions that run when the symbol `name` calls `use`. Calling a class runs its constructor."""
         callees = []
-        for home, callee in self.names.find(file, name, use):
-            kind = home.table.kinds[callee]
+        for target in self.names.find(file, name, use):
+            kind = target.file.table.kinds[target.name]
             if kind in FUNCTIONS:
-                callees.append((home, callee))
+                callees.append(target)
             elif kind == "class":
-                constructor = home.language.constructor or callee.rpartition(".")[2]
-                callees += filter(None, [self.names.member(home, callee, constructor)])
+                constructor = target.file.language.constructor or target.name.rpartition(".")[2]
+                if found := self.names.member(target.file, target.name, constructor):
+                    callees.append(found)
         return [callee for callee in callees if callee != (file, name)]
 
-    def _members(self, file: File, name: str) -> dict[str, str]:
+    def _members(self, file: File, name: str) -> dict[str, StampEntry]:
         prefix = f"{name}."
-        members = {"": _FIELD + self._hash(file, name)}
+        members = {"": StampEntry("", _FIELD, self.symbol_hash(file, name))}
         for other, kind in file.table.kinds.items():
             if other.startswith(prefix):
+                member = other.removeprefix(prefix)
                 mark = _FUNCTION if kind in FUNCTIONS else _FIELD
-                members[other[len(prefix) :]] = mark + self._hash(file, other)
+                members[member] = StampEntry(member, mark, self.symbol_hash(file, other))
         return members
 
 
 def _is_plain_function(target: Target) -> bool:
-    """No constructor: in some languages, every mention of its type would be taken for it."""
-    home, name = target
-    owner, _, last = name.rpartition(".")
-    return home.table.kinds[name] in FUNCTIONS and last not in (
-        owner.rpartition(".")[2],
-        home.language.constructor,
-    )
+    """Constructors are left out, since in some languages every mention of a type would be taken for one."""
+    owner, _, own_name = target.name.rpartition(".")
+    constructors = (owner.rpartition(".")[2], target.file.language.constructor)
+    return target.file.table.kinds[target.name] in FUNCTIONS and own_name not in constructors
 
 
-def _origin(file: File, local: str) -> str:
-    """Where a name is imported from: all that can be known of code outside the repository."""
-    return digest(" ".join(sorted(map(" ".join, file.table.bindings.get(local, ())))), _SHORT)
+def _origin_hash(file: File, local: str) -> str:
+    """Hash where a name is imported from, which is all that can be known of code outside the repository."""
+    return digest(" ".join(sorted(map(" ".join, file.table.bindings.get(local, ())))), _SHORT_HASH)
 
 
-def _of_class(members: dict[str, str]) -> str:
-    """Covers every member, so that a stamp that has lost its `members` errs towards stale."""
-    return digest(" ".join(name + entry for name, entry in sorted(members.items())), 16)
+def _class_hash(members: Iterable[StampEntry]) -> str:
+    """Hash every member, so that a stamp that has lost its `members` errs towards stale."""
+    return digest(" ".join(map("".join, sorted(members))), 16)
 
 
-def _pack(entries: dict[str, str]) -> str:
+def _pack(entries: Iterable[StampEntry]) -> str:
     return " ".join(
-        name.replace("%", "%25").replace(" ", "%20") + entry[: _SHORT + 1] for name, entry in entries.items()
+        entry.name.replace("%", "%25").replace(" ", "%20") + entry.mark + entry.hash[:_SHORT_HASH]
+        for entry in entries
     )
 
 
-def _unpack(packed: str) -> Iterator[tuple[str, str, str]]:
+def _unpack(packed: str) -> Iterator[StampEntry]:
     for entry in packed.split(" "):
-        if len(entry) > _SHORT:
-            name = entry[: -_SHORT - 1].replace("%20", " ").replace("%25", "%")
-            yield name, entry[-_SHORT - 1], entry[-_SHORT:]
+        if len(entry) > _SHORT_HASH:
+            name = entry[: -_SHORT_HASH - 1].replace("%20", " ").replace("%25", "%")
+            yield StampEntry(name, mark=entry[-_SHORT_HASH - 1], hash=entry[-_SHORT_HASH:])

@@ -3,15 +3,20 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from moorline.base.errors import Refused
 from moorline.base.files import digest
 from moorline.base.progress import Progress
 from moorline.code.cache import FactCache
+from moorline.code.fingerprints import Fingerprints
 from moorline.code.language import REVISED, is_code, language_name
-from moorline.code.name_index import Directory
-from moorline.code.snapshot import PARSE_LIMIT, File, Snapshot, join
+from moorline.code.name_index import NameIndex
+from moorline.code.names import Names
+from moorline.code.snapshot import MAX_PARSED_BYTES, Snapshot, join
+from moorline.code.source_file import File
 from moorline.code.sources import Source, WorkingTree
 from moorline.code.values import (
     CHANGED,
@@ -23,17 +28,15 @@ from moorline.code.values import (
     ImportGraph,
     Stamp,
     Symbol,
-    plain_lines,
     text_hash,
+    with_plain_line_ends,
 )
-from moorline.code.verdict_cache import Traces
+from moorline.code.verdict_cache import VerdictCache
 from moorline.core.workspace import Workspace
 
-if TYPE_CHECKING:
-    from moorline.code.fingerprints import Stamps
-    from moorline.code.names import Names
-
-_LIKELY_RENAMED = 0.6
+MAX_ANCHORED_BYTES = 250_000_000
+_TOO_LARGE = Comparison("changed", f"is over {MAX_ANCHORED_BYTES // 10**6} MB, which is too large to check")
+_MIN_RENAMED_LIKENESS = 0.6
 
 
 class IndexedCode(NamedTuple):
@@ -44,11 +47,11 @@ class IndexedCode(NamedTuple):
 
 class CodeIndex:
     def __init__(self, workspace: Workspace, source_roots: Callable[[], Iterable[str]] = tuple) -> None:
-        """The roots are asked for at each view, since a server outlives a change of settings."""
+        """`source_roots` is called for each view, since a server outlives a change of settings."""
         self._workspace = workspace
         self._source_roots = source_roots
         self._cache = FactCache(workspace)
-        self._directory = Directory()
+        self._name_index = NameIndex()
 
     @property
     def roots(self) -> tuple[str, ...]:
@@ -56,19 +59,20 @@ class CodeIndex:
 
     def view(self, source: Source | None = None) -> "CodeView":
         source = source or WorkingTree(self._workspace)
-        directory = self._directory if isinstance(source, WorkingTree) else Directory()
-        return CodeView(Snapshot(source, self._cache, self.roots), self._cache, directory)
+        name_index = self._name_index if isinstance(source, WorkingTree) else NameIndex()
+        return CodeView(Snapshot(source, self._cache, self.roots), self._cache, name_index)
 
     def build(self, progress: Progress | None = None) -> IndexedCode:
         """Cache the symbols and imports of every source file. Fingerprints wait until they are asked for."""
-        layout = Snapshot(WorkingTree(self._workspace), self._cache, self.roots, listed=True)
+        snapshot = Snapshot(WorkingTree(self._workspace), self._cache, self.roots, listed=True)
         files = symbols = unparsable = 0
-        for _, file in _code_files(layout, layout.files, progress):
+        for _, file in _code_files(snapshot, snapshot.files, progress):
             files += 1
             if file:
                 file.outline()
                 symbols += len(file.table.kinds)
-            unparsable += not file or file.imports()[0]
+            if not file or file.imports().has_syntax_error:
+                unparsable += 1
         self._cache.save()
         return IndexedCode(files, symbols, unparsable)
 
@@ -76,51 +80,45 @@ class CodeIndex:
 class CodeView:
     """The code as one operation sees it. A file is read once, so take a new view to see new edits."""
 
-    def __init__(self, layout: Snapshot, cache: FactCache, directory: Directory) -> None:
-        self.source = layout.source
+    def __init__(self, snapshot: Snapshot, cache: FactCache, name_index: NameIndex) -> None:
+        self.source = snapshot.source
         self._cache = cache
-        self._layout = layout
-        self._traces = Traces(self._layout, cache)
-        self._directory = directory
+        self._snapshot = snapshot
+        self._verdicts = VerdictCache(self._snapshot, cache)
+        self._name_index = name_index
+        self._fingerprints = Fingerprints(Names(snapshot))
         self._saved = 0
 
     @cached_property
-    def _stamps(self) -> "Stamps":
-        # A hook whose verdicts are all cached never gets here.
-        from moorline.code.fingerprints import Stamps
-
-        return Stamps(_names(self._layout))
-
-    @cached_property
     def _as_first(self) -> "CodeView":
-        layout = Snapshot(self.source, self._cache, self._layout.roots, as_first=True)
-        return CodeView(layout, self._cache, self._directory)
+        snapshot = Snapshot(self.source, self._cache, self._snapshot.roots, as_first=True)
+        return CodeView(snapshot, self._cache, self._name_index)
 
-    def _is_earlier(self, path: str, fingerprint: str) -> bool:
+    def _needs_first_scheme(self, path: str, fingerprint: str) -> bool:
         return (
-            not self._layout.as_first
+            not self._snapshot.as_first
             and fingerprint.startswith(FIRST_SCHEME)
             and _scheme(path) != FIRST_SCHEME
         )
 
     def _save(self) -> None:
-        """A long job writes in ever larger batches. The few facts that it leaves wait for the next one."""
+        """Save new facts, in ever larger batches during a long job. The last few wait for the next job."""
         self._saved += self._cache.save(at_least=self._saved // 64)
 
     def symbols(self, path: str) -> list[Symbol]:
-        symbols = list(file.symbols.values()) if (file := self._layout.file(path)) else []
+        symbols = list(file.symbols.values()) if (file := self._snapshot.file(path)) else []
         self._cache.save()
         return symbols
 
     def all_symbols(self, progress: Progress | None = None) -> Iterator[Symbol]:
-        """Those of every source file; no keys or headings."""
-        layout = self._layout.listed()
-        for _, file in _code_files(layout, layout.files, progress):
+        """Yield the symbols of every source file. Keys and headings are left out."""
+        snapshot = self._snapshot.listed()
+        for _, file in _code_files(snapshot, snapshot.files, progress):
             yield from file.symbols.values() if file else ()
         self._cache.save()
 
     def named(self, name: str) -> list[Symbol]:
-        """The symbols of source files whose full name is `name`, or ends in it after a dot."""
+        """Find the symbols of source files whose full name is `name`, or ends in it after a dot."""
         return self.named_all([name])[name]
 
     def named_all(self, names: Iterable[str]) -> dict[str, list[Symbol]]:
@@ -136,86 +134,114 @@ class CodeView:
         return found
 
     def _maybe_defining(self, names: set[str]) -> Iterable[File]:
-        return filter(None, map(self._layout.file, self._directory.candidates(self._layout, names)))
+        return filter(None, map(self._snapshot.file, self._name_index.candidates(self._snapshot, names)))
 
     def text(self, path: str, name: str = "") -> str | None:
-        """The lines of a symbol's definitions, or with no name the whole file."""
+        """Return the lines of a symbol's definitions, or with no name the whole file."""
         if name:
             return self._texts(path, [name]).get(name)
-        data = self._layout.read(path)
-        return None if data is None else plain_lines(data).decode(errors="replace")
+        data = self._snapshot.read(path)
+        return None if data is None else with_plain_line_ends(data).decode(errors="replace")
 
     def _texts(self, path: str, names: Iterable[str]) -> dict[str, str]:
-        if not (file := self._layout.file(path)):
+        if not (file := self._snapshot.file(path)):
             return {}
         lines, wanted = file.source.split(b"\n"), set(names)
         texts = {
-            name: b"".join(line + b"\n" for start, end in spans for line in lines[start - 1 : end])
-            for name, _, spans, _, _ in file.outline()
-            if name in wanted
+            entry.name: b"".join(
+                line + b"\n" for start, end in entry.spans for line in lines[start - 1 : end]
+            )
+            for entry in file.outline()
+            if entry.name in wanted
         }
         self._cache.save()
         return {name: text.decode(errors="replace") for name, text in texts.items()}
 
+    def exists(self, path: str) -> bool:
+        """Return True if there is such a file."""
+        return self._is_too_large(path) or self._snapshot.read(path) is not None
+
+    def _is_too_large(self, path: str) -> bool:
+        return isinstance(self.source, WorkingTree) and self.source.size(path) > MAX_ANCHORED_BYTES
+
+    def refuse_if_too_large(self, path: str) -> None:
+        if self._is_too_large(path):
+            raise Refused(f"{path} {_TOO_LARGE.detail}. Anchor a smaller file, or its folder.")
+
     def stamp(self, path: str, name: str = "") -> Stamp | None:
-        """How a symbol looks now, or with no name the whole file. None where there is no such thing."""
-        file, stamp = self._layout.file(path), None
-        if file and not name:
-            stamp = Stamp(file.digest("").own, _names_hash(file))
-        elif file and name in file.table.kinds:
-            stamp = self._stamps.stamp(file, name)
-        elif not name and (data := self._layout.read(path)) is not None:
-            stamp = Stamp(text_hash(data))
+        """Record how a symbol looks now, or with no name the whole file. Returns None if it does not exist."""
+        if self._is_too_large(path):
+            return None
+        stamp = self._stamp_without_scheme(path, name)
         self._save()
         return stamp and stamp._replace(fingerprint=_scheme(path) + stamp.fingerprint)
 
+    def _stamp_without_scheme(self, path: str, name: str) -> Stamp | None:
+        file = self._snapshot.file(path)
+        if name:
+            return self._fingerprints.stamp(file, name) if file and name in file.table.kinds else None
+        if file:
+            return Stamp(file.hashes("").own, _names_hash(file))
+        data = self._snapshot.read(path)
+        return None if data is None else Stamp(text_hash(data))
+
     def compare(self, path: str, name: str, stamp: Stamp) -> Comparison:
-        """The detail continues a sentence that starts with the symbol's name."""
-        if self._is_earlier(path, stamp.fingerprint):
+        """Compare a stamp with today's code."""
+        if self._is_too_large(path):
+            return _TOO_LARGE
+        if self._needs_first_scheme(path, stamp.fingerprint):
             return self._as_first.compare(path, name, stamp)
         # With the file's content in the question, branches and worktrees do not replace each other's answers.
-        question = (path, self._layout.content_hash(path), name, *stamp)
-        answer = self._traces.answer(question, lambda: self._compare(path, name, stamp))
+        question = (path, self._snapshot.content_hash(path), name, *stamp)
+        answer = self._verdicts.answer(question, lambda: self._compare(path, name, stamp))
         self._save()
         return Comparison(*answer)
 
     def compare_all(self, path: str, stamps: Sequence[tuple[str, str, str, str]]) -> Sequence[int]:
-        """Which of one file's rows, each a name and its stamp's fields, are not the same.
+        """Return the positions of the stamps that differ from today's code. They are cached as one answer.
 
-        They are all of one scheme, and are cached as one answer.
+        Each row is a symbol's name followed by the fields of its stamp. All must be of one scheme.
         """
-        if self._is_earlier(path, stamps[0][1]):
+        if self._is_too_large(path):
+            return range(len(stamps))
+        _, first_fingerprint, *_ = stamps[0]
+        if self._needs_first_scheme(path, first_fingerprint):
             return self._as_first.compare_all(path, stamps)
 
         def differing() -> list[int]:
-            rows = enumerate(stamps)
-            return [at for at, (name, *stamp) in rows if self._compare(path, name, Stamp(*stamp)) != SAME]
+            return [
+                position
+                for position, (name, *fields) in enumerate(stamps)
+                if self._compare(path, name, Stamp(*fields)) != SAME
+            ]
 
-        question = ("all", path, self._layout.content_hash(path), *map("\0".join, stamps))
-        answer: Sequence[int] = self._traces.answer(question, differing)
+        question = ("all", path, self._snapshot.content_hash(path), *map("\0".join, stamps))
+        answer: Sequence[int] = self._verdicts.answer(question, differing)
         self._save()
         return answer
 
     def _compare(self, path: str, name: str, stamp: Stamp) -> Comparison:
-        file, hashed = self._layout.file(path), stamp.fingerprint.partition(":")[2]
+        file = self._snapshot.file(path)
+        stamp = stamp._replace(fingerprint=stamp.fingerprint.partition(":")[2])
         if name and file and name in file.table.kinds:
-            return self._stamps.compare(file, name, stamp._replace(fingerprint=hashed))
-        if not name and (now := self.stamp(path)):
-            return SAME if now.fingerprint == _scheme(path) + hashed else CHANGED
-        if len(self._layout.read(path) or b"") > PARSE_LIMIT:
+            return self._fingerprints.compare(file, name, stamp)
+        if not name and (now := self._stamp_without_scheme(path, "")):
+            return SAME if now.fingerprint == stamp.fingerprint else CHANGED
+        if len(self._snapshot.read(path) or b"") > MAX_PARSED_BYTES:
             return Comparison("changed", "is in a file over 2 MB, which is not parsed")
-        hidden = file and file.imports()[0]
-        return Comparison("gone", "is gone, or hidden by a syntax error" if hidden else "is gone")
+        if file and file.imports().has_syntax_error:
+            return Comparison("gone", "is gone, or hidden by a syntax error")
+        return Comparison("gone", "is gone")
 
     def uses(self, path: str, name: str) -> list[tuple[str, str]]:
-        """The path and name of each constant that a symbol reads, and of each function that it calls."""
-        file = self._layout.file(path)
-        used = self._stamps.uses(file, name) if file and name in file.table.kinds else []
+        """List the path and name of each constant that a symbol reads, and of each function that it calls."""
+        file = self._snapshot.file(path)
+        used = self._fingerprints.uses(file, name) if file and name in file.table.kinds else []
         self._cache.save()
-        return [(home.path, other) for home, other in used]
+        return [(target.file.path, target.name) for target in used]
 
     def moved_to(self, path: str, name: str, stamp: Stamp) -> str | None:
-        """The one other file that holds this very symbol, or with no name is this very file."""
+        """Find the one other file that holds this very symbol, or with no name is this very file."""
         # A class whose methods differ may be a mere namesake.
         identical = ("same",) if stamp.members else ("same", "suspect")
         for candidates in self._new_homes(path, name, stamp):
@@ -228,16 +254,17 @@ class CodeView:
         if name and is_code(path):
             yield [file.path for file in self._maybe_defining({name}) if name in file.table.kinds]
             return
-        yield [other for other in self._layout.files if posixpath.basename(other) == posixpath.basename(path)]
-        alike = [other for other in self._layout.files if _format(other) == _format(path)]
+        yield [
+            other for other in self._snapshot.files if posixpath.basename(other) == posixpath.basename(path)
+        ]
+        alike = [other for other in self._snapshot.files if _format(other) == _format(path)]
         if stamp.members and not name:
-            files = filter(None, map(self._layout.file, alike))
+            files = filter(None, map(self._snapshot.file, alike))
             alike = [file.path for file in files if _names_hash(file) == stamp.members]
         yield alike
 
     def renamed_to(self, path: str, name: str, old_text: str) -> str | None:
-        """The symbol of that file that is most like `old_text`, its name aside. A guess, for display."""
-        from difflib import SequenceMatcher
+        """Guess, for display, which symbol of the file is `old_text` under a new name."""
 
         def words(text: str, own_name: str) -> list[str]:
             return [
@@ -246,7 +273,7 @@ class CodeView:
 
         others = (symbol.name for symbol in self.symbols(path) if symbol.name != name)
         matcher = SequenceMatcher(b=words(old_text, name))
-        best, likeness = None, _LIKELY_RENAMED
+        best, likeness = None, _MIN_RENAMED_LIKENESS
         for other, text in self._texts(path, others).items():
             matcher.set_seq1(words(text, other))
             if matcher.quick_ratio() > likeness and matcher.ratio() > likeness:
@@ -254,23 +281,23 @@ class CodeView:
         return best
 
     def import_statements(self, path: str) -> set[tuple[object, ...]]:
-        """What a file asks to import, wherever in it. Unlike `imports`, this looks at no other file."""
-        statements = self._layout.statements(path)
+        """Return what a file asks to import. Unlike `imports`, this looks at no other file."""
+        statements = self._snapshot.statements(path)
         self._cache.save()
         return {(found.spec, found.form, found.type_only, *found.names) for found in statements}
 
     def imports(self, path: str) -> list[Import]:
-        file = self._layout.file(path)
-        imports = self._stamps.names.imports(file, file.imports()[1]) if file else []
+        file = self._snapshot.file(path)
+        imports = self._fingerprints.names.imports(file, file.imports().statements) if file else []
         self._cache.save()
         return imports
 
     def graph(self, paths: Iterable[str] | None = None, progress: Progress | None = None) -> ImportGraph:
-        """The imports of the source files among `paths`, by default of all."""
-        layout = self._layout.listed()
-        names = _names(layout)
+        """Resolve the imports of the source files among `paths`, by default of all."""
+        snapshot = self._snapshot.listed()
+        names = Names(snapshot)
         graph = ImportGraph([], [], [], [])
-        for path, file in _code_files(layout, layout.files if paths is None else paths, progress):
+        for path, file in _code_files(snapshot, snapshot.files if paths is None else paths, progress):
             graph.files.append(path)
             has_error, statements = file.imports() if file else (True, [])
             if has_error:
@@ -279,27 +306,21 @@ class CodeView:
                 graph.imports.extend(names.imports(file, statements))
                 if file.language.namespace_only:
                     graph.namespace_only.append(path)
-        graph.unparsable.extend(sorted(layout.broken))
+        graph.unparsable.extend(sorted(snapshot.broken))
         self._cache.save()
         return graph
 
 
 def _code_files(
-    layout: Snapshot, paths: Iterable[str], progress: Progress | None
+    snapshot: Snapshot, paths: Iterable[str], progress: Progress | None
 ) -> Iterator[tuple[str, File | None]]:
-    """Each source file among `paths`, with None for one that is too large to parse."""
+    """Yield each source file among `paths`, with None for one that is too large to parse."""
     code = [path for path in paths if is_code(path)]
     for done, path in enumerate(code, 1):
-        if (file := layout.file(path)) or layout.read(path) is not None:
+        if (file := snapshot.file(path)) or snapshot.read(path) is not None:
             yield path, file
         if progress:
             progress(done, len(code))
-
-
-def _names(layout: Snapshot) -> "Names":
-    from moorline.code.names import Names
-
-    return Names(layout)
 
 
 def _scheme(path: str) -> str:
@@ -311,5 +332,5 @@ def _format(path: str) -> str:
 
 
 def _names_hash(file: File) -> str:
-    """Lets the search for a renamed file pass over most files without fingerprinting them."""
+    """Hash a file's symbol names, so that the search for a renamed file need not fingerprint every file."""
     return digest(" ".join(file.table.kinds), 6)

@@ -3,15 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from moorline.code.nodes import Node
-
-if TYPE_CHECKING:
-    from moorline.code.resolver import Resolver
-    from moorline.code.tokens import Syntax
-else:  # Not quoted instead: a NamedTuple compiles each quoted annotation, and every hook would wait for it.
-    Resolver = Syntax = object
+from moorline.code.tokens import Syntax
 
 # `module` holds LANGUAGE; `module.NAME` is another language of the same module.
 _CODE = {
@@ -32,7 +27,7 @@ _CODE = {
     "shell": "sh bash",
 }
 _DATA = {"json": "json jsonc", "yaml": "yaml yml", "toml": "toml", "markdown": "md markdown"}
-# Their fingerprints are of the second scheme. After one of these names, `AS_FIRST` means its earlier rules.
+# These are stamped in scheme 2. `AS_FIRST` after one of their names selects its rules in `first_scheme.py`.
 REVISED, AS_FIRST = ("c", "cpp", "csharp", "rust", "shell", "swift"), "@1"
 _BY_ENDING = {ending: name for name, endings in (_CODE | _DATA).items() for ending in endings.split()}
 _CODE_ENDINGS = tuple(f".{ending}" for endings in _CODE.values() for ending in endings.split())
@@ -86,12 +81,13 @@ class Language(NamedTuple):
     definitions: Mapping[str, Definer]  # By node type: what such a node defines.
     containers: frozenset[str]  # Node types whose children are searched for definitions.
     imports: Callable[[Node, bytes], Iterable[Statement | Binding]] | None = None
-    resolver: type[Resolver] | None = None
+    resolver: type[Any] | None = None  # A subclass of `resolver.Resolver`.
     namespace_only: bool = False
     implicit_members: bool = False  # A method names its class's members with no `this`.
     function_values: bool = True  # A function may be named with no call: as a property, or a callback.
     constructor: str = ""  # The method that calling a class runs.
     docstring: Callable[[Definition], bytes] | None = None  # Otherwise the comment above serves.
+    conditional_definitions: bool = False  # A definition's fingerprint covers each `if` around it.
     # What only surrounds a definition and still decides its meaning: an `#if`, `private:`, an `impl` header.
     enclosure: Callable[[Node], Sequence[Node | bytes]] | None = None
     # Matches a line that starts a top-level definition: parsing starts afresh there after a syntax error.
@@ -101,8 +97,8 @@ class Language(NamedTuple):
     prepare: Callable[[bytes], bytes] | None = None  # The same for every file, where no error would show it.
     # Where layout means nothing: the tokens of text that the grammar rejects. Else its every line counts.
     lex: Callable[[bytes], list[bytes]] | None = None
-    # The fields that differed then, by which its fingerprints are judged.
-    first_scheme: Mapping[str, Any] = {}
+    # Inserts comment lines that the grammar needs, given a parser. Returns the new source and their rows.
+    pad: Callable[[bytes, Callable[[bytes], Node]], tuple[bytes, list[int]]] | None = None
 
 
 def language_name(path: str) -> str | None:
@@ -111,12 +107,14 @@ def language_name(path: str) -> str | None:
 
 
 def is_code(path: str) -> bool:
-    """Whether the file is in a programming language, as opposed to data or prose."""
+    """Return True if the file is in a programming language, as opposed to data or prose."""
     return path.lower().endswith(_CODE_ENDINGS)
 
 
 @cache
 def load_language(name: str) -> Language:
-    module, _, attribute = name.removesuffix(AS_FIRST).partition(".")
+    if name.endswith(AS_FIRST):
+        name = f"first_scheme.{name.removesuffix(AS_FIRST).upper()}"
+    module, _, attribute = name.partition(".")
     language: Language = getattr(import_module(f"moorline.code.languages.{module}"), attribute or "LANGUAGE")
-    return language._replace(**language.first_scheme) if name.endswith(AS_FIRST) else language
+    return language

@@ -2,24 +2,27 @@
 
 import json
 import re
+import tomllib
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
 _TABLES = r"(?i)(?:.*[-_]|dev|peer|optional)?(?:dependencies|packages)|dependency-groups|requires?(?:-dev)?"
-_ENDINGS = ("json", "toml", "file", "txt", "in", "setup.py", "cfg", "mod", "gemspec", "xml", "gradle", "kts")
 _QUOTED = r"""["']([^"'\n]+)["']"""
 
 
 def is_named(package: str, pattern: str) -> bool:
-    """`a_b` is `A-b`; a Go module covers its packages; a Maven artifact may be given without its group."""
+    """Return True if `pattern` names the package.
+
+    `a_b` is `A-b`, a Go module covers its packages, and a Maven artifact may be given without its group.
+    """
     name, wanted = (re.sub(r"[-_.]+", "-", text.lower()) for text in (package, pattern))
     is_below = "/" in wanted and name.startswith(f"{wanted}/")
     return is_below or any(fnmatchcase(form, wanted) for form in (name, name.rpartition(":")[2]))
 
 
 def declared_in(path: str, text: str) -> set[str]:
-    """Nothing for a file that is no manifest. In one that cannot be parsed, every word counts."""
+    """Return the packages that a file declares. In a manifest that cannot be parsed, every word counts."""
     reader = _reader(path)
     try:
         return {package_name(entry) for entry in reader(text)} - {""} if reader else set()
@@ -28,19 +31,17 @@ def declared_in(path: str, text: str) -> set[str]:
 
 
 def package_name(requirement: str) -> str:
-    """Without its version, extras or alias."""
+    """Return a requirement's package, without its version, extras or alias."""
     found = re.match(r"\s*(@?\w[\w./-]*(?::[A-Za-z][\w.-]*)?)", requirement.rpartition("npm:")[2])
     return found[1] if found else ""
 
 
 def _reader(path: str) -> Callable[[str], Any] | None:
-    if not path.lower().endswith(_ENDINGS):  # Most files are no manifest, and a hook then compiles nothing.
-        return None
     return next((reader for name, reader in _READERS if re.search(f"(?i)(?:^|/)(?:{name})$", path)), None)
 
 
 def _in_tables(data: Any, inside: bool = False) -> Iterator[str]:
-    """The entries of every table or list of dependencies, however deep it is."""
+    """Yield the entries of every table or list of dependencies, however deep it is."""
     if isinstance(data, list) and inside:
         yield from (item for item in data if isinstance(item, str))
     for key, value in data.items() if isinstance(data, dict) else ():
@@ -59,8 +60,6 @@ def _in_tables(data: Any, inside: bool = False) -> Iterator[str]:
 
 
 def _toml(text: str) -> Iterator[str]:
-    import tomllib
-
     return _in_tables(tomllib.loads(text))
 
 

@@ -1,57 +1,83 @@
-"""Which source files may define a name. It only narrows a search: the answers come from today's bytes."""
+"""Finds the source files that may define a name. It only narrows a search: answers come from today's bytes."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
+from typing import NamedTuple
 
 from moorline.code.language import is_code
 from moorline.code.snapshot import Snapshot
 from moorline.code.sources import WorkingTree
 
-# Up to here, searching every file's bytes for each name is quicker than learning every file's names.
-_NAMES_WORTH_SEARCHING = 12
-_NAMES_A_READING_COSTS = 6  # Each view that searches must first read every file.
-# Listing a larger repository costs more than a whole recall may, so its listing serves for a second.
-_LARGE = 1000
+# Up to this many names, searching every file's bytes for each is quicker than indexing every file.
+_MAX_NAMES_SEARCHED = 12
+# A view that searches must first read every file, which costs as much as searching for this many names.
+_READING_COST = 6
+# Listing a repository of more files costs more than a whole recall may, so its listing serves for a while.
+_MANY_FILES = 1000
 _SECONDS_TRUSTED = 1.0
 
 
-class Directory:
-    """Outlives views, which it tells apart by their sources."""
+class _IndexedFile(NamedTuple):
+    version: object
+    words: tuple[str, ...]  # The parts of its symbols' dotted names.
+
+
+class NameIndex:
+    """The index is built once enough names have been asked for. It outlives views."""
 
     def __init__(self) -> None:
-        self._searched = 0
-        self._last_view: object = None
-        self._known: dict[str, tuple[object, tuple[str, ...]]] = {}
-        self._paths: dict[str, list[str]] = {}  # As sets they would take twice the room.
-        self._refreshed_for: object = None
+        self._search_cost = 0
+        self._searched_source: object = None
+        self._files: dict[str, _IndexedFile] = {}
+        self._paths_by_word: dict[str, list[str]] = {}  # As sets they would take twice the room.
+        self._indexed_source: object = None
         self._trusted_until = 0.0
 
-    def candidates(self, layout: Snapshot, names: Collection[str]) -> list[str]:
-        """Among these are all the source files with a symbol whose name ends in one of `names`."""
-        self._searched += len(names)
-        if self._searched > _NAMES_WORTH_SEARCHING:
-            if self._refreshed_for is not layout.source and time.monotonic() > self._trusted_until:
-                self._refresh(layout)
-            each = ([set(self._paths.get(word, ())) for word in name.split(".")] for name in names)
-            return sorted({path for paths in each for path in set.intersection(*paths)})
-        self._searched += _NAMES_A_READING_COSTS * (self._last_view is not layout.source)
-        self._last_view = layout.source
-        words = [word.encode(errors="replace") for name in names if (word := name.rpartition(".")[2])]
-        paths = filter(is_code, layout.files if words else ())
-        return [path for path in paths if any(map((layout.read(path) or b"").__contains__, words))]
+    def candidates(self, snapshot: Snapshot, names: Collection[str]) -> list[str]:
+        """Return paths that include every source file with a symbol whose name ends in one of `names`."""
+        self._search_cost += len(names)
+        if self._search_cost > _MAX_NAMES_SEARCHED:
+            return self._look_up(snapshot, names)
+        if self._searched_source is not snapshot.source:
+            self._search_cost += _READING_COST
+            self._searched_source = snapshot.source
+        return _search_bytes(snapshot, names)
 
-    def _refresh(self, layout: Snapshot) -> None:
-        """Read again each file that was written to since last time."""
-        source, listed = layout.source, layout.listed()
-        version: Callable[[str], object] = source.version if isinstance(source, WorkingTree) else str
-        versions = {path: version(path) for path in listed.files if is_code(path)}
-        for path in [path for path, (old, _) in self._known.items() if versions.get(path, self) != old]:
-            for word in self._known.pop(path)[1]:
-                self._paths[word].remove(path)
-        for path in versions.keys() - self._known.keys():
-            words = set(".".join(file.table.kinds).split(".")) if (file := listed.file(path)) else set()
-            self._known[path] = versions[path], tuple(words)
+    def _look_up(self, snapshot: Snapshot, names: Collection[str]) -> list[str]:
+        if self._indexed_source is not snapshot.source and time.monotonic() > self._trusted_until:
+            self._refresh(snapshot)
+        found: set[str] = set()
+        for name in names:
+            found |= set.intersection(*(set(self._paths_by_word.get(word, ())) for word in name.split(".")))
+        return sorted(found)
+
+    def _refresh(self, snapshot: Snapshot) -> None:
+        """Read again each file that was written to since the last refresh."""
+        source, listed = snapshot.source, snapshot.listed()
+        # The files of any other source never change.
+        versions = {
+            path: source.version(path) if isinstance(source, WorkingTree) else path
+            for path in filter(is_code, listed.files)
+        }
+        for path, indexed in list(self._files.items()):
+            if path not in versions or versions[path] != indexed.version:
+                for word in self._files.pop(path).words:
+                    self._paths_by_word[word].remove(path)
+        for path in versions.keys() - self._files.keys():
+            file = listed.file(path)
+            words = set(".".join(file.table.kinds).split(".")) if file else set()
+            self._files[path] = _IndexedFile(versions[path], tuple(words))
             for word in words:
-                self._paths.setdefault(word, []).append(path)
-        self._refreshed_for = layout.source
-        self._trusted_until = time.monotonic() + _SECONDS_TRUSTED * (len(listed.files) > _LARGE)
+                self._paths_by_word.setdefault(word, []).append(path)
+        self._indexed_source = source
+        if len(listed.files) > _MANY_FILES:
+            self._trusted_until = time.monotonic() + _SECONDS_TRUSTED
+
+
+def _search_bytes(snapshot: Snapshot, names: Collection[str]) -> list[str]:
+    last_parts = (name.rpartition(".")[2] for name in names)
+    words = [part.encode(errors="replace") for part in last_parts if part]
+    if not words:
+        return []
+    contents = ((path, snapshot.read(path) or b"") for path in filter(is_code, snapshot.files))
+    return [path for path, content in contents if any(word in content for word in words)]

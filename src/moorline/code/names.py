@@ -1,45 +1,66 @@
 """Follows a name from where it is used to where the repository defines it."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from moorline.code.language import Statement
 from moorline.code.resolver import Resolver
-from moorline.code.snapshot import File, Snapshot, tracked_cache
+from moorline.code.snapshot import Snapshot, tracked_cache
+from moorline.code.source_file import File
 from moorline.code.values import FUNCTIONS, Import
-
-Target = tuple[File, str]
-# The first symbol along a dotted name, and the parts left over.
-_Reached = tuple[File, str, Sequence[str]]
 
 _MAX_REEXPORTS = 32
 _MAX_ANCESTORS = 64
 
 
+class Target(NamedTuple):
+    """A symbol that a name leads to."""
+
+    file: File
+    name: str
+
+
+class _Reached(NamedTuple):
+    """The first symbol along a dotted name, and the parts of the name that are left over."""
+
+    file: File
+    name: str
+    rest: Sequence[str]
+
+
 class Names:
-    def __init__(self, layout: Snapshot) -> None:
-        self.layout = layout
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
         self._resolvers: dict[object, Resolver] = {}
 
     def _resolver(self, file: File) -> Resolver:
-        make = file.language.resolver or Resolver
-        if make not in self._resolvers:
-            self._resolvers[make] = make(self.layout)
-        return self._resolvers[make]
+        resolver_class = file.language.resolver or Resolver
+        if resolver_class not in self._resolvers:
+            self._resolvers[resolver_class] = resolver_class(self.snapshot)
+        return self._resolvers[resolver_class]
 
     def imports(self, file: File, statements: Iterable[Statement]) -> list[Import]:
-        path, resolve = file.path, self._resolver(file).resolve
+        resolver = self._resolver(file)
         return [
             Import(
-                path, it.line, it.spec, found.targets, found.package, found.kind, it.type_only, (*it.names,)
+                path=file.path,
+                line=statement.line,
+                spec=statement.spec,
+                targets=found.targets,
+                package=found.package,
+                kind=found.kind,
+                type_only=statement.type_only,
+                names=tuple(statement.names),
             )
-            for it in statements
-            if (found := resolve(path, it))
+            for statement in statements
+            if (found := resolver.resolve(file.path, statement))
         ]
 
     def find(self, file: File, user: str, use: str) -> list[Target]:
-        """What `use` means inside the symbol `user`: several things, where an import has a fallback."""
+        """Find what `use` means inside the symbol `user`. An import with a fallback gives several answers."""
         owner = user.rpartition(".")[0]
-        if use[0] != "." and not file.language.implicit_members and file.table.kinds[user] == "method":
+        is_member = use.startswith(".")
+        if not is_member and not file.language.implicit_members and file.table.kinds[user] == "method":
             # A method sees the namespaces around its class, but no class.
             owner = owner.rpartition(".")[0]
             while owner in file.table.kinds:
@@ -48,67 +69,73 @@ class Names:
 
     @tracked_cache
     def _find(self, file: File, owner: str, use: str) -> list[Target]:
-        starts = self._start(file, owner, use)
-        starts += [made for reached in starts for made in self._class_of(*reached)]
-        return list(filter(None, (self._settle(*reached) for reached in starts)))
+        starts = self._first_symbols(file, owner, use)
+        starts += [made for reached in starts for made in self._classes_of_instance(reached)]
+        return list(filter(None, map(self._follow_members, starts)))
 
-    def _class_of(self, file: File, name: str, rest: Sequence[str]) -> list[_Reached]:
+    def _classes_of_instance(self, reached: _Reached) -> list[_Reached]:
         """After `settings = Settings()`, `settings.limit` is also `Settings.limit`."""
-        if not rest or name not in file.table.constants:
+        file = reached.file
+        if not reached.rest or reached.name not in file.table.constants:
             return []
         return [
-            (home, made, rest)
-            for call in file.digest(name).calls
-            for home, made, more in self._global(file, tuple(call.split(".")))
-            if not more and home.table.kinds[made] == "class"
+            called._replace(rest=reached.rest)
+            for call in file.hashes(reached.name).calls
+            for called in self._global(file, tuple(call.split(".")))
+            if not called.rest and called.file.table.kinds[called.name] == "class"
         ]
 
-    def _start(self, file: File, owner: str, use: str) -> list[_Reached]:
+    def _first_symbols(self, file: File, owner: str, use: str) -> list[_Reached]:
         parts = use.lstrip(".").split(".")
-        if use[0] == ".":
-            found = self.member(file, owner, parts[0], inherited=use[1:2] == ".") if owner else None
-            return [(*found, parts[1:])] if found else []
+        if use.startswith("."):
+            found = self.member(file, owner, parts[0], inherited=use.startswith("..")) if owner else None
+            return [_Reached(found.file, found.name, parts[1:])] if found else []
         reached = []
         while owner:
             if file.language.implicit_members and (found := self.member(file, owner, parts[0])):
-                return [(*found, parts[1:])]
+                return [_Reached(found.file, found.name, parts[1:])]
             # The search goes on outwards: a field `limit = limit` reads the module's.
             reached += _defined(file, parts, f"{owner}.")
             owner = owner.rpartition(".")[0]
         return reached + self._global(file, tuple(parts))
 
-    def _settle(self, file: File, name: str, rest: Sequence[str]) -> Target | None:
-        """Go on through classes. Whatever is taken from a constant or a function counts as that."""
-        for part in rest:
-            if name in file.table.constants and file.table.kinds[name] != "class":
+    def _follow_members(self, reached: _Reached) -> Target | None:
+        """Follow the rest of a name through classes. An attribute of a constant or function counts as that."""
+        target = Target(reached.file, reached.name)
+        for part in reached.rest:
+            table = target.file.table
+            if target.name in table.constants and table.kinds[target.name] != "class":
                 break
-            if not (found := self.member(file, name, part)):
+            member = self.member(target.file, target.name, part)
+            if not member:
                 # `self.order.total` runs the property `order`.
-                return (file, name) if file.table.kinds[name] in FUNCTIONS else None
-            file, name = found
-        return file, name
+                return target if table.kinds[target.name] in FUNCTIONS else None
+            target = member
+        return target
 
     def member(self, file: File, owner: str, name: str, *, inherited: bool = False) -> Target | None:
+        """Find a member of a class or of its ancestors. With `inherited`, look in the ancestors alone."""
         if not inherited and f"{owner}.{name}" in file.table.kinds:
-            return file, f"{owner}.{name}"
-        for home, ancestor in self._lineage(file, owner)[inherited:]:
-            if found := self.nearby(home, f"{ancestor}.{name}"):
+            return Target(file, f"{owner}.{name}")
+        lineage = self._lineage(file, owner)
+        for ancestor in lineage[1:] if inherited else lineage:
+            if found := self.nearby(ancestor.file, f"{ancestor.name}.{name}"):
                 return found
         return None
 
     def nearby(self, file: File, name: str) -> Target | None:
-        """The symbol of that name in this file or, as in a Go package, in one that shares its names."""
+        """Find the symbol of that name in this file or, as in a Go package, in one that shares its names."""
         if name in file.table.kinds:
-            return file, name
+            return Target(file, name)
         for other in self._neighbours(file):
             if name in other.table.kinds:
-                return other, name
+                return Target(other, name)
         return None
 
     @tracked_cache
     def _shared_file(self, path: str) -> File | None:
-        """None where git ignores it: a fingerprint must be the same in every clone."""
-        return None if self.layout.ignores(path) else self.layout.file(path)
+        """Return None for a file that git ignores, since a fingerprint must be the same in every clone."""
+        return None if self.snapshot.ignores(path) else self.snapshot.file(path)
 
     @tracked_cache
     def _neighbours(self, file: File) -> list[File]:
@@ -116,19 +143,25 @@ class Names:
 
     @tracked_cache
     def _lineage(self, file: File, name: str) -> list[Target]:
-        """A class and its ancestors in the repository, each before those it inherits from."""
+        """List a class and its ancestors in the repository, each before those that it inherits from."""
         visited: list[Target] = []
-        stack = [self.nearby(file, name) or (file, name)]
+        stack = [self.nearby(file, name) or Target(file, name)]
         while stack and len(visited) < _MAX_ANCESTORS:
-            home, current = stack.pop()
-            visited.append((home, current))
-            outer = current[: current.rfind(".") + 1]
-            for base in reversed(home.table.bases.get(current, ())):
-                parts = tuple(base.split("."))
-                bases = (outer and _defined(home, parts, outer)) or self._global(home, parts)
-                found = [(other, ".".join([first, *rest])) for other, first, rest in bases]
-                stack += [target for target in found if target not in (visited[0], visited[-1])]
+            current = stack.pop()
+            visited.append(current)
+            for base in reversed(current.file.table.bases.get(current.name, ())):
+                stack += [found for found in self._bases(current, base) if found not in (visited[0], current)]
+        # A base that two ancestors share comes after both of them.
         return list(dict.fromkeys(reversed(visited)))[::-1]
+
+    def _bases(self, subclass: Target, base: str) -> list[Target]:
+        parts = tuple(base.split("."))
+        enclosing = subclass.name[: subclass.name.rfind(".") + 1]
+        beside_it = _defined(subclass.file, parts, enclosing) if enclosing else []
+        return [
+            Target(reached.file, ".".join([reached.name, *reached.rest]))
+            for reached in beside_it or self._global(subclass.file, parts)
+        ]
 
     @tracked_cache
     def _global(self, file: File, parts: tuple[str, ...]) -> list[_Reached]:
@@ -156,19 +189,20 @@ class Names:
         places = self._resolver(file).follow(file.path, spec, parts) if spec else [(file.path, parts)]
         for path, rest in places:
             visit = (path, *rest)
-            if not rest or visit in seen or depth > _MAX_REEXPORTS or not (other := self._shared_file(path)):
+            if not rest or visit in seen or depth > _MAX_REEXPORTS:
                 continue
-            seen.add(visit)
-            if reached := self._top_level(other, rest, seen, depth + 1):
-                return reached
+            if other := self._shared_file(path):
+                seen.add(visit)
+                if reached := self._top_level(other, rest, seen, depth + 1):
+                    return reached
         return []
 
 
 def _defined(file: File, parts: Sequence[str], prefix: str = "") -> list[_Reached]:
-    """The shortest start of a dotted name that the file defines. Namespaces may lead it."""
+    """Find the shortest start of a dotted name that the file defines. Namespaces may come before it."""
     kinds = file.table.kinds
     for count, part in enumerate(parts, 1):
         if prefix + part in kinds:
-            return [(file, prefix + part, parts[count:])]
+            return [_Reached(file, prefix + part, parts[count:])]
         prefix += f"{part}."
     return []

@@ -2,12 +2,8 @@
 
 import re
 from collections.abc import Callable, Container, Iterator, Sequence
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from tree_sitter import Node as Node
-else:  # A verdict from the cache must not load the parser.
-    Node = object
+from tree_sitter import Node as Node
 
 
 def raw(node: Node | None) -> bytes:
@@ -27,7 +23,7 @@ def field_text(node: Node, name: str) -> str:
 
 
 def operands(node: Node | None) -> list[Node]:
-    """The named children, less comments."""
+    """Return the named children, without comments."""
     return [part for part in node.named_children if not part.is_extra] if node else []
 
 
@@ -52,7 +48,7 @@ def fields(first: str, second: str) -> Callable[[Node], tuple[Node | None, Node 
 
 
 def leading(preceding: Sequence[Node], kinds: Container[str]) -> list[Node]:
-    """The unbroken run of such nodes just before a definition: its decorators or attributes."""
+    """Return the unbroken run of such nodes just before a definition: its decorators or attributes."""
     start = len(preceding)
     while start and (preceding[start - 1].type in kinds or preceding[start - 1].is_extra):
         start -= 1
@@ -60,7 +56,7 @@ def leading(preceding: Sequence[Node], kinds: Container[str]) -> list[Node]:
 
 
 def descendants(node: Node, kinds: Container[str], *, outside: Container[str] = ()) -> Iterator[Node]:
-    """The outermost such nodes, in source order, but for those within a node of a kind in `outside`."""
+    """Yield the outermost such nodes in source order. Nodes of a kind in `outside` are not searched."""
     stack = [node]
     while stack:
         if (inner := stack.pop()).type in kinds:
@@ -69,21 +65,8 @@ def descendants(node: Node, kinds: Container[str], *, outside: Container[str] = 
             stack += reversed(inner.named_children)
 
 
-def conditions(node: Node) -> list[Node | bytes]:
-    """The condition of each `if` around a node, and which of its branches holds the node."""
-    found: list[Node | bytes] = []
-    while parent := node.parent:
-        if condition := parent.child_by_field_name("condition"):
-            others = parent.children_by_field_name("alternative")
-            found += [condition, b"else" if node in others else b"then"]
-            for earlier in others[: others.index(node)] if node in others else ():
-                found += earlier.children_by_field_name("condition")
-        node = parent
-    return found
-
-
 def keywords(root: Node, source: bytes, word: bytes) -> Iterator[Node]:
-    """Each token that is exactly `word`. Searching the bytes is far quicker than visiting every node."""
+    """Yield each token that is exactly `word`. Searching the bytes is far quicker than visiting every node."""
     for match in re.compile(word).finditer(source, root.start_byte, root.end_byte):
         node = root.descendant_for_byte_range(*match.span())
         if node and node.byte_range == match.span():

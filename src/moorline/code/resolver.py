@@ -30,44 +30,44 @@ def outside(package: str, *, is_standard: bool = False) -> Resolution:
 
 
 def among_others(path: str, files: Iterable[str]) -> Resolution | None:
-    """Nothing, where a file imports only from itself."""
+    """Resolve to `files`. The result is None where a file imports only from itself."""
     others = [file for file in files if file != path]
     return internal(*others) if others else None
 
 
 class Resolver:
-    """One lives as long as a view.
+    """Finds the files that one language's imports mean. A resolver lives as long as a view.
 
     Verdicts rest on `follow` and `neighbours`, so these memoise with `tracked_cache` alone and never ask for
-    `layout.files`.
+    `snapshot.files`.
     """
 
-    def __init__(self, layout: Snapshot) -> None:
-        self.layout = layout
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
 
     def resolve(self, path: str, statement: Statement) -> Resolution | None:
-        """None where the statement turns out to be no import."""
+        """Return None where the statement turns out to be no import."""
         return None
 
     def follow(self, path: str, spec: str, parts: Sequence[str]) -> Iterable[tuple[str, Sequence[str]]]:
-        """Where a module's dotted name `parts` may be defined, as (file, name there), likeliest first."""
+        """List where a module's dotted name `parts` may be defined, as (file, name there), likeliest first."""
         return ()
 
     def neighbours(self, path: str) -> Sequence[str]:
-        """The other files whose names this file uses with no import."""
+        """List the other files whose names this file uses with no import."""
         return ()
 
     def home(self, path: str, manifest: str) -> str:
-        """The nearest folder above that has such a file, or else the root."""
-        return next((folder for folder in parents(path) if self.layout.is_file(join(folder, manifest))), "")
+        """Find the nearest folder above that has such a file, or else the root."""
+        return next((folder for folder in parents(path) if self.snapshot.is_file(join(folder, manifest))), "")
 
     def first_file(self, places: Iterable[str]) -> str | None:
-        return next(filter(self.layout.is_file, places), None)
+        return next(filter(self.snapshot.is_file, places), None)
 
     @tracked_cache
     def document(self, path: str) -> dict[str, Any]:
         """A build file in TOML, or in JSON with comments and trailing commas. Empty if missing or broken."""
-        if not (text := self.layout.text(path)):
+        if not (text := self.snapshot.text(path)):
             return {}
         try:
             if path.endswith(".toml"):
@@ -78,7 +78,7 @@ class Resolver:
                 text = re.sub(rf'("(?:\\.|[^"\\])*")|{extra}', r"\1", text)
             return {**json.loads(text.strip() or "{}")}
         except (ValueError, TypeError, RecursionError):
-            self.layout.broken.add(path)
+            self.snapshot.broken.add(path)
             return {}
 
 
@@ -91,14 +91,14 @@ class NamespaceResolver(Resolver):
     @cached_property
     def namespaces(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
-        for path in filter(re.compile(self.files).fullmatch, self.layout.files):
-            for name in [*filter(None, re.findall(self.declaration, self.layout.text(path)))] or [""]:
+        for path in filter(re.compile(self.files).fullmatch, self.snapshot.files):
+            for name in [*filter(None, re.findall(self.declaration, self.snapshot.text(path)))] or [""]:
                 found.setdefault(name.replace("`", ""), []).append(path)
         return found
 
     @tracked_cache
     def members(self, namespace: str) -> dict[str, list[str]]:
-        """The files that define each name in a namespace."""
+        """List the files that define each name in a namespace."""
         found: dict[str, list[str]] = {}
         for path in self.namespaces.get(namespace, ()):
             for name in self.defined_in(path):
@@ -106,18 +106,18 @@ class NamespaceResolver(Resolver):
         return found
 
     def defined_in(self, path: str) -> Iterable[str]:
-        return file.table.kinds if (file := self.layout.file(path)) else ()
+        return file.table.kinds if (file := self.snapshot.file(path)) else ()
 
 
 def table(value: Any, *keys: str) -> dict[str, Any]:
-    """The table under these keys of a build file, which may hold anything there."""
+    """Return the table under these keys of a build file, which may hold anything there."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}
 
 
 def strings(value: Any) -> list[str]:
-    """Every string in nested lists and tables, in order."""
+    """Return every string in nested lists and tables, in order."""
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list):
@@ -126,7 +126,7 @@ def strings(value: Any) -> list[str]:
 
 
 def nearest(path: str, candidates: Iterable[str]) -> list[str]:
-    """The candidates that share the most folders with `path`."""
+    """Return the candidates that share the most folders with `path`."""
     folders = set(parents(path))
     shared = {other: len(folders.intersection(parents(other))) for other in candidates}
     most = max(shared.values(), default=0)

@@ -1,159 +1,68 @@
-"""The files of one view: each read once, and parsed only for a fact that the cache lacks."""
+"""The files of one view. Each is read once, and every read is tracked so that answers can be cached."""
 
-import os
 import posixpath
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import cached_property, partial, wraps
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+from functools import cached_property, wraps
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 from moorline.base.files import digest
 from moorline.code.cache import FactCache
-from moorline.code.language import AS_FIRST, REVISED, Language, Statement, language_name, load_language
+from moorline.code.language import AS_FIRST, REVISED, Statement, language_name
+from moorline.code.source_file import REVISION as REVISION
+from moorline.code.source_file import File, SyntaxTrees
 from moorline.code.sources import Source, folder_tree, ignore_files, is_ignored
-from moorline.code.values import Symbol, plain_lines
+from moorline.code.values import with_plain_line_ends
 
-if TYPE_CHECKING:
-    from moorline.code.parsing import Parsed
-
-PARSE_LIMIT = 2 * 1024 * 1024
-# Part of every cache key. Raise it when the same bytes would give other facts or verdicts.
-REVISION = "9"
+MAX_PARSED_BYTES = 2 * 1024 * 1024
 # A syntax tree takes some thirty times the room of its source.
 _PARSED_BYTES_KEPT = 1_500_000
-# A probe is one question to the source: one of these letters, then a path.
-_READ, _KIND, _FILES, _FOLDERS, _IGNORED = "RKLDI"
 
 _Value = TypeVar("_Value")
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
-class Table(NamedTuple):
-    """What a file defines and imports, by name."""
+class Dependency(NamedTuple):
+    """One thing that an answer was worked out from.
 
-    kinds: Mapping[str, str]
-    constants: Mapping[str, int]  # The names that are assigned a value.
-    bases: Mapping[str, Sequence[str]]
-    bindings: Mapping[str, Sequence[tuple[str, str]]]  # Each (spec, remote name) of a local name.
+    That is a file's content, whether a path is a file or a folder, the files or the folders in a folder,
+    or whether git ignores a file.
+    """
 
-
-class Digest(NamedTuple):
-    """One symbol, apart from whatever it uses."""
-
-    own: str
-    value: str
-    reads: Sequence[str]
-    calls: Sequence[str]
+    aspect: Literal["content", "kind", "files", "folders", "ignored"]
+    path: str
 
 
 def join(folder: str, relative: str) -> str:
-    """A path with `.` and `..` worked out. One that leaves the repository keeps its leading `..`."""
+    """Join paths and work out `.` and `..`. A path that leaves the repository keeps its leading `..`."""
     path = posixpath.normpath(f"./{folder}/{relative}")
     return "" if path == "." else path
 
 
 def tracked_cache(method: _Method) -> _Method:
-    """Memoises a method of something with a `layout`, along with the probes that it made.
+    """Memoise a method of an object that has a `snapshot`, along with the method's dependencies.
 
-    Whatever a verdict rests on must remember things this way alone: a plain memo would hide its probes
-    from the trace of the next verdict, which would then outlive an edit.
+    Code that a verdict rests on must use no other memo. A plain one would hide its dependencies from the next
+    verdict, which would then be served from the cache after an edit.
     """
 
     @wraps(method)
-    def recall(self: Any, *arguments: Hashable) -> Any:
-        layout, key = self.layout, (method, self.__class__, *arguments)
-        if (entry := layout.memos.get(key)) is None:
-            entry = layout.memos[key] = layout.traced(method, self, *arguments)
-        if entry[1]:
-            layout.probes |= entry[1]
-        return entry[0]
+    def cached(self: Any, *arguments: Hashable) -> Any:
+        snapshot: Snapshot = self.snapshot
+        key = (method, self.__class__, *arguments)
+        if key not in snapshot.memos:
+            snapshot.memos[key] = snapshot.tracked(method, self, *arguments)
+        value, dependencies = snapshot.memos[key]
+        snapshot.dependencies |= dependencies
+        return value
 
-    return cast(_Method, recall)
-
-
-class _Trees:
-    """The syntax trees used last."""
-
-    def __init__(self, room: int) -> None:
-        self._room = room
-        self._kept: dict[str, tuple[Parsed, int]] = {}
-        self._size = 0
-        self.dropped: set[str] = set()
-
-    def get(self, key: str, source: bytes, language: Language) -> "Parsed":
-        from moorline.code.parsing import Parsed
-
-        if not (entry := self._kept.pop(key, None)):
-            entry = Parsed(source, language), len(source)
-            self._size += len(source)
-            while self._size > self._room and self._kept:
-                self.dropped.add(oldest := next(iter(self._kept)))
-                self._size -= self._kept.pop(oldest)[1]
-        self._kept[key] = entry
-        return entry[0]
-
-
-class File:
-    """A file that has a grammar and is small enough to parse."""
-
-    def __init__(
-        self, path: str, data: bytes, content_hash: str, language: str, cache: FactCache, trees: _Trees
-    ) -> None:
-        self.path = path
-        self._data = data
-        self._language = language
-        self._key = f"{content_hash} {language} {REVISION}"
-        self._cache = cache
-        self._trees = trees
-
-    @cached_property
-    def source(self) -> bytes:
-        return plain_lines(self._data)
-
-    @cached_property
-    def language(self) -> Language:
-        return load_language(self._language)
-
-    def _parsed(self) -> "Parsed":
-        return self._trees.get(self._key, self.source, self.language)
-
-    @cached_property
-    def table(self) -> Table:
-        return Table(*self._cache.get(f"{self._key} table", lambda: self._parsed().table()))
-
-    def outline(self) -> Sequence[tuple[str, str, Sequence[tuple[int, int]], str, str]]:
-        """Each symbol's name, kind, the lines of each of its definitions, signature and doc."""
-        return list(self._cache.get(f"{self._key} outline", lambda: self._parsed().outline()))
-
-    @cached_property
-    def symbols(self) -> dict[str, Symbol]:
-        return {
-            name: Symbol(self.path, name, kind, spans[0][0], spans[-1][1], signature, doc)
-            for name, kind, spans, signature, doc in self.outline()
-        }
-
-    def imports(self) -> tuple[bool, list[Statement]]:
-        """Whether the file holds a syntax error, and its import statements."""
-        has_error, rows = self._cache.get(f"{self._key} imports", lambda: self._parsed().imports())
-        return has_error, [Statement(*row) for row in rows]
-
-    def digest(self, name: str) -> Digest:
-        """Of a name in the table, or with no name of the whole file."""
-        return Digest(*self._cache.get(f"{self._key}:{name}", lambda: self._new_digest(name)))
-
-    def _new_digest(self, name: str) -> list[object]:
-        parsed = self._parsed()
-        if name and self._key in self._trees.dropped:
-            # A large job that keeps coming back to this file would parse it again for every symbol.
-            for other in self.table.kinds.keys() - {name}:
-                self._cache.get(f"{self._key}:{other}", partial(parsed.digest, other, self._by_text))
-        return parsed.digest(name, self._by_text)
-
-    def _by_text(self, text_hash: str, build: Callable[[], Any]) -> Any:
-        return self._cache.get(f"{text_hash} {self._language} {REVISION} scan", build)
+    return cast(_Method, cached)
 
 
 class Snapshot:
-    """What resolvers see. Only `files` lists the repository: what a hook needs must probe instead."""
+    """The repository as resolvers and fingerprints see it.
+
+    `files` is not tracked, so code that a verdict rests on must ask for paths one by one.
+    """
 
     def __init__(
         self,
@@ -164,52 +73,56 @@ class Snapshot:
         listed: bool = False,
         as_first: bool = False,
     ) -> None:
-        """With `listed`, what git ignores does not exist, no file is held in memory and nothing is traced.
+        """Pass `listed` to go through every file: ignored files do not exist, and nothing is kept or tracked.
 
-        With `as_first`, every language has the rules of the first scheme.
+        Pass `as_first` to give every language the rules of the first fingerprint scheme.
         """
         self.as_first = as_first
         self.roots = roots
         self.broken: set[str] = set()  # Build files that a resolver could not understand.
-        self.probes: set[str] = set()
-        self.memos: dict[Hashable, tuple[Any, set[str]]] = {}
+        self.dependencies: set[Dependency] = set()
+        self.memos: dict[Hashable, tuple[Any, set[Dependency]]] = {}
         self.source = source
         self._cache = cache
         self._listed = listed
-        self._trees = _Trees(0 if listed else _PARSED_BYTES_KEPT)
+        self._trees = SyntaxTrees(0 if listed else _PARSED_BYTES_KEPT)
         self._data: dict[str, bytes | None] = {}
         self._files: dict[str, File] = {}
-        self._findings: dict[str, str] = {}
+        self._hashes: dict[Dependency, str] = {}
         self._entries: dict[str, Mapping[str, bool]] = {}
 
     def listed(self) -> "Snapshot":
         return Snapshot(self.source, self._cache, self.roots, listed=True)
 
-    def traced(self, work: Callable[..., _Value], *arguments: object) -> tuple[_Value, set[str]]:
-        """What `work` returns, and the probes that it made."""
+    def tracked(self, work: Callable[..., _Value], *arguments: object) -> tuple[_Value, set[Dependency]]:
+        """Call `work`, and return its result with its dependencies."""
         if self._listed:
-            return work(*arguments), self.probes
-        outer, self.probes = self.probes, set()
+            return work(*arguments), self.dependencies
+        outer, self.dependencies = self.dependencies, set()
         try:
-            return work(*arguments), self.probes
+            return work(*arguments), self.dependencies
         finally:
-            self.probes = outer
+            self.dependencies = outer
 
-    def finding(self, probe: str) -> str:
-        """What a probe finds today, in short."""
-        if (found := self._findings.get(probe)) is None:
-            found = self._findings[probe] = self._find(probe)
-        return found
+    def current_hash(self, dependency: Dependency) -> str:
+        """Return a short text that differs whenever the dependency does."""
+        if dependency not in self._hashes:
+            self._hashes[dependency] = self._new_hash(dependency)
+        return self._hashes[dependency]
 
-    def _find(self, probe: str) -> str:
-        kind, path = probe[0], probe[1:]
-        if kind == _READ:
-            return "absent" if (data := self.read(path)) is None else digest(data)
-        if kind == _KIND:
-            return str(self._kind(path))
-        if kind == _IGNORED:
-            return "ignored" * self.source.ignores(path)
-        return digest("\0".join(self.names_in(path, folders=kind == _FOLDERS)))
+    def _new_hash(self, dependency: Dependency) -> str:
+        aspect, path = dependency
+        if aspect == "content":
+            data = self.read(path)
+            return "absent" if data is None else digest(data)
+        if aspect == "kind":
+            return str(self._is_folder_or_absent(path))
+        if aspect == "ignored":
+            return "ignored" if self.source.ignores(path) else ""
+        return digest("\0".join(self.names_in(path, folders=aspect == "folders")))
+
+    def content_hash(self, path: str) -> str:
+        return self.current_hash(Dependency("content", path))
 
     @cached_property
     def files(self) -> list[str]:
@@ -220,48 +133,52 @@ class Snapshot:
         return folder_tree(self.files)
 
     def _entries_of(self, folder: str) -> Mapping[str, bool]:
-        """From a listing and not from asking for a name, so that letter case counts on every system."""
+        """List a folder. Asking the disk for one name would ignore letter case on some systems."""
         if self._listed:
             return self._tree.get(folder, {})
         if folder not in self._entries:
             self._entries[folder] = self.source.entries(folder)
         return self._entries[folder]
 
-    def _kind(self, path: str) -> bool | None:
-        """Whether it is a folder. The probe is of this name alone: a new file beside it spoils no verdict."""
+    def _is_folder_or_absent(self, path: str) -> bool | None:
+        """Return True for a folder, False for a file, and None if there is neither."""
         if not self._listed:
-            self.probes.add(_KIND + path)
+            # The dependency is on this name alone, so that a new file beside it spoils no cached verdict.
+            self.dependencies.add(Dependency("kind", path))
         folder, _, name = path.rpartition("/")
         return self._entries_of(folder).get(name)
 
     def names_in(self, folder: str, *, folders: bool) -> list[str]:
-        """Either its folders or its files, sorted."""
+        """Return the sorted names of either the folders or the files in a folder."""
         if not self._listed:
-            self.probes.add((_FOLDERS if folders else _FILES) + folder)
+            self.dependencies.add(Dependency("folders" if folders else "files", folder))
         return sorted(name for name, is_folder in self._entries_of(folder).items() if is_folder == folders)
 
     def is_file(self, path: str) -> bool:
-        return self._kind(path) is False
+        return self._is_folder_or_absent(path) is False
 
     def is_folder(self, path: str) -> bool:
-        return not path or self._kind(path) is True
+        return not path or self._is_folder_or_absent(path) is True
 
     def read(self, path: str) -> bytes | None:
         if self._listed:
             return self.source.read(path)
-        self.probes.add(_READ + path)
+        self.dependencies.add(Dependency("content", path))
         if path not in self._data:
             self._data[path] = self.source.read(path)
         return self._data[path]
 
     def text(self, path: str) -> str:
-        """A build file's text, or nothing where there is none."""
-        return plain_lines(self.read(path) or b"").decode(errors="replace") if self.is_file(path) else ""
+        """Return a build file's text, which is empty if there is no such file."""
+        if not self.is_file(path):
+            return ""
+        return with_plain_line_ends(self.read(path) or b"").decode(errors="replace")
 
     def file(self, path: str) -> File | None:
-        """None for a file that is missing, has no grammar or is too large."""
+        """Return None for a file that is missing, has no grammar or is too large to parse."""
         language = language_name(path)
-        if not language or (data := self.read(path)) is None or len(data) > PARSE_LIMIT:
+        data = self.read(path) if language else None
+        if not language or data is None or len(data) > MAX_PARSED_BYTES:
             return None
         if self.as_first and language in REVISED:
             language += AS_FIRST
@@ -272,19 +189,16 @@ class Snapshot:
         return self._files[path]
 
     def ignores(self, path: str) -> bool:
-        """Whether a `.gitignore` keeps the file out of other clones."""
+        """Return True if a `.gitignore` keeps the file out of other clones."""
         rules = ignore_files(path, lambda place: self.read(place) if self.is_file(place) else None)
-        # The rules seldom match, and knowing so spares a hook their parser and a search of git's index.
-        question = b"\0".join(
-            [os.fsencode(path), *(os.fsencode(folder) + b"\0" + data for folder, data in rules)]
-        )
-        if not rules or not self._cache.get(f"{digest(question)} ignored", partial(is_ignored, path, rules)):
+        if not is_ignored(path, rules):
             return False
-        self.probes.add(_IGNORED + path)
-        return bool(self.finding(_IGNORED + path))
-
-    def content_hash(self, path: str) -> str:
-        return self.finding(_READ + path)
+        # git may track it all the same. Asking takes a process, so few verdicts should depend on it.
+        dependency = Dependency("ignored", path)
+        self.dependencies.add(dependency)
+        return bool(self.current_hash(dependency))
 
     def statements(self, path: str) -> list[Statement]:
-        return file.imports()[1] if (file := self.file(path)) else []
+        """Return a file's import statements."""
+        file = self.file(path)
+        return file.imports().statements if file else []

@@ -3,29 +3,30 @@
 A source lives for one operation: it may remember which files and folders there are.
 """
 
-from __future__ import annotations
-
 import os
-import posixpath
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from moorline.base.errors import Broken
 from moorline.base.files import read_bytes
 from moorline.base.git import GitFailed
+from moorline.code.git_objects import (
+    BlobReader,
+    GitEntry,
+    commit_entries,
+    entries_outside_cone,
+    objects_not_fetched,
+    staged_entries,
+)
 from moorline.core.workspace import MEMORY_FOLDER, Workspace
 
 if TYPE_CHECKING:
-    from subprocess import Popen
-
     from pathspec import GitIgnoreSpec
 
 _MEMORIES = f"{MEMORY_FOLDER}/"
-_LINK, _SUBMODULE = "120000", "160000"
-_MAX_LINKS = 8
+_MAX_FOLDER_DEPTH = 100
 _MAX_ARGUMENTS = 100  # Windows limits the length of a command.
 # Left out of a folder that has no git to say what is ignored.
 _NEVER_SOURCE = ("node_modules/", "__pycache__/", ".venv/", "venv/", ".tox/", ".*_cache/", ".git", ".hg/")
@@ -33,41 +34,41 @@ _NEVER_SOURCE = ("node_modules/", "__pycache__/", ".venv/", "venv/", ".tox/", ".
 
 class Source(Protocol):
     def read(self, path: str) -> bytes | None:
-        """None where the repository has no such file."""
+        """Return None if the repository has no such file."""
 
     def files(self) -> list[str]:
-        """Every file that git tracks or would offer to add, sorted. Memories are no code, and left out."""
+        """List in order every file that git tracks or would offer to add, except memories."""
 
     def is_folder(self, path: str) -> bool: ...
 
     def entries(self, folder: str) -> Mapping[str, bool]:
-        """The names in one folder, each with whether it is a folder."""
+        """Map each name in one folder to True if it is a folder."""
 
     def ignores(self, path: str) -> bool:
-        """Whether a `.gitignore` keeps the file out of other clones."""
+        """Return True if a `.gitignore` keeps the file out of other clones."""
 
 
 def parents(path: str) -> Iterator[str]:
-    """The folders above a path, nearest first; the last is the root, ""."""
+    """Yield the folders above a path, nearest first. The last is the root, ""."""
     while path:
         path = path.rpartition("/")[0]
         yield path
 
 
 def ignore_files(path: str, read: Callable[[str], bytes | None]) -> list[tuple[str, bytes]]:
-    """Each folder above a file that has a `.gitignore`, nearest first, with its content."""
+    """List each folder above a file that has a `.gitignore`, nearest first, with its content."""
     found = ((folder, read(f"{folder}/.gitignore" if folder else ".gitignore")) for folder in parents(path))
     return [(folder, content) for folder, content in found if content]
 
 
 def is_ignored(path: str, rules: Iterable[tuple[str, bytes]]) -> bool:
-    """`rules` are those of `ignore_files`."""
+    """Return True if the `rules` that `ignore_files` found exclude the path."""
     verdicts = (_ignore_rules(data).check_file(path[len(folder) :].lstrip("/")) for folder, data in rules)
     return next((verdict.include for verdict in verdicts if verdict.include is not None), False)
 
 
 @lru_cache(maxsize=64)
-def _ignore_rules(content: bytes, *defaults: str) -> GitIgnoreSpec:
+def _ignore_rules(content: bytes, *defaults: str) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
     patterns: list[Any] = []
@@ -78,7 +79,7 @@ def _ignore_rules(content: bytes, *defaults: str) -> GitIgnoreSpec:
 
 
 def folder_tree(paths: Iterable[str]) -> dict[str, dict[str, bool]]:
-    """`Source.entries` for every folder that holds one of `paths`."""
+    """Build `Source.entries` for every folder that holds one of `paths`."""
     tree: dict[str, dict[str, bool]] = {"": {}}
     for path in paths:
         folder, _, name = path.rpartition("/")
@@ -91,24 +92,32 @@ def folder_tree(paths: Iterable[str]) -> dict[str, dict[str, bool]]:
     return tree
 
 
+class _OnDisk(NamedTuple):
+    place: str
+    status: os.stat_result
+
+
 class WorkingTree:
+    """The files on disk. Those that a sparse checkout leaves out are read from git."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._folders: dict[str, str | None] = {"": str(workspace.root)}
+        self._blobs = BlobReader(workspace.git)
 
     def _inside(self, path: str) -> str | None:
-        """The place on disk, links followed; None outside the repository or in git's own folder."""
+        """Follow links to a place on disk. Returns None outside the repository, or in git's own folder."""
         relative = self._workspace.relative(path)
         if relative is None or ".git" in relative.lower().split("/"):
             return None
         return str(self._workspace.root / relative)
 
-    def _locate(self, path: str) -> tuple[str, int] | None:
-        """As `_inside`, with the file's mode. Resolving every whole path would cost most of a read."""
+    def _locate(self, path: str) -> _OnDisk | None:
+        """Find a path on disk. Folders are remembered, since resolving each whole path costs most of a read."""
         folder, _, name = path.rpartition("/")
         if folder not in self._folders:
-            found = self._locate(folder) if folder.count("/") < 100 else None
-            self._folders[folder] = found[0] if found else None
+            found = self._locate(folder) if folder.count("/") < _MAX_FOLDER_DEPTH else None
+            self._folders[folder] = found.place if found else None
         if path.startswith("/") or (above := self._folders[folder]) is None:
             return None
         try:
@@ -122,33 +131,60 @@ class WorkingTree:
             raise
         except (OSError, ValueError):  # No such file, or a name that no file can have.
             return None
-        return (place, status.st_mode) if place else None
+        return _OnDisk(place, status) if place else None
+
+    @cached_property
+    def outside_cone(self) -> Mapping[str, GitEntry]:
+        """The tracked files that a sparse checkout leaves off the disk. In any other, this starts no process."""
+        git_dir = self._workspace.git_dir
+        if not git_dir or not (git_dir / "info" / "sparse-checkout").exists():
+            return {}
+        try:
+            return entries_outside_cone(self._workspace.git)
+        except GitFailed:  # git is not installed, or refuses a repository that another user owns.
+            return {}
+
+    @cached_property
+    def _tree_outside_cone(self) -> dict[str, dict[str, bool]]:
+        return folder_tree(self.outside_cone)
 
     def read(self, path: str) -> bytes | None:
         found = self._locate(path)
-        return read_bytes(found[0]) if found and stat.S_ISREG(found[1]) else None
+        if not found and path in self.outside_cone:
+            *_, path = self._blobs.follow_links(self.outside_cone, path)
+            entry = self.outside_cone.get(path)
+            if entry:
+                return None if entry.is_link else self._blobs.read(entry, path)
+            found = self._locate(path)
+        return read_bytes(found.place) if found and stat.S_ISREG(found.status.st_mode) else None
+
+    def size(self, path: str) -> int:
+        """Return the size of a file on disk, or 0 if it is not there."""
+        found = self._locate(path)
+        return found.status.st_size if found else 0
 
     def version(self, path: str) -> object:
-        """Differs once the file has been written to. Good for narrowing a search, never for a verdict."""
+        """Return a value that differs once the file is written to. It may narrow a search, never a verdict."""
         try:
             status = os.stat(f"{self._folders['']}/{path}")
         except OSError:
-            return None
+            return self.outside_cone.get(path)
         return status.st_mtime_ns, status.st_ctime_ns, status.st_size
 
     def is_folder(self, path: str) -> bool:
-        found = self._locate(path.rstrip("/"))
-        return found is not None and stat.S_ISDIR(found[1])
+        path = path.rstrip("/")
+        found = self._locate(path)
+        return stat.S_ISDIR(found.status.st_mode) if found else path in self._tree_outside_cone
 
     def entries(self, folder: str) -> Mapping[str, bool]:
-        try:
+        names = dict(self._tree_outside_cone.get(folder, {}))
+        # Resolvers ask about folders that are not ours to read, such as a container's volume.
+        with suppress(OSError):
             found = self._locate(folder)
-            if not found or not stat.S_ISDIR(found[1]):
-                return {}
-            with os.scandir(found[0]) as entries:
-                return {entry.name: entry.is_dir() for entry in entries}
-        except OSError:  # Resolvers probe folders that are not ours to read, such as a container's volume.
-            return {}
+            if found and stat.S_ISDIR(found.status.st_mode):
+                with os.scandir(found.place) as entries:
+                    names.update((entry.name, entry.is_dir()) for entry in entries)
+        return names
 
     def files(self) -> list[str]:
         return self._files
@@ -161,26 +197,34 @@ class WorkingTree:
             listed = self._workspace.git.paths("ls-files", "-co", "--exclude-standard", f"-x/{_MEMORIES}")
         except GitFailed:  # git is not installed, or refuses a repository that another user owns.
             return sorted(self._walk())
-        paths = dict.fromkeys(path for path in listed if path[-1] != "/" and not path.startswith(_MEMORIES))
+        paths = {path for path in listed if not path.endswith("/") and not path.startswith(_MEMORIES)}
         if ".gitmodules" in paths:
-            paths = dict.fromkeys(path for path in paths if not self.is_folder(path))
-        # Some are deleted, or outside a sparse checkout. git could say which, but would look at every memory.
+            paths = {path for path in paths if not self.is_folder(path)}
+        # Some are deleted. git could say which, but would look at every memory.
         root = f"{self._workspace.root}/"
-        return sorted(
-            path for path in paths if os.access(root + path, os.F_OK) or os.path.islink(root + path)
-        )
+        on_disk = {path for path in paths if os.access(root + path, os.F_OK) or os.path.islink(root + path)}
+        return sorted(on_disk | (paths & self._fetched_outside_cone()))
+
+    def _fetched_outside_cone(self) -> set[str]:
+        """Leave out what a partial clone lacks, so that a search of all files never downloads them all."""
+        if not self.outside_cone:
+            return set()
+        missing = objects_not_fetched(self._workspace.git)
+        return {path for path, entry in self.outside_cone.items() if entry.object_id not in missing}
 
     def ignores(self, path: str) -> bool:
-        if not is_ignored(path, ignore_files(path, self.read)):
-            return False
-        # Hooks ask, and may start no process. git's index holds each tracked path after its length.
-        name = os.fsencode(path)
-        return b"%c%s\0" % (len(name) % 256, name) not in self._git_index
+        return is_ignored(path, ignore_files(path, self.read)) and not self.is_tracked(path)
+
+    def is_tracked(self, path: str) -> bool:
+        """Return True if the file is in git's index. git is asked once for all paths."""
+        return path in self._tracked
 
     @cached_property
-    def _git_index(self) -> bytes:
-        git_dir = self._workspace.git_dir
-        return (git_dir and read_bytes(git_dir / "index")) or b""
+    def _tracked(self) -> frozenset[str]:
+        try:
+            return frozenset(self._workspace.git.paths("ls-files") if self._workspace.is_git else ())
+        except GitFailed:
+            return frozenset()
 
     def _walk(self) -> Iterator[str]:
         ignored = _ignore_rules(self.read(".gitignore") or b"", *_NEVER_SOURCE, f"/{_MEMORIES}")
@@ -192,37 +236,36 @@ class WorkingTree:
 
 
 class _Stored:
-    """Files in git's object store. One `git cat-file` serves all reads, and ends when this object does."""
+    """Files in git's object store."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._reader: Popen[bytes] | None = None
+        self._blobs = BlobReader(workspace.git)
 
-    def _list(self) -> Iterator[tuple[str, str, str]]:
-        """Each entry's path, mode and object."""
+    def _list(self) -> dict[str, GitEntry]:
         raise NotImplementedError
 
     @cached_property
-    def _objects(self) -> dict[str, tuple[str, str]]:
-        return {path: (mode, name) for path, mode, name in self._list()}
+    def _objects(self) -> dict[str, GitEntry]:
+        return self._list()
 
     @cached_property
     def _tree(self) -> dict[str, dict[str, bool]]:
-        return folder_tree([*self._blobs(), *self._submodules])
+        return folder_tree([*self._file_paths(), *self._submodules])
 
     @cached_property
     def _submodules(self) -> tuple[str, ...]:
-        return tuple(f"{path}/" for path, (mode, _) in self._objects.items() if mode == _SUBMODULE)
+        return tuple(f"{path}/" for path, entry in self._objects.items() if entry.is_submodule)
 
     def _checkout(self, path: str) -> WorkingTree | None:
-        """A submodule's files are not in this object store, so the checked-out ones stand in."""
+        """Return the working tree for a path in a submodule, whose files are not in this object store."""
         return WorkingTree(self._workspace) if f"{path}/".startswith(self._submodules) else None
 
     def files(self) -> list[str]:
-        return sorted(path for path in self._blobs() if not path.startswith(_MEMORIES))
+        return sorted(path for path in self._file_paths() if not path.startswith(_MEMORIES))
 
-    def _blobs(self) -> Iterator[str]:
-        return (path for path, (mode, _) in self._objects.items() if mode != _SUBMODULE)
+    def _file_paths(self) -> Iterator[str]:
+        return (path for path, entry in self._objects.items() if not entry.is_submodule)
 
     def is_folder(self, path: str) -> bool:
         checkout = self._checkout(path)
@@ -236,66 +279,31 @@ class _Stored:
         return False
 
     def read(self, path: str) -> bytes | None:
-        for _ in range(_MAX_LINKS):
-            if checkout := self._checkout(path):
-                return checkout.read(path)
-            if path not in self._objects:
-                break
-            mode, name = self._objects[path]
-            if mode != _LINK:
-                return self._blob(name, path)
-            target = os.fsdecode(self._blob(name, path))
-            path = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
-        return None
-
-    def _blob(self, name: str, path: str) -> bytes:
-        if self._reader is None:
-            import weakref
-            from subprocess import DEVNULL, PIPE, Popen
-
-            self._reader = Popen(
-                [self._workspace.git.program, "cat-file", "--batch"],
-                cwd=self._workspace.root,
-                env=self._workspace.git.environment(),
-                stdin=PIPE,
-                stdout=PIPE,
-                stderr=DEVNULL,
-            )
-            weakref.finalize(self, self._reader.communicate)
-        assert self._reader.stdin and self._reader.stdout
-        self._reader.stdin.write(f"{name}\n".encode())
-        self._reader.stdin.flush()
-        header = self._reader.stdout.readline().split()
-        if len(header) != 3:
-            raise Broken(f"git cannot read its copy of {path}. Run `git fsck`, or fetch the missing objects.")
-        return self._reader.stdout.read(int(header[2]) + 1)[:-1]
+        *_, path = self._blobs.follow_links(self._objects, path)
+        if checkout := self._checkout(path):
+            return checkout.read(path)
+        entry = self._objects.get(path)
+        return self._blobs.read(entry, path) if entry and not entry.is_link else None
 
 
 class Staged(_Stored):
-    def _list(self) -> Iterator[tuple[str, str, str]]:
-        for entry in self._workspace.git.paths("ls-files", "--stage"):
-            details, _, path = entry.partition("\t")
-            mode, name, stage = details.split()
-            if stage in "02":  # Of a file in conflict, our side.
-                yield path, mode, name
+    def _list(self) -> dict[str, GitEntry]:
+        return staged_entries(self._workspace.git)
 
 
 class Commit(_Stored):
     def __init__(self, workspace: Workspace, rev: str, paths: Sequence[str] = ()) -> None:
-        """Given `paths`, it need hold no other file, which spares listing a large commit."""
+        """Pass `paths` if no other file is needed, which spares listing a large commit."""
         super().__init__(workspace)
-        self._only = [f"./{path}" for path in paths] if len(paths) <= _MAX_ARGUMENTS else []
+        self._only = list(paths) if len(paths) <= _MAX_ARGUMENTS else []
         self.commit = workspace.git.commit(rev)
 
-    def _list(self) -> Iterator[tuple[str, str, str]]:
-        for entry in self._workspace.git.paths("ls-tree", "-r", self.commit, "--", *self._only):
-            details, _, path = entry.partition("\t")
-            mode, _, name = details.split()
-            yield path, mode, name
+    def _list(self) -> dict[str, GitEntry]:
+        return commit_entries(self._workspace.git, self.commit, self._only)
 
 
 class Overlay:
-    """`source` as it would be with these files written."""
+    """A source as it would be with these files written."""
 
     def __init__(self, source: Source, written: Mapping[str, bytes]) -> None:
         self._source = source

@@ -17,8 +17,9 @@ IGNORED = 2  # Neither it nor anything inside it is a use: annotations, labels, 
 OUTER = 3  # Is looked up outside the function, whatever its locals are.
 _OWNER = 4  # The `a` of `a.b`, which is already noted as a whole.
 
-_CLOSE = b"\x02"
-_LONGEST_CHAIN = 8
+# A node is hashed as OPEN with its type, then its children, then CLOSE.
+OPEN, CLOSE = b"\x01", b"\x02"
+_MAX_CHAIN = 8
 
 
 class Syntax(NamedTuple):
@@ -56,16 +57,31 @@ def kinds(names: str, *more: str) -> frozenset[str]:
 
 
 def scan(parts: Sequence[Part], syntax: Syntax, *, skip: Container[int] = (), receiver: str = "") -> Scan:
-    """Hash `parts`, leaving out the nodes whose ids are in `skip`. A first check spends half its time here."""
+    """Hash `parts` and list the names that they use. Nodes whose ids are in `skip` are left out."""
     uses = _Uses(syntax, receiver)
+    tokens = _tokens(parts, syntax, skip, uses)
+    return Scan(digest(b"\0".join(tokens), 16), sorted(uses.reads), sorted(uses.calls))
+
+
+def tokenize(parts: Sequence[Part], syntax: Syntax) -> list[bytes]:
+    """Return the tokens that `scan` would hash."""
+    return _tokens(parts, syntax, (), _Uses(syntax, ""))
+
+
+def _tokens(parts: Sequence[Part], syntax: Syntax, skip: Container[int], uses: "_Uses") -> list[bytes]:
+    """Walk the nodes in source order. A first check spends half its time here, so the state is in locals."""
     drop, transparent, rewrites, names = syntax.drop, syntax.transparent, syntax.rewrites, syntax.names
     watched = {*syntax.members, *syntax.calls, *syntax.roles, *syntax.scopes, *syntax.class_scopes}
     tokens: list[bytes] = []
     rewritten_at = 0
-    # A stack of our own: generated code nests deeper than Python may recurse. Each entry is the rest of a
-    # node's parts, their role, the exceptions to it by id, their scope's end, and whether `_CLOSE` follows.
+    # The state of the node whose parts are being walked:
+    siblings = iter(parts)  # The parts that are left.
+    usual_role = READS  # The role of a name among them.
+    role_by_id: dict[int, int] | None = None  # The exceptions to that role.
+    scope_end = 0  # The byte at which a local that they declare ends.
+    needs_close = False
+    # The same for each node around it. Generated code nests deeper than Python may recurse.
     stack: list[tuple[Iterator[Part], int, dict[int, int] | None, int, bool]] = []
-    siblings, usual, special, scope_end, closes = iter(parts), READS, None, 0, False
     while True:
         for node in siblings:
             if isinstance(node, bytes):
@@ -77,7 +93,7 @@ def scan(parts: Sequence[Part], syntax: Syntax, *, skip: Container[int] = (), re
             kind = node.type
             if kind in drop or (skip and node.id in skip):
                 continue
-            role = special.get(node.id, usual) if special else usual
+            role = role_by_id.get(node.id, usual_role) if role_by_id else usual_role
             if kind in names and role != IGNORED:
                 if role != _OWNER:
                     uses.name(node, role, scope_end)
@@ -88,21 +104,21 @@ def scan(parts: Sequence[Part], syntax: Syntax, *, skip: Container[int] = (), re
                 tokens.append(node.text or b"")
                 continue
             else:
-                inside = node.children
-                if opens := kind not in transparent:
-                    tokens.append(b"\x01" + kind.encode())
-            stack.append((siblings, usual, special, scope_end, closes))
-            siblings, special, closes = iter(inside), None, opens
-            usual = READS if role == BINDS and kind not in syntax.patterns else role
-            if usual != IGNORED and kind in watched:
-                usual, special, scope_end = uses.enter(node, kind, usual, scope_end)
+                inside, opens = node.children, kind not in transparent
+                if opens:
+                    tokens.append(OPEN + kind.encode())
+            stack.append((siblings, usual_role, role_by_id, scope_end, needs_close))
+            siblings, role_by_id, needs_close = iter(inside), None, opens
+            usual_role = READS if role == BINDS and kind not in syntax.patterns else role
+            if usual_role != IGNORED and kind in watched:
+                usual_role, role_by_id, scope_end = uses.enter(node, kind, usual_role, scope_end)
             break
         else:
-            if closes:
-                tokens.append(_CLOSE)
+            if needs_close:
+                tokens.append(CLOSE)
             if not stack:
-                return Scan(digest(b"\0".join(tokens), 16), sorted(uses.reads), sorted(uses.calls))
-            siblings, usual, special, scope_end, closes = stack.pop()
+                return tokens
+            siblings, usual_role, role_by_id, scope_end, needs_close = stack.pop()
 
 
 class _Uses:
@@ -115,7 +131,8 @@ class _Uses:
         self._selves = syntax.selves | {receiver}
         self._locals: dict[str, range] = {}
         self._declared_at = 0
-        self._callee: tuple[Node | None, list[str]] = None, []
+        self._callee: Node | None = None
+        self._callee_chain: list[str] = []
 
     def name(self, node: Node, role: int, scope_end: int) -> None:
         name = (node.text or b"").decode("utf-8", "replace")
@@ -141,20 +158,21 @@ class _Uses:
         elif kind in syntax.class_scopes:
             scope_end = 0
         if kind in syntax.calls:
-            callee = syntax.calls[kind](node)
-            self._callee = callee, self._chain(callee)
-            self._record(self.calls, self._callee[1], node, role)
-        special: dict[int, int] = {}
+            self._callee = syntax.calls[kind](node)
+            self._callee_chain = self._chain(self._callee)
+            self._record(self.calls, self._callee_chain, node, role)
+        role_by_id: dict[int, int] = {}
         if kind in syntax.members:
             owner, member = syntax.members[kind](node)
-            if not (is_noted := role == _OWNER):
-                chain = self._callee[1] if node == self._callee[0] else self._chain(node)
+            is_noted = role == _OWNER
+            if not is_noted:
+                chain = self._callee_chain if node == self._callee else self._chain(node)
                 self._record(self.reads, chain, node, role)
                 is_noted = bool(chain)
             if owner and is_noted:
-                special[owner.id] = _OWNER
+                role_by_id[owner.id] = _OWNER
             if member:
-                special[member.id] = IGNORED
+                role_by_id[member.id] = IGNORED
         role = READS if role == _OWNER else role
         for name, given in syntax.roles[kind].items() if kind in syntax.roles else ():
             if given == BINDS:  # In `x := x + 1`, the second `x` is still the outer one.
@@ -164,14 +182,14 @@ class _Uses:
                 role = given
             else:
                 for part in node.children_by_field_name(name):
-                    special[part.id] = given
-        return role, special, scope_end
+                    role_by_id[part.id] = given
+        return role, role_by_id, scope_end
 
     def _chain(self, node: Node | None) -> list[str]:
-        """`a.b.c` as its three names; nothing for what does not start with a name."""
+        """Split `a.b.c` into its three names. The list is empty if the node does not start with a name."""
         syntax = self._syntax
         chain: list[str] = []
-        while node and len(chain) < _LONGEST_CHAIN:
+        while node and len(chain) < _MAX_CHAIN:
             if (kind := node.type) in syntax.members:
                 node, member = syntax.members[kind](node)
                 chain.insert(0, text(member))
@@ -199,8 +217,8 @@ class _Uses:
 
 
 def nest(kind: str, parts: Iterable[Part]) -> list[Part]:
-    """`parts` as the children of a node of type `kind`."""
-    return [b"\x01" + kind.encode(), *parts, _CLOSE]
+    """Return `parts` as the children of a node of type `kind`."""
+    return [OPEN + kind.encode(), *parts, CLOSE]
 
 
 def renamed(kind: str) -> Rewrite:
@@ -208,17 +226,17 @@ def renamed(kind: str) -> Rewrite:
 
 
 def verbatim(node: Node) -> list[Part]:
-    """A literal's exact bytes."""
+    """Return a literal's exact bytes."""
     return nest(node.type, [raw(node)])
 
 
 def with_punctuation(node: Node) -> list[Part]:
-    """Keeps the tokens that `drop` would take, for the nodes where they carry meaning."""
+    """Keep the tokens that `drop` would take, for the nodes where they carry meaning."""
     return nest(node.type, [child if child.is_named else raw(child) for child in node.children])
 
 
 def split_at(node: Node, kinds: Container[str]) -> list[Part]:
-    """A literal's exact bytes, around the children that are code. Leaves alone would miss some of them."""
+    """Return a literal's exact bytes around the children that are code. Its leaves would miss some bytes."""
     source, start, done = raw(node), node.start_byte, 0
     parts: list[Part] = []
     for child in node.children:
@@ -229,7 +247,7 @@ def split_at(node: Node, kinds: Container[str]) -> list[Part]:
 
 
 def flatten(node: Node, joins: Callable[[Node], bool]) -> list[Node]:
-    """The operands of a chain such as `a | b | c`, however it is nested."""
+    """Return the operands of a chain such as `a | b | c`, however it is nested."""
     found, stack = [], [node]
     while stack:
         if joins(part := stack.pop()):
@@ -240,7 +258,7 @@ def flatten(node: Node, joins: Callable[[Node], bool]) -> list[Node]:
 
 
 def number(node: Node) -> list[Part]:
-    """One spelling for `1.50`, `1.5` and `1.5E+0`. Only the node's type tells `1.0` from `1`."""
+    """Give one spelling to `1.50`, `1.5` and `1.5E+0`. Only the node's type tells `1.0` from `1`."""
     spelled = raw(node).lower()
     if match := re.fullmatch(rb"([\d_]*)(?:\.([\d_]*))?(?:e\+?(-?)0*(\d+))?([a-z]*)", spelled):
         whole, fraction, sign, exponent, suffix = match.groups(b"")
@@ -249,7 +267,7 @@ def number(node: Node) -> list[Part]:
 
 
 def plain_quotes(content: bytes) -> bytes:
-    """A string's content without the escapes that depend on which quote encloses it."""
+    """Return a string's content without the escapes that depend on which quote encloses it."""
     if b"\\" not in content:
         return content
     return re.sub(rb"""\\(['"])|(\\.)""", rb"\1\2", content, flags=re.DOTALL)

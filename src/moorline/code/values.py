@@ -1,4 +1,4 @@
-"""What the code index answers with, and how it hashes plain text."""
+"""The values that the code index returns, and the hash of a file that has no grammar."""
 
 from typing import Literal, NamedTuple
 
@@ -7,13 +7,15 @@ from moorline.base.files import digest
 # A fingerprint starts with its language's scheme, which rises when unchanged code hashes to something else.
 SCHEMES = FIRST_SCHEME, SECOND_SCHEME = "1:", "2:"
 FUNCTIONS = ("function", "method")
+# A list of lines takes many times the room of their text, so a large file is split a piece at a time.
+_PIECE_BYTES = 1 << 20
 
 State = Literal["same", "suspect", "changed", "gone"]
 ImportKind = Literal["internal", "external", "standard", "unresolved"]
 
 
 class Symbol(NamedTuple):
-    """Overloads and property pairs are one symbol, whose lines run from the first to the last of them."""
+    """A named part of a file. Overloads and property pairs are one symbol, from the first to the last."""
 
     path: str
     name: str
@@ -33,6 +35,8 @@ class Stamp(NamedTuple):
 
 
 class Comparison(NamedTuple):
+    """How today's code differs from a stamp. `detail` continues a sentence that starts with its name."""
+
     state: State
     detail: str = ""
 
@@ -46,10 +50,10 @@ class Import(NamedTuple):
     line: int
     spec: str
     targets: tuple[str, ...]
-    package: str  # Of an external or standard import.
+    package: str  # Set for an external or standard import.
     kind: ImportKind
     type_only: bool
-    names: tuple[str, ...] = ()  # What it takes from `spec`, where those may be modules too.
+    names: tuple[str, ...] = ()  # The names taken from `spec`, in languages where those may be modules too.
 
 
 class ImportGraph(NamedTuple):
@@ -59,13 +63,23 @@ class ImportGraph(NamedTuple):
     namespace_only: list[str]  # Files in languages whose imports name no file.
 
 
-def plain_lines(data: bytes) -> bytes:
+def with_plain_line_ends(data: bytes) -> bytes:
+    """Drop a byte order mark, and end every line with a line feed alone."""
     data = data.removeprefix(b"\xef\xbb\xbf")
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
 def text_hash(data: bytes) -> str:
-    """Ignores line ends and trailing blanks, except in a binary file."""
-    if b"\0" not in data:
-        data = b"\n".join(line.rstrip() for line in plain_lines(data).rstrip().split(b"\n"))
-    return digest(data, 16)
+    """Hash text without regard to line ends and trailing blanks. A binary file is hashed as it is."""
+    if b"\0" in data:
+        return digest(data, 16)
+    text = with_plain_line_ends(data).rstrip()
+    pieces = []
+    start = 0
+    while start < len(text):
+        end = text.find(b"\n", start + _PIECE_BYTES)
+        end = len(text) if end < 0 else end
+        pieces.append(b"\n".join(map(bytes.rstrip, text[start:end].split(b"\n"))))
+        start = end + 1
+    del text
+    return digest(b"\n".join(pieces), 16)

@@ -1,36 +1,41 @@
-"""Answers kept with a trace of what was looked at to reach them, and served while all of that is unchanged."""
+"""Caches each answer with the dependencies that it was worked out from, and serves it while they are unchanged."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from moorline.base.files import digest
 from moorline.code.cache import FactCache
-from moorline.code.snapshot import REVISION, Snapshot
+from moorline.code.snapshot import REVISION, Dependency, Snapshot
 
 
-class Traces:
-    def __init__(self, layout: Snapshot, cache: FactCache) -> None:
-        self._layout = layout
+class VerdictCache:
+    """A trace is the sorted list of an answer's dependencies. Answers with the same trace share one copy."""
+
+    def __init__(self, snapshot: Snapshot, cache: FactCache) -> None:
+        self._snapshot = snapshot
         self._cache = cache
-        self._states: dict[str, str] = {}
+        self._trace_hashes: dict[str, str] = {}
 
     def answer(self, question: Sequence[str], work_out: Callable[[], Any]) -> Any:
-        """What `work_out` would return today. It must learn all that it knows from the layout."""
-        key = digest("\0".join((REVISION, *question, *self._layout.roots)))
-        kept = self._cache.find(key)
-        if kept and self._state(kept[1]) == kept[2]:
-            return kept[0]
-        answer, probes = self._layout.traced(work_out)
-        # Many answers rest on the same probes, which are then stored once and checked once.
-        trace = digest("\0".join(listed := sorted(probes)))
-        self._cache.get(trace, lambda: listed)
-        self._cache.put(key, [answer, trace, self._state(trace)])
+        """Return what `work_out` would return today. It must read files through the snapshot alone."""
+        key = digest("\0".join((REVISION, *question, *self._snapshot.roots)))
+        if cached := self._cache.find(key):
+            answer, trace_key, trace_hash = cached
+            if self._current_hash(trace_key) == trace_hash:
+                return answer
+        answer, dependencies = self._snapshot.tracked(work_out)
+        trace = sorted(dependencies)
+        trace_key = digest("\0".join(map(" ".join, trace)))
+        self._cache.get(trace_key, lambda: trace)
+        self._cache.put(key, [answer, trace_key, self._current_hash(trace_key)])
         return answer
 
-    def _state(self, trace: str) -> str | None:
-        """A hash of what the probes find today. None once the cache has dropped them."""
-        if trace not in self._states:
-            if (probes := self._cache.find(trace)) is None:
+    def _current_hash(self, trace_key: str) -> str | None:
+        """Hash the state of a trace's dependencies today. Returns None if the cache has dropped the trace."""
+        if trace_key not in self._trace_hashes:
+            trace = self._cache.find(trace_key)
+            if trace is None:
                 return None
-            self._states[trace] = digest(" ".join(map(self._layout.finding, probes)))
-        return self._states[trace]
+            hashes = (self._snapshot.current_hash(Dependency(*entry)) for entry in trace)
+            self._trace_hashes[trace_key] = digest(" ".join(hashes))
+        return self._trace_hashes[trace_key]

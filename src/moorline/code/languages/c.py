@@ -163,5 +163,4 @@ LANGUAGE = Language(
     enclosure=_enclosure,
     prepare=prepare,
     lex=common.lex,
-    first_scheme={"lex": None},
 )

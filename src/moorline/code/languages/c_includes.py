@@ -51,13 +51,13 @@ class IncludeResolver(Resolver):
 
     def _probed(self, path: str, spec: str, is_quoted: bool) -> list[str]:
         folders = [path.rpartition("/")[0]] if is_quoted else []
-        folders += self.layout.roots
+        folders += self.snapshot.roots
         for above in parents(path):
             # A bare `<name.h>` is not looked for beside the file that includes it.
             folders += [join(above, "include"), join(above, "src")]
             folders += [above] if is_quoted or not above or "/" in spec else []
         files = (join(folder, spec) for folder in folders)
-        return next(([file] for file in files if self.layout.is_file(file)), [])
+        return next(([file] for file in files if self.snapshot.is_file(file)), [])
 
     def _searched(self, path: str, spec: str, is_quoted: bool) -> list[str]:
         ending = f"/{spec}" if is_quoted or "/" in spec else f"/include/{spec}"
@@ -67,10 +67,10 @@ class IncludeResolver(Resolver):
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         files: dict[str, list[str]] = {}
-        for path in self.layout.files:
+        for path in self.snapshot.files:
             files.setdefault(path.rpartition("/")[2], []).append(path)
         return files
 
     @cached_property
     def _folders(self) -> set[str]:
-        return {folder for path in self.layout.files for folder in path.split("/")[:-1]}
+        return {folder for path in self.snapshot.files for folder in path.split("/")[:-1]}

@@ -138,5 +138,4 @@ LANGUAGE = Language(
     implicit_members=True,
     prepare=_with_every_branch,
     lex=common.lex,
-    first_scheme={"lex": None},
 )

@@ -134,7 +134,7 @@ class GoResolver(Resolver):
     def _files(self, folder: str, with_tests: bool = False) -> list[str]:
         return [
             join(folder, name)
-            for name in self.layout.names_in(folder, folders=False)
+            for name in self.snapshot.names_in(folder, folders=False)
             if name.endswith(".go") and name[0] not in "._"
             if with_tests or not name.endswith("_test.go")
         ]
@@ -156,7 +156,7 @@ class GoResolver(Resolver):
             for used, *_ in self._directives(above, "go.work", "use"):
                 folders |= self._named(join(above, used))
         for name, *_, target in self._directives(home, "go.mod", "replace"):
-            if target.startswith(".") and self.layout.is_folder(join(home, target)):
+            if target.startswith(".") and self.snapshot.is_folder(join(home, target)):
                 folders[name] = join(home, target)
         required = [words[0] for words in self._directives(home, "go.mod", "require")]
         return _Module(folders | self._named(home), required)
@@ -166,7 +166,7 @@ class GoResolver(Resolver):
 
     def _directives(self, folder: str, file: str, verb: str) -> list[list[str]]:
         """The words of each such line, alone or in a block."""
-        content = re.sub(r'//.*|["`]', "", self.layout.text(join(folder, file)))
+        content = re.sub(r'//.*|["`]', "", self.snapshot.text(join(folder, file)))
         found = re.findall(rf"(?m)^\s*{verb}\b[ \t]*(?:\(([^)]*)\)|(.+))", content)
         lines = [entry.split() for block, single in found for entry in (block or single).splitlines()]
         return [words for words in lines if len(words) > (verb == "replace")]

@@ -11,7 +11,6 @@ from moorline.code.nodes import (
     Node,
     child,
     children,
-    conditions,
     descendants,
     field_text,
     first_operand,
@@ -179,7 +178,7 @@ LANGUAGE = Language(
     imports=read_imports,
     resolver=NodeResolver,
     constructor="constructor",
-    enclosure=conditions,
+    conditional_definitions=True,
     respell=without_bare_ampersands,
     restart=rb"@|(?:export|import|function|async function|class|const|let|var|interface|type|enum) ",
 )

@@ -73,7 +73,7 @@ class NodeResolver(Resolver):
             yield from (join(base, target) for target in _mapped(aliases.paths, spec))
             if aliases.base_url is not None:
                 yield join(aliases.base_url, spec)
-        yield from (join(root, spec) for root in self.layout.roots)
+        yield from (join(root, spec) for root in self.snapshot.roots)
         if spec.startswith("#"):
             folder = self.home(path, "package.json")
             yield from _with_sources(folder, _mapped(table(self._manifest(folder), "imports"), spec))
@@ -94,7 +94,7 @@ class NodeResolver(Resolver):
         folder = place.rstrip("/")
         if file := self._file(place):
             return file
-        if not self.layout.is_folder(folder):
+        if not self.snapshot.is_folder(folder):
             return None
         return next(
             filter(None, map(self._file, [*self._entry_points(folder, "."), join(folder, "index")])), None
@@ -133,7 +133,7 @@ class NodeResolver(Resolver):
     @tracked_cache
     def _packages_under(self, folder: str) -> dict[str, str]:
         manifest = self._manifest(folder)
-        pnpm = self.layout.text(join(folder, "pnpm-workspace.yaml"))
+        pnpm = self.snapshot.text(join(folder, "pnpm-workspace.yaml"))
         listed = "".join(re.findall(r"(?m)^packages:(.*(?:\n(?:[\s#-].*)?)*)", pnpm))
         patterns = [
             *strings(manifest.get("workspaces")),
@@ -149,7 +149,7 @@ class NodeResolver(Resolver):
             for name, version in table(manifest, group).items():
                 if str(version).startswith(("file:", "link:")):
                     packages[name] = join(folder, version[5:])
-        return {name: home for name, home in packages.items() if self.layout.is_folder(home)}
+        return {name: home for name, home in packages.items() if self.snapshot.is_folder(home)}
 
     def _matching(self, folder: str, pattern: list[str]) -> Iterator[str]:
         if not pattern:
@@ -157,7 +157,7 @@ class NodeResolver(Resolver):
         elif "*" not in pattern[0]:
             yield from self._matching(join(folder, pattern[0]), pattern[1:])
         else:
-            for name in self.layout.names_in(folder, folders=True):
+            for name in self.snapshot.names_in(folder, folders=True):
                 is_hidden = name == "node_modules" or (name[0] == "." and pattern[0][0] != ".")
                 if not is_hidden and fnmatchcase(name, pattern[0]):
                     yield from self._matching(inner := join(folder, name), pattern[1:])
@@ -185,7 +185,9 @@ class NodeResolver(Resolver):
         for spec in strings(document.get("extends")):
             home = None if spec.startswith(".") else self._workspace(config, _package(spec))
             place = join(folder, spec) if home is None else join(home, spec[len(_package(spec)) :])
-            for parent in filter(self.layout.is_file, (place, f"{place}.json", join(place, "tsconfig.json"))):
+            for parent in filter(
+                self.snapshot.is_file, (place, f"{place}.json", join(place, "tsconfig.json"))
+            ):
                 aliases = self._read_aliases(parent, aliases, (*heirs, config))
         options = table(document, "compilerOptions")
         # `${configDir}` is the folder of the tsconfig that the search began with.

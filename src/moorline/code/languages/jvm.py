@@ -58,7 +58,7 @@ class JvmResolver(NamespaceResolver):
     def defined_in(self, path: str) -> list[str]:
         stem, _, ending = path.rpartition("/")[2].rpartition(".")
         defined = [stem]
-        if ending == "kt" and (file := self.layout.file(path)):
+        if ending == "kt" and (file := self.snapshot.file(path)):
             # Java sees a Kotlin file's functions as a class.
             classes = re.findall(r'@file:\s*JvmName\("(\w+)', file.source.decode(errors="replace"))
             defined = [*file.table.kinds, *(classes or [f"{stem}Kt"])]

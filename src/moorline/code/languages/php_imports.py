@@ -62,19 +62,19 @@ class PhpResolver(NamespaceResolver):
         return outside("\\".join(namespace.split("\\")[:2]))
 
     def _included(self, path: str, spec: str) -> Resolution:
-        for folder in (path.rpartition("/")[0], *self.layout.roots, ""):
+        for folder in (path.rpartition("/")[0], *self.snapshot.roots, ""):
             file = join(folder, spec)
             if f"/{file}".endswith("/vendor/autoload.php"):
                 return outside("composer")
-            if self.layout.is_file(file):
+            if self.snapshot.is_file(file):
                 return internal(file)
         return UNRESOLVED
 
     def _autoloaded(self, path: str, spec: str) -> list[str]:
         rules = [rule for folder in parents(path) for rule in self._autoload(folder)]
-        for prefix, folder in [*rules, *(("", root) for root in self.layout.roots)]:
+        for prefix, folder in [*rules, *(("", root) for root in self.snapshot.roots)]:
             file = join(folder, spec[len(prefix) :].replace("\\", "/") + ".php")
-            if spec.startswith(prefix) and self.layout.is_file(file):
+            if spec.startswith(prefix) and self.snapshot.is_file(file):
                 return [file]
         return []
 

@@ -10,7 +10,6 @@ from moorline.code.languages.python_imports import PythonResolver
 from moorline.code.nodes import (
     Node,
     child,
-    conditions,
     field,
     field_text,
     first_operand,
@@ -335,6 +334,6 @@ LANGUAGE = Language(
     resolver=PythonResolver,
     constructor="__init__",
     docstring=_docstring,
-    enclosure=conditions,
+    conditional_definitions=True,
     restart=rb"@|def |class |async def |from \S+ import |import |\w+(?::.*)? = ",
 )

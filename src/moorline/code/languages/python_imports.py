@@ -74,25 +74,25 @@ class PythonResolver(Resolver):
         homes = self._homes(start, top)
         # A bare folder may only share a library's name, so the rest of the import has to fit it too.
         second = below.partition("/")[0]
-        is_ours = any(self._module(home) or self.layout.is_folder(f"{home}/{second}") for home in homes)
+        is_ours = any(self._module(home) or self.snapshot.is_folder(f"{home}/{second}") for home in homes)
         return self._at([home + slash + below for home in homes], is_ours=is_ours)
 
     def _at(self, places: list[str], *, is_ours: bool) -> _Located:
         module = next(filter(None, map(self._module, places)), None)
-        return _Located(module, list(filter(self.layout.is_folder, places)), is_ours)
+        return _Located(module, list(filter(self.snapshot.is_folder, places)), is_ours)
 
     @tracked_cache
     def _homes(self, roots: tuple[str, ...], top: str) -> list[str]:
         """The top-level package: one folder or module, or each portion of a namespace package."""
         if top in _STANDARD:
-            places = (join(root, top) for root in (*self.layout.roots, "", "src") if root in roots)
+            places = (join(root, top) for root in (*self.snapshot.roots, "", "src") if root in roots)
             return [place for place in places if self._module(place)][:1]
         portions = []
         for root in self._then_other_projects(roots):
             place = f"{root}/{top}" if root else top
             if self._module(place):
                 return [place]
-            if self.layout.is_folder(place):
+            if self.snapshot.is_folder(place):
                 portions.append(place)
         return portions
 
@@ -109,16 +109,16 @@ class PythonResolver(Resolver):
             if not is_project and above != "src" and self._has(above, "__init__.py"):
                 break
             found[:0] = self._project_roots(above) if is_project else [above]
-        return (*self.layout.roots, *found)
+        return (*self.snapshot.roots, *found)
 
     def _is_project(self, folder: str) -> bool:
         return not self._has(folder, "__init__.py") and self._has(folder, *_PROJECT_FILES)
 
     def _has(self, folder: str, *names: str) -> bool:
-        return any(self.layout.is_file(join(folder, name)) for name in names)
+        return any(self.snapshot.is_file(join(folder, name)) for name in names)
 
     def _project_roots(self, folder: str) -> list[str]:
-        inner = filter(self.layout.is_folder, (join(folder, name) for name in _SOURCE_FOLDERS))
+        inner = filter(self.snapshot.is_folder, (join(folder, name) for name in _SOURCE_FOLDERS))
         return [folder, *(root for root in inner if root.endswith("src") or not self._module(root))]
 
     @tracked_cache
@@ -127,8 +127,8 @@ class PythonResolver(Resolver):
         folders = (
             join(shelf, name)
             for shelf in _PROJECT_SHELVES
-            if self.layout.is_folder(shelf)
-            for name in self.layout.names_in(shelf, folders=True)
+            if self.snapshot.is_folder(shelf)
+            for name in self.snapshot.names_in(shelf, folders=True)
             if not name.startswith(".")
         )
         projects = filter(self._is_project, folders)
@@ -142,5 +142,5 @@ class PythonResolver(Resolver):
 
     @tracked_cache
     def _module(self, place: str) -> str | None:
-        stems = [join(place, "__init__"), place] if self.layout.is_folder(place) else [place]
+        stems = [join(place, "__init__"), place] if self.snapshot.is_folder(place) else [place]
         return self.first_file(stem + ending for ending in (".py", ".pyi") for stem in stems)

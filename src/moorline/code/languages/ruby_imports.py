@@ -62,7 +62,7 @@ class RubyResolver(Resolver):
         if statement.spec.startswith("."):  # From where Ruby was started, which is most often the root.
             yield ""
             return
-        yield from self.layout.roots
+        yield from self.snapshot.roots
         for folder in parents(path):
             if folder.rpartition("/")[2] in ("test", "spec"):
                 yield folder
@@ -72,5 +72,5 @@ class RubyResolver(Resolver):
 
     @cached_property
     def _gems(self) -> list[str]:
-        specs = (path for path in self.layout.files if path.endswith(".gemspec"))
+        specs = (path for path in self.snapshot.files if path.endswith(".gemspec"))
         return [join(path.rpartition("/")[0], "lib") for path in specs]

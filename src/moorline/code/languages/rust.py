@@ -11,7 +11,7 @@ from moorline.code.tokens import IGNORED, Mention, Part, Syntax, kinds, nest, sp
 
 _COMMENTS = ("line_comment", "block_comment")
 _MACRO_TREES = ("token_tree", "token_tree_pattern", "token_repetition", "token_repetition_pattern")
-_STRINGS = ("string_literal", "raw_string_literal")
+STRINGS = ("string_literal", "raw_string_literal")
 
 
 def _attributed(node: Node, preceding: Preceding) -> list[Node]:
@@ -62,7 +62,7 @@ def _callee(node: Node) -> Node | None:
     return callee.child_by_field_name("function") if callee and callee.type == "generic_function" else callee
 
 
-def _string(node: Node) -> list[Part]:
+def plain_string(node: Node) -> list[Part]:
     literal = raw(node)
     if node.type == "string_literal" and b"\\\n" in literal:  # The compiler skips the blanks that follow.
         literal = re.sub(rb"\\\n[ \t\n]*|(\\.)", lambda match: match[1] or b"", literal)
@@ -72,7 +72,7 @@ def _string(node: Node) -> list[Part]:
 def _string_with_widths(node: Node) -> list[Part]:
     """`{x:WIDTH$.DIGITS$}` reads two constants."""
     formats = b" ".join(re.findall(rb"\{\w*:([^{}]{1,200})\}", raw(node)))
-    return [*_string(node), *mentions(rb"([A-Z_]\w*)\$", formats)]
+    return [*plain_string(node), *mentions(rb"([A-Z_]\w*)\$", formats)]
 
 
 def _macro_tokens(node: Node) -> list[Part]:
@@ -146,10 +146,10 @@ def _use_list(node: Node) -> list[Part]:
     return nest(node.type, sorted(operands(node), key=lambda entry: sorted(re.findall(r"\w+", text(entry)))))
 
 
-_FIRST_SYNTAX = Syntax(
+_SYNTAX = Syntax(
     drop=frozenset({*_COMMENTS, ","}),
     rewrites={
-        **dict.fromkeys(_STRINGS, _string),
+        **dict.fromkeys(STRINGS, _string_with_widths),
         **dict.fromkeys(_MACRO_TREES, _macro_tokens),
         **dict.fromkeys(("tuple_type", "tuple_pattern"), _tuple),
         **dict.fromkeys(("match_arm", "closure_expression"), _without_braces),
@@ -168,9 +168,7 @@ _FIRST_SYNTAX = Syntax(
 
 LANGUAGE = Language(
     grammar="tree_sitter_rust.language",
-    syntax=_FIRST_SYNTAX._replace(
-        rewrites={**_FIRST_SYNTAX.rewrites, **dict.fromkeys(_STRINGS, _string_with_widths)}
-    ),
+    syntax=_SYNTAX,
     definitions={
         **dict.fromkeys(("function_item", "function_signature_item", "macro_definition"), _item("function")),
         **dict.fromkeys(("struct_item", "union_item", "trait_item"), _item("class")),
@@ -186,5 +184,4 @@ LANGUAGE = Language(
     resolver=RustResolver,
     # Only after a blank line, so that an item keeps its attributes.
     restart=rb"(?<=\n\n)(?:#\[|///|(?:pub|fn|impl|struct|enum|trait|const|static|mod|use)\b)",
-    first_scheme={"syntax": _FIRST_SYNTAX},
 )

@@ -148,7 +148,7 @@ class RustResolver(Resolver):
 
     def _is_local(self, path: str, name: str) -> bool:
         """Whether a `use` goes on from a type, an inline module, or something that another `use` named."""
-        if name[:1].isupper() or not (file := self.layout.file(path)):
+        if name[:1].isupper() or not (file := self.snapshot.file(path)):
             return True
         imported = any(remote != name for _, remote in file.table.bindings.get(name, ()))
         return imported or re.search(rb"\bmod\s+%s\b" % re.escape(name.encode()), file.source) is not None
@@ -162,7 +162,7 @@ class RustResolver(Resolver):
             inner = join(home, "/".join(inline))
             named = [join(inner if inline else folder, given) for given in statement.names]
             for files in (named, [join(inner, f"{name}.rs"), join(inner, f"{name}/mod.rs")]):
-                if found := [file for file in files if self.layout.is_file(file)]:
+                if found := [file for file in files if self.snapshot.is_file(file)]:
                     return found
         return []
 
@@ -171,7 +171,7 @@ class RustResolver(Resolver):
         queue = [root] if root else []
         crate = files, modules = _Crate({(): [root]} if root else {}, {root: ()})
         for path in queue:
-            for statement in self.layout.statements(path):
+            for statement in self.snapshot.statements(path):
                 kind, *inline = statement.form.split()
                 if kind != "mod":
                     continue
@@ -208,12 +208,12 @@ class RustResolver(Resolver):
     def _package(self, home: str) -> _Package:
         package, manifest = _Package(self._roots(home), {}, {}), self._manifest(home)
         own = table(manifest, "lib").get("name") or table(manifest, "package").get("name")
-        if own and self.layout.is_file(self._library(home)):
+        if own and self.snapshot.is_file(self._library(home)):
             package.libraries[str(own).replace("-", "_")] = self._library(home)
         for key, folder, entry in self._dependencies(home):
             name = key.replace("-", "_")
             place = join(folder, str(entry.get("path", "..")))
-            if "path" in entry and self.layout.is_file(library := self._library(place)):
+            if "path" in entry and self.snapshot.is_file(library := self._library(place)):
                 given = None if "package" in entry else table(self._manifest(place), "lib").get("name")
                 package.libraries[str(given or name)] = library
             else:
@@ -240,12 +240,14 @@ class RustResolver(Resolver):
                 if isinstance(target, dict) and "path" in target:
                     roots.append(join(home, str(target["path"])))
         for folder in (join(home, name) for name in _TARGET_FOLDERS):
-            mains = (f"{name}/main.rs" for name in self.layout.names_in(folder, folders=True))
+            mains = (f"{name}/main.rs" for name in self.snapshot.names_in(folder, folders=True))
             roots += sorted(
-                join(folder, name) for name in (*mains, *self.layout.names_in(folder, folders=False))
+                join(folder, name) for name in (*mains, *self.snapshot.names_in(folder, folders=False))
             )
         roots.append(join(home, "build.rs"))
-        files = [root for root in dict.fromkeys(roots) if root.endswith(".rs") and self.layout.is_file(root)]
+        files = [
+            root for root in dict.fromkeys(roots) if root.endswith(".rs") and self.snapshot.is_file(root)
+        ]
         # A file beside a test that the test declares is its module, and no crate of its own.
         return [root for root in files if not any(self._claims(other, root) for other in files)]
 

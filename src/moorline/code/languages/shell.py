@@ -66,14 +66,14 @@ def _substitution(node: Node) -> list[Part]:
     return nest(node.type, [blanks, b"`" if escapes else b"", *operands(node)])
 
 
-def _function(node: Node) -> list[Part]:
+def plain_function(node: Node) -> list[Part]:
     return nest(node.type, operands(node))
 
 
 def _with_arithmetic(node: Node) -> list[Part]:
     """There a variable needs no `$`, and the grammar often sees only text."""
     sums = re.findall(_ARITHMETIC, re.sub(rb"(?m)(?:^|\s)#.*", b"", raw(node)))
-    return [*_function(node), *mentions(rb"\b[A-Za-z_]\w*", b" ".join(map(b"".join, sums)))]
+    return [*plain_function(node), *mentions(rb"\b[A-Za-z_]\w*", b" ".join(map(b"".join, sums)))]
 
 
 def _counting_loop(node: Node) -> list[Part]:
@@ -91,10 +91,11 @@ def _case_item(node: Node) -> list[Part]:
 
 _DEFINITIONS: dict[str, Definer] = {
     "function_definition": function,
+    "command": _defaults,
     **dict.fromkeys(("variable_assignment", "variable_assignments", "declaration_command"), _variables),
 }
 
-_FIRST_SYNTAX = Syntax(
+_SYNTAX = Syntax(
     drop=frozenset({";", "\n"}),
     rewrites={
         **dict.fromkeys(("string", "expansion", "translated_string"), _text),
@@ -102,7 +103,7 @@ _FIRST_SYNTAX = Syntax(
         "heredoc_redirect": _heredoc,
         "command": _command,
         "command_substitution": _substitution,
-        "function_definition": _function,
+        "function_definition": _with_arithmetic,
         "case_item": _case_item,
         "c_style_for_statement": _counting_loop,
     },
@@ -112,14 +113,11 @@ _FIRST_SYNTAX = Syntax(
 
 LANGUAGE = Language(
     grammar="tree_sitter_bash.language",
-    syntax=_FIRST_SYNTAX._replace(
-        rewrites={**_FIRST_SYNTAX.rewrites, "function_definition": _with_arithmetic}
-    ),
-    definitions={**_DEFINITIONS, "command": _defaults},
+    syntax=_SYNTAX,
+    definitions=_DEFINITIONS,
     containers=kinds("""program compound_statement list if_statement elif_clause else_clause case_statement case_item
         redirected_statement"""),
     # The grammar needs a `;` in `esac then`, which shfmt leaves out.
     respell=lambda source: re.sub(rb"\b(esac|fi|done) (?=(?:then|do|done|fi|else)\b)", rb"\1;", source),
     restart=rb"[ \t]*(?:function +[\w:.-]+|[\w:.-]+ *\(\))",
-    first_scheme={"definitions": _DEFINITIONS, "respell": None, "syntax": _FIRST_SYNTAX},
 )

@@ -108,22 +108,23 @@ class SwiftResolver(Resolver):
     def _modules(self) -> set[str]:
         """The targets of the repository's packages, and its Xcode projects."""
         names: list[str] = []
-        for path in self.layout.files:
+        for path in self.snapshot.files:
             names += re.findall(r"([^/]+)\.xcodeproj/", path)
             if re.search(r"(?:^|/)Package(?:@[^/]*)?\.swift$", path):
                 target = r'\.(?:target|\w+Target|macro|systemLibrary)\(\s*name:\s*"([^"]+)"'
-                names += re.findall(target, self.layout.text(path))
+                names += re.findall(target, self.snapshot.text(path))
         return {re.sub(r"\W", "_", name) for name in names}
 
 
 _TYPES = ("class", "protocol", "typealias", "associatedtype")
 _FUNCTIONS = ("function", "protocol_function", "init", "deinit", "subscript")
 
-_FIRST_SYNTAX = Syntax(
+_SYNTAX = Syntax(
     drop=kinds("comment multiline_comment , ;"),
     rewrites={
         **dict.fromkeys(_STRINGS, _string),
         **dict.fromkeys(("regex_literal", "diagnostic"), verbatim),
+        "simple_identifier": _name,
         "throws_clause": _with_hidden_words,
         "tuple_expression": common.redundant_in(_WHOLE_OPERANDS),
     },
@@ -136,7 +137,7 @@ _FIRST_SYNTAX = Syntax(
 
 LANGUAGE = Language(
     grammar="tree_sitter_swift.language",
-    syntax=_FIRST_SYNTAX._replace(rewrites={**_FIRST_SYNTAX.rewrites, "simple_identifier": _name}),
+    syntax=_SYNTAX,
     definitions={
         **{f"{kind}_declaration": _type for kind in _TYPES},
         **{f"{kind}_declaration": _function for kind in _FUNCTIONS},
@@ -149,5 +150,4 @@ LANGUAGE = Language(
     namespace_only=True,
     implicit_members=True,
     constructor="init",
-    first_scheme={"syntax": _FIRST_SYNTAX},
 )

@@ -1,5 +1,6 @@
 """TOML. A key has one name however it is written: under a header, dotted, or in an inline table."""
 
+import tomllib
 from collections.abc import Iterator
 
 from moorline.code.language import Definition, Language, Preceding
@@ -15,8 +16,6 @@ def _content(node: Node) -> str:
         return spelled
     if "\\" not in spelled and not spelled.startswith(('"""', "'''")):
         return spelled[1:-1]
-    import tomllib
-
     try:
         return str(tomllib.loads(f"value = {spelled}")["value"])
     except tomllib.TOMLDecodeError:

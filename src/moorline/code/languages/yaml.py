@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from moorline.code.language import Definition, Language, Preceding
 from moorline.code.nodes import Node, operands, raw
@@ -13,6 +13,8 @@ _PAIRS = ("block_mapping_pair", "flow_pair")
 _DEEPEST_KEY = 32
 # Past this many anchored values, a key is taken to depend on its whole document.
 _MAX_ANCHORS = 64
+# The grammar counts rows in a signed 16-bit number.
+_FIRST_OVERFLOW, _OVERFLOW_PERIOD = 1 << 15, 1 << 16
 
 
 class _Aliases:
@@ -111,6 +113,26 @@ def _sequence(node: Node) -> list[Part]:
     return nest("sequence", [part for item in items for part in nest("item", item)])
 
 
+def _pad(source: bytes, parse: Callable[[bytes], Node]) -> tuple[bytes, list[int]]:
+    """Put a comment on each row where the grammar's row counter overflows.
+
+    The grammar misses the line break before that row. That matters to a key, but not to a comment.
+    """
+    if source.count(b"\n") < _FIRST_OVERFLOW:
+        return source, []
+    lines = source.split(b"\n")
+    inserted = []
+    row = _FIRST_OVERFLOW
+    while row < len(lines):
+        position = sum(map(len, lines[:row])) + row
+        spanning = parse(b"\n".join(lines)).descendant_for_byte_range(position - 1, position + 1)
+        if not spanning or not spanning.type.endswith("scalar"):  # Inside a scalar, the overflow is harmless.
+            lines.insert(row, b"#")
+            inserted.append(row)
+        row += _OVERFLOW_PERIOD
+    return b"\n".join(lines), inserted
+
+
 LANGUAGE = Language(
     grammar="tree_sitter_yaml.language",
     syntax=Syntax(
@@ -130,4 +152,5 @@ LANGUAGE = Language(
     ),
     definitions={"document": _keys},
     containers=kinds("stream"),
+    pad=_pad,
 )

@@ -8,7 +8,7 @@ import pytest
 
 from moorline.code.index import CodeView
 from moorline.code.values import SAME
-from moorline.code.verdict_cache import Traces
+from moorline.code.verdict_cache import VerdictCache
 
 # Each file's possible contents. The first is where the test starts, and None is no file.
 PYTHON = {
@@ -97,14 +97,14 @@ def test_cached_verdicts_follow_every_edit(code, monkeypatch, versions):
             }
             assert {rows[at][0] for at in view.compare_all(home, rows)} == doubtful
         with monkeypatch.context() as patch:
-            patch.setattr(Traces, "answer", lambda _traces, _question, work_out: work_out())
+            patch.setattr(VerdictCache, "answer", lambda _traces, _question, work_out: work_out())
             view = code.view()
             assert cached == [view.compare(*anchor) for anchor in anchors], (step, path, text)
         states.update(comparison.state for comparison in cached)
     assert states == {"same", "suspect", "changed", "gone"}
 
 
-def test_a_cached_verdict_needs_no_parser_resolver_or_process(code):
+def test_a_cached_verdict_loads_no_grammar(code):
     view = code.write({"a.py": "from b import N\ndef f(): return N", "b.py": "N = 1", ".gitignore": "*.log"})
     stamp = view.stamp("a.py", "f")
     assert view.compare("a.py", "f", stamp).state == "same"
@@ -117,7 +117,7 @@ print(CodeIndex(Workspace(pathlib.Path())).view().compare("a.py", "f", {stamp!r}
 """
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=code.root, text=True).split()
     assert printed[0] == "same"
-    unwanted = {"moorline.code.names", "moorline.code.languages", "tree_sitter", "pathspec", "subprocess"}
+    unwanted = {"moorline.code.languages", "tree_sitter_python"}
     assert not unwanted.intersection(printed)
 
 

@@ -1,0 +1,107 @@
+"""Reads files from git's object store."""
+
+import os
+import posixpath
+import weakref
+from collections.abc import Iterator, Mapping
+from subprocess import DEVNULL, PIPE, Popen
+from typing import NamedTuple
+
+from moorline.base.errors import Broken
+from moorline.base.git import Git
+
+_LINK, _SUBMODULE = "120000", "160000"
+_MAX_LINKS = 8
+
+
+class GitEntry(NamedTuple):
+    """A file as the index or a commit lists it."""
+
+    mode: str
+    object_id: str
+
+    @property
+    def is_link(self) -> bool:
+        return self.mode == _LINK
+
+    @property
+    def is_submodule(self) -> bool:
+        return self.mode == _SUBMODULE
+
+
+def staged_entries(git: Git) -> dict[str, GitEntry]:
+    """List the index by path. A file in conflict is listed with our side."""
+    entries = {}
+    for line in git.paths("ls-files", "--stage"):
+        details, _, path = line.partition("\t")
+        mode, object_id, stage = details.split()
+        if stage in ("0", "2"):
+            entries[path] = GitEntry(mode, object_id)
+    return entries
+
+
+def commit_entries(git: Git, commit: str, paths: list[str]) -> dict[str, GitEntry]:
+    """List a commit by path: all of it, or only `paths` if there are any."""
+    entries = {}
+    for line in git.paths("ls-tree", "-r", commit, "--", *(f"./{path}" for path in paths)):
+        details, _, path = line.partition("\t")
+        mode, _, object_id = details.split()
+        entries[path] = GitEntry(mode, object_id)
+    return entries
+
+
+def entries_outside_cone(git: Git) -> dict[str, GitEntry]:
+    """List by path the tracked files that a sparse checkout has left off the disk."""
+    entries = {}
+    for line in git.paths("ls-files", "-t", "--stage"):
+        details, _, path = line.partition("\t")
+        tag, mode, object_id, _ = details.split()
+        if tag == "S" and mode != _SUBMODULE:
+            entries[path] = GitEntry(mode, object_id)
+    return entries
+
+
+def objects_not_fetched(git: Git) -> set[str]:
+    """Return the objects of HEAD that a partial clone would have to download."""
+    listed = git.ask("rev-list", "--objects", "--no-walk", "--quiet", "--missing=print", "HEAD") or ""
+    return {line.removeprefix("?") for line in listed.splitlines() if line.startswith("?")}
+
+
+class BlobReader:
+    """One `git cat-file` process serves all reads. It starts at the first, and ends when this object does."""
+
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self.process: Popen[bytes] | None = None
+
+    def follow_links(self, entries: Mapping[str, GitEntry], path: str) -> Iterator[str]:
+        """Yield `path`, and then the target of each symbolic link in `entries` that it leads through."""
+        for _ in range(_MAX_LINKS):
+            yield path
+            entry = entries.get(path)
+            if not entry or not entry.is_link:
+                return
+            target = os.fsdecode(self.read(entry, path))
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
+
+    def read(self, entry: GitEntry, path: str) -> bytes:
+        if self.process is None:
+            self.process = Popen(
+                [self._git.program, "cat-file", "--batch"],
+                cwd=self._git.folder,
+                env=self._git.environment(),
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=DEVNULL,
+            )
+            weakref.finalize(self, self.process.communicate)
+        assert self.process.stdin and self.process.stdout
+        try:
+            self.process.stdin.write(f"{entry.object_id}\n".encode())
+            self.process.stdin.flush()
+            _object_id, _type, size = self.process.stdout.readline().split()
+        except (BrokenPipeError, ValueError):
+            raise Broken(
+                f"git cannot read its copy of {path}. Run `git fsck`, or fetch the missing objects."
+            ) from None
+        return self.process.stdout.read(int(size) + 1)[:-1]

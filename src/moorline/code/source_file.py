@@ -1,0 +1,104 @@
+"""One source file, which is parsed only when the cache lacks a fact about it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+from moorline.code.cache import FactCache
+from moorline.code.language import Language, Statement, load_language
+from moorline.code.parsing import OutlineEntry, Parsed, SymbolHashes, SymbolTable
+from moorline.code.values import Symbol, with_plain_line_ends
+
+# Part of every cache key. Raise it when the same bytes would give other facts or verdicts.
+REVISION = "10"
+
+
+class FileImports(NamedTuple):
+    has_syntax_error: bool
+    statements: list[Statement]
+
+
+class SyntaxTrees:
+    """Keeps the most recently used syntax trees, up to a total size of their sources."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
+        self._trees: dict[str, Parsed] = {}
+        self._bytes = 0
+        self.evicted: set[str] = set()
+
+    def get(self, key: str, source: bytes, language: Language) -> Parsed:
+        parsed = self._trees.pop(key, None)
+        if parsed is None:
+            parsed = Parsed(source, language)
+            self._bytes += parsed.size
+            while self._bytes > self._max_bytes and self._trees:
+                oldest = next(iter(self._trees))
+                self.evicted.add(oldest)
+                self._bytes -= self._trees.pop(oldest).size
+        self._trees[key] = parsed
+        return parsed
+
+
+class File:
+    """A file that has a grammar and is small enough to parse."""
+
+    def __init__(
+        self, path: str, data: bytes, content_hash: str, language: str, cache: FactCache, trees: SyntaxTrees
+    ) -> None:
+        self.path = path
+        self._data = data
+        self._language = language
+        self._key = f"{content_hash} {language} {REVISION}"
+        self._cache = cache
+        self._trees = trees
+
+    @cached_property
+    def source(self) -> bytes:
+        return with_plain_line_ends(self._data)
+
+    @cached_property
+    def language(self) -> Language:
+        return load_language(self._language)
+
+    def parsed(self) -> Parsed:
+        return self._trees.get(self._key, self.source, self.language)
+
+    def fact(self, name: str, build: Callable[[Parsed], Any]) -> Any:
+        """Return JSON data that depends on this file's bytes alone, from the cache if it is there."""
+        return self._cache.get(f"{self._key} {name}", lambda: build(self.parsed()))
+
+    @cached_property
+    def table(self) -> SymbolTable:
+        return SymbolTable(*self.fact("table", Parsed.table))
+
+    def outline(self) -> Sequence[OutlineEntry]:
+        return [OutlineEntry(*row) for row in self.fact("outline", Parsed.outline)]
+
+    @cached_property
+    def symbols(self) -> Mapping[str, Symbol]:
+        return {
+            entry.name: Symbol(
+                self.path, entry.name, entry.kind, entry.start, entry.end, entry.signature, entry.doc
+            )
+            for entry in self.outline()
+        }
+
+    def imports(self) -> FileImports:
+        has_syntax_error, rows = self.fact("imports", Parsed.imports)
+        return FileImports(has_syntax_error, [Statement(*row) for row in rows])
+
+    def hashes(self, name: str) -> SymbolHashes:
+        """Hash a symbol in the table, or with no name the whole file."""
+        return SymbolHashes(*self._cache.get(f"{self._key}:{name}", lambda: self._new_hashes(name)))
+
+    def _new_hashes(self, name: str) -> SymbolHashes:
+        parsed = self.parsed()
+        if name and self._key in self._trees.evicted:
+            # A large job that keeps coming back to this file would parse it again for every symbol.
+            for other in self.table.kinds.keys() - {name}:
+                self._cache.get(f"{self._key}:{other}", partial(parsed.hashes, other, self._cached_by_text))
+        return parsed.hashes(name, self._cached_by_text)
+
+    def _cached_by_text(self, text_hash: str, build: Callable[[], Any]) -> Any:
+        return self._cache.get(f"{text_hash} {self._language} {REVISION} scan", build)
