@@ -184,7 +184,7 @@ def test_a_backup_reaches_only_its_own_tables_and_folders(saved, elsewhere, tmp_
     project = elsewhere().open()
     tampered(saved, "state.json", lambda state: state.update(trusted_content=[{"digest": "x"}]))
     folder = written(tmp_path / "unpacked", read_tree(saved) | {"user/key": "x", "hooks/pre-commit": "x"})
-    assert reasons(project.exchange.import_(folder, replace=True)).count("no part of a backup") == 2
+    assert reasons(project.exchange.import_(folder, replace=True)).count("does not belong in a backup") == 2
     assert not project.workspace.state.value("SELECT 1 FROM sqlite_master WHERE name = 'trusted_content'")
     climbing = json.dumps([["private", "../../x", "", "Text."]])
     tampered(saved, "state.json", lambda state: state["proposals"][0].update(revisions=climbing))
