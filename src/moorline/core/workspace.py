@@ -21,7 +21,6 @@ from moorline.core.refs import Refs
 from moorline.storage import tables
 from moorline.storage.database import WAIT_SECONDS, Database
 from moorline.storage.databases import Databases
-from moorline.storage.recovery import only_reads
 
 TEAM_FOLDER = ".moorline"
 MEMORY_FOLDER = f"{TEAM_FOLDER}/memory"
@@ -37,7 +36,6 @@ COMPOSES_NAMES = sys.platform == "darwin"
 
 
 T = TypeVar("T")
-Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class Workspace:
@@ -166,10 +164,6 @@ class Workspace:
             self.databases.close()
             if not self.is_git:
                 plain_folders.record_folder(self.state_dir, self.root)
-
-
-def attempted(*, reading: bool = False) -> Callable[[Method], Method]:
-    return only_reads if reading else lambda method: method
 
 
 def unextended(path: str) -> str:
