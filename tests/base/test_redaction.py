@@ -1,6 +1,10 @@
+import random
+
 import pytest
 
-from moorline.base.redaction import find_secrets, redact, redact_all
+from benchmarks import redaction_cases as cases
+from moorline.base.errors import Refused
+from moorline.base.redaction import Redactor, describe, find_secrets, redact, redact_all
 
 # Assembled here, so that no scanner takes this file for a leak.
 TAIL = "Zq7" * 12
@@ -56,6 +60,9 @@ def test_secrets_go_and_redacting_again_changes_nothing(text):
         "Run mysql -u root -p shop, after docker run mysql -p3306:3306 and mkdir -p data.",
         "Use sk-learn-for-the-ranking-model-v2 here.",
         "Wrap it in `<private>` tags. It returns List<Private> and nothing else.",
+        "$password = decrypt($value); and 'password' => 'required|min:8|confirmed',",
+        "| `/reset-password` | `POST` | and <input type=password name=password>",
+        "See [password shucking](https://example.com/watch?v=OQD3qDYMyYQ).",
         "👩\u200d💻 and می\u200cخواهم keep their joiners",
     ],
 )
@@ -73,3 +80,65 @@ def test_a_key_can_mark_its_value():
 
 def test_only_known_formats_are_certain():
     assert [secret.certain for secret in find_secrets(f"password: {TAIL}\nglpat-{TAIL}")] == [True, False]
+
+
+def test_the_benchmarks_secrets_are_masked_and_its_prose_is_kept():
+    missed = {
+        text for text, secret in cases.TUNED if cases.leaks(secret, redact(text), text.replace(secret, ""))
+    }
+    # The label comes after the value, or is only the word "key", or a plain word does not end its clause.
+    known_misses = ("The PDF opens with", "Paste ", "The key for the maps", "Ops rotated the LDAP")
+    assert [text for text in missed if not text.startswith(known_misses)] == []
+    assert [text for text in cases.TUNED_PROSE if redact(text) != text] == []
+    assert [text for text, _ in cases.TUNED if redact(redact(text)) != redact(text)] == []
+
+
+def test_only_the_value_is_masked():
+    assert redact("The password is swordfish. Ask Ops.") == "The password is [redacted]. Ask Ops."
+    assert redact("Pwd=a1b2c3;Encrypt=true") == "Pwd=[redacted];Encrypt=true"
+    assert redact("passphrase: correct horse battery staple\nNext") == "passphrase: [redacted]\nNext"
+    assert redact(f"token: {TAIL * 30} ends") == "token: [redacted] ends"
+
+
+def test_a_redactor_says_what_it_took_out_and_where_in_the_given_text():
+    redactor = Redactor()
+    text = "a\u200b <private>b\nc</private> d\n  password: hunter22"
+    assert redactor.clean(text, "note") == "a  d\n  password: [redacted]"
+    assert describe(redactor.redactions) == [
+        "Removed: invisible character at line 1, column 2 of note.",
+        "Removed: private section at line 1, column 4 of note.",
+        "Masked: password at line 3, column 13 of note.",
+    ]
+
+
+def test_reported_places_hold_in_any_mixture():
+    chance = random.Random(3)
+    pieces = {
+        "private section": "<private>x\ny</private>",
+        "invisible character": "\u202e",
+        "GitLab token": f"glpat-{TAIL}",
+    }
+    for _ in range(200):
+        chosen = chance.choices([*pieces.values(), "word", "\n", "é"], k=8)
+        redactor, lines = Redactor(), " ".join(chosen).split("\n")
+        redactor.clean("\n".join(lines))
+        assert len(redactor.redactions) == sum(piece in pieces.values() for piece in chosen)
+        for each in redactor.redactions:
+            assert lines[each.line - 1][each.column - 1] == pieces[each.kind][0]
+
+
+@pytest.mark.parametrize(
+    "text", ["one\nA <private> base", "one\n<private>a <private>b</private> c", "one\n<privat>a</private>"]
+)
+def test_a_tag_without_its_partner_is_refused(text):
+    with pytest.raises(Refused, match="line 2 of title"):
+        Redactor().clean(text, "title")
+
+
+def test_a_log_shows_where_an_unclosed_section_was_left_out():
+    assert redact("a <private>b") == "a [redacted]"
+
+
+def test_tags_in_backticks_are_text_even_beside_a_real_section():
+    text = "Put it between `<private>` and `</private>`."
+    assert Redactor().clean(f"{text}<private>x</private>") == text

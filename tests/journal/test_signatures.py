@@ -134,6 +134,12 @@ def test_output_without_an_exit_code_is_a_failure_only_if_it_reads_as_one(output
         ("npm test", "Error: connect ECONNREFUSED 127.0.0.1:5432", "173a4c20e0"),
         ("psql", "FATAL: invalid token: abc123xyz", "67a4989074"),
         ("node x.js", "SyntaxError: Unexpected token: punc", "04d2fed221"),
+        ("make", "SyntaxError: Unexpected token: 'else'", "95e566d8ab"),
+        (
+            "make",
+            "ERROR 1045 (28000): Access denied for user 'root'@'localhost' (using password: YES)",
+            "7a014b6813",
+        ),
         ("app", "Error: missing password: required", "d7f6cc11c0"),
     ],
 )

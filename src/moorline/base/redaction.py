@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from moorline.base.errors import Refused
-from moorline.base.secret_patterns import MASK, Secret, find_secrets, names_a_secret
+from moorline.base.secret_labels import is_label
+from moorline.base.secret_patterns import Secret, find_secrets
 
 __all__ = [
     "MASK",
@@ -23,6 +24,7 @@ __all__ = [
     "without_private_tags",
 ]
 
+MASK = "[redacted]"
 _PRIVATE_SECTION = "private section"
 _INVISIBLE_CHARACTER = "invisible character"
 # Direction overrides and tag characters hide instructions from a reviewer; lone surrogates cannot be saved.
@@ -124,7 +126,7 @@ def _map_strings(
         cleaned = {}
         for key, item in value.items():
             safe_key = _map_strings(key, field, clean)
-            cleaned[safe_key] = _map_strings(item, str(safe_key), clean, names_a_secret(str(key)))
+            cleaned[safe_key] = _map_strings(item, str(safe_key), clean, is_label(str(key)))
         return cleaned
     if isinstance(value, list | tuple):
         return [_map_strings(item, field, clean) for item in value]
@@ -183,7 +185,7 @@ class _Cleaning:
 
     def _mask_secrets(self) -> None:
         cuts: list[_Cut] = []
-        for secret in sorted(find_secrets(self.text), key=lambda secret: secret.start):
+        for secret in sorted(find_secrets(self.text), key=lambda secret: (secret.start, not secret.certain)):
             if cuts and secret.start < cuts[-1].end:
                 cuts[-1] = cuts[-1]._replace(end=max(cuts[-1].end, secret.end))
             else:

@@ -7,6 +7,7 @@ import re
 from typing import NamedTuple
 
 from moorline.base.files import digest
+from moorline.base.redaction import MASK
 from moorline.base.text import MAX_INPUT_CHARS, one_line, scrubbed
 
 _MAX_LINE_CHARS = 300
@@ -66,6 +67,18 @@ _NOISE = (
     ),
     (r"(?<=<path>)(?:(?::\d+)+|\(\d+(?:, ?\d+)?\))", ""),
     (r"(?i)\b(line|column|col|char|position|pid|port|process|goroutine|thread)[ =:]+\d+", r"\1"),
+)
+# Signatures hash a mask in place of the value in `token: X` or `(using password: YES)`, whether or not the
+# redactor takes it for a secret. This keeps stored signatures the same when the redactor gets more exact.
+_LABELLED_VALUE = (
+    r"(?i)(?:pass(?:word|wd|phrase)|secret|token|credentials?|(?-i:_PASS|_PWD|;Pwd)"
+    r"|(?:api|access|private|secret|account|signing|encryption)[_-]?key(?:_base)?)"
+    r"(?:[\"']? ?(?:=>|:=|[:=]) ?[\"'](?P<quoted>[^\"']{4,})|(?:=| ?[:=] |:(?!:))(?P<bare>[^\s\"'`,;&=]{4,}))"
+)
+_UNMASKED_VALUE = (
+    r"[$<{%*(].*|\[(?!redacted).*|(?i:x{3,}|\.{3}|pass(?:word|wd)?|secret|user|example|changeme|none|null)\W*"
+    r"|[A-Za-z_][\w.]*[(\[].*|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+|[A-Z]+(?:_[A-Z]+)+|\d{1,5}(?:\w|:\d+)?"
+    r"|(?i:true|false|include|same-origin|omit)|[~.]{0,2}/[a-z._-]+/[\w./-]*|https?://[a-z./-]+"
 )
 
 
@@ -166,8 +179,23 @@ def _normalised_command(command: str) -> str:
 
 def _normalised(text: str) -> str:
     """Replace what differs between two occurrences of one error, such as times, ids and paths."""
-    text = one_line(text, _MAX_LINE_CHARS * 2)
+    text = re.sub(_LABELLED_VALUE, _mask_labelled_value, one_line(text, _MAX_LINE_CHARS * 2))
     if any(character in "0123456789/\\" for character in text):
         for pattern, placeholder in _NOISE:
             text = re.sub(pattern, placeholder, text)
     return text.casefold()
+
+
+def _mask_labelled_value(match: re.Match[str]) -> str:
+    written = match["quoted"] or match["bare"]
+    label, value = match[0].removesuffix(written), written.rstrip(".,:;)")
+    if re.fullmatch(_UNMASKED_VALUE, value):
+        return match[0]
+    if match["bare"] and not (label.endswith("=") and label.isupper()):
+        is_one_word = value.isalpha() and value.islower()
+        names_a_secret = re.fullmatch(r"(?i)[a-z_]*(?:(?:password|secret|token)[a-z_]*|key)", value)
+        is_assigned_password = label.endswith("=") and "pass" in label.lower()
+        is_prose = re.fullmatch(r"[A-Za-z][a-z_-]*", value) and not is_assigned_password
+        if (names_a_secret and not is_one_word) or is_prose:
+            return match[0]
+    return label + MASK

@@ -1,0 +1,177 @@
+"""Decides whether the value next to a word such as "password" or "token" is a secret.
+
+The same words stand in prose ("refresh token: 30days"), in code (`password = read_input()`) and in examples
+(`--password <yours>`). So the answer depends on the label, on how the value is written, and on its shape.
+"""
+
+import re
+from enum import Enum
+
+
+class Label(Enum):
+    """The word that introduces a value. Each member's value is the kind of secret that is reported."""
+
+    PASSWORD = "password"  # People choose these, so any word can be one.
+    SECRET = "secret"  # Such as `client_secret` or `API_KEY`: mostly generated, but sometimes chosen.
+    TOKEN = "token"  # The word has other meanings, so only a value that looks generated counts.
+
+
+class Wording(Enum):
+    LITERAL = "literal"  # In quotes, or as a variable's or an option's value: `PASSWORD=x`.
+    STATED = "stated"  # After a colon or a verb: "password: x", "the password is x".
+    ADJACENT = "adjacent"  # Merely the next word: "password x".
+
+
+_SECRET_WORDS = r"(?:pass(?:word|wd|phrase)?|pwd?|secret|token|key|credentials?)"
+_PLACEHOLDER = (
+    # Variables and templates of shells and of programming languages.
+    r"\$(?:[A-Z_][A-Z0-9_]*|[A-Za-z_]+|\d)(?:(?:->|[.:/\[]).*)?|\$?\{.*|\$\(.*|#\{.*|<.*|\[.*|\(.*"
+    r"|%(?:[sdrvq]|\(\w+\)s|\w+%)|@[a-z_]+|:[a-z_]+|![A-Za-z][a-z]+"
+    # Text that stands for a value.
+    r"|[\W_]*|(?i:x{3,}|n{3}[n-]*|.*\.{3}|.*…|user(?:name)?|example|change[-_]?(?:me|it)|redacted|todo|tbd|n/a|foo|bar)"
+    r"|(?i:(?:(?:your|my|the|an?|new|old|some|test|example|fake|dummy)[-_ ]?)?(?:(?:api|secret|access)[-_ ]?)?"
+    rf"{_SECRET_WORDS}|your[-_ ].*|.*[-_ ]here)"
+)
+_SWITCH = r"(?i:true|false|yes|no|on|off|none|null|nil|undefined|include|omit|same-origin)"
+# A call, an index, a constant's name, an option, a path, an address, or a documentation link.
+_CODE = (
+    r"(?:[A-Za-z_][\w.:]*(?:\((?:[\w.'\"*-]*\)?[.,].*|[\w'\"=*-]*\)?)|\[[\w'\"\[\], |.]*|<[\w<>, ]*)"
+    r"|[&*]?[A-Za-z_]+(?:(?:\??\.|::|->)[A-Za-z_]\w*)+[(\[].*|[A-Z]+(?:_[A-Z]+\d*)+|--?[a-z][a-z-]*"
+    r"|[~.]{0,2}/[a-z._-]+(?:/[\w./-]*)?|[\w./-]+\.(?:txt|json|ya?ml|toml|env|pem|key|py|[jt]s|md|html)(?::\d+)?"
+    r"|[a-z]+://[^@]*|[a-z]+(?:/[a-z_-]+)+|(?:env|file|vault|arn):.*|:[a-z:]+:.*"
+    r"|[A-Za-z_][\w.]*\([A-Za-z_.]+\(.*|[a-z]+=[a-z]+>?|[\w:>-]+\(\$.*|[A-Za-z]+::[$A-Za-z].*"
+    # Validation rules, such as `required|min:8`, and HTTP methods.
+    r"|[a-z_]+(?::(?:[a-z]+|\d{1,3}(?:,\d+)*)|\|[a-z_]+)+|POST|PATCH|DELETE|HEAD)"
+)
+_ATTRIBUTE = r"[&*]?[A-Za-z_]+(?:(?:\??\.|::|->)[A-Za-z_]\w*)+!?"
+_NAME_OF_SECRET = (
+    r"[A-Za-z_]*(?i:password|passwd|secret|token|key|hash)[A-Za-z_]*|[A-Za-z]+(?:Str|String|Field|Type|Input)"
+)
+# Words with a small number, such as `page_2` or `new_password1`.
+_NUMBERED_NAME = r"[a-z]+(?:[-_.](?:[a-z]+\d?|\d{1,2}))+|(?:[a-z]+-){2,}\d{3}"
+# A length, a lifetime, a date, a version, or the name of an algorithm, an encoding or a type.
+_TECHNICAL = (
+    r"(?i)[~<>≥≤]?=?\d{1,5}(?:[.,:/-]\d{1,4}){0,2}\+?-?"
+    r"(?:[smhdwykx%]|ms|[kmg]i?b|(?:sec|second|min|minute|hr|hour|day|week|month|year|bit|byte|char|character|digit"
+    r"|word|token|req|request)s?)(?:[-/][a-z]+)*"
+    r"|\d{1,3}(?:[-.:]\d{1,3})*\+?|\d{4}-\d\d-\d\d\S*|v\d[\d.]*|2fa|\d+(?:st|nd|rd|th)"
+    r"|(?:(?:hmac|sha|md|aes|rsa|[hrep]s|ed|pbkdf|argon|base|utf|oauth|uuid|u?int|[iuf]|x|rfc|ipv|ec|tls|http|latin"
+    r"|scram-sha|varchar)[-_.v]?\d{1,5}(?:id|[id])?[-_/+]?)+[a-z-]*"
+)
+_FUNCTION_WORDS = frozenset(
+    """a all also an and any are as at be been being both but by can cannot could do does each either else for
+    from has have here how if in into is it its just may me must my neither never no nor not now of on once one
+    only or our over per please see shall should so some still such than that the their them then there these
+    they this those to too under unless until up use used very via was we were what whatever when where whether
+    which while who why will with within without would yet you your""".split()  # noqa: SIM905
+)
+# These say something about a password, or name a type or a variable. Words with the endings below do too.
+_DESCRIBING_WORDS = frozenset(
+    """above absent active again alphanumeric always ambiguous argument array ask attribute auth automatic
+    bad bcrypt below binary blank bool boolean broken built bytes change changing char characters check
+    chosen ciphertext clear cleartext common complex complexity confidential config constant correct
+    critical current custom daily data default different digest done due dynamic easy elsewhere email
+    empty encrypted enough entry env environment equal error expires expiring expiry external failing
+    false fatal field fields file fine first flow forbidden forgotten form fresh function given global
+    gone good grant hard hash hashed hashes hashing help hidden hint identical important incorrect input
+    insecure int integer internal invalid irrelevant jwt keep kept keepass keychain lastpass known later left legacy
+    length less link list literal live local login long longer lost lowercase management manager
+    mandatory match max maximum min minimum mismatch missing more name necessary new next normal nothing
+    number numeric object obsolete okay old opaque open option optional other out output page param
+    parameter part pending permanent personal plain plaintext policy present private prompt prompts
+    public random raw read ready real recovery redundant required requirement reset resets right rules
+    safe salt same scrypt secure security sent separate set setting short shorter shown similar simple
+    something special stale standard static stdin stolen str strength string strong stronger sufficient
+    support temporary text true type unique unknown unsafe unset unusual uppercase useful user valid
+    value variable vault weak weaker working written wrong
+    """.split()  # noqa: SIM905
+)
+_DESCRIBING_ENDING = (
+    r"[a-z]{2,}(?:[^e]ed|(?:al|nt|ous|ve|ful|ed|ct|te|re|om|th|ek|ar|ur)ly|[ai]ble|less|[st]ions?|[st]ive)"
+)
+# A lone word is the value only if the sentence does not go on about it, as in "password: ask Sam".
+_END_OF_CLAUSE = (
+    r"[.,;:!)\]}\"'`*]*(?:[ \t]*(?:$|\r|\n|\\n)|[ \t]+(?:[(#|&/—–-]|\w+[=:]))|[.,;!)]+\s"
+    r"|[ \t]+(?:and|but|for|on|in|at|so|until|since|because|if|now|when|as|to|with|from|by|then|unless|before|after)\b"
+)
+
+
+def is_placeholder(value: str) -> bool:
+    """Return True for a variable, a template or a stand-in such as `<password>` or `xxxx`."""
+    return bool(re.fullmatch(_PLACEHOLDER, value))
+
+
+def is_secret(value: str, label: Label, wording: Wording, following: str = "") -> bool:
+    """Return True if `value` should be masked. `following` is the text that comes right after it."""
+    if len(value) < 4 or is_placeholder(value) or re.fullmatch(_SWITCH, value):
+        return False
+    if " " in value:
+        return label is not Label.TOKEN and is_passphrase(value)
+    if re.fullmatch(_CODE, value) or re.fullmatch(_TECHNICAL, value) or _is_attribute(value, label):
+        return False
+    if _looks_generated(value):
+        return True
+    if label is Label.TOKEN:
+        return False
+    if wording is Wording.LITERAL:
+        return value.lower() not in _DESCRIBING_WORDS
+    if re.fullmatch(_NAME_OF_SECRET, value):
+        return False
+    if _mixes_character_classes(value):
+        return wording is Wording.STATED or (len(value) >= 6 and not re.fullmatch(_NUMBERED_NAME, value))
+    if wording is Wording.ADJACENT:
+        return False
+    is_joined_words = re.fullmatch(r"(?:[A-Z][a-z]{2,}){2,}|\w+\.\w+", value)
+    return not _describes(value) and bool(is_joined_words or re.match(_END_OF_CLAUSE, following))
+
+
+def is_passphrase(text: str) -> bool:
+    """Tell a run of unrelated words from a sentence, such as a form's label or an error message."""
+    words = [word.strip(".,:;!?()").lower() for word in text.split()]
+    if any(word in _FUNCTION_WORDS or is_placeholder(word) for word in words):
+        return any(map(_looks_generated, words)) and len(words) <= 3
+    return sum(map(_describes, words)) < len(words) / 2
+
+
+def _is_attribute(value: str, label: Label) -> bool:
+    """Tell `settings.db_password` from a password with a dot in it, such as `Blue.Moon42`."""
+    if not re.fullmatch(_ATTRIBUTE, value):
+        return False
+    if label is Label.TOKEN:
+        return not _looks_generated(value)
+    return bool(re.search(rf"(?i){_SECRET_WORDS}|env|conf|setting|arg|opt|param|self|this|value|data", value))
+
+
+def _looks_generated(value: str) -> bool:
+    if len(value) < 8 or not value.isascii():
+        return False
+    has_letter, has_digit = any(map(str.isalpha, value)), any(map(str.isdigit, value))
+    if has_letter and has_digit:
+        return not re.fullmatch(_NUMBERED_NAME, value)
+    if has_digit:
+        return len(value) >= 16
+    case_changes = len(re.findall("[a-z][A-Z]", value))
+    return (len(value) >= 12 and case_changes > len(value) / 5) or bool(re.fullmatch("[a-z]{20,}", value))
+
+
+def _mixes_character_classes(value: str) -> bool:
+    return any(map(str.isalpha, value)) and bool(
+        re.search(r"[\d!@#$%^&*+=?~]", value.strip("*").rstrip("!?"))
+    )
+
+
+def _describes(value: str) -> bool:
+    """Return True for a word such as "required" or "case-sensitive", which is not itself a password."""
+    if not value.isascii():
+        # Text in a script without spaces is a whole phrase, not one word.
+        return not any(character.isascii() for character in value)
+    words = re.split("[-_/]", value.lower().rstrip("!?"))
+    if len(words) > 2:
+        return all(map(_is_describing_word, words)) or any(word in _FUNCTION_WORDS for word in words)
+    return _is_describing_word(words[-1]) or words[0] in ("non", "not", "no", "per", "read", "write", "one")
+
+
+def _is_describing_word(word: str) -> bool:
+    return (
+        word in _FUNCTION_WORDS or word in _DESCRIBING_WORDS or bool(re.fullmatch(_DESCRIBING_ENDING, word))
+    )
