@@ -23,6 +23,7 @@ from moorline.base.to_json import plain
 from moorline.hooks.listener import HookListener
 from moorline.mcp.tools import DEFAULT_TOOLS, FURTHER_TOOLS, READ_ONLY_TOOLS, Tools
 from moorline.project import Project
+from moorline.storage import folder_watch
 
 # Codex passes on no more than 320 characters of this.
 _INSTRUCTIONS = (
@@ -43,6 +44,7 @@ class Server(MCPServer[None]):
         self._project = project
         self._last_call = time.monotonic()
         self._searches_code = False
+        folder_watch.enable()
         tools = Tools(project)
         names = DEFAULT_TOOLS + FURTHER_TOOLS if all_tools else DEFAULT_TOOLS
         self._tools = {name: self._tool(getattr(tools, name)) for name in names}

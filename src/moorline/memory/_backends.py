@@ -14,7 +14,8 @@ from moorline.memory.model import KNOWLEDGE, MAX_BYTES, PRIVATE, PROJECT, WORKIN
 from moorline.memory.paths import is_memory_name, is_visible_name
 from moorline.storage import tables
 from moorline.storage.database import Database
-from moorline.storage.file_tracker import file_version, has_changed
+from moorline.storage.file_tracker import file_version, has_changed, is_settled
+from moorline.storage.folder_watch import FolderWatch
 
 
 class TierVersion(NamedTuple):
@@ -36,8 +37,8 @@ class Backend(Protocol):
     def has_changed(self, since: TierVersion) -> bool:
         """Return True if a document was added, replaced or removed. An edit in place can go unnoticed."""
 
-    def scan(self) -> TierScan:
-        """Look at every document."""
+    def scan(self, *, thorough: bool = False) -> TierScan:
+        """Return the version of every document. With `thorough`, rely on nothing from an earlier scan."""
 
     def document_version(self, id: str) -> int:
         """Return a number that changes when the document does."""
@@ -68,6 +69,12 @@ class FolderBackend:
         self._folder = folder
         self._repository = repository
         self._is_personal = repository is None
+        self._top = f"{folder}/"
+        # The result of the last scan, and the files whose versions will change without an edit.
+        self._documents: dict[str, int] = {}
+        self._subfolders: tuple[str, ...] = ()
+        self._unsettled: set[str] = set()
+        self._watch = FolderWatch()
 
     def version(self, subfolders: tuple[str, ...]) -> TierVersion:
         return TierVersion("\n".join(map(file_version, self._folders(subfolders))), subfolders)
@@ -79,36 +86,61 @@ class FolderBackend:
     def _folders(self, subfolders: tuple[str, ...]) -> list[str]:
         return [f"{self._folder}/{name}" for name in ("", *subfolders)]
 
-    def scan(self) -> TierScan:
+    def scan(self, *, thorough: bool = False) -> TierScan:
         if not self._is_in_repository(self._folder):
             return TierScan(self.version(()), {})
-        documents: dict[str, int] = {}
+        try:
+            return (None if thorough else self._scan_edited_files()) or self._scan_all_files()
+        except BaseException:
+            self._watch.invalidate()
+            raise
+
+    def _scan_edited_files(self) -> TierScan | None:
+        """Bring the last scan up to date, if the operating system can say which files were edited since."""
+        version = self.version(self._subfolders)
+        edited = self._watch.take_edits()
+        if edited is None:
+            return None
+        paths, self._unsettled = edited | self._unsettled, set()
+        for path in paths:
+            prefix, separator, name = path.removeprefix(self._top).rpartition("/")
+            if is_memory_name(name):
+                self._documents.pop(prefix + separator + name.removesuffix(".md"), None)
+                self._look_at(prefix + separator, name)
+        return TierScan(version, self._documents)
+
+    def _scan_all_files(self) -> TierScan:
+        self._watch.restart()
+        self._documents, self._unsettled = {}, set()
         folder_versions = []
         prefixes = [""]
         for prefix in prefixes:  # The list grows as subfolders are found.
-            # Taken before the listing, so that a file which is added meanwhile is found next time.
-            folder_versions.append(file_version(f"{self._folder}/{prefix}"))
-            prefixes += self._scan_folder(prefix, documents)
-        return TierScan(TierVersion("\n".join(folder_versions), tuple(prefixes[1:])), documents)
+            folder = self._top + prefix
+            # These come before the listing, so that a file which is added meanwhile is found next time.
+            self._watch.add(folder)
+            folder_versions.append(file_version(folder))
+            for name in self._names_in(folder):
+                if self._look_at(prefix, name) and is_visible_name(name):
+                    prefixes.append(f"{prefix}{name}/")
+        self._subfolders = tuple(prefixes[1:])
+        return TierScan(TierVersion("\n".join(folder_versions), self._subfolders), self._documents)
 
-    def _scan_folder(self, prefix: str, documents: dict[str, int]) -> list[str]:
-        """Add one folder's documents to `documents`, and return the prefixes of its subfolders."""
-        folder = f"{self._folder}/{prefix}"
-        subfolders = []
-        for name in self._names_in(folder):
-            path = folder + name
-            try:
-                status = os.lstat(path)
-            except FileNotFoundError:
-                continue
-            if stat.S_ISREG(status.st_mode):
-                if is_memory_name(name):
-                    documents[prefix + name.removesuffix(".md")] = _as_number(file_version(path, status))
-                else:
-                    _remove_if_leftover(path)
-            elif stat.S_ISDIR(status.st_mode) and is_visible_name(name):
-                subfolders.append(f"{prefix}{name}/")
-        return subfolders
+    def _look_at(self, prefix: str, name: str) -> bool:
+        """Note an entry's version if it is a document. Return True if it is a folder."""
+        path = self._top + prefix + name
+        try:
+            status = os.lstat(path)
+        except FileNotFoundError:
+            return False
+        if stat.S_ISREG(status.st_mode):
+            if is_memory_name(name):
+                version = file_version(path, status)
+                self._documents[prefix + name.removesuffix(".md")] = _as_number(version)
+                if not is_settled(version):
+                    self._unsettled.add(path)
+            else:
+                _remove_if_leftover(path)
+        return stat.S_ISDIR(status.st_mode)
 
     def _names_in(self, folder: str) -> list[str]:
         try:
@@ -195,7 +227,7 @@ class TableBackend:
     def has_changed(self, since: TierVersion) -> bool:
         return self.version() != since
 
-    def scan(self) -> TierScan:
+    def scan(self, *, thorough: bool = False) -> TierScan:
         version = self.version()
         rows = self._state.execute(
             "SELECT id, digest FROM working WHERE run IN ('', ?)", [self._workspace.run]

@@ -67,10 +67,11 @@ class MemoryIndex:
 
     # Keeping up with the documents.
 
-    def refresh(self, scan: bool = False) -> None:
+    def refresh(self, scan: bool = False, *, thorough: bool = False) -> None:
         """Index the documents that were added, replaced or removed.
 
         With `scan`, also look at every file for edits made in place, unless that was done a moment ago.
+        In a server the operating system says which files those are, unless the scan is `thorough`.
         """
         started = time.monotonic()
         scan = scan and started >= self._next_scan and self._has_time_to_scan()
@@ -80,7 +81,7 @@ class MemoryIndex:
                 continue
             version = recorded.get(tier)
             if version is None or scan or backend.has_changed(version):
-                self._scan(tier, version)
+                self._scan(tier, version, thorough)
         if scan:
             # A large store is scanned less often, so that scanning stays a small share of the time.
             took = time.monotonic() - started
@@ -89,15 +90,15 @@ class MemoryIndex:
     def rescan(self) -> None:
         """Look at every file now, however recent the last scan was."""
         self._next_scan = 0
-        self.refresh(scan=True)
+        self.refresh(scan=True, thorough=True)
 
     def _has_time_to_scan(self) -> bool:
         if not self._workspace.has_deadline:
             return True
         return bool(self.db.value("SELECT count(*) FROM memories") <= _MAX_SCANNED_UNDER_DEADLINE)
 
-    def _scan(self, tier: str, recorded: TierVersion | None) -> None:
-        found = self.backends[tier].scan()
+    def _scan(self, tier: str, recorded: TierVersion | None, thorough: bool) -> None:
+        found = self.backends[tier].scan(thorough=thorough)
         indexed_sum = self.db.value("SELECT coalesce(sum(stamp), 0) FROM memories WHERE tier = ?", [tier])
         # If no name has changed, equal sums show that no document has either.
         if found.version == recorded and sum(found.documents.values()) == indexed_sum:

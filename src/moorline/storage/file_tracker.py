@@ -43,6 +43,11 @@ def has_changed(path: str | Path, version: str) -> bool:
     return bool(old_content) and _content(path, status) != old_content
 
 
+def is_settled(version: str) -> bool:
+    """Return True if only an edit can change this version."""
+    return " " not in version
+
+
 def _status(path: str | Path) -> os.stat_result | None:
     try:
         return os.stat(path)
