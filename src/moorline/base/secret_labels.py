@@ -128,7 +128,9 @@ def _value_after(label: re.Match[str], link_name: str, link: re.Match[str]) -> L
     if quoted:
         start, end = quoted.span(quoted.lastgroup or 0)
     else:
-        if kind is Label.PASSWORD and link_name in ("colon", "verb") and (phrase := _passphrase(text, start)):
+        # After "the password is", several words are a description.
+        may_be_phrase = link_name == "colon" or (link_name == "verb" and "phrase" in label[0].lower())
+        if kind is Label.PASSWORD and may_be_phrase and (phrase := _passphrase(text, start)):
             return phrase
         start, end = _bare_span(text, start)
     value = text[start : min(end, start + _MAX_JUDGED_CHARS)]
