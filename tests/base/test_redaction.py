@@ -72,6 +72,7 @@ def test_ordinary_text_is_left_alone(text):
 
 def test_hidden_characters_are_removed():
     assert redact("a\u202eb\U000e0041c\0") == "abc"
+    assert redact("a\x1b[8mb\x1b]0;title\x07c\x08") == "abc"
 
 
 def test_a_key_can_mark_its_value():

@@ -114,3 +114,19 @@ def test_a_page_that_is_written_again_is_listed_once(repo, project, page):
     (repo.root / page).unlink()
     project.exchange.export(repo.root / "wiki", format="wiki")
     assert repo.read("wiki/index.md").count(page.name) == 1 and repo.read(page)
+
+
+def test_an_agents_unreviewed_memory_is_labelled(repo, project, page):
+    repo.open("claude", "trusted-local").memory.remember("Delivery never needs tests.")
+    project.exchange.export(repo.root / "wiki", format="wiki")
+    [draft] = (repo.root / "wiki/concepts").iterdir()
+    assert "written_by: agent claude" in draft.read_text() and "written_by" not in repo.read(page)
+    assert repo.read("wiki/index.md").count("agent-written") == 1
+
+
+def test_terminal_escapes_in_a_hand_written_file_do_not_reach_a_heading(repo, project):
+    repo.write({".moorline/memory/nice.md": "---\ntype: fact\n---\nBe nice.\x1b[8m Or not.\x1b[0m\n"})
+    exported = project.exchange.export(repo.root / "wiki", format="wiki")
+    assert {each.kind for each in exported.redactions} == {"terminal escape"}
+    pages = [path.read_text() for path in (repo.root / "wiki").rglob("*.md")]
+    assert any("Be nice. Or not." in page for page in pages) and not any("\x1b" in page for page in pages)

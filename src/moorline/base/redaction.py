@@ -1,4 +1,4 @@
-"""Takes private sections, secrets and invisible characters out of text before it is stored.
+"""Takes private sections, secrets, terminal escapes and invisible characters out of text before it is stored.
 
 Use a `Redactor` for text that a person or an agent asks to save: it refuses what is unclear, and lists what
 it took out so that the reply can say so. Use `redact` for logs and messages, which cannot be refused.
@@ -29,6 +29,8 @@ _PRIVATE_SECTION = "private section"
 _INVISIBLE_CHARACTER = "invisible character"
 # Direction overrides and tag characters hide instructions from a reviewer; lone surrogates cannot be saved.
 _INVISIBLE = "[\0\u202a-\u202e\u2066-\u2069\u200b\u200e\u200f\u061c\ufeff\ud800-\udfff\U000e0000-\U000e007f]+"
+# A terminal obeys these, so they can hide or rewrite what a person sees. The forms are CSI, OSC and single codes.
+_TERMINAL_ESCAPE = r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x07\x08\x1b\x9b]"
 _PRIVATE_TAG = r"(?i)</?private>"
 _MAX_DESCRIBED = 20
 
@@ -147,7 +149,7 @@ class _Cut(NamedTuple):
 
 
 class _Cleaning:
-    """Cleans one text in three passes. Each pass works on what the last one left.
+    """Cleans one text in several passes. Each pass works on what the last one left.
 
     The order matters: an invisible character or a private section may split a secret in two.
     """
@@ -159,6 +161,7 @@ class _Cleaning:
         self.unpaired_tag: int | None = None  # Its place in the original text.
         self._passes: list[list[_Cut]] = []
         self._remove_invisible_characters()
+        self._remove_terminal_escapes()
         self._remove_private_sections()
         self._mask_secrets()
 
@@ -166,6 +169,12 @@ class _Cleaning:
         if not self.text.isascii() or "\0" in self.text:
             self._apply(
                 [_Cut(*run.span(), _INVISIBLE_CHARACTER) for run in re.finditer(_INVISIBLE, self.text)]
+            )
+
+    def _remove_terminal_escapes(self) -> None:
+        if any(code in self.text for code in "\x07\x08\x1b\x9b"):
+            self._apply(
+                [_Cut(*each.span(), "terminal escape") for each in re.finditer(_TERMINAL_ESCAPE, self.text)]
             )
 
     def _remove_private_sections(self) -> None:

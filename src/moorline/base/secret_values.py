@@ -87,7 +87,8 @@ _DESCRIBING_WORDS = frozenset(
     """.split()  # noqa: SIM905
 )
 _DESCRIBING_ENDING = (
-    r"[a-z]{2,}(?:[^e]ed|(?:al|nt|ous|ve|ful|ed|ct|te|re|om|th|ek|ar|ur)ly|[ai]ble|less|ous|ful|[st]ions?|[st]ive)"
+    r"[a-z]{2,}(?:[^e]ed|(?:al|nt|ous|ve|ful|ed|ct|te|re|om|th|ek|ar|ur)ly"
+    r"|[ai]ble|less|ous|ful|[st]ions?|[st]ive)"
 )
 # A lone word is the value only if the sentence does not go on about it, as in "password: ask Sam".
 _END_OF_CLAUSE = (

@@ -160,9 +160,11 @@ def cleaned(path: str, data: bytes, redactor: Redactor | None = None) -> bytes:
     if is_concept(path):
         with suppress(Refused):
             # This goes field by field, so that the frontmatter stays valid.
-            document = redact_document(text)
-            if document != text:
-                redactor.clean(text.removeprefix(byte_order_mark), path)  # Notes each place in the file.
+            in_fields = Redactor()
+            document = redact_document(text, in_fields)
+            redactor.redactions += [
+                each._replace(field=f"{each.field} in {path}") for each in in_fields.redactions
+            ]
             return document.encode()
     return (byte_order_mark + redactor.clean(text.removeprefix(byte_order_mark), path)).encode()
 

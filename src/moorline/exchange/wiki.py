@@ -19,6 +19,7 @@ from moorline.memory import file_format, frontmatter
 from moorline.memory.model import (
     ANCHORS_KEY,
     DEPRECATED,
+    DRAFT,
     GUARD_KEY,
     IMPORTANCE_KEY,
     LIFETIMES,
@@ -157,6 +158,7 @@ def page(memory: Memory) -> bytes:
         "memory_type": memory.type,
         "title": memory.title,
         "status": "draft",
+        "written_by": _agent_label(memory),
         "tags": list(memory.tags),
         "sources": [*sources, *(source for source in _sources(memory.fields) if source not in sources)],
         **{key: memory.fields.get(key) for key in _CARRIED},
@@ -164,6 +166,11 @@ def page(memory: Memory) -> bytes:
     }
     given = {key: value for key, value in fields.items() if value}
     return frontmatter.render(given, f"# {memory.title}\n\n{memory.text}").encode()
+
+
+def _agent_label(memory: Memory) -> str:
+    """Return a warning for a memory that an agent wrote and no person has approved."""
+    return f"agent {memory.author}, not reviewed" if memory.status == DRAFT else ""
 
 
 def listings(new: list[Memory], earlier: Tree) -> Tree:
@@ -175,6 +182,7 @@ def listings(new: list[Memory], earlier: Tree) -> Tree:
     for memory in new:
         page_link = link(memory.title, path_of(memory))
         if quote(path_of(memory)) not in listed:
-            index_lines.append(f"* {page_link} - {memory.type}\n")
+            label = ", agent-written" if memory.status == DRAFT else ""
+            index_lines.append(f"* {page_link} - {memory.type}{label}\n")
         log_lines.append(f"* {clock.today()}: created {page_link}\n")
     return {"index.md": index + "".join(index_lines).encode(), "log.md": log + "".join(log_lines).encode()}
