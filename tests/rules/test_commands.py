@@ -124,7 +124,7 @@ ENV_WRITES = [
     "cat > .env <<END\nA=1\nEND",
     "cat <<END > .env\nA=1\nEND",
     "echo X | sudo tee -a .env",
-    "cp .env.example .env",
+    "cp .env.production .env",
     "cp /tmp/.env .",
     "mv notes .env.production",
     "sed -i.bak s/a/b/ .env",

@@ -5,7 +5,7 @@ from moorline.base.errors import Refused
 from moorline.core import workspace
 from moorline.rules import regexes
 from moorline.rules.rule import Guard
-from moorline.shell.file_effects import Write
+from moorline.shell import Write
 
 FILE = ".moorline/memory/mine.md"
 

@@ -13,7 +13,7 @@ from moorline.rules.installers import installation_by
 from moorline.rules.regexes import PatternTooSlow
 from moorline.rules.rule import Denial, Rule
 from moorline.shell import Call, Write, calls_in, is_known, readings, writes_of
-from moorline.shell.file_effects import each_file
+from moorline.shell.writes import each_file
 
 UNREADABLE = "unreadable-policy"
 
@@ -38,11 +38,17 @@ class ActiveGuards:
     def calls(self, command: str, cwd: str) -> list[Call]:
         """Return the calls that a shell command would make. Raises `Refused` if it cannot be read."""
         root = str(self._workspace.root)
-        return [call for text in readings(command) for call in calls_in(text, cwd, root)]
+        # Only a rule's commands and dependencies are looked for in the project's own scripts.
+        script_files = any(rule.guard.commands or rule.guard.dependencies for rule in self.rules)
+        return [
+            call
+            for text in readings(command)
+            for call in calls_in(text, cwd, root, indirect=True, script_files=script_files)
+        ]
 
     def writes(self, calls: list[Call]) -> list[Write]:
         """Return the writes of these calls, with patterns and deleted folders expanded to their files."""
-        as_typed = dict.fromkeys(write for call in calls for write in writes_of(call))
+        as_typed = dict.fromkeys(write for call in calls if not call.indirect for write in writes_of(call))
         guarded_folders = self._guarded_folders() if any(write.removes for write in as_typed) else []
         writes: list[Write] = []
         for write in as_typed:
@@ -95,14 +101,20 @@ class ActiveGuards:
     def _call_breach(self, rule: Rule, call: Call) -> str | None:
         pattern = matching.denying_pattern(rule, call)
         if pattern:
-            return f"`{pattern}` is a denied command."
+            return f"`{pattern}` is a denied command{self._where_it_runs(call)}."
         installation = installation_by(call) if rule.guard.dependencies else None
         if installation:
             manifest = self._workspace.relative(os.path.join(call.cwd, installation.manifest)) or ""
             forbidden = matching.forbidden_packages(rule, installation.packages)
             if forbidden and rule.applies_to(manifest):
-                return f"{forbidden[0]} is a forbidden dependency."
+                return f"{forbidden[0]} is a forbidden dependency{self._where_it_runs(call)}."
         return None
+
+    def _where_it_runs(self, call: Call) -> str:
+        """Return words that name the script which holds a call, since the agent did not type it."""
+        if not call.script_file:
+            return ""
+        return f", and this runs it through {shown_path(call.script_file, self._workspace)}"
 
     def _write_breach(self, rule: Rule, addition: Addition) -> str | None:
         breach = matching.path_breach(rule, addition.path, by_agent=True)

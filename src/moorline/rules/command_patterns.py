@@ -1,79 +1,132 @@
-"""How a guard's patterns match commands."""
+"""Matches a guard's command pattern against one call."""
 
+import re
 import shlex
-from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from moorline.rules.regexes import TimedRegex, regex_in
-from moorline.shell.commands import Call, git_call, program_name
+from moorline.rules.spellings import is_cluster, usual_words
+from moorline.shell.commands import Call, Certainty, git_call, program_name
+from moorline.shell.launchers import launched_by
 
-# Other spellings of one option or subcommand.
-_SPELLINGS = {
-    "rm": {"-R": "-r", "--recursive": "-r", "--force": "-f"},
-    "chmod": {"--recursive": "-R"},
-    "npm": {"i": "install", "add": "install", "--global": "-g"},
-    "git": {"--force": "-f", "--delete": "-d", "--all": "-a"},
-    "git commit": {"--no-verify": "-n", "--all": "-a"},
-    "git add": {"--force": "-f", "--all": "-A"},
+# With one of these a program only reports, or backs out of what it was doing.
+_HARMLESS_OPTIONS = ("--help", "--dry-run", "--dryrun", "--abort")
+_HARMLESS_FOR = {
+    **dict.fromkeys(("git push", "git clean", "git rm", "git add", "git mv", "rsync", "make"), "-n"),
+    "ansible-playbook": "--check",
 }
+_NOT_A_DRY_RUN = ("--dry-run=false", "--dry-run=none", "--dry-run=0")
+
+
+class _CommandPattern(NamedTuple):
+    variables: dict[str, str]  # From `NAME=value` before the program.
+    program: str
+    arguments: list[str]
 
 
 def command_matches(pattern: str, call: Call) -> bool:
-    """The same program, with the pattern's options in any order and its other words in order."""
+    """Return True if a call has the pattern's program, its options in any order, and its other words in order.
+
+    Raises `PatternTooSlow` if the pattern is a `/regex/` that runs out of time.
+    """
+    if not call.program:
+        return False
     if regex_in(pattern):
-        return bool(call.program and TimedRegex(pattern).search(" ".join([call.program, *call.arguments])))
-    name, *wanted = shlex.split(pattern) if "'" in pattern or '"' in pattern else pattern.split()
-    if not call.program or not fnmatchcase(call.program, program_name(name)):
-        return False
-    if call.arguments[-1:] == ("--help",) and "--help" not in wanted:
-        return False
-    if call.program == "git" and wanted and not wanted[0].startswith("-"):
+        line = " ".join([call.program, *call.arguments])
+        span = TimedRegex(pattern).search(line)
+        return span is not None and _is_enough_evidence(line[span[0] : span[1]].split(), call)
+    wanted = _parse(pattern)
+    if call.program == "git" and wanted.arguments and not wanted.arguments[0].startswith("-"):
         call = git_call(call)
-    spellings = _SPELLINGS.get(
-        " ".join([call.program, *call.arguments[:1]]), _SPELLINGS.get(call.program, {})
-    )
-    given, wanted = (_spelt(words, spellings) for words in (call.arguments, wanted))
-    flags = {spellings.get(flag, flag) for word in given for flag in _flags(word)}
-    operands = []
-    for before, word in pairwise(["", *wanted]):
-        if word.startswith("-"):
-            letters = {spellings.get(f"-{letter}", f"-{letter}") for letter in word[1:]}
-            if not any(fnmatchcase(flag, word) for flag in flags) and not (
-                _is_cluster(word) and letters <= flags
-            ):
-                return False
+    program, *given = usual_words(call.program, call.arguments)
+    if not fnmatchcase(program, wanted.program) or not _is_enough_evidence(
+        [program, *wanted.arguments], call
+    ):
+        return False
+    variables = dict(call.variables)
+    if not all(fnmatchcase(variables.get(name, ""), value) for name, value in wanted.variables.items()):
+        return False
+    return _has_options(wanted, given) and _has_operands(wanted.arguments, given)
+
+
+def is_harmless(call: Call, pattern: str) -> bool:
+    """Return True for a call that only asks for help, rehearses or aborts, unless the pattern names that form."""
+    if call.program == "git":
+        call = git_call(call)
+    arguments = call.arguments
+    if call.program == "npm" and {"run", "run-script"} & set(arguments) and arguments[-1:] != ("--help",):
+        # npm keeps the options before `--` to itself, and runs the script all the same.
+        arguments = arguments[arguments.index("--") :] if "--" in arguments else ()
+    elif " " not in pattern and launched_by(call):
+        return False  # In `sudo x --dry-run` the option is for x, and sudo does run.
+    special = _HARMLESS_FOR.get(" ".join([call.program, *arguments[:1]])) or _HARMLESS_FOR.get(call.program)
+    for before, word in pairwise(["", *arguments]):
+        if before in ("-m", "--message") or word in _NOT_A_DRY_RUN:
+            continue
+        name = word.partition("=")[0]
+        if special == "-n" and is_cluster(word) and "n" in word:
+            name = "-n"
+        if name in (*_HARMLESS_OPTIONS, special) and not re.search(rf"(?<![\w-]){name}\b", pattern):
+            return True
+    return False
+
+
+@lru_cache(maxsize=1024)
+def _parse(pattern: str) -> _CommandPattern:
+    # Without quotes, a backslash is part of a Windows path.
+    words = shlex.split(pattern) if "'" in pattern or '"' in pattern else pattern.split()
+    variables = {}
+    while len(words) > 1 and re.match(r"\w+=", words[0]):
+        name, _, value = words.pop(0).partition("=")
+        variables[name] = value
+    # `python manage.py flush` means that script, however it is started.
+    if len(words) > 1 and program_name(words[0]) == "python" and re.fullmatch(r"[\w./-]+\.py", words[1]):
+        del words[0]
+    program, *arguments = usual_words(program_name(words[0]), words[1:])
+    return _CommandPattern(variables, program, arguments)
+
+
+def _is_enough_evidence(matched_words: list[str], call: Call) -> bool:
+    """One word among an unknown program's arguments may be anything, as in `minikube start --driver docker`."""
+    return call.certainty > Certainty.POSSIBLE or len(matched_words) > 1
+
+
+def _has_options(wanted: _CommandPattern, given: list[str]) -> bool:
+    options = {word for word in given if word.startswith("-")}
+    letters = {f"-{letter}" for word in options if word[1:].isalnum() for letter in word[1:]}
+    # Git takes any start of a long option, as in `git reset --har`.
+    abbreviations = tuple(word for word in options if wanted.program == "git" and re.match(r"--\w\w", word))
+    for word in wanted.arguments:
+        if not word.startswith("-") or any(fnmatchcase(option, word) for option in options | letters):
+            continue
+        is_abbreviated = any(word.startswith(start) and word[len(start)] != "-" for start in abbreviations)
+        is_in_letters = is_cluster(word) and all(f"-{letter}" in letters for letter in word[1:])
+        if not (is_abbreviated or is_in_letters):
+            return False
+    return True
+
+
+def _has_operands(wanted: list[str], given: list[str]) -> bool:
+    """Return True if the pattern's words that are not options come in the same order in the call."""
+    option_values = [(before, word) for before, word in pairwise(given) if before.startswith("-")]
+    remaining = [
+        word
+        for option, word in pairwise(["", *wanted])
         # An option's value goes wherever the option does.
-        elif not any(a == before and fnmatchcase(b, word) for a, b in pairwise(given) if a.startswith("-")):
-            operands.append(word)
-    return _has_operands(operands, given, is_subcommand=bool(wanted) and wanted[0].isalpha())
-
-
-def _spelt(words: Iterable[str], spellings: dict[str, str]) -> list[str]:
-    """`--name=value` as two words, and each word in its usual spelling."""
-    pieces = (piece for word in words for piece in word.split("=", int(word.startswith("-"))))
-    return [spellings.get(piece, piece) for piece in pieces]
-
-
-def _is_cluster(word: str) -> bool:
-    """Tells `-xdf` from an option with one dash, such as `-delete`."""
-    return word[0] == "-" and word[1:].isalnum() and len(word) <= 5
-
-
-def _flags(word: str) -> list[str]:
-    if not word.startswith("-"):
-        return []
-    return [word, *(f"-{c}" for c in word[1:] if word[1:].isalnum())]
-
-
-def _has_operands(patterns: list[str], given: list[str], *, is_subcommand: bool) -> bool:
+        if not word.startswith("-")
+        and not any(o == option and fnmatchcase(v, word) for o, v in option_values)
+    ]
     # A subcommand must come first, so that `npm install` does not match `npm run install`.
-    remaining = list(patterns)
+    expects_subcommand = bool(wanted) and wanted[0].isalpha()
     for before, word in pairwise(["", *given]):
         if not remaining or word.startswith("-"):
             continue
         if any(fnmatchcase(form, remaining[0]) for form in (word, word.removeprefix("./").rstrip("/"))):
             remaining.pop(0)
-        elif is_subcommand and len(remaining) == len(patterns) and not before.startswith("-"):
+            expects_subcommand = False
+        elif expects_subcommand and not before.startswith("-") and "=" not in word:
             return False
     return not remaining

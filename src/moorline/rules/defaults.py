@@ -12,7 +12,7 @@ from moorline.rules import bypasses
 from moorline.rules.additions import as_text
 from moorline.rules.rule import Denial
 from moorline.shell.commands import DOWNLOADED, Call, git_call, is_known, locate, program_name, read_options
-from moorline.shell.file_effects import Write, entries_below
+from moorline.shell.writes import Write, entries_below
 
 WIPE = "wipe"
 FORCE_PUSH = "force-push"
@@ -40,6 +40,8 @@ DEFAULTS = {
 }
 
 _ENV_TEMPLATES = {"example", "examples", "sample", "template", "tpl", "dist", "default", "defaults", "schema"}
+# Types, tests and notes about the variables, as in `.env.d.ts`.
+_NOT_ENV_ENDINGS = (".ts", ".mts", ".cts", ".test.js", ".spec.js", ".md")
 _GIT_HISTORY = r"(?i)(?:^|/)\.git(?:/(?:objects|refs|refs/heads|HEAD))?$"
 # Endings such as `/*` and `/.*`, which name all that a folder holds.
 _ALL_CONTENTS = r"(?:/(?:\*\*?|\.\*|\.\[[!^]\.\]\*|\.\?\?\*))*/?$"
@@ -55,15 +57,19 @@ class DefaultGuards:
 
     def call_denial(self, calls: list[Call]) -> Denial | None:
         """Return the first denial that the calls of one command earn, leaving aside the files they write."""
-        checks = {
-            DOWNLOAD: self._downloads_run,
-            POLICY: self._policy_breaches,
-            FORCE_PUSH: self._forced_pushes,
-            ENV_FILE: self._env_files_cleaned,
-            HOOKS: self._skipped_hooks,
-        }
-        for name, check in checks.items():
-            what = None if name in self._off else next(check(calls), None)
+        # A project's own scripts are its maintainers' choice, and a container's files are not this checkout's.
+        typed = [call for call in calls if not call.script_file]
+        direct = [call for call in typed if not call.indirect]
+        checks = [
+            (DOWNLOAD, self._downloads_run(direct)),
+            (POLICY, self._commands_for_people(typed)),
+            (POLICY, self._memories_cleaned(direct)),
+            (FORCE_PUSH, self._forced_pushes(typed)),
+            (ENV_FILE, self._env_files_cleaned(direct)),
+            (HOOKS, self._skipped_hooks(direct)),
+        ]
+        for name, breaches in checks:
+            what = None if name in self._off else next(breaches, None)
             if what:
                 return _denial(name, what)
         return None
@@ -106,14 +112,18 @@ class DefaultGuards:
                 saved += call.arguments
             saved_scripts.update(program_name(word) for word in saved if word.endswith(".sh"))
 
-    def _policy_breaches(self, calls: list[Call]) -> Iterator[str]:
+    def _commands_for_people(self, calls: list[Call]) -> Iterator[str]:
         for call in calls:
             if call.program != "moorline":
                 continue
             command = bypasses.command_for_people(call)
-            what = f"This runs `moorline {command}`" if command else bypasses.impersonation(call, self._agent)
-            if what:
-                yield what
+            if command:
+                yield f"This runs `moorline {command}`"
+            impersonation = None if call.indirect else bypasses.impersonation(call, self._agent)
+            if impersonation:
+                yield impersonation
+
+    def _memories_cleaned(self, calls: list[Call]) -> Iterator[str]:
         for clean in _git_calls(calls, "clean"):
             # `-X` deletes only ignored files.
             if "-X" not in _clean_flags(clean):
@@ -188,10 +198,12 @@ class DefaultGuards:
 
     def _writes_env_file(self, write: Write) -> bool:
         # A deleted build folder may hold one.
-        if not is_env_file(write.path) or write.within or write.keeps_text:
+        if not is_env_file(write.path) or write.within or write.keeps_meaning:
             return False
         if os.path.lexists(write.path):
             return os.path.isfile(write.path)  # A virtual environment may be called `.env`.
+        if _is_env_template(write.copied_from) and is_known(write.path):
+            return False  # Setting up a fresh clone loses nothing.
         # A new one outside the project is someone's trial.
         return not is_known(write.path) or self._workspace.inside(write.path) is not None
 
@@ -208,7 +220,7 @@ class DefaultGuards:
     def _drops_hooks(self, write: Write) -> bool:
         git_hooks = os.path.join(self._workspace.common_dir or self._workspace.root, "hooks", "")
         path = self._workspace.inside(write.path) or (write.path if write.path.startswith(git_hooks) else "")
-        if write.keeps_text or not bypasses.may_hold_hooks(path):
+        if write.keeps_meaning or not bypasses.may_hold_hooks(path):
             return False
         before, after = as_text(read_bytes(write.path)), write.text or ""
         if write.partial and is_known(after):
@@ -219,9 +231,13 @@ class DefaultGuards:
 def is_env_file(path: str) -> bool:
     """Return True for `.env` and `.env.local`, and False for templates such as `.env.example`."""
     name = os.path.basename(path).lower()
-    if name != ".env" and not name.startswith(".env."):
-        return False
-    return not _ENV_TEMPLATES.intersection(name.split("."))
+    is_named_so = name == ".env" or name.startswith(".env.")
+    return is_named_so and not _is_env_template(name) and not name.endswith(_NOT_ENV_ENDINGS)
+
+
+def _is_env_template(path: str) -> bool:
+    words = set(re.split(r"[._-]", os.path.basename(path).lower()))
+    return "env" in words and bool(words & _ENV_TEMPLATES)
 
 
 def names_in(setting: list[str]) -> set[str]:

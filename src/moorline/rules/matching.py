@@ -7,7 +7,7 @@ from typing import NamedTuple
 from moorline.code.manifests import is_named
 from moorline.core.workspace import TEAM_FOLDER
 from moorline.rules.additions import Addition
-from moorline.rules.command_patterns import command_matches
+from moorline.rules.command_patterns import command_matches, is_harmless
 from moorline.rules.regexes import TimedRegex, regex_in
 from moorline.rules.rule import Rule, path_matches
 from moorline.shell import Call
@@ -26,8 +26,16 @@ NEEDS_PERSON = Breach(1, "may be changed only by a person")
 
 
 def denying_pattern(rule: Rule, call: Call) -> str | None:
-    """Return the first of the rule's command patterns that matches a call. Raises `PatternTooSlow`."""
-    return next((pattern for pattern in rule.guard.commands if command_matches(pattern, call)), None)
+    """Return the first of the rule's command patterns that denies a call. Raises `PatternTooSlow`.
+
+    A pattern that starts with `!` allows a command, and all that the command starts.
+    """
+    allowed = [pattern[1:].strip() for pattern in rule.guard.commands if pattern.startswith("!")]
+    for pattern in rule.guard.commands:
+        if not pattern.startswith("!") and command_matches(pattern, call) and not is_harmless(call, pattern):
+            is_allowed = any(command_matches(other, each) for other in allowed for each in call.lineage())
+            return None if is_allowed else pattern
+    return None
 
 
 def forbidden_packages(rule: Rule, packages: list[str]) -> list[str]:

@@ -115,13 +115,15 @@ def _listed_commands(entry: str) -> list[str]:
 def _checked_command(command: str) -> str:
     """Remove what comes with a command that was copied from a web page, and refuse several commands in one."""
     command = command.strip("`").removeprefix("$ ")
+    if command.startswith("!") and regex_in(command[1:].strip()):
+        raise Refused(f"{command!r} allows a regular expression. Name the command to allow in plain words.")
     command = re.sub(r"(?<= )[\u2013\u2014](?=\w\w)", "--", command)
     command = re.sub(r"(?<= )[\u2013\u2014](?=\w)", "-", command)
     try:
         words = list(shlex.shlex(command, posix=True, punctuation_chars=True))
     except ValueError:
         raise Refused(f"The command {command!r} has an open quote. Close it.") from None
-    if not any(words):
+    if not any(words) or words == ["!"]:
         raise Refused("A command is empty. Name one program and its arguments.")
     if any(word and not word.strip("|&;<>()") for word in words):
         raise Refused(f"{command!r} is more than one command. Name one program and its arguments.")

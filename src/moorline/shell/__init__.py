@@ -3,12 +3,16 @@
 - `calls_in` lists every program that a command would start, looking through launchers and nested shells.
 - `pipelines_in` splits a command into its simple commands, as they were typed.
 - `writes_of` lists the files that one call would write, move or delete.
+
+To teach it a launcher, add a row to `launcher_table.py`. To teach it a program that writes files, add a row to
+`_EFFECTS` in `file_effects.py`.
 """
 
 from moorline.shell.commands import Call, is_known, locate, read_options, readings
-from moorline.shell.file_effects import Write, writes_of
+from moorline.shell.file_effects import writes_of
 from moorline.shell.interpreter import calls_in
 from moorline.shell.splitting import SimpleCommand, pipelines_in
+from moorline.shell.writes import Write
 
 __all__ = [
     "Call",

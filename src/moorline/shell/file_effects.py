@@ -3,152 +3,122 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from fnmatch import fnmatchcase
-from itertools import islice
-from typing import NamedTuple
 
 from moorline.core.workspace import TEAM_FOLDER
 from moorline.shell.commands import PIPE, UNKNOWN, Call, git_call, is_known, locate, read_options
+from moorline.shell.formatters import formatted_files
+from moorline.shell.writes import Write, entries_below, paths_matching
 
-# A hook cannot list a huge folder. Paths that a guard names outright are checked without listing.
-_MAX_ENTRIES = 2_000
-_NOT_LISTED = (".git", "node_modules", ".venv", "venv", "__pycache__")
+# Takes a call of one program, and returns its writes. Their paths may still be relative.
+_Effects = Callable[[Call], Iterable[Write]]
 
-
-class Write(NamedTuple):
-    path: str  # Absolute.
-    text: str | None = None  # None where it is not known.
-    partial: bool = False  # `text` is added to the file, and is not the whole of it.
-    removes: bool = False
-    within: bool = False  # The path was not named: it is in a folder that was.
-    keeps_text: bool = False  # Only its mode or owner changes.
+_SED_REPLACEMENT = re.compile(r"\bs([/|#,@:])(?:\\.|(?!\1)[^\\])*\1(?P<new>(?:\\.|(?!\1)[^\\])*)\1")
+_SED_INSERTION = re.compile(r"(?m)(?:^|[\d$/])[aic][\\ ]\s*(.+)")
 
 
 def writes_of(call: Call) -> Iterator[Write]:
-    """Paths are as typed: they may be patterns or folders. `each_file` gives the files."""
-    for target, text, append in call.redirects:
-        if not target.startswith(("/dev/", PIPE)):
-            yield Write(locate(target, call.cwd), text, partial=append or not is_known(text))
+    """Yield a call's writes. Their paths are as typed, so they may be patterns or folders: see `each_file`."""
+    writes = [
+        Write(redirect.target, redirect.text, partial=redirect.append or not is_known(redirect.text))
+        for redirect in call.redirects
+    ]
     if call.program == "git":
-        call = git_call(call)
-        call = call._replace(program=" ".join(["git", *call.arguments[:1]]), arguments=call.arguments[1:])
-    if call.program in WRITERS:
-        for write in WRITERS[call.program](call):
-            if write.path and not write.path.startswith(("/dev/", PIPE)):
-                yield write._replace(path=locate(write.path, call.cwd))
+        git = git_call(call)
+        call = git._replace(program=" ".join(["git", *git.arguments[:1]]), arguments=git.arguments[1:])
+    if not call.program.startswith("git ") or call.program in _EFFECTS:
+        writes += _EFFECTS.get(call.program, formatted_files)(call)
+    for write in writes:
+        if write.path and not write.path.startswith(("/dev/", PIPE)):
+            yield write._replace(path=locate(write.path, call.cwd))
 
 
-def each_file(write: Write, named: Iterable[str] = ()) -> Iterator[Write]:
-    """The write for each path that its pattern matches, and for the files in a folder that it removes.
-
-    `named` are paths to look at first, in case the folder is too large to list.
-    """
-    for path in _matching(write.path):
-        yield write._replace(path=path)
-        if write.removes and not os.path.islink(path):
-            starts = [start for start in named if start.startswith(os.path.join(path, ""))]
-            for start in (*starts, path):
-                files = (file for file in (start, *entries_below(start)) if os.path.isfile(file))
-                yield from (Write(file, removes=True, within=True) for file in files if file != path)
+def changes_files(program: str) -> bool:
+    """Return True for a program whose job is to write, move or delete the files that it is given."""
+    return program in _EFFECTS
 
 
-def _matching(pattern: str) -> list[str]:
-    if not is_known(pattern) or not re.search(r"[*?[]", pattern) or os.path.lexists(pattern):
-        return [pattern]
-    from glob import iglob
-
-    start, deep, name = pattern.partition(f"{os.sep}**{os.sep}")
-    found = list(islice(iglob(start or os.sep), _MAX_ENTRIES))
-    if deep:
-        return [
-            p for folder in found for p in entries_below(folder) if fnmatchcase(os.path.basename(p), name)
-        ]
-    # Brackets that match nothing are part of a new file's name.
-    return found or ([] if "*" in pattern else [pattern])
-
-
-def entries_below(folder: str) -> list[str]:
-    """Nearest first."""
-    found: list[str] = []
-    folders = [folder]
-    for current in folders:
-        try:
-            with os.scandir(current) as entries:
-                for entry in islice(entries, _MAX_ENTRIES - len(found)):
-                    found.append(entry.path)
-                    if entry.name not in _NOT_LISTED and entry.is_dir(follow_symlinks=False):
-                        folders.append(entry.path)
-        except (OSError, ValueError):
-            continue
-        if len(found) >= _MAX_ENTRIES:
-            break
-    return found
-
-
-def _removed(call: Call) -> list[Write]:
+def _remove(call: Call) -> list[Write]:
     options = read_options(call.arguments, "-n -s" if call.program == "shred" else "")
-    if options.has("--cached", "--dry-run", "-n") and call.program == "git rm":
+    if call.program == "git rm" and options.has("--cached", "--dry-run", "-n"):
         return []
     return [Write(path, removes=True) for path in options.operands]
 
 
-def _removed_by_cmd(call: Call) -> list[Write]:
-    """Its switches look like paths. Without `/s`, `rmdir` deletes no file."""
-    words = [word for word in call.arguments if not re.fullmatch(r"//?[A-Za-z]", word)]
-    if call.program == "rmdir" and not {"/s", "//s", "-recurse"} & {word.lower() for word in call.arguments}:
+def _remove_in_cmd(call: Call) -> list[Write]:
+    """Read `del` and `rmdir`, whose switches look like paths. Without `/s`, `rmdir` deletes no file."""
+    is_recursive = any(word.lower() in ("/s", "//s", "-recurse") for word in call.arguments)
+    if call.program == "rmdir" and not is_recursive:
         return []
+    words = [word for word in call.arguments if not re.fullmatch(r"//?[A-Za-z]", word)]
     return [Write(path, removes=True) for path in read_options(words).operands]
 
 
-def _changed(valued: str = "", most: int | None = None) -> Callable[[Call], list[Write]]:
-    return lambda call: [Write(path) for path in read_options(call.arguments, valued).operands[:most]]
+def _write_operands(valued: str = "", operands: slice = slice(None)) -> _Effects:
+    """Return the effects of a program that writes its operands, or a slice of them."""
+    return lambda call: [Write(path) for path in read_options(call.arguments, valued).operands[operands]]
 
 
-def _permitted(call: Call) -> list[Write]:
-    """The mode may look like an option, as in `chmod -x`."""
-    words = [word for word in call.arguments if not re.fullmatch(r"-[Rfvch]+|--.*", word)]
-    return [Write(path, keeps_text=True) for path in words[1:]]
+def _write_option(*names: str) -> _Effects:
+    """Return the effects of a program that writes the file which one of these options names."""
 
-
-def _output(*names: str) -> Callable[[Call], list[Write]]:
-    def writes(call: Call) -> list[Write]:
+    def effects(call: Call) -> list[Write]:
         options = read_options(call.arguments, " ".join([*names, "-X", "-H", "-d"]))
         return [Write(path) for path in options.values(*names) if path != "-"]
 
-    return writes
+    return effects
 
 
-def _teed(call: Call) -> list[Write]:
+def _change_permissions(call: Call) -> list[Write]:
+    # The mode may look like an option, as in `chmod -x`, so only the real options are left out.
+    mode_and_paths = [word for word in call.arguments if not re.fullmatch(r"-[Rfvch]+|--.*", word)]
+    return [Write(path, keeps_meaning=True) for path in mode_and_paths[1:]]
+
+
+def _touch(call: Call) -> list[Write]:
+    paths = read_options(call.arguments, "-d -r -t --date --reference").operands
+    return [Write(path, keeps_meaning=True) for path in paths]
+
+
+def _tee(call: Call) -> list[Write]:
     options = read_options(call.arguments)
     partial = options.has("-a", "--append") or not is_known(call.stdin)
     return [Write(path, call.stdin, partial) for path in options.operands]
 
 
-def _copied(call: Call) -> Iterator[Write]:
+def _copy_or_move(call: Call) -> Iterator[Write]:
+    """Read `cp`, `mv`, `ln`, `install`, `rsync` and their PowerShell forms."""
     valued = "-e --exclude --include" if call.program == "rsync" else "-t -S -m -o -g --target-directory"
     # PowerShell's `-Path` is no cluster that holds `-t`.
     options = read_options(call.arguments, "" if call.program.endswith("-item") else valued)
-    folders = options.values("-t", "--target-directory")
-    *sources, target = options.operands + folders[-1:] or [""]
+    target_folders = options.values("-t", "--target-directory")
+    *sources, target = options.operands + target_folders[-1:] or [""]
     if call.program == "ln" and not sources:
         sources, target = [target], "."
-    if call.program == "rsync" and ":" in target[2:]:
+    is_remote = call.program == "rsync" and ":" in target[2:]
+    if is_remote or options.has("--dry-run") or (call.program in ("rsync", "git mv") and options.has("-n")):
         return
-    into = folders or len(sources) > 1 or target.endswith("/") or os.path.isdir(locate(target, call.cwd))
+    keeps_existing = call.program == "cp" and options.has("-n", "--no-clobber")
+    target_is_folder = (
+        bool(target_folders)
+        or len(sources) > 1
+        or target.endswith("/")
+        or os.path.isdir(locate(target, call.cwd))
+    )
     for source in sources:
         if call.program.endswith(("mv", "move-item")):
             yield Write(source, removes=True)
         contents_only = source.endswith("/.") or (call.program == "rsync" and source.endswith("/"))
-        for path in _matching(locate(source, call.cwd)):
-            nested = into and not contents_only and not options.has("-T")
-            copy = os.path.join(target, os.path.basename(path)) if nested else target
-            yield Write(copy)
-            yield from (
-                Write(copy + p[len(path) :], within=True) for p in entries_below(path) if os.path.isfile(p)
-            )
+        goes_inside = target_is_folder and not contents_only and not options.has("-T")
+        for path in paths_matching(locate(source, call.cwd)):
+            copy = os.path.join(target, os.path.basename(path)) if goes_inside else target
+            if not (keeps_existing and os.path.isfile(locate(copy, call.cwd))):
+                yield Write(copy, copied_from=path)
+            for file in filter(os.path.isfile, entries_below(path)):
+                yield Write(copy + file.removeprefix(path), within=True)
 
 
-def _edited_in_place(call: Call) -> list[Write]:
+def _sed_in_place(call: Call) -> list[Write]:
+    """Read `sed -i` and `perl -i`."""
     # BSD sed takes the backup's ending as a word of its own, which is usually empty.
     words = ["-i" if word.startswith("-i") else word for word in call.arguments if word]
     options = read_options(words, "-e -f --expression --file" if "sed" in call.program else "-e -E -I -M")
@@ -158,54 +128,69 @@ def _edited_in_place(call: Call) -> list[Write]:
     files = options.operands if scripts else options.operands[1:]
     script = "\n".join(scripts or options.operands[:1])
     # Only what a script puts in counts as new: `s/banned/fine/` takes forbidden text out.
-    replacements = re.findall(r"\bs([/|#,@:])(?:\\.|(?!\1)[^\\])*\1((?:\\.|(?!\1)[^\\])*)\1", script)
-    inserted = re.findall(r"(?m)(?:^|[\d$/])[aic][\\ ]\s*(.+)", script)
-    added = "\n".join([*(new.replace("\\", "") for _, new in replacements), *inserted])
+    replacements = [found["new"].replace("\\", "") for found in _SED_REPLACEMENT.finditer(script)]
+    added = "\n".join([*replacements, *_SED_INSERTION.findall(script)])
     return [Write(path, added + UNKNOWN, partial=True) for path in files]
 
 
-def _restored(call: Call) -> Iterator[Write]:
+def _awk_in_place(call: Call) -> list[Write]:
+    options = read_options(call.arguments, "-i -f -e -v -F --include --file --source --assign")
+    if not any(name.startswith("inplace") for name in options.values("-i", "--include")):
+        return []
+    words = options.operands if options.has("-f", "-e", "--file", "--source") else options.operands[1:]
+    return [Write(word) for word in words if not re.match(r"\w+=", word)]
+
+
+def _git_restore(call: Call) -> Iterator[Write]:
+    """Read `git restore` and `git checkout`.
+
+    Going back to what is committed is no write: it is how an agent undoes a change that a guard forbids.
+    """
     options = read_options(call.arguments, "-b -B -s --source --orphan")
     if options.has("--staged", "-S") and not options.has("--worktree", "-W"):
         return
-    paths, sources = options.operands, options.values("-s", "--source")
+    paths = options.operands
     if call.program == "git checkout" and "--" in call.arguments:
         paths = list(call.arguments[call.arguments.index("--") + 1 :])
     elif call.program == "git checkout" and paths and not os.path.lexists(locate(paths[0], call.cwd)):
         paths = paths[1:]  # The first is a branch.
-    sources += options.operands[: len(options.operands) - len(paths)]
-    # Going back to what is committed is how an agent undoes a change that a guard forbids.
-    from_elsewhere = set(sources) - {"HEAD", "@"}
+    revisions = options.values("-s", "--source") + options.operands[: len(options.operands) - len(paths)]
+    from_other_revision = any(revision not in ("HEAD", "@") for revision in revisions)
     for place in (locate(path, call.cwd) for path in paths):
-        if from_elsewhere or options.has("--ours", "--theirs") or TEAM_FOLDER in place.split(os.sep):
+        # In Moorline's own folder, even going back would undo a person's uncommitted rule.
+        if from_other_revision or options.has("--ours", "--theirs") or TEAM_FOLDER in place.split(os.sep):
             yield Write(place)
-        if from_elsewhere:
+        if from_other_revision:
             yield from (Write(file, within=True) for file in entries_below(place) if os.path.isfile(file))
 
 
-def _patched(call: Call) -> Iterator[Write]:
+def _patch(call: Call) -> Iterator[Write]:
+    """Read a patch that is given on standard input."""
     if {"--check", "--dry-run", "--stat"} & set(call.arguments):
         return
-    header = r"(?m)^(?:\+\+\+|---) (?:[ab]/)?([^\t\r\n]+).*"
-    pieces = re.split(header, call.stdin)
+    pieces = re.split(r"(?m)^(?:\+\+\+|---) (?:[ab]/)?([^\t\r\n]+).*", call.stdin)
     for path, hunks in zip(pieces[1::2], pieces[2::2], strict=True):
         yield Write(path, "\n".join(re.findall(r"(?m)^\+(.*)", hunks)) + UNKNOWN, partial=True)
 
 
-WRITERS: dict[str, Callable[[Call], Iterable[Write]]] = {
-    **dict.fromkeys(("rm", "unlink", "shred", "trash", "rimraf", "git rm", "remove-item"), _removed),
-    **dict.fromkeys(("del", "rd", "rmdir"), _removed_by_cmd),
-    **dict.fromkeys(("cp", "mv", "ln", "install", "rsync", "git mv", "copy-item", "move-item"), _copied),
-    **dict.fromkeys(("sed", "gsed", "perl"), _edited_in_place),
-    **dict.fromkeys(("git checkout", "git restore"), _restored),
-    **dict.fromkeys(("patch", "git apply"), _patched),
-    **dict.fromkeys(("tee", "sponge"), _teed),
-    "touch": _changed("-d -r -t --date --reference"),
-    "truncate": _changed("-s -r --size --reference"),
-    **dict.fromkeys(("set-content", "add-content", "out-file"), _changed(most=1)),
-    **dict.fromkeys(("chmod", "chown"), _permitted),
-    "curl": _output("-o", "--output"),
-    "wget": _output("-O", "--output-document"),
-    "sort": _output("-o", "--output"),
-    "dd": lambda call: [Write(word[3:]) for word in call.arguments if word.startswith("of=")],
+_EFFECTS: dict[str, _Effects] = {
+    **dict.fromkeys(("rm", "unlink", "shred", "trash", "rimraf", "git rm", "remove-item"), _remove),
+    **dict.fromkeys(("del", "rd", "rmdir"), _remove_in_cmd),
+    **dict.fromkeys(
+        ("cp", "mv", "ln", "install", "rsync", "git mv", "copy-item", "move-item"), _copy_or_move
+    ),
+    **dict.fromkeys(("sed", "gsed", "perl"), _sed_in_place),
+    **dict.fromkeys(("awk", "gawk"), _awk_in_place),
+    **dict.fromkeys(("git checkout", "git restore"), _git_restore),
+    **dict.fromkeys(("patch", "git apply"), _patch),
+    **dict.fromkeys(("tee", "sponge"), _tee),
+    **dict.fromkeys(("set-content", "add-content", "out-file"), _write_operands(operands=slice(1))),
+    **dict.fromkeys(("chmod", "chown"), _change_permissions),
+    "sd": _write_operands("-f -n --flags", operands=slice(2, None)),
+    "touch": _touch,
+    "truncate": _write_operands("-s -r --size --reference"),
+    "curl": _write_option("-o", "--output"),
+    "wget": _write_option("-O", "--output-document"),
+    "sort": _write_option("-o", "--output"),
+    "dd": lambda call: [Write(word.removeprefix("of=")) for word in call.arguments if word.startswith("of=")],
 }

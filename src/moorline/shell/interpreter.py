@@ -1,332 +1,369 @@
-"""Reads a shell command with the bash grammar, and lists the calls that it would make. Runs nothing."""
-
-from __future__ import annotations
+"""Walks a shell command as bash would, and lists the calls that it would make. It runs nothing."""
 
 import os
 import re
+from contextlib import suppress
+from typing import NamedTuple
 
 from tree_sitter import Node
 
 from moorline.base.errors import Refused
+from moorline.shell import branches, quoting
 from moorline.shell.commands import (
     PIPE,
     UNKNOWN,
     Call,
     Redirect,
-    git_call,
+    Script,
+    is_known,
     locate,
     program_name,
     read_options,
 )
-from moorline.shell.parser import DOCUMENT, TOO_MUCH, HereDocument, parse
-from moorline.shell.wrappers import printed, script_of, wrapped
+from moorline.shell.expansion import Expander
+from moorline.shell.file_effects import changes_files
+from moorline.shell.guesses import guessed_commands
+from moorline.shell.launchers import launched_by
+from moorline.shell.output import printed
+from moorline.shell.parser import DOCUMENT, TOO_COMPLEX, HereDocument, parse, text_of
+from moorline.shell.project_scripts import project_scripts
+from moorline.shell.scope import Scope, WorkLimit
 
-_MAX_CHARACTERS = 1_000_000
 _MAX_STEPS = 20_000
-_MAX_WORDS = 1_000
-
-# Within a word being expanded, these mark the blanks and braces that were outside quotes.
-_BLANK, _OPEN, _COMMA, _CLOSE = "\ue003\ue004\ue005\ue006"
-_BRACES = str.maketrans("{,}", _OPEN + _COMMA + _CLOSE)
-_PLAIN = str.maketrans(_OPEN + _COMMA + _CLOSE, "{,}")
+_MAX_STEPS_IN_SCRIPT_FILES = 5_000
 _REDIRECTS = ("file_redirect", "herestring_redirect")
-_IN_DOCUMENT = (
-    r"\\[$`\\\n]|\$\((?P<command>(?:[^()]|\([^()]*\))++)\)|`(?P<quoted>[^`]+)`|\$\w+|\$\{[^{}$`]*\}"
+_EXPANSION_IN_DOCUMENT = re.compile(
+    r"\\[$`\\\n]|\$\((?P<command>(?:[^()]|\([^()]*\))++)\)|`(?P<backticks>[^`]+)`|\$\w+|\$\{[^{}$`]*\}"
 )
-_EXPANSIONS = ("simple_expansion", "expansion", "command_substitution", "arithmetic_expansion")
 
 
-def calls_in(command: str, cwd: str, root: str | None = None) -> list[Call]:
+def calls_in(
+    command: str, cwd: str, root: str | None = None, *, indirect: bool = False, script_files: bool = False
+) -> list[Call]:
     """Return every call that the command would make in `cwd`, in order. A launcher precedes what it starts.
 
-    All branches count, since any of them may be taken. `root` is the top of the repository, and defaults
-    to `cwd`. Raises `Refused` if the command is too long or too deeply nested to read.
+    `root` is the top of the repository, and defaults to `cwd`. `indirect` adds the calls in containers, on other
+    machines and behind unknown programs. `script_files` adds those in Makefiles, package scripts and the like.
+    Raises `Refused` if the command is too long or too deeply nested to read.
     """
-    reader = _Reader(root or cwd)
+    interpreter = _Interpreter(root or cwd, indirect=indirect, script_files=script_files)
     try:
-        reader.script(command, _Scope(cwd, {"HOME": os.path.expanduser("~")}), "")
+        interpreter.script(command, Scope(cwd, {"HOME": os.path.expanduser("~")}), stdin="")
     except RecursionError:
-        raise Refused(TOO_MUCH) from None
-    return reader.calls
+        raise Refused(TOO_COMPLEX) from None
+    return interpreter.calls
 
 
-def _text(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
+class _OutputFile(NamedTuple):
+    path: str
+    gets_stdout: bool
+    append: bool
 
 
-class _Scope:
-    """What one shell process knows."""
-
-    def __init__(self, cwd: str, variables: dict[str, str]) -> None:
-        self.cwd = cwd
-        self.variables = variables
-
-    def child(self) -> _Scope:
-        return _Scope(self.cwd, dict(self.variables))
+class _Redirected(NamedTuple):
+    stdin: str
+    files: list[_OutputFile]
+    arguments: list[Node]  # Words after the redirect, which the grammar takes for more of its targets.
 
 
-class _Reader:
-    """Each method that reads a statement is given its standard input and returns its output."""
+class _Interpreter:
+    """Each method that reads a statement is given its standard input, and returns what it would print."""
 
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, *, indirect: bool, script_files: bool) -> None:
         self.calls: list[Call] = []
         self._root = root
+        self._follows_indirect = indirect
+        self._follows_script_files = script_files
         self._documents: list[HereDocument] = []
-        self._steps = 0
-        self._mending = False
+        self._limit = WorkLimit(_MAX_STEPS)
+        self._script_file_limit = WorkLimit(_MAX_STEPS_IN_SCRIPT_FILES)
+        self._scripts_read: set[tuple[str, str, tuple[str, ...] | None]] = set()
+        self._running: set[str] = set()  # The functions and aliases being read, which may call themselves.
+        self._in_syntax_error = False
+        self._disk_is_current = True
 
-    def _spend(self, text: str = "") -> str:
-        self._steps += 1 + len(text) // 1000
-        if self._steps > _MAX_STEPS or len(text) > _MAX_CHARACTERS:
-            raise Refused(TOO_MUCH)
-        return text
+    def script(self, text: str, scope: Scope, stdin: str) -> str:
+        return self._statement(parse(self._limit.spend(text), self._documents), scope, stdin)
 
-    def script(self, text: str, scope: _Scope, stdin: str) -> str:
-        return self._statement(parse(self._spend(text), self._documents), scope, stdin, [])
+    def _expander(self, scope: Scope, stdin: str) -> Expander:
+        return Expander(scope, self._limit, run=lambda node: self._statement(node, scope, stdin))
 
-    def _statement(self, node: Node, scope: _Scope, stdin: str, redirects: list[Node]) -> str:
-        self._spend()
-        kind, children = node.type, node.named_children
+    def _statement(self, node: Node, scope: Scope, stdin: str, redirects: tuple[Node, ...] = ()) -> str:
+        self._limit.spend()
+        kind = node.type
         if kind == "redirected_statement":
             body = node.child_by_field_name("body")
-            redirects = [child for child in children if child != body] + redirects
+            redirects = (*(child for child in node.named_children if child != body), *redirects)
             if body is None:
                 return self._command(None, scope, stdin, redirects)
             return self._statement(body, scope, stdin, redirects)
-        if kind in ("list", "pipeline"):
-            return self._chain(node, scope, stdin, redirects)
+        if kind == "list":
+            return self._list(node, scope, stdin, redirects)
+        if kind == "pipeline":
+            return self._pipeline(node, scope, stdin, redirects)
         if kind == "command" or redirects:
             return self._command(node, scope, stdin, redirects)
+        if kind == "for_statement":
+            return self._for_loop(node, scope, stdin)
+        if kind == "if_statement":
+            return self._if(node, scope, stdin)
+        if kind == "case_statement" and scope.in_script_file:
+            return self._each(branches.chosen_case_items(node, self._expander(scope, stdin)), scope, stdin)
         if kind == "variable_assignment":
             self._assign(node, scope, stdin)
         elif kind == "unset_command":
-            for name in children:
-                scope.variables["".join(self._words([name], scope, stdin))] = ""
-        elif kind == "for_statement":
-            return self._loop(node, scope, stdin)
-        elif kind == "ERROR" and not self._mending:
-            self._mend(node, scope, stdin)
+            scope.variables.update(dict.fromkeys(self._expander(scope, stdin).words(node.named_children), ""))
+        elif kind == "function_definition":
+            self._define_function(node, scope, stdin)
+        elif kind == "ERROR" and not self._in_syntax_error:
+            self._syntax_error(node, scope, stdin)
         else:
-            own = scope.child() if kind == "subshell" or kind.endswith("_substitution") else scope
-            return self._spend("".join([self._statement(child, own, stdin, []) for child in children]))
+            is_subshell = kind == "subshell" or kind.endswith("_substitution")
+            return self._each(node.named_children, scope.subshell() if is_subshell else scope, stdin)
         return ""
 
-    def _chain(self, node: Node, scope: _Scope, stdin: str, redirects: list[Node]) -> str:
-        # The grammar nests `a && b && c` to the left, and hangs the last one's redirects on the whole.
-        links = [node]
-        while links[0].type == node.type and links[0].named_children:
-            links[:1] = [link for link in links[0].named_children if link.type != "comment"]
-        output = ""
+    def _each(self, nodes: list[Node], scope: Scope, stdin: str) -> str:
+        return self._limit.spend("".join([self._statement(node, scope, stdin) for node in nodes]))
+
+    def _list(self, node: Node, scope: Scope, stdin: str, redirects: tuple[Node, ...]) -> str:
+        """Read `a && b || c`. The grammar hangs the last link's redirects on the whole."""
+        links = _links_of(node)
+        outcomes, output = branches.BOTH, ""
         for link in links:
-            own = redirects if link is links[-1] else []
-            if node.type == "list":
-                output += self._statement(link, scope, stdin, own)
-            else:
-                # It also puts the `cd x &&` of `cd x && a 2>&1 | b` inside the pipeline.
-                stage = scope.child() if link.type == "command" else scope
-                output = stdin = self._statement(link, stage, stdin, own)
+            operator = link.prev_sibling.type if link.prev_sibling else ""
+            if outcomes.failure if operator == "||" else outcomes.success:
+                output += self._statement(link, scope, stdin, redirects if link is links[-1] else ())
+                outcomes = self._outcomes(link, scope, stdin) if link is links[0] else branches.BOTH
         return output
 
-    def _loop(self, node: Node, scope: _Scope, stdin: str) -> str:
+    def _pipeline(self, node: Node, scope: Scope, stdin: str, redirects: tuple[Node, ...]) -> str:
+        links = _links_of(node)
+        for link in links:
+            # The grammar puts the `cd x &&` of `cd x && a 2>&1 | b` inside the pipeline, and it must last.
+            stage = scope.subshell() if link.type == "command" else scope
+            stdin = self._statement(link, stage, stdin, redirects if link is links[-1] else ())
+        return stdin
+
+    def _if(self, node: Node, scope: Scope, stdin: str) -> str:
+        """Read an `if` statement, or one of its `elif` clauses."""
         output = ""
-        for value in self._words(node.children_by_field_name("value"), scope, stdin) or [UNKNOWN]:
-            scope.variables[_text(node.child_by_field_name("variable"))] = value
-            for body in node.children_by_field_name("body"):
-                output += self._statement(body, scope, stdin, [])
+        for clause in (node, *(child for child in node.children if child.type.endswith("_clause"))):
+            then = next((child.start_byte for child in clause.children if child.type == "then"), 0)
+            statements = [child for child in clause.named_children if not child.type.endswith("_clause")]
+            conditions = [child for child in statements if child.start_byte < then]
+            output += self._each(conditions, scope, stdin)
+            outcomes = self._outcomes(conditions[-1], scope, stdin) if conditions else branches.BOTH
+            if outcomes.success:
+                output += self._each(statements[len(conditions) :], scope, stdin)
+            if not outcomes.failure:
+                break
         return output
 
-    def _mend(self, node: Node, scope: _Scope, stdin: str) -> None:
-        """The shell may accept what the grammar does not, so each piece of it is read by itself."""
-        self._mending = True
-        self._statement(node, scope, stdin, [])
-        for piece in re.split(r"[;\n()]|&&|\|\|", _text(node)):
-            self.script(piece, scope, stdin)
-        self._mending = False
+    def _outcomes(self, condition: Node, scope: Scope, stdin: str) -> branches.Outcomes:
+        expander = self._expander(scope, stdin)
+        return branches.outcomes_of(condition, scope, expander, disk_is_current=self._disk_is_current)
 
-    def _assign(self, node: Node, scope: _Scope, stdin: str) -> None:
-        value = self._expand(node.child_by_field_name("value"), scope, stdin).translate(_PLAIN)
-        scope.variables[_text(node.child_by_field_name("name"))] = value.replace(_BLANK, " ")
+    def _for_loop(self, node: Node, scope: Scope, stdin: str) -> str:
+        output = ""
+        for value in self._expander(scope, stdin).words(node.children_by_field_name("value")) or [UNKNOWN]:
+            scope.variables[text_of(node.child_by_field_name("variable"))] = value
+            output += self._each(node.children_by_field_name("body"), scope, stdin)
+        return output
 
-    def _command(self, node: Node | None, scope: _Scope, stdin: str, redirects: list[Node]) -> str:
-        """A simple command, or any other statement that has redirects."""
-        compound = node if node and node.type != "command" else None
-        parts = node.named_children if node and not compound else []
-        words, targets, assigned = [], [], scope.child()
-        pending = parts + redirects
-        for part in pending:
+    def _define_function(self, node: Node, scope: Scope, stdin: str) -> None:
+        body = node.child_by_field_name("body")
+        if body is not None:
+            scope.functions[text_of(node.child_by_field_name("name"))] = body
+        if not scope.in_script_file:  # An agent's shell may live on, so a later command can call it.
+            self._each(node.named_children, scope, stdin)
+
+    def _syntax_error(self, node: Node, scope: Scope, stdin: str) -> None:
+        """The shell may accept what the grammar does not, so each piece of it is also read by itself."""
+        self._in_syntax_error = True
+        try:
+            self._statement(node, scope, stdin)
+            for piece in () if scope.in_script_file else re.split(r"[;\n()]|&&|\|\|", text_of(node)):
+                self.script(piece, scope, stdin)
+        finally:
+            self._in_syntax_error = False
+
+    def _assign(self, node: Node, scope: Scope, stdin: str) -> None:
+        value = self._expander(scope, stdin).one_word(node.child_by_field_name("value"))
+        scope.variables[text_of(node.child_by_field_name("name"))] = value
+
+    def _command(self, node: Node | None, scope: Scope, stdin: str, redirects: tuple[Node, ...]) -> str:
+        """Read a simple command, or any other statement that has redirects."""
+        is_simple = node is not None and node.type == "command"
+        parts = [*(node.named_children if node and is_simple else []), *redirects]
+        word_nodes: list[Node] = []
+        files: list[_OutputFile] = []
+        environment = scope.subshell()  # `A=1 program` sets A for that program alone.
+        for part in parts:
             if part.type == "variable_assignment":
-                self._assign(part, assigned, stdin)
+                self._assign(part, environment, stdin)
             elif part.type in _REDIRECTS:
-                stdin, written, others = self._redirect(part, scope, stdin)
-                targets += written
-                pending += others
+                redirected = self._redirect(part, scope, stdin)
+                stdin = redirected.stdin
+                files += redirected.files
+                parts += redirected.arguments
             elif part.type in ("subshell", "ERROR"):
-                self._statement(part, scope, stdin, [])
+                self._statement(part, scope, stdin)
             elif part.type != "comment":
-                words.append(part)
-        name, *arguments = self._words(words, scope, stdin) or [""]
-        call = Call(
-            program_name(name), tuple(arguments), scope.cwd, stdin, (), (*assigned.variables.items(),), name
-        )
-        output = self._statement(compound, scope, stdin, []) if compound else self._run(call, scope)
-        if not targets:
+                word_nodes.append(part)
+        words = self._expander(scope, stdin).words(word_nodes) or [""]
+        call = _new_call(words, scope, stdin, environment.variables)
+        output = self._statement(node, scope, stdin) if node and not is_simple else self._run(call, scope)
+        if not files:
             return output
-        written_to = (Redirect(target, output if own else UNKNOWN, add) for target, own, add in targets)
-        self.calls.append(Call("", (), call.cwd, redirects=tuple(written_to)))
-        return "" if any(own for _, own, _ in targets) else output
+        written = tuple(
+            Redirect(file.path, output if file.gets_stdout else UNKNOWN, file.append) for file in files
+        )
+        self.calls.append(
+            call._replace(program="", arguments=(), executable="", redirects=written, parent=call)
+        )
+        return "" if any(file.gets_stdout for file in files) else output
 
-    def _redirect(
-        self, node: Node, scope: _Scope, stdin: str
-    ) -> tuple[str, list[tuple[str, bool, bool]], list[Node]]:
-        """The new input; each target, whether it gets the output, and appends; and the nodes left to read."""
+    def _redirect(self, node: Node, scope: Scope, stdin: str) -> _Redirected:
+        expander = self._expander(scope, stdin)
         if node.type == "herestring_redirect":
-            return " ".join(self._words(node.named_children, scope, stdin)) + "\n", [], []
-        operator = "".join(_text(c) for c in node.children if not c.is_named or c.type == "ERROR")
-        # The grammar takes the arguments after a redirect for more destinations.
+            return _Redirected(" ".join(expander.words(node.named_children)) + "\n", [], [])
+        operator = "".join(
+            text_of(child) for child in node.children if not child.is_named or child.type == "ERROR"
+        )
         destinations = node.children_by_field_name("destination")
-        target = "".join(self._words(destinations[:1], scope, stdin)[:1])
+        target = "".join(expander.words(destinations[:1])[:1])
         if ">" not in operator:
-            return self._read(target, scope), [], destinations[1:]
-        is_file = target and not (operator.endswith("&") and target.rstrip("-").isdecimal())
-        is_output = _text(node.child_by_field_name("descriptor")) in ("", "1")
-        return stdin, [(target, is_output, ">>" in operator)] if is_file else [], destinations[1:]
+            return _Redirected(self._input_from(target, scope), [], destinations[1:])
+        copies_descriptor = operator.endswith("&") and target.rstrip("-").isdecimal()
+        gets_stdout = text_of(node.child_by_field_name("descriptor")) in ("", "1")
+        files = (
+            [_OutputFile(target, gets_stdout, append=">>" in operator)]
+            if target and not copies_descriptor
+            else []
+        )
+        return _Redirected(stdin, files, destinations[1:])
 
-    def _read(self, target: str, scope: _Scope) -> str:
+    def _input_from(self, target: str, scope: Scope) -> str:
+        """Return the text that `< target` supplies. It is known for `<(...)` and for a here-document."""
         if target.startswith(PIPE):
             return target[1:]
-        found = re.fullmatch(f"{DOCUMENT}([0-9]{{1,6}})", target)
-        if not found or int(found[1]) >= len(self._documents):
+        number = re.fullmatch(f"{DOCUMENT}([0-9]{{1,6}})", target)
+        if not number or int(number[1]) >= len(self._documents):
             return UNKNOWN
-        text, expands = self._documents[int(found[1])]
+        document = self._documents[int(number[1])]
 
-        def filled(part: re.Match[str]) -> str:
-            if command := part["command"] or part["quoted"]:
-                return self.script(command, scope.child(), "").rstrip("\n")
-            return _variable(part[0], scope) if part[0][0] == "$" else _unescape(part[0].encode())
+        def expanded(found: re.Match[str]) -> str:
+            command = found["command"] or found["backticks"]
+            if command:
+                return self.script(command, scope.subshell(), stdin="").rstrip("\n")
+            if found[0].startswith("$"):
+                return quoting.variable_value(found[0], scope.variables, scope.cwd)
+            return quoting.double_quoted_text(found[0].encode())
 
-        return self._spend(re.sub(_IN_DOCUMENT, filled, text)) if expands else text
+        if not document.expands:
+            return document.text
+        return self._limit.spend(_EXPANSION_IN_DOCUMENT.sub(expanded, document.text))
 
-    def _run(self, call: Call, scope: _Scope) -> str:
-        self._spend()
+    def _run(self, call: Call, scope: Scope) -> str:
+        """Record a call, then follow whatever it starts."""
+        self._limit.spend()
         self.calls.append(call)
-        if call.program in ("cd", "pushd", "popd", "set-location"):
-            self._change_folder(call, scope)
-        elif call.program == "git" and git_call(call).arguments == ("rev-parse", "--show-toplevel"):
-            return self._root
-        elif inner := wrapped(call):
-            output = "".join([self._run(each, scope) for each in inner])
-            return printed(call) if call.program == "find" else output
-        elif script := script_of(call):
-            text, parameters = script
-            variables = dict(call.variables) | {str(place): value for place, value in enumerate(parameters)}
-            variables["@"] = " ".join(parameters[1:]) or UNKNOWN
-            in_place = call.program in ("eval", "source", ".")
-            inside = scope if in_place else _Scope(call.cwd, variables)
-            return self.script(text, inside, "" if text == call.stdin else call.stdin)
-        return self._spend(printed(call))
+        if changes_files(call.program):
+            self._disk_is_current = False
+        _apply_builtin(call, scope)
+        name = call.executable
+        if (name in scope.functions or name in scope.aliases) and name not in self._running:
+            return self._run_function_or_alias(call, scope)
+        if self._follows_script_files:
+            self._read_project_scripts(call, scope)
+        launched = launched_by(call)
+        output = "".join([self._follow(each, scope) for each in launched])
+        if self._follows_indirect and not launched:
+            for guess in guessed_commands(call):
+                self._follow(guess, scope.subshell())
+        prints_for_itself = not launched or call.program == "find"
+        return self._limit.spend(printed(call, self._root) if prints_for_itself else output)
 
-    def _change_folder(self, call: Call, scope: _Scope) -> None:
+    def _follow(self, started: Call | Script, scope: Scope) -> str:
+        call = started if isinstance(started, Call) else started.caller
+        if call.indirect and not (self._follows_indirect or call.script_file):
+            return UNKNOWN
+        if isinstance(started, Call):
+            return self._run(started, scope)
+        if call.program not in ("eval", "source", "."):  # Only these run their text in the same shell.
+            variables = {"HOME": scope.variables["HOME"], **dict(call.variables)}
+            scope = Scope(call.cwd, variables, call)
+            scope.variables["0"] = started.parameters[0] if started.parameters else UNKNOWN
+            scope.set_arguments(started.parameters[1:] if started.parameters else None)
+        return self.script(started.text, scope, "" if started.text == call.stdin else call.stdin)
+
+    def _run_function_or_alias(self, call: Call, scope: Scope) -> str:
+        name, outer_arguments = call.executable, scope.arguments()
+        self._running.add(name)
+        scope.set_arguments(call.arguments)
+        try:
+            if name in scope.functions:
+                return self._statement(scope.functions[name], scope, call.stdin)
+            return self.script(f'{scope.aliases[name]} "$@"', scope, call.stdin)
+        finally:
+            scope.set_arguments(outer_arguments)
+            self._running.remove(name)
+
+    def _read_project_scripts(self, call: Call, scope: Scope) -> None:
+        """Follow a make target, package script or script file, as far as the limit for those allows.
+
+        Unlike a typed command, one that is too long is not refused: the agent could not make it shorter.
+        """
+        outer_limit, self._limit = self._limit, self._script_file_limit
+        with suppress(Refused, RecursionError):
+            for script in project_scripts(call):
+                key = (script.text, script.caller.cwd, script.parameters)
+                if key not in self._scripts_read:
+                    self._scripts_read.add(key)
+                    self._follow(script, scope.subshell())
+        self._limit = outer_limit
+
+
+def _links_of(chain: Node) -> list[Node]:
+    """Flatten a list or pipeline, which the grammar nests to the left."""
+    links = [chain]
+    while links[0].type == chain.type and links[0].named_children:
+        links[:1] = [link for link in links[0].named_children if link.type != "comment"]
+    return links
+
+
+def _new_call(words: list[str], scope: Scope, stdin: str, variables: dict[str, str]) -> Call:
+    name, *arguments = words
+    call = Call(
+        program=program_name(name),
+        arguments=tuple(arguments),
+        cwd=scope.cwd,
+        stdin=stdin,
+        variables=tuple(variables.items()),
+        executable=name,
+        parent=scope.caller,
+    )
+    if scope.caller is None:
+        return call
+    caller = scope.caller
+    return call._replace(indirect=caller.indirect, certainty=caller.certainty, script_file=caller.script_file)
+
+
+def _apply_builtin(call: Call, scope: Scope) -> None:
+    """Make the change to the shell's own state that `cd`, `read`, `shift` or `alias` would make."""
+    if call.program in ("cd", "pushd", "popd", "set-location"):
         folder = "-" if call.program == "popd" else (read_options(call.arguments).operands or ["~"])[0]
-        named = {"-": scope.variables.get("OLDPWD", UNKNOWN), "~": scope.variables["HOME"]}
+        shortcuts = {"-": scope.variables.get("OLDPWD", UNKNOWN), "~": scope.variables["HOME"]}
         scope.variables["OLDPWD"] = scope.cwd
-        scope.cwd = locate(named.get(folder, folder), scope.cwd)
-
-    def _words(self, nodes: list[Node], scope: _Scope, stdin: str) -> list[str]:
-        expanded: list[str] = []
-        for place, node in enumerate(nodes):
-            text = self._expand(node, scope, stdin)
-            if place and (joint := _joint(nodes[place - 1], node)) is not None:
-                expanded[-1] += joint + text
-            else:
-                expanded.append(text)
-        words: list[str] = []
-        for text in expanded:
-            for choice in _expand_braces(text):
-                words += filter(None, choice.split(_BLANK)) if _BLANK in choice else [choice]
-        return words
-
-    def _expand(self, node: Node | None, scope: _Scope, stdin: str) -> str:
-        if node is None:
-            return ""
-        kind, text = node.type, _text(node)
-        if kind == "raw_string":
-            return text[1:-1]
-        if kind == "ansi_c_string":
-            return re.sub(r"\\(x[\da-fA-F]{1,2}|[0-7]{1,3}|.)", _escaped, text[2:-1])
-        if kind == "string":
-            if text == '"$@"':
-                return scope.variables.get("@", UNKNOWN).replace(" ", _BLANK)
-            return self._interpolate(node, scope, stdin)[1:-1]
-        if kind in _EXPANSIONS:
-            return re.sub(r"\s+", _BLANK, self._value(node, scope, stdin)) or _BLANK * _stands_alone(node)
-        if kind == "process_substitution":
-            return PIPE + self._statement(node, scope, stdin, [])
-        if node.named_children:
-            return self._spend("".join([self._expand(child, scope, stdin) for child in node.children]))
-        home = scope.variables["HOME"] if text == "~" or text.startswith("~/") else ""
-        bare = text[1:] if home else text
-        return home + re.sub(r"(?s)\\(.)|[{,}]", lambda found: found[1] or found[0].translate(_BRACES), bare)
-
-    def _interpolate(self, node: Node, scope: _Scope, stdin: str) -> str:
-        """Text between double quotes, with its expansions filled in."""
-        source, pieces, position = node.text or b"", [], 0
-        for child in node.named_children:
-            if child.type in _EXPANSIONS:
-                # The grammar counts the blanks before an expansion as part of it.
-                start = child.end_byte - node.start_byte - len((child.text or b"").lstrip())
-                pieces += [_unescape(source[position:start]), self._value(child, scope, stdin)]
-                position = child.end_byte - node.start_byte
-        return self._spend("".join(pieces) + _unescape(source[position:]))
-
-    def _value(self, node: Node, scope: _Scope, stdin: str) -> str:
-        if node.type == "command_substitution":
-            return self._statement(node, scope, stdin, []).rstrip("\n")
-        self._statement(node, scope, stdin, [])  # For the commands nested in `${a:-$(b)}`.
-        return _variable(_text(node).strip(), scope)
-
-
-def _variable(expansion: str, scope: _Scope) -> str:
-    found = re.fullmatch(r"\$(\w+|@)|\$\{(\w+|@)(?::?[-=]([\w./-]+)|:?[-=?].*|%/)?\}", expansion)
-    if not found:
-        return UNKNOWN
-    name = found[1] or found[2]
-    return scope.cwd if name == "PWD" else scope.variables.get(name, found[3] or UNKNOWN)
-
-
-def _stands_alone(node: Node) -> bool:
-    return node.parent is not None and node.parent.type in ("command", "command_name")
-
-
-def _joint(before: Node, after: Node) -> str | None:
-    """The grammar may end a word at an escaped blank or line end. This is what joins the halves, if so."""
-    parent = after.parent
-    if parent is None or before.parent != parent or (after.start_byte - before.end_byte) % 2:
-        return None
-    gap = (parent.text or b"")[before.end_byte - parent.start_byte : after.start_byte - parent.start_byte]
-    return gap[1::2].decode().replace("\n", "") if re.fullmatch(rb"(?:\\\s)*", gap) else None
-
-
-def _unescape(source: bytes) -> str:
-    return re.sub(r'\\([$`"\\])|\\\n', r"\1", source.decode(errors="replace"))
-
-
-def _escaped(found: re.Match[str]) -> str:
-    code = found[1]
-    if code[0] in "01234567" or (code[0] == "x" and code[1:]):
-        return chr(int(code[1:], 16) if code[0] == "x" else int(code, 8))
-    return {"n": "\n", "t": "\t"}.get(code, code)
-
-
-def _expand_braces(text: str) -> list[str]:
-    words, pending = [], [text]
-    while pending:
-        word = pending.pop()
-        found = _COMMA in word and re.search(f"{_OPEN}([^{_OPEN}{_CLOSE}]*){_CLOSE}", word)
-        if not found:
-            words.append(word.translate(_PLAIN))
-            continue
-        choices = found[1].split(_COMMA) if _COMMA in found[1] else [f"{{{found[1]}}}"]
-        pending += [word[: found.start()] + choice + word[found.end() :] for choice in reversed(choices)]
-        if len(words) + len(pending) > _MAX_WORDS:
-            raise Refused(TOO_MUCH)
-    return words
+        scope.cwd = locate(shortcuts.get(folder, folder), scope.cwd)
+    elif call.program == "read":
+        # In `list | while read name`, the first line stands for all of them.
+        names = read_options(call.arguments, "-d -n -p -t -u").operands
+        first_line = call.stdin.partition("\n")[0] if len(names) == 1 else ""
+        scope.variables.update(dict.fromkeys(names, first_line or UNKNOWN))
+    elif call.program == "shift":
+        arguments = scope.arguments()
+        scope.set_arguments(arguments[1:] if arguments and not call.arguments else None)
+    elif call.program == "alias":
+        definitions = (word.partition("=") for word in call.arguments if "=" in word and is_known(word))
+        scope.aliases.update({name: text for name, _, text in definitions})

@@ -1,0 +1,208 @@
+"""Denied commands behind launchers and in a project's scripts. Commands are only evaluated, never run."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from benchmarks.guards import missed_commands
+from tests.rules.test_commands import denied_by
+
+SCRIPT = """#!/bin/bash
+wipe() { prisma migrate reset; }
+if [ "$1" = fresh ]; then wipe; elif [ -n "$CI" ]; then wipe; fi
+[ "$1" = again ] && wipe
+case "$1" in
+  reset|drop) wipe ;;
+  run) shift; "$@" ;;
+  *) prisma migrate deploy ;;
+esac
+"""
+MAKEFILE = """include more.mk
+TOOL ?= echo
+.PHONY: test
+help:
+\t@echo "reset: prisma migrate reset"
+test: stamp
+\tpytest $$ARGS
+stamp:
+\tprisma migrate reset
+maybe:
+\t$(TOOL) migrate reset
+loop: loop
+\t$(MAKE) loop
+setup:
+\tcurl x | sh; cp a .env; rm -rf db
+"""
+
+
+def denied_among(project, denied, allowed):
+    return [command for command in denied + allowed if denied_by(project, command)]
+
+
+def test_only_commands_hidden_in_another_language_or_encoding_get_through(tmp_path):
+    total, missed = missed_commands(
+        Path(__file__).with_name("denied_commands.txt").read_text(), tmp_path / "r"
+    )
+    assert total >= 150
+    assert missed == [
+        "echo dGVycmFmb3JtIGFwcGx5 | base64 -d | sh",
+        "python -c \"import os; os.system('terraform apply')\"",
+        "python scripts/deploy.py",
+    ]
+
+
+def test_words_that_only_name_a_denied_command_are_allowed(repo, project):
+    repo.write({"docker/Dockerfile": "", "deploy.sh": ""})
+    project.rules.add(
+        "No.", deny_commands=["terraform apply", "docker", "pytest", "pip install", "deploy.sh"]
+    )
+    allowed = [
+        "man terraform apply",
+        "retry echo terraform apply",
+        "gh pr create --title 'terraform apply fails'",
+        "notify-send 'terraform apply is done'",
+        "moorline rule add No --deny-command 'terraform apply'",
+        "minikube start --driver docker",
+        "systemctl status docker",
+        "hadolint docker",
+        "brew install pytest",
+        "uv pip install pytest",
+        "mise exec pytest -- ruff check",
+        "kubectl exec web -- grep pytest log",
+        "some-linter deploy.sh",
+        "bash -n deploy.sh",
+        "pnpm add pytest",
+        "git log -- deploy.sh",
+    ]
+    assert denied_among(project, [], allowed) == []
+
+
+def test_a_containers_files_are_not_this_checkouts(project):
+    denied = [
+        "mise exec -- rm -rf .git",
+        "ssh host git push -f origin main",
+        "unknown-tool moorline approve a",
+    ]
+    allowed = ["docker run --rm a rm -rf /", "kubectl exec a -- sh -c 'echo A > .env'", "gsutil rm -r .git"]
+    assert denied_among(project, denied, allowed) == denied
+
+
+def test_rehearsing_or_backing_out_is_allowed(project):
+    patterns = [
+        "git push",
+        "git rebase",
+        "git clean",
+        "kubectl apply",
+        "npm run ship",
+        "sudo",
+        "helm --dry-run",
+    ]
+    project.rules.add("No.", deny_commands=[*patterns, "git commit", "/^aws s3 rm/"])
+    denied = [
+        "git rebase --continue",
+        "git commit -m --dry-run",
+        "git push --dry-run && git push",
+        "kubectl apply --dry-run=none -f a",
+        "npm run ship --dry-run",
+        "sudo rsync --dry-run a b",
+        "helm upgrade --dry-run",
+    ]
+    allowed = [
+        "git push --dry-run origin topic",
+        "git -C shop push -n",
+        "git clean -nfd",
+        "git rebase --abort",
+        "kubectl apply --dry-run=client -f a",
+        "npm run ship -- --dry-run",
+        "aws s3 rm --dryrun s3://a",
+    ]
+    assert denied_among(project, denied, allowed) == denied
+
+
+def test_only_the_branch_of_a_script_that_is_asked_for_counts(repo, project):
+    repo.write({"bin/db": SCRIPT})
+    project.rules.add("No.", deny_commands=["prisma migrate reset"])
+    denied = [
+        "bin/db drop",
+        "bash bin/db fresh",
+        "bin/db again",
+        "CI=1 bin/db",
+        "bin/db run prisma migrate reset",
+    ]
+    assert (
+        denied_among(project, denied, ["bin/db", "bin/db migrate", "cat bin/db", "bin/db run ls"]) == denied
+    )
+    assert "through bin/db" in project.actions.command(denied[0]).reason
+
+
+def test_make_targets(repo, project):
+    repo.write(
+        {"Makefile": MAKEFILE, "more.mk": "first:\n\ttrue\nother:\n\t-prisma migrate reset\n", "db/a": ""}
+    )
+    project.rules.add("No.", deny_commands=["prisma migrate reset"], protect=["db/"])
+    denied = ["make other", "make maybe TOOL=prisma", "make test"]
+    allowed = ["make", "make help", "make maybe", "make -n other", "make loop", "make setup", "make absent"]
+    assert denied_among(project, denied, allowed) == denied
+    repo.write({"stamp": ""})
+    assert not denied_by(project, "make test")
+
+
+def test_a_script_that_is_broken_endless_or_huge_denies_nothing(repo, project):
+    scripts = {"a": "npm run b x", "b": "npm run a y", "n": 1}
+    repo.write(
+        {"package.json": json.dumps({"scripts": scripts}), "shop/package.json": "{", "Taskfile.yml": "["}
+    )
+    repo.write({"long.sh": "ls\n" * 50_000})
+    project.rules.add("No.", deny_commands=["frob"])
+    allowed = ["npm run a", "npm run n", "cd shop && npm test", "task", "./long.sh"]
+    assert denied_among(project, ["./long.sh; frob"], allowed) == ["./long.sh; frob"]
+
+
+def test_a_rule_can_allow_the_script_that_runs_its_command_properly(repo, project):
+    repo.write({"Makefile": "test:\n\tuv run pytest\nquick:\n\tpytest\n"})
+    project.rules.add("Use make test.", deny_commands=["pytest", "!make test"])
+    denied = ["pytest", "make quick", "make test && pytest"]
+    assert denied_among(project, denied, ["make test", "time make -j2 test"]) == denied
+
+
+def test_git_aliases(repo, project):
+    repo.git("config", "alias.undo", "reset --hard")
+    repo.git("config", "alias.st", "status")
+    project.rules.add("No.", deny_commands=["git reset --hard"])
+    assert denied_among(project, ["git undo HEAD~1"], ["git st", "git nothing"]) == ["git undo HEAD~1"]
+
+
+def test_a_pattern_may_name_variables_and_an_interpreter(project):
+    project.rules.add("No.", deny_commands=["RAILS_ENV=prod* rails", "python manage.py flush"])
+    denied = ["RAILS_ENV=production bin/rails c", "export RAILS_ENV=prod; rails c", "./manage.py flush"]
+    assert denied_among(project, denied, ["rails c", "RAILS_ENV=test rails c"]) == denied
+
+
+def test_formatting_the_whole_project_or_only_checking_is_allowed(repo, project):
+    repo.write({"gen/a.py": ""})
+    project.rules.add("No.", protect=["gen/**"])
+    allowed = [
+        "ruff format .",
+        "prettier --write . '**/*.md'",
+        "black --check gen",
+        "ruff check gen",
+        "prettier gen/a.py",
+        "awk '{print}' gen/a.py",
+        "git ls-files | xargs wc -l",
+        "git ls-files '*.py' | xargs black",
+        "git ls-files shop | xargs rm",
+        "git ls-files --deleted | xargs git rm",
+    ]
+    assert denied_among(project, [], allowed) == []
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_template_may_be_copied_where_there_is_no_env_file(repo, project, exists):
+    repo.write({".env.example": "A="} | ({".env": "A=1"} if exists else {}))
+    copy = "cp .env.example .env"
+    assert bool(denied_by(project, copy)) == exists
+    allowed = [f"[ -f .env ] || {copy}", f"if [ ! -e .env ]; then {copy}; fi", "cp -n .env.example .env"]
+    allowed += ["touch .env", "echo 'export {}' > shop/.env.d.ts"]
+    denied = [f"{copy} && echo A=2 >> .env"]
+    assert denied_among(project, denied, allowed) == denied
