@@ -84,6 +84,7 @@ class _Inotify:
                 or struct.unpack_from("I", self._disk)[0] not in _LOCAL_DISKS
             ):
                 return False
+            self.dispatch()  # Earlier events are not this subscriber's.
             number = self._libc.inotify_add_watch(self._descriptor, name, _WANTED)
             if number < 0:
                 return False
