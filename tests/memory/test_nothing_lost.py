@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from moorline import NotAllowed, Refused
+from moorline.agents.events import Event
 from moorline.agents.wiring import Wiring
 
 SECRET = "postgres://u:FAKEPASS123@db/x"
@@ -93,6 +94,27 @@ def test_an_agents_own_commit_is_not_a_review(repo, project, monkeypatch, agent,
     if agent:
         project.review.reject(id)
         assert project.memory.list().total == 0
+
+
+@pytest.mark.parametrize(
+    ("commands", "waiting"),
+    [
+        (["commit -qm Note"], 1),
+        (["switch -qc work", "commit -qm Note", "switch -q main", "merge work"], 1),
+        (["switch -qc work", "commit -qm Note", "switch -q main", "merge --no-ff work -m Merge"], 1),
+        (["switch -qc work", "commit -qm Note", "switch -q main", "pull -q . work"], 0),
+    ],
+)
+def test_an_agents_hook_sees_its_commits_and_merges_without_a_git_hook(repo, project, bot, commands, waiting):
+    bot.memory.remember("The feed lags.")
+    repo.git("add", "-A")
+    for command in commands:
+        repo.git(*command.split())
+    line = " && ".join(f"git {command}" for command in commands)
+    bot.lifecycle.handle(
+        Event("", "after_tool", "after_tool", session="one", cwd=str(repo.root), command=line)
+    )
+    assert project.review.inbox().total == waiting
 
 
 def test_approvals_that_were_killed_are_compiled_by_the_next_run(repo, bot, monkeypatch):

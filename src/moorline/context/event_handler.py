@@ -97,6 +97,7 @@ class EventHandler:
         if not event.failed:
             self._recorder.record_files("edit" if is_edit else "read", paths)
         if event.command and not is_edit:
+            self._memory.commits.after_command(event.command, self._window.start)
             named = [self._folder / name for name in files_named(event.command, str(self._folder))]
             if written := self._recorder.record_named_edits(named, self._window):
                 paths, is_edit = written, True

@@ -87,7 +87,7 @@ class Gate:
         change = Change(self._workspace, base, staged=staged)
         source = Staged(self._workspace) if staged else WorkingTree(self._workspace)
         if staged:
-            self._memory.store.note_commit(source, change.paths)
+            self._memory.commits.before_commit(source, change.paths)
         tiers = [PROJECT] if staged or change.has_base else [PROJECT, PRIVATE]
         survey = self._memory.raw.survey(source, tier=tiers)
         checked, doubtful = self._as_staged(survey) if staged else (len(survey.verdicts), survey.doubtful)

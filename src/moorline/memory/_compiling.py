@@ -1,6 +1,5 @@
 """Has the agents' instruction files compiled after rules change, even if a process is killed in between."""
 
-import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -49,5 +48,7 @@ class PendingCompilation:
             marker.unlink(missing_ok=True)
             return []
         warning = f"The agents' instruction files were not updated: {problems} Then run `moorline sync`."
+        import logging  # It is slow to import, and every hook loads this module.
+
         logging.getLogger("moorline").warning("moorline: %s", warning)
         return [warning]

@@ -10,6 +10,7 @@ from moorline.base.progress import Progress
 from moorline.code.sources import Source
 from moorline.core.actors import CAPTURE
 from moorline.core.core import Core
+from moorline.memory._agent_commits import AgentCommits
 from moorline.memory._fields import MemoryFields
 from moorline.memory._index import MemoryIndex
 from moorline.memory._lookup import typed_filters
@@ -57,6 +58,7 @@ class Memories:
         self.usage = Usage(core.workspace)
         self.raw = RawMemories(core.workspace, self._index, self.usage, code)
         self.store = Store(core, self._index, self.raw, compile_rules)
+        self.commits = AgentCommits(core, self.raw.proposals)
         self._reader = MemoryReader(core, self._index, self.raw, self.usage)
 
     # Reading.

@@ -9,7 +9,6 @@ from moorline.base import clock
 from moorline.base.errors import Refused, VersionConflict, has_no_room, is_busy
 from moorline.base.files import digest, read_bytes, write_atomically
 from moorline.base.redaction import Redaction, Redactor, redact
-from moorline.code.sources import Source
 from moorline.core.actors import CAPTURE, PROPOSE, SAVE
 from moorline.core.core import Core
 from moorline.core.workspace import MEMORY_FOLDER
@@ -17,7 +16,7 @@ from moorline.memory import frontmatter
 from moorline.memory._compiling import PendingCompilation
 from moorline.memory._drafts import Drafts
 from moorline.memory._index import MemoryIndex
-from moorline.memory.file_format import essence, memory_at, read_memory, redact_document, with_verification
+from moorline.memory.file_format import essence, read_memory, redact_document, with_verification
 from moorline.memory.model import (
     DRAFT,
     GUARD_KEY,
@@ -29,7 +28,7 @@ from moorline.memory.model import (
     Memory,
     short_id,
 )
-from moorline.memory.paths import id_at, is_memory_name, is_memory_path, is_plain_path
+from moorline.memory.paths import is_memory_name, is_plain_path
 from moorline.memory.proposals import APPROVED, Proposal, Revision
 from moorline.memory.raw import RawMemories
 from moorline.memory.verdicts import STALE
@@ -147,21 +146,6 @@ class Store:
         """Store working memories, by id, exactly as another checkout of the same run holds them."""
         for id, document in documents.items():
             self._index.backends[WORKING].write(id, document)
-
-    def note_commit(self, staged: Source, paths: Iterable[str]) -> None:
-        """Record who is about to commit these paths, since an agent's own commit is not a review of its drafts."""
-        refs = self._core.workspace.refs
-        memory_paths = list(filter(is_memory_path, paths))
-        if not memory_paths or refs.branch() != refs.default_branch():
-            return
-        with self.lock():
-            for path in memory_paths:
-                data = staged.read(path)
-                memory = memory_at(path, data)
-                self._proposals.unmark_committed_by_agent(id_at(path))
-                if data and memory and memory.status == DRAFT and not self._core.actor.is_person:
-                    document = data.decode(errors="replace")
-                    self._proposals.mark_committed_by_agent(Revision(PROJECT, memory.id, "", document))
 
     def drafts(self) -> Drafts:
         """Return a view of which drafts are unreviewed, for one operation."""
