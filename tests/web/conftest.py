@@ -1,4 +1,6 @@
-"""The app in this process, and a store in which every field holds markup."""
+"""The app in this process and in Chromium, and a store in which every field holds markup."""
+
+import shutil
 
 import pytest
 from starlette.testclient import TestClient
@@ -8,6 +10,7 @@ from moorline.web.launcher import Launcher
 from moorline.web.site import Site
 
 ORIGIN = "http://127.0.0.1:7439"
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 MARKUP = "<img src=x onerror=window.hit=1></textarea>\"'><script>window.hit=1</script>"
 LINKS = (
     "[a](javascript:window.hit=1) [b](JaVaScRiPt:window.hit=1) <javascript:window.hit=1> "
@@ -74,3 +77,38 @@ def marked_up(repo, project):
         *(f"memory?id={saved.id}", f"stale?id={saved.id}", f"proposal?id={proposal.id}"),
         *(f"session?id={session.id}", "memories?tag=<img src=x>", "memory?id=<img src=x>"),
     ]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    assert program, "These tests need Chromium on PATH."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture
+def blank(browser):
+    """A page in a new profile. A script error, or anything that the content policy blocks, fails the test."""
+    faults = []
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.set_default_timeout(90_000)
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        yield page
+    assert faults == []
+
+
+@pytest.fixture
+def page(blank, launcher):
+    blank.goto(launcher.link(launcher.start(port=0).url))
+    blank.wait_for_selector("h1")
+    return blank
+
+
+def go(page, address):
+    page.goto(f"{page.url.partition('?')[0].rpartition('/')[0]}/{address}")
+    page.wait_for_selector("h1")

@@ -1,51 +1,14 @@
 """The app and the dashboard in real headless Chromium."""
 
-import shutil
-
 import pytest
 
 from moorline.web.dashboard import write_dashboard
 from moorline.web.views import PAGES
 from tests.runs.crew import HONEST, Crew
+from tests.web.conftest import go
 
 pytestmark = pytest.mark.browser
 DELIVER = "shop/webhooks.py::deliver"
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    assert program, "These tests need Chromium on PATH."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
-
-
-@pytest.fixture
-def blank(browser):
-    """A page in a new profile. A script error, or anything that the content policy blocks, fails the test."""
-    faults = []
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.set_default_timeout(90_000)
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        yield page
-    assert faults == []
-
-
-@pytest.fixture
-def page(blank, launcher):
-    blank.goto(launcher.link(launcher.start(port=0).url))
-    blank.wait_for_selector("h1")
-    return blank
-
-
-def go(page, address):
-    page.goto(f"{page.url.partition('?')[0].rpartition('/')[0]}/{address}")
-    page.wait_for_selector("h1")
 
 
 def test_the_key_is_in_no_address_or_cookie_and_rotation_signs_out(page, launcher):
