@@ -1,5 +1,6 @@
 """The app in this process and in Chromium, and a store in which every field holds markup."""
 
+import re
 import shutil
 
 import pytest
@@ -35,6 +36,11 @@ class App:
 
     def post(self, address, **values):
         return self.stranger.post(self.folder + address, json=values, headers=self.headers)
+
+    def version(self, address):
+        """Return the version that a page's buttons and editors would send."""
+        [version] = set(re.findall(r"version=([\w.]+)", self.text(address)))
+        return version
 
     def do(self, address, **values):
         response = self.post(address, **values)

@@ -50,12 +50,14 @@ def test_a_secret_sent_to_the_api_or_typed_in_a_page_is_kept_nowhere(app, call, 
     replies += [call("POST", "context", json={"query": secret}), call("POST", f"sessions/{id}/end")]
     replies += [call("GET", f"sessions/{id}"), app.post("brief", intent=secret)]
     one, two, three = (project.memory.remember(text, propose=True).id for text in ("One.", "Two.", "Three."))
-    replies += [app.post("approve", id=one, text=secret), app.post("reject", id=two, reason=secret)]
-    replies += [
-        app.post("approve", id=three),
-        app.post("edit", id=three, title=secret, text=secret, tags=secret),
-    ]
-    replies += [app.post("verify", id=three, text=f"Still {secret}")]
+    for action, id, view, values in [
+        ("approve", one, "proposal", {"text": secret}),
+        ("reject", two, "proposal", {"reason": secret}),
+        ("approve", three, "proposal", {}),
+        ("edit", three, "memory", {"title": secret, "text": secret, "tags": secret}),
+        ("verify", three, "memory", {"text": f"Still {secret}"}),
+    ]:
+        replies.append(app.post(action, id=id, version=app.version(f"{view}?id={id}"), **values))
     assert {reply.status_code for reply in replies} == {200}
     kept = repr((files_in(repo.root), files_in(home), [reply.text for reply in replies])).lower()
     assert "fakepass" not in kept and "[redacted]" in kept

@@ -40,7 +40,12 @@ def test_it_holds_what_is_stored_and_no_empty_section(repo, project):
     }
     assert not {"episodes", "architecture", "history"} & {*result.sections}
     page = result.path.read_text(encoding="utf-8")
-    assert f"moorline approve {proposal.id}" in page and commit[:10] in page and "pip install" in page
+    version = project.review.show(proposal.id).item.version
+    assert (
+        f"moorline approve --version {version} {proposal.id}" in page
+        and commit[:10] in page
+        and "pip install" in page
+    )
     assert (repo.git("status", "--porcelain"), project.memory.usage.totals()) == (status, uses)
 
 
@@ -101,6 +106,16 @@ def test_the_code_that_a_withheld_private_memory_cites_appears_only_on_request(r
     page = written(project)
     assert ">withheld<" in page and "layoffs" not in page and "secret_plan" not in page
     assert "layoffs" in written(project, private=True)
+
+
+def test_a_draft_shows_the_text_that_it_replaces_unless_that_is_personal(repo, project):
+    shared = project.memory.remember("Use MySQL.")
+    personal = project.memory.remember("Zebra stripes.", tier="private")
+    project.memory.remember("Use Postgres.", supersedes=shared.id, propose=True)
+    project.memory.remember("Plain walls.", supersedes=personal.id, propose=True)
+    page = written(project)
+    assert "It supersedes “Use MySQL”" in page and "Plain walls" in page and "zebra" not in page.lower()
+    assert "It supersedes “Zebra stripes”" in written(project, private=True)
 
 
 def test_each_memory_has_its_own_verdict_and_a_superseded_one_says_so(repo, project):

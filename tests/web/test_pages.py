@@ -68,10 +68,11 @@ def test_a_proposal_shows_its_guard_and_is_approved_with_new_text(app, repo, pro
     other = agent.memory.remember("Tabs are best.")
     assert rule.id in app.text("inbox") and ">2</b>" in app.text("waiting")
     assert "pip install" in app.text(f"proposal?id={rule.id}")
-    app.do(f"approve?id={rule.id}", text="Use uv, never pip.")
-    app.do(f"reject?id={other.id}")
+    app.do(f"approve?id={rule.id}", version=app.version(f"proposal?id={rule.id}"), text="Use uv, never pip.")
+    version = app.version(f"proposal?id={other.id}")
+    app.do(f"reject?id={other.id}", version=version)
     assert [found.text.strip() for found in project.rules.list()] == ["Use uv, never pip."]
-    assert app.post(f"approve?id={other.id}").status_code == 404
+    assert app.post(f"approve?id={other.id}", version=version).status_code == 404
 
 
 def test_a_stale_memory_is_shown_with_its_diff_found_by_search_and_anchored_anew(app, repo, project):
@@ -80,8 +81,9 @@ def test_a_stale_memory_is_shown_with_its_diff_found_by_search_and_anchored_anew
     assert saved.id in app.text("stale-list") and saved.id in app.text("memories?query=delivery")
     assert saved.id not in app.text("memories?query=delivery&verdict=fresh")
     assert '<span class="added">+def send' in app.text(f"stale?id={saved.id}")
-    assert "deliver" in app.post(f"verify?id={saved.id}").json()["error"]
-    app.do(f"verify?id={saved.id}", anchors="shop/webhooks.py::send\n")
+    version = app.version(f"stale?id={saved.id}")
+    assert "deliver" in app.post(f"verify?id={saved.id}", version=version).json()["error"]
+    app.do(f"verify?id={saved.id}", version=version, anchors="shop/webhooks.py::send\n")
     assert project.memory.get(saved.id).verdict == "fresh"
     assert project.memory.usage.of(saved.id)[:2] == (0, 0)
 
@@ -96,9 +98,11 @@ def test_memories_are_paged_filtered_edited_and_forgotten(app, repo, project):
     )
     assert (len(first), len({*first, *second})) == (50, 60)
     assert "Provenance" in app.text(first[0]) and "cannot be used" in app.text("memory?id=torn")
-    app.do("edit", id="a b/note 7", tags="tax, money", title="Seven")
+    app.do(
+        "edit", id="a b/note 7", version=app.version("memory?id=a b/note 7"), tags="tax, money", title="Seven"
+    )
     assert "Seven" in app.text("memories?tag=money")
-    app.do("forget", id="a b/note 7")
+    app.do("forget", id="a b/note 7", version=app.version("memory?id=a b/note 7"))
     assert app.get("memory?id=a b/note 7").status_code == 404
 
 
@@ -222,13 +226,19 @@ def test_a_bundles_attachments_are_shown_and_approved_but_not_edited(app, repo, 
     [_, files] = project.exchange.import_(repo.root / "b").items
     html = app.text(f"proposal?id={files.id}")
     assert '"added">+print(1)' in html and 'data-key="e"' not in html
-    app.do("approve", id=files.id)
+    app.do("approve", id=files.id, version=app.version(f"proposal?id={files.id}"))
     assert repo.read(".moorline/memory/check.py") == "print(1)"
 
 
 def test_an_anchor_may_hold_a_comma(app, repo, project):
     repo.write({"docs/a,b.txt": "Text."})
-    app.do("edit", id=(saved := project.memory.remember("One.")).id, anchors=f"docs/a,b.txt\n{DELIVER}\n")
+    saved = project.memory.remember("One.")
+    app.do(
+        "edit",
+        id=saved.id,
+        version=app.version(f"memory?id={saved.id}"),
+        anchors=f"docs/a,b.txt\n{DELIVER}\n",
+    )
     assert project.memory.get(saved.id).anchors == ["docs/a,b.txt", DELIVER]
 
 
@@ -238,3 +248,29 @@ def test_a_withheld_event_leads_to_its_memory(app, repo, project):
     repo.open("claude").briefing.context(path="shop/webhooks.py")
     [link] = re.findall(r'href="(memory\?[^"]+)', app.text("events?action=withheld"))
     assert "Delivery gives up" in app.text(link)
+
+
+@pytest.mark.parametrize("action", ["approve", "reject", "verify", "edit", "forget"])
+def test_no_decision_is_taken_without_the_version_that_was_shown(app, repo, project, action):
+    saved = repo.open("claude", trust="trusted-local").memory.remember("Tabs are best.")
+    before = project.memory.get(saved.id)
+    change = {"text": "Spaces are best."} if action == "edit" else {}
+    assert "version is missing" in app.post(action, id=saved.id, **change).json()["error"]
+    for version in ("", "0.0"):
+        assert app.post(action, id=saved.id, version=version, **change).status_code == 409
+    assert project.memory.get(saved.id) == before
+
+
+def test_a_conflict_shows_markup_as_text(app, project):
+    saved = project.memory.remember("One.")
+    version = app.version(f"memory?id={saved.id}")
+    project.memory.edit(saved.id, text=MARKUP)
+    notice = app.post("forget", id=saved.id, version=version).json()["conflict"]
+    assert "&lt;img" in notice and not live_parts(notice)
+
+
+def test_a_save_says_what_it_masked(app, project):
+    saved = project.memory.remember("One.")
+    version = app.version(f"memory?id={saved.id}")
+    done = app.do("edit", id=saved.id, version=version, text="Use postgres://u:FAKEPASS123@db/x")
+    assert "line 1" in done["notes"][0]

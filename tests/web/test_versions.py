@@ -176,7 +176,9 @@ def test_a_draft_is_shown_beside_the_text_that_it_replaces(page, repo, project, 
     old = stale_memory(repo, project)
     agent = repo.open("claude", trust="trusted-local")
     if change == "rewrites":
-        new = agent.memory.verify(old.id, text="Delivery raises an error.")
+        new = agent.memory.verify(
+            old.id, text="Delivery raises an error.", token=agent.memory.get(old.id).token
+        )
     else:
         new = agent.memory.remember("Delivery raises an error.", supersedes=old.id)
     go(page, "review" if view == "review" else f"memory?id={new.id}")

@@ -3,10 +3,14 @@
 An action that decides on something requires the `version` or `commit` that its page showed.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from moorline.base.errors import Refused
+from moorline.base.redaction import describe
+from moorline.memory.results import Saved
+from moorline.memory.store import Outcome
 from moorline.project import Project
 from moorline.web.rendering import url
 from moorline.web.views import Values, by_name, operations_for
@@ -15,10 +19,15 @@ from moorline.web.views import Values, by_name, operations_for
 class Done(NamedTuple):
     said: str
     go: str = ""  # The page to show next; by default the same one.
+    notes: Sequence[str] = ()  # What was masked in a text, and any warnings.
 
 
 def _items(text: str, separator: str = ",") -> list[str]:
     return [item.strip() for item in text.split(separator) if item.strip()]
+
+
+def _notes(result: Saved | Outcome) -> list[str]:
+    return [*describe(result.redactions), *result.warnings]
 
 
 def brief(project: Project, intent: str, scope: str = "", agent: str = "", tests: bool = False) -> Values:
@@ -66,24 +75,27 @@ def discard(project: Project, kind: str, id: str) -> Done:
     return Done("Discarded.")
 
 
-def approve(project: Project, id: str, text: str | None = None) -> Done:
-    project.review.approve(id, text)
-    return Done("Approved")
+def approve(project: Project, id: str, version: str, text: str | None = None) -> Done:
+    outcome = project.review.approve(id, text, version=version)
+    return Done("Approved" if outcome.compiled else "Approved, but not compiled", notes=_notes(outcome))
 
 
-def reject(project: Project, id: str, reason: str = "") -> Done:
-    project.review.reject(id, reason)
-    return Done("Rejected")
+def reject(project: Project, id: str, version: str, reason: str = "") -> Done:
+    return Done("Rejected", notes=_notes(project.review.reject(id, reason, version=version)))
 
 
-def verify(project: Project, id: str, text: str | None = None, anchors: str | None = None) -> Done:
-    saved = project.memory.verify(id, text=text, anchors=None if anchors is None else _items(anchors, "\n"))
-    return Done("Verified", url("memory", id=saved.id))
+def verify(
+    project: Project, id: str, version: str, text: str | None = None, anchors: str | None = None
+) -> Done:
+    refs = None if anchors is None else _items(anchors, "\n")
+    saved = project.memory.verify(id, text=text, anchors=refs, version=version)
+    return Done("Verified", url("memory", id=saved.id), _notes(saved))
 
 
 def edit(
     project: Project,
     id: str,
+    version: str,
     title: str | None = None,
     text: str | None = None,
     tags: str | None = None,
@@ -91,13 +103,14 @@ def edit(
 ) -> Done:
     new_tags = None if tags is None else _items(tags)
     refs = None if anchors is None else _items(anchors, "\n")
-    saved = project.memory.edit(id, title=title, text=text, tags=new_tags, anchors=refs)
-    return Done("Saved", url("memory", id=saved.id))
+    saved = project.memory.edit(id, title=title, text=text, tags=new_tags, anchors=refs, version=version)
+    return Done("Saved", url("memory", id=saved.id), _notes(saved))
 
 
-def forget(project: Project, id: str) -> Done:
-    project.memory.forget(id)
-    return Done("Forgotten", "memories")
+def forget(project: Project, id: str, version: str) -> Done:
+    saved = project.memory.forget(id, version=version)
+    restored = [f"Restored {id}, which it had superseded." for id in saved.restored]
+    return Done("Forgotten", "memories", [*_notes(saved), *restored])
 
 
 def trust(project: Project, agent: str, level: str) -> Done:

@@ -193,10 +193,14 @@ async function act(button, address, values = {}) {
       return page === location.pathname ? show(reply.html) : toast("The plan is ready in the Room.");
     }
     if (button.closest("#plan")) drafts.delete(page);
-    toast(reply.said);
+    const notes = reply.notes.join(" ");
+    toast(notes ? `${reply.said}. ${notes}` : reply.said);
     if (!button.isConnected) return;
     if (card) settle(card, reply.said);
     else await visit(reply.go || location.href, { again: !reply.go });
+    // A toast fades, so a warning also stays on the page.
+    const notice = Object.assign(document.createElement("p"), { className: "notice warn", textContent: notes });
+    if (notes) (card ?? app.querySelector("main > .heading"))?.after(notice);
   } catch (error) {
     if (error.conflict && button.isConnected) showConflict(button, error.conflict);
     else toast(error.message, true);

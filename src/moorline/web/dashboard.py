@@ -112,6 +112,10 @@ def _gather(project: Project, private: bool) -> dict[str, Any]:
             *(rule.id for rule in rules),
             *(item.id for item in (*waiting, *decided)),
         }
+        # A shared draft may replace a personal memory, whose old text must not come along.
+        waiting = [
+            item._replace(replaces=[old for old in item.replaces if old.id in shown]) for item in waiting
+        ]
         subjects = {*shown, *map(short_id, shown), *DEFAULTS, *(detail.session.id for detail in sessions)}
         audit = [_without_free_text(entry, subjects) for entry in audit]
     return {

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from moorline.core.workspace import CONFIG_FILE
+from moorline.memory.model import DRAFT
 from moorline.memory.results import Listed
 from moorline.memory.verdicts import STALE
 from moorline.project import Project
@@ -126,7 +127,8 @@ def _withheld(project: Project, id: str, reason: str) -> Listed:
 
 def memory(project: Project, id: str) -> Values:
     found = project.memory.get(id)
-    return {"memory": found, "use": project.memory.usage.of(found.id)}
+    replaces = project.review.show(found.id).item.replaces if found.status == DRAFT else ()
+    return {"memory": found, "replaces": replaces, "use": project.memory.usage.of(found.id)}
 
 
 def graph(project: Project, path: str = "", start: int = 0) -> Values:
@@ -134,7 +136,7 @@ def graph(project: Project, path: str = "", start: int = 0) -> Values:
 
 
 def graph_drawing(project: Project, path: str = "", start: int = 0) -> Values:
-    survey = project.memory.raw.survey()
+    survey = project.memory.raw.survey(paths=[path] if path else None)
     verdicts = survey.verdicts
     drawn = drawings.memory_graph(project.memory.raw.cited_code(survey), verdicts, path, start)
     shown = [(found, verdicts[found.key]) for found in project.memory.raw.load(drawn.memories)]
