@@ -1,66 +1,71 @@
-"""The baseline: violations that were there before, and so do not fail a check."""
+"""The baseline lists violations that were there before, so that only new ones fail a check."""
 
 import json
+import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 from zlib import crc32
 
 from moorline.architecture.policy import BASELINE_FILE
-from moorline.architecture.violations import Violation
+from moorline.architecture.violations import Violation, ViolationKey
 from moorline.base.errors import Broken
 from moorline.base.files import decode
 from moorline.base.findings import Finding
 from moorline.base.toml_schema import VERSION, Malformed
 from moorline.code.sources import Source
 
-Key = tuple[str, str, str]  # Rule, file, what it imports.
-
 _SKETCH_SIZE = 8
-_ALIKE = 0.5
-_FIRST_ENTRY_LINE = 4
+_MIN_SHARED_LINES = 0.5
+_FIRST_ENTRY_LINE = 4  # As `render_baseline` writes the file.
 
 
 class Baseline(NamedTuple):
-    entries: Mapping[Key, int]  # Each with its line.
-    # A few hashes of each file's lines. They identify it after a rename, with no need of git's history.
+    entries: Mapping[ViolationKey, int]  # Each entry, with its line in the file.
+    # A sketch is a few hashes of a file's lines. It identifies the file after a rename, without git.
     sketches: Mapping[str, str]
 
 
-class Sorted(NamedTuple):
+class BaselineComparison(NamedTuple):
     new: list[Violation]
     old: list[Violation]
-    fixed: list[Key]
+    fixed: list[ViolationKey]  # Entries that no longer match a violation.
 
 
 def read_baseline(data: bytes | None) -> Baseline:
-    """Raises `Malformed`."""
+    """Parse the content of a baseline file, or return an empty baseline for None. Raises `Malformed`."""
     if data is None:
         return Baseline({}, {})
-    line, cure = 1, "Restore it from git, or delete it and run `moorline arch baseline`."
     try:
         document = json.loads(decode(data, "The file"))
-        if document["version"] <= VERSION:
-            keys = [(str(row["rule"]), str(row["path"]), str(row["to"])) for row in document["entries"]]
-            sketches = {path: str(sketch) for path, sketch in document["files"].items()}
-            return Baseline({key: line for line, key in enumerate(keys, _FIRST_ENTRY_LINE)}, sketches)
-        message, cure = "A newer Moorline wrote this file.", "Upgrade Moorline."
+        if document["version"] > VERSION:
+            raise _malformed("A newer Moorline wrote this file.", hint="Upgrade Moorline.")
+        keys = [ViolationKey(str(row["rule"]), str(row["path"]), str(row["to"])) for row in document["entries"]]
+        sketches = {path: str(sketch) for path, sketch in document["files"].items()}
+    except Malformed:
+        raise
     except json.JSONDecodeError as error:
-        line, message = error.lineno, f"The file is not valid JSON: {error.msg}."
+        raise _malformed(f"The file is not valid JSON: {error.msg}.", line=error.lineno) from None
     except Broken as error:
-        message = str(error)
+        raise _malformed(str(error)) from None
     except (KeyError, TypeError, AttributeError):
         message = "The file needs version, files, and entries that each have rule, path and to."
-    raise Malformed([Finding("policy", BASELINE_FILE, line, message, cure)])
+        raise _malformed(message) from None
+    return Baseline({key: line for line, key in enumerate(keys, _FIRST_ENTRY_LINE)}, sketches)
 
 
-def render(violations: Iterable[Violation], source: Source) -> str:
-    """One entry to a line, sorted, so that branches merge and reviews are short."""
+def _malformed(message: str, *, line: int = 1, hint: str = "") -> Malformed:
+    hint = hint or "Restore it from git, or delete it and run `moorline arch baseline`."
+    return Malformed([Finding("policy", BASELINE_FILE, line, message, hint)])
+
+
+def render_baseline(violations: Iterable[Violation], source: Source) -> str:
+    """Return the text of a baseline file: one entry to a line, sorted, so that branches merge cleanly."""
     keys = sorted({violation.key for violation in violations})
-    files = sorted({path for key in keys for path in key[1:]}.intersection(source.files()))
+    named = {key.path for key in keys} | {key.target for key in keys}
+    files = sorted(named.intersection(source.files()))
     entries = ",\n".join(
-        f"    {json.dumps({'rule': rule, 'path': path, 'to': to})}" for rule, path, to in keys
+        f"    {json.dumps({'rule': key.rule, 'path': key.path, 'to': key.target})}" for key in keys
     )
     sketches = ",\n".join(f'    {json.dumps(path)}: "{_sketch(source, path)}"' for path in files)
     return (
@@ -69,59 +74,96 @@ def render(violations: Iterable[Violation], source: Source) -> str:
 
 
 def _sketch(source: Source, path: str) -> str:
+    """Return the smallest hashes of a file's lines, ignoring white space."""
     lines = (b"".join(line.split()) for line in (source.read(path) or b"").splitlines())
-    return " ".join(f"{value:06x}" for value in sorted({crc32(x) >> 8 for x in lines if x})[:_SKETCH_SIZE])
+    hashes = sorted({crc32(line) >> 8 for line in lines if line})
+    return " ".join(f"{value:06x}" for value in hashes[:_SKETCH_SIZE])
 
 
-def sort_out(baseline: Baseline, violations: Sequence[Violation], source: Source) -> Sorted:
+def compare_with_baseline(
+    baseline: Baseline, violations: Sequence[Violation], source: Source
+) -> BaselineComparison:
+    """Split violations into new and old ones, and list the entries that are fixed."""
     present = {violation.key for violation in violations}
     unmatched = [key for key in baseline.entries if key not in present]
-    renamed = _renamed(baseline, unmatched, sorted(present.difference(baseline.entries)), source)
+    unlisted = sorted(present.difference(baseline.entries))
+    renamed = _RenameMatcher(baseline, source).pair(unmatched, unlisted) if unmatched and unlisted else {}
     known = {*baseline.entries, *renamed.values()}
     # A Go import names a whole folder, so a file added there is no new debt of the importer.
-    go_imports = {(v.rule, v.path, v.line) for v in violations if v.path.endswith(".go") and v.key in known}
-    result = Sorted([], [], [key for key in unmatched if key not in renamed])
+    old_go_imports = {
+        (violation.rule, violation.path, violation.line)
+        for violation in violations
+        if violation.path.endswith(".go") and violation.key in known
+    }
+    result = BaselineComparison(new=[], old=[], fixed=[key for key in unmatched if key not in renamed])
     for violation in violations:
-        is_old = violation.key in known or (violation.rule, violation.path, violation.line) in go_imports
-        (result.old if is_old else result.new).append(violation)
+        if violation.key in known or (violation.rule, violation.path, violation.line) in old_go_imports:
+            result.old.append(violation)
+        else:
+            result.new.append(violation)
     return result
 
 
-def _renamed(baseline: Baseline, lost: list[Key], found: list[Key], source: Source) -> dict[Key, Key]:
-    """Pairs entries whose file is gone with violations of a file like it. An entry excuses one at most."""
-    if not lost or not found:
-        return {}
-    gone = set(baseline.sketches).difference(source.files())
-    sketch = cache(lambda path: set(_sketch(source, path).split()))
+class _RenameMatcher:
+    """Pairs baseline entries whose file is gone with violations in a similar file."""
 
-    def alike(old: str, new: str) -> bool:
-        if old == new or old not in gone:
-            return old == new
-        before = set(baseline.sketches[old].split())
-        shared = len(before & sketch(new)) / max(len(before), len(sketch(new)), 1)
-        return shared >= _ALIKE or _name(old) == _name(new)
+    def __init__(self, baseline: Baseline, source: Source) -> None:
+        self._old_sketches = baseline.sketches
+        self._new_sketches: dict[str, set[str]] = {}
+        self._source = source
+        self._gone = set(baseline.sketches).difference(source.files())
 
-    pairs: dict[Key, Key] = {}
-    # Files that kept their names pair first, which keeps the move of a large folder quick.
-    for stand_in in (_name, lambda _: ""):
-        waiting: dict[Key, list[Key]] = defaultdict(list)
-        for rule, path, to in lost:
-            if (rule, path, to) not in pairs and (path in gone or to in gone):
-                ends = [f"/{stand_in(end)}" if end in gone else end for end in (path, to)]
-                waiting[rule, ends[0], ends[1]].append((rule, path, to))
+    def pair(self, entries: list[ViolationKey], violations: list[ViolationKey]) -> dict[ViolationKey, ViolationKey]:
+        """Map entries to violations, one to one."""
+        entries = [entry for entry in entries if entry.path in self._gone or entry.target in self._gone]
+        # Files that kept their names are paired first, which keeps the move of a large folder quick.
+        pairs = self._pair_in_buckets(entries, violations, _same_name_bucket)
         taken = set(pairs.values())
-        for rule, path, to in (key for key in found if key not in taken):
-            any_path, any_to = f"/{stand_in(path)}", f"/{stand_in(to)}"
-            for bucket in ((rule, any_path, to), (rule, path, any_to), (rule, any_path, any_to)):
+        entries = [entry for entry in entries if entry not in pairs]
+        violations = [violation for violation in violations if violation not in taken]
+        return pairs | self._pair_in_buckets(entries, violations, _any_name_bucket)
+
+    def _pair_in_buckets(
+        self, entries: list[ViolationKey], violations: list[ViolationKey], bucket_of: Callable[[str], str]
+    ) -> dict[ViolationKey, ViolationKey]:
+        """Compare only entries and violations that are equal once `bucket_of` replaces the moved files."""
+        waiting: dict[ViolationKey, list[ViolationKey]] = defaultdict(list)
+        for entry in entries:
+            path = bucket_of(entry.path) if entry.path in self._gone else entry.path
+            target = bucket_of(entry.target) if entry.target in self._gone else entry.target
+            waiting[ViolationKey(entry.rule, path, target)].append(entry)
+        pairs = {}
+        for violation in violations:
+            importer_moved = violation._replace(path=bucket_of(violation.path))
+            target_moved = violation._replace(target=bucket_of(violation.target))
+            both_moved = importer_moved._replace(target=target_moved.target)
+            for bucket in (importer_moved, target_moved, both_moved):
                 candidates = waiting.get(bucket, [])
-                if old := next(
-                    (key for key in candidates if alike(key[1], path) and alike(key[2], to)), None
-                ):
-                    candidates.remove(old)
-                    pairs[old] = rule, path, to
+                match = next((entry for entry in candidates if self._is_same_import(entry, violation)), None)
+                if match is not None:
+                    candidates.remove(match)
+                    pairs[match] = violation
                     break
-    return pairs
+        return pairs
+
+    def _is_same_import(self, old: ViolationKey, new: ViolationKey) -> bool:
+        return self._is_same_file(old.path, new.path) and self._is_same_file(old.target, new.target)
+
+    def _is_same_file(self, old: str, new: str) -> bool:
+        if old not in self._gone:
+            return old == new
+        if posixpath.basename(old) == posixpath.basename(new):
+            return True
+        if new not in self._new_sketches:
+            self._new_sketches[new] = set(_sketch(self._source, new).split())
+        before, after = set(self._old_sketches[old].split()), self._new_sketches[new]
+        return len(before & after) / max(len(before), len(after), 1) >= _MIN_SHARED_LINES
 
 
-def _name(path: str) -> str:
-    return path.rpartition("/")[2]
+# A bucket starts with a slash, so that it never equals a real path.
+def _same_name_bucket(path: str) -> str:
+    return f"/{posixpath.basename(path)}"
+
+
+def _any_name_bucket(path: str) -> str:
+    return "/"

@@ -1,14 +1,11 @@
-"""One check of the code against a policy."""
-
-from __future__ import annotations
+"""Checks the code against the policy, its baseline and its exceptions."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from moorline.architecture.baseline import Baseline, Key, Sorted, read_baseline, sort_out
-from moorline.architecture.coverage import IDLE, NAMESPACE_NOTE, governed, idle_parts
-from moorline.architecture.exceptions import Waiver, read_waivers
-from moorline.architecture.graphs import graph_of
+from moorline.architecture.baseline import Baseline, BaselineComparison, compare_with_baseline, read_baseline
+from moorline.architecture.coverage import IDLE, NAMESPACE_NOTE, governed_files, idle_findings
+from moorline.architecture.exceptions import ParsedException, read_exceptions
 from moorline.architecture.policy import (
     BASELINE_FILE,
     EXCEPTIONS_FILE,
@@ -18,18 +15,16 @@ from moorline.architecture.policy import (
     Policy,
     read_policy,
 )
-from moorline.architecture.violations import Violation, file_violations, graph_violations
+from moorline.architecture.violations import Violation, ViolationKey, file_violations, graph_violations
 from moorline.base.findings import Finding
 from moorline.base.progress import Progress
 from moorline.base.toml_schema import Malformed
+from moorline.code.graph import cached_graph
+from moorline.code.index import CodeIndex
 from moorline.code.sources import Commit, Source
 from moorline.core.changes import Change
 from moorline.core.workspace import POLICY_FILE, TEAM_FOLDER, Workspace
 
-if TYPE_CHECKING:
-    from moorline.architecture.parts import Parts
-
-_FILES = (POLICY_FILE, BASELINE_FILE, EXCEPTIONS_FILE)
 _MAX_FIXED_SHOWN = 10
 
 
@@ -37,7 +32,7 @@ class ArchitectureReport(NamedTuple):
     ok: bool
     findings: Sequence[Finding]
     mode: str = "review"
-    files: int = 0  # Those whose imports were judged.
+    files: int = 0  # How many files had their imports checked.
     imports: int = 0
     unresolved: int = 0
     unparsable: int = 0
@@ -47,178 +42,245 @@ class ArchitectureReport(NamedTuple):
     notes: Sequence[str] = ()
 
 
-class Standard(NamedTuple):
-    """All that people have decided about the architecture."""
+class PolicyFiles(NamedTuple):
+    """The contents of the three files that together say what is allowed."""
 
     policy: Policy
     baseline: Baseline
-    waivers: list[Waiver]
+    exceptions: list[ParsedException]
 
-    def waives(self, violation: Violation) -> bool:
-        return any(waiver.covers(*violation.key) for waiver in self.waivers)
+    def is_excepted(self, violation: Violation) -> bool:
+        return any(exception.covers(violation.key) for exception in self.exceptions)
 
 
-def read_standard(workspace: Workspace, source: Source) -> Standard | None:
-    """Raises `Malformed`."""
-    if (data := source.read(POLICY_FILE)) is None:
+def read_policy_files(source: Source) -> PolicyFiles | None:
+    """Read the policy, baseline and exceptions, or return None if there is no policy. Raises `Malformed`."""
+    data = source.read(POLICY_FILE)
+    if data is None:
         return None
-    policy, baseline = read_policy(workspace, data), read_baseline(source.read(BASELINE_FILE))
-    return Standard(policy, baseline, read_waivers(workspace, source.read(EXCEPTIONS_FILE)))
+    return PolicyFiles(
+        read_policy(data), read_baseline(source.read(BASELINE_FILE)), read_exceptions(source.read(EXCEPTIONS_FILE))
+    )
 
 
-def judge(
-    parts: Parts, change: Change, source: Source, strict: bool, progress: Progress | None
+def has_no_errors(findings: Sequence[Finding]) -> bool:
+    return all(finding.severity != "error" for finding in findings)
+
+
+def check_policy(
+    workspace: Workspace,
+    code: CodeIndex,
+    change: Change,
+    source: Source,
+    *,
+    strict: bool,
+    progress: Progress | None,
 ) -> ArchitectureReport | None:
-    """None where there is no policy."""
+    """Check `source`, or return None if there is no policy.
+
+    A change with a base is checked by the base's policy, so that it cannot loosen its own rules.
+    """
     try:
-        standard = read_standard(parts.workspace, source)
+        policy_files = read_policy_files(source)
     except Malformed as error:
-        return ArchitectureReport(False, error.mistakes)
+        return ArchitectureReport(ok=False, findings=error.mistakes)
     edited: list[str] = []
     if change.has_base:
-        base = Commit(parts.workspace, change.before)
-        edited = [path for path in _FILES if _lines(base.read(path)) != _lines(source.read(path))]
-        try:
-            standard = (edited and read_standard(parts.workspace, base)) or standard
-        except Malformed:
-            if standard is None:
-                raise
-            # This change mends the base's files, which could judge nothing.
-    if standard is None:
+        base = Commit(workspace, change.before)
+        edited = _edited_policy_files(base, source)
+        if edited:
+            policy_files = _base_policy_files(base, fallback=policy_files)
+    if policy_files is None:
         return None
-    check = PolicyCheck(parts, standard, source, strict, progress)
+    check = PolicyCheck(workspace, code, policy_files, source, strict=strict, progress=progress)
     return check.report(change, edited)
 
 
-def _lines(data: bytes | None) -> list[bytes] | None:
-    return None if data is None else data.splitlines()
+def _edited_policy_files(base: Source, source: Source) -> list[str]:
+    def lines(data: bytes | None) -> list[bytes] | None:
+        return None if data is None else data.splitlines()
+
+    paths = (POLICY_FILE, BASELINE_FILE, EXCEPTIONS_FILE)
+    return [path for path in paths if lines(base.read(path)) != lines(source.read(path))]
+
+
+def _base_policy_files(base: Source, fallback: PolicyFiles | None) -> PolicyFiles | None:
+    """Return the base's files, or `fallback` if the change adds the policy or fixes a malformed one."""
+    try:
+        return read_policy_files(base) or fallback
+    except Malformed:
+        if fallback is None:
+            raise
+        return fallback
 
 
 class PolicyCheck:
+    """One check. Creating it reads the imports and sets `violations`."""
+
     def __init__(
-        self, parts: Parts, standard: Standard, source: Source, strict: bool, progress: Progress | None
+        self,
+        workspace: Workspace,
+        code: CodeIndex,
+        policy_files: PolicyFiles,
+        source: Source,
+        *,
+        strict: bool = False,
+        progress: Progress | None = None,
     ) -> None:
-        self._standard = standard
-        self._policy = policy = standard.policy
-        self._source = source
-        self._is_git = parts.workspace.is_git
-        self._mode = "strict" if strict else policy.mode
+        self._policy_files = policy_files
+        self._policy = policy_files.policy
+        self._is_git = workspace.is_git
+        self._mode = "strict" if strict else self._policy.mode
         self._severity = "error" if self._mode == "strict" else "warning"
         self._files = source.files()
-        self._governed = set(paths := governed(policy, self._files))
-        if any(rule.indirect for rule in policy.rules):
-            paths = sorted(set(self._files) - policy.ignore.among(self._files))
-        self._graph = graph_of(parts, source, paths, progress)
-        imports = self._graph.imports
-        found = file_violations(policy, imports) + graph_violations(policy, imports, self._standard.waives)
-        standing = [v for v in found if not self._standard.waives(v)] if self._standard.waivers else found
-        self._excepted = len(found) - len(standing)
-        new, old, fixed = sort_out(standard.baseline, standing, source)
-        waived_keys = {violation.key for violation in found} if self._excepted else set()
-        self.violations = Sorted(new, old, [key for key in fixed if key not in waived_keys])
+        self._governed = set(governed_files(self._policy, self._files))
+        self._graph = cached_graph(workspace, code, source, self._paths_to_read(), progress)
+
+        found = file_violations(self._policy, self._graph.imports)
+        found += graph_violations(self._policy, self._graph.imports, policy_files.is_excepted)
+        remaining = [violation for violation in found if not policy_files.is_excepted(violation)]
+        self._excepted_count = len(found) - len(remaining)
+        compared = compare_with_baseline(policy_files.baseline, remaining, source)
+        # A baseline entry is not fixed just because an exception now covers it.
+        present = {violation.key for violation in found}
+        fixed = [key for key in compared.fixed if key not in present]
+        self.violations = BaselineComparison(compared.new, compared.old, fixed)
+
+    def _paths_to_read(self) -> list[str]:
+        if any(rule.indirect for rule in self._policy.rules):  # A chain can pass through any file.
+            return sorted(set(self._files) - self._policy.ignore.among(self._files))
+        return sorted(self._governed)
 
     def report(self, change: Change, edited: Sequence[str]) -> ArchitectureReport:
-        """`edited` are the policy's files that differ from the base's."""
+        """Build the report. `edited` names the policy files that differ from the base's."""
         graph = self._graph
-        new, old, fixed = self.violations
-        broken = [v for v in self._change_violations(change) if not self._standard.waives(v)]
-        findings = [violation.finding(self._severity) for violation in _one_each(new, change) + broken]
+        violations = _one_per_place(self.violations.new, change) + self._change_violations(change)
+        findings = [violation.finding(self._severity) for violation in violations]
         # A change that removes a folder together with its rule leaves the base's rule idle.
-        findings += idle_parts(
-            self._policy, self._files, "warning" if POLICY_FILE in edited else self._severity
-        )
-        findings += self._blind_spots()
-        findings += self._upkeep([] if BASELINE_FILE in edited else fixed, edited)
+        idle_severity = "warning" if POLICY_FILE in edited else self._severity
+        findings += idle_findings(self._policy, self._files, idle_severity)
+        findings += self._unchecked_findings()
+        findings += [_policy_changed(path) for path in edited]
+        findings += _idle_exceptions(self._policy_files, self._files)
+        if BASELINE_FILE not in edited:
+            findings += self._fixed_findings()
         findings.sort(key=lambda finding: (finding.severity, finding.path, finding.line, finding.rule))
-        blind = self._governed.intersection(graph.namespace_only)
+        namespace_only = self._governed.intersection(graph.namespace_only)
         return ArchitectureReport(
-            ok=all(finding.severity != "error" for finding in findings),
+            ok=has_no_errors(findings),
             findings=findings,
             mode=self._mode,
             files=len(graph.files),
             imports=len(graph.imports),
             unresolved=sum(found.kind == "unresolved" for found in graph.imports),
             unparsable=len(graph.unparsable),
-            baselined=len({violation.key for violation in old}),
-            excepted=self._excepted,
-            fixed=len(fixed),
-            notes=[NAMESPACE_NOTE.format(len(blind))] if blind else [],
+            baselined=len({violation.key for violation in self.violations.old}),
+            excepted=self._excepted_count,
+            fixed=len(self.violations.fixed),
+            notes=[NAMESPACE_NOTE.format(len(namespace_only))] if namespace_only else [],
         )
 
-    def _change_violations(self, change: Change) -> Iterator[Violation]:
-        policy = self._policy
-        rules = policy.of_kind(NEEDS_TESTS)
-        if not rules and not policy.max_files:
-            return
+    def _change_violations(self, change: Change) -> list[Violation]:
+        """Apply the rules that are about the change and not about imports."""
+        if not self._policy.of_kind(NEEDS_TESTS) and not self._policy.max_files:
+            return []
         old_names = set(change.renames.values())
         touched = [path for path in change.paths if path not in old_names]
-        paths = [p for p in touched if not p.startswith(f"{TEAM_FOLDER}/") and not policy.ignore.match(p)]
-        counted = [p for p in paths if not any(w.covers(MAX_FILES, p, "") for w in self._standard.waivers)]
-        if 0 < policy.max_files < len(counted):
-            message = f"This change touches {len(counted)} files, and the most allowed is {policy.max_files}."
+        checked = [
+            path
+            for path in touched
+            if not path.startswith(f"{TEAM_FOLDER}/") and not self._policy.ignore.match(path)
+        ]
+        found = [*self._too_many_files(checked), *self._missing_tests(checked, touched)]
+        return [violation for violation in found if not self._policy_files.is_excepted(violation)]
+
+    def _too_many_files(self, paths: list[str]) -> Iterator[Violation]:
+        maximum, exceptions = self._policy.max_files, self._policy_files.exceptions
+        counted = [
+            path
+            for path in paths
+            if not any(exception.covers(ViolationKey(MAX_FILES, path, "")) for exception in exceptions)
+        ]
+        if 0 < maximum < len(counted):
+            message = f"This change touches {len(counted)} files, and the maximum is {maximum}."
             yield Violation(MAX_FILES, counted[0], "", 1, message, "Split it into smaller changes.")
-        for rule in rules:
-            if not rule.to.among(touched):
-                message = f"Changed, and nothing in {rule.to} changed with it. {rule.reason}".rstrip()
-                for path in sorted(rule.paths.among(paths).intersection(self._files)):
-                    yield Violation(rule.name, path, "", 1, message, "Add or update a test of the change.")
 
-    def _blind_spots(self) -> Iterator[Finding]:
-        policy, graph = self._policy, self._graph
-        for path in graph.unparsable:
+    def _missing_tests(self, paths: list[str], touched: list[str]) -> Iterator[Violation]:
+        for rule in self._policy.of_kind(NEEDS_TESTS):
+            if rule.to.among(touched):
+                continue
+            message = f"Changed, and nothing in {rule.to} changed with it. {rule.reason}".rstrip()
+            for path in sorted(rule.paths.among(paths).intersection(self._files)):
+                yield Violation(rule.name, path, "", 1, message, "Add or update a test of the change.")
+
+    def _unchecked_findings(self) -> Iterator[Finding]:
+        for path in self._graph.unparsable:
             message = "Could not be parsed in full, so some imports may have gone unchecked."
-            cure = "If it is valid code, the parser is at fault. If it is no source file, add it to ignore."
-            yield Finding("unparsable", path, 1, message, cure, "warning")
-        seen = self._governed.intersection(graph.files).difference(graph.namespace_only)
-        by_package = any(rule.paths.among(graph.namespace_only) for rule in policy.of_kind(PACKAGES))
-        by_change = policy.max_files or any(r.paths.among(self._files) for r in policy.of_kind(NEEDS_TESTS))
-        if not (seen or by_package or (by_change and self._is_git)):
+            hint = "If it is valid code, the parser is at fault. If it is no source file, add it to ignore."
+            yield Finding("unparsable", path, 1, message, hint, "warning")
+        if not self._checked_anything():
             message = "No rule of the policy applies to any file, so nothing was checked."
-            cure = "Add a rule, or correct the patterns that `moorline arch validate` lists."
-            yield Finding("nothing-checked", POLICY_FILE, 1, message, cure)
+            hint = "Add a rule, or correct the patterns that `moorline arch validate` lists."
+            yield Finding("nothing-checked", POLICY_FILE, 1, message, hint)
 
-    def _upkeep(self, fixed: Sequence[Key], edited: Sequence[str]) -> Iterator[Finding]:
-        for path in edited:
-            message = "This change edits it. If the base has a valid policy, the base's version applies here."
-            yield Finding("policy-changed", path, 1, message, "Have a person review the edit.", "warning")
-        yield from _idle_waivers(self._standard, self._files)
-        cure = "A person can drop fixed entries with `moorline arch baseline --prune`."
-        for position, key in enumerate(fixed[:_MAX_FIXED_SHOWN], 1):
-            more = len(fixed) - position if position == _MAX_FIXED_SHOWN else 0
-            message = f"Fixed: {key[1]} -> {key[2]} ({key[0]}){f', and {more} more' if more else ''}."
-            line = self._standard.baseline.entries[key]
-            yield Finding("baseline-fixed", BASELINE_FILE, line, message, cure, "warning")
+    def _checked_anything(self) -> bool:
+        policy, graph = self._policy, self._graph
+        if self._governed.intersection(graph.files).difference(graph.namespace_only):
+            return True
+        if any(rule.paths.among(graph.namespace_only) for rule in policy.of_kind(PACKAGES)):
+            return True
+        needs_tests = any(rule.paths.among(self._files) for rule in policy.of_kind(NEEDS_TESTS))
+        return self._is_git and (policy.max_files > 0 or needs_tests)
 
-
-def upkeep_findings(standard: Standard, files: Sequence[str]) -> list[Finding]:
-    """The parts of well-formed files that have no effect."""
-    findings = list(idle_parts(standard.policy, files, "error"))
-    if not standard.policy.names():
-        findings.append(
-            Finding(IDLE, POLICY_FILE, 1, "The policy has no rule.", "Add one, or delete the file.")
-        )
-    return [*findings, *_idle_waivers(standard, files)]
+    def _fixed_findings(self) -> Iterator[Finding]:
+        shown = self.violations.fixed[:_MAX_FIXED_SHOWN]
+        not_shown = len(self.violations.fixed) - len(shown)
+        hint = "A person can drop fixed entries with `moorline arch baseline --prune`."
+        for key in shown:
+            more = f", and {not_shown} more" if not_shown and key == shown[-1] else ""
+            message = f"Fixed: {key.path} -> {key.target} ({key.rule}){more}."
+            line = self._policy_files.baseline.entries[key]
+            yield Finding("baseline-fixed", BASELINE_FILE, line, message, hint, "warning")
 
 
-def _idle_waivers(standard: Standard, files: Sequence[str]) -> Iterator[Finding]:
-    names = {name.casefold() for name in standard.policy.names()}
-    for shown, paths, _, line in standard.waivers:
-        revoke = f"run `moorline arch exception revoke {shown.id}`"
-        if shown.expired:
-            message = f"{shown.owner}'s exception to {shown.rule} for {paths} expired on {shown.expires}."
-            cure = f"Add it again with a later date, or {revoke}."
-            yield Finding("exception-expired", EXCEPTIONS_FILE, line, message, cure, "warning")
-        elif not (is_known := shown.rule.casefold() in names) or not paths.among(files):
-            lacks = f"matches no file with {paths}" if is_known else "names no rule"
-            message = f"The exception to {shown.rule} {lacks}."
-            yield Finding(IDLE, EXCEPTIONS_FILE, line, message, f"Correct it, or {revoke}.", "warning")
+def _policy_changed(path: str) -> Finding:
+    message = "This change edits it. If the base has a valid policy, the base's version applies here."
+    return Finding("policy-changed", path, 1, message, "Have a person review the edit.", "warning")
 
 
-def _one_each(violations: list[Violation], change: Change) -> list[Violation]:
-    """One for each import statement, and one for each tangle: in a changed file, where there is one."""
-    changed = set(change.paths) if any(violation.tangle for violation in violations) else set()
+def validation_findings(policy_files: PolicyFiles, files: Sequence[str]) -> list[Finding]:
+    """Report the rules, patterns and exceptions that are well formed but have no effect."""
+    findings = idle_findings(policy_files.policy, files, "error")
+    if not policy_files.policy.rule_names():
+        findings.append(Finding(IDLE, POLICY_FILE, 1, "The policy has no rule.", "Add one, or delete the file."))
+    return [*findings, *_idle_exceptions(policy_files, files)]
+
+
+def _idle_exceptions(policy_files: PolicyFiles, files: Sequence[str]) -> Iterator[Finding]:
+    rule_names = {name.casefold() for name in policy_files.policy.rule_names()}
+    for parsed in policy_files.exceptions:
+        exception = parsed.exception
+        revoke = f"run `moorline arch exception revoke {exception.id}`"
+        name, hint = IDLE, f"Correct it, or {revoke}."
+        if exception.expired:
+            name, hint = "exception-expired", f"Add it again with a later date, or {revoke}."
+            subject = f"{exception.owner}'s exception to {exception.rule} for {parsed.paths}"
+            message = f"{subject} expired on {exception.expires}."
+        elif exception.rule.casefold() not in rule_names:
+            message = f"The exception to {exception.rule} names no rule."
+        elif not parsed.paths.among(files):
+            message = f"The exception to {exception.rule} matches no file with {parsed.paths}."
+        else:
+            continue
+        yield Finding(name, EXCEPTIONS_FILE, parsed.line, message, hint, "warning")
+
+
+def _one_per_place(violations: list[Violation], change: Change) -> list[Violation]:
+    """Keep one violation for each import statement, and one for each cycle, in a changed file if possible."""
+    has_cycles = any(violation.cycle_group for violation in violations)
+    changed = set(change.paths) if has_cycles else set()
     chosen: dict[object, Violation] = {}
     for violation in sorted(violations, key=lambda violation: violation.path not in changed):
-        place = id(violation.tangle) if violation.tangle else (violation.path, violation.line)
+        place = id(violation.cycle_group) if violation.cycle_group else (violation.path, violation.line)
         chosen.setdefault((violation.rule, place), violation)
     return list(chosen.values())

@@ -1,16 +1,24 @@
-"""The imports that break a policy."""
+"""Finds the imports that break a policy."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from moorline.architecture.policy import CYCLES, FORBIDDEN, LAYERS, PACKAGES, ImportRule, Layer, Policy
 from moorline.base.findings import Finding
-from moorline.code.graph import chain, cycles, routes_to
+from moorline.code.graph import ImportEdge, chain, cycles, edges_of, routes_to
 from moorline.code.naming import is_listed
 from moorline.code.values import Import
 from moorline.core.workspace import POLICY_FILE
+
+
+class ViolationKey(NamedTuple):
+    """Identifies a violation. It stays the same when lines move."""
+
+    rule: str
+    path: str
+    target: str
 
 
 class Violation(NamedTuple):
@@ -19,113 +27,133 @@ class Violation(NamedTuple):
     target: str  # The file or package that is imported.
     line: int
     message: str
-    cure: str
-    # Of an import in a cycle: who imports whom among the files that all reach each other.
-    tangle: Mapping[str, Sequence[str]] | None = None
+    hint: str
+    # Set for an import in a cycle. It maps each file of the group to its importers in the group.
+    # The violations of one group share one object.
+    cycle_group: Mapping[str, Sequence[str]] | None = None
 
     @property
-    def key(self) -> tuple[str, str, str]:
-        """What stays the same when lines move."""
-        return self.rule, self.path, self.target
+    def key(self) -> ViolationKey:
+        return ViolationKey(self.rule, self.path, self.target)
 
     def finding(self, severity: str) -> Finding:
         message = self.message
-        if self.tangle:
-            route = chain(self.target, routes_to([self.path], self.tangle))
-            message = f"Import cycle: {self.path} -> {route} ({len(self.tangle)} files are tangled).{message}"
-        return Finding(self.rule, self.path, self.line, message, self.cure, severity)
+        if self.cycle_group:
+            # The route is worked out only here, because most imports of a group are never shown.
+            route = chain(self.target, routes_to([self.path], self.cycle_group))
+            size = len(self.cycle_group)
+            message = f"Import cycle: {self.path} -> {route} ({size} files reach each other).{message}"
+        return Finding(self.rule, self.path, self.line, message, self.hint, severity)
 
 
 def file_violations(policy: Policy, imports: Sequence[Import]) -> list[Violation]:
-    """Those that a file's own imports show."""
-    imports = _judged(policy, imports)
-    found = list(_across_layers(policy, imports)) if policy.layers else []
+    """Return the violations that can be seen in each file's own imports."""
+    imports = _without_ignored(policy, imports, keep_type_imports=policy.type_imports)
+    found = list(_layer_violations(policy, imports)) if policy.layers else []
     for rule in policy.of_kind(FORBIDDEN):
-        found += _forbidden(rule, imports, indirect=False)
+        found += _direct_violations(rule, imports)
     for rule in policy.of_kind(PACKAGES):
-        found += _packages(rule, imports)
+        found += _package_violations(rule, imports)
     return found
 
 
 def graph_violations(
-    policy: Policy, imports: Sequence[Import], waived: Callable[[Violation], bool]
+    policy: Policy, imports: Sequence[Import], is_excepted: Callable[[Violation], bool]
 ) -> list[Violation]:
-    """Those that only the whole graph shows."""
-    imports = _judged(policy, imports)
+    """Return the violations that take the whole graph to see: indirect imports and cycles."""
     found: list[Violation] = []
     for rule in policy.of_kind(FORBIDDEN):
-        found += _forbidden(rule, imports, indirect=True) if rule.indirect else ()
+        if rule.indirect:
+            checked = _without_ignored(policy, imports, keep_type_imports=policy.type_imports)
+            found += _indirect_violations(rule, checked)
     for rule in policy.of_kind(CYCLES):
-        found += _cycles(rule, imports, waived)
+        checked = _without_ignored(policy, imports, keep_type_imports=rule.include_type_imports)
+        found += _cycle_violations(rule, checked, is_excepted)
     return found
 
 
-def _judged(policy: Policy, imports: Sequence[Import]) -> Sequence[Import]:
-    if not policy.type_imports:
+def _without_ignored(policy: Policy, imports: Sequence[Import], *, keep_type_imports: bool) -> Sequence[Import]:
+    if not keep_type_imports:
         imports = [found for found in imports if not found.type_only]
-    if ignored := policy.ignore and policy.ignore.among({to for found in imports for to in found.targets}):
-        imports = [
-            found._replace(targets=tuple(target for target in found.targets if target not in ignored))
-            for found in imports
-        ]
-    return imports
+    if not policy.ignore:
+        return imports
+    ignored = policy.ignore.among({target for found in imports for target in found.targets})
+    if not ignored:
+        return imports
+    return [
+        found._replace(targets=tuple(target for target in found.targets if target not in ignored))
+        for found in imports
+    ]
 
 
-def _edges(imports: Sequence[Import]) -> Iterator[tuple[str, str, int]]:
-    return ((i.path, target, i.line) for i in imports for target in i.targets if target != i.path)
-
-
-def _because(reason: str) -> str:
+def _reason_suffix(reason: str) -> str:
     return f" {reason}" if reason else ""
 
 
-def _across_layers(policy: Policy, imports: Sequence[Import]) -> Iterator[Violation]:
-    edges = list(_edges(imports))
-    left = {edge[0] for edge in edges} | {edge[1] for edge in edges}
-    homes: dict[str, Layer] = {}
+def _layer_violations(policy: Policy, imports: Sequence[Import]) -> Iterator[Violation]:
+    edges = edges_of(imports)
+    layer_of = _assign_layers(policy, {edge.path for edge in edges} | {edge.target for edge in edges})
+    for edge in edges:
+        layer = layer_of.get(edge.path)
+        if layer is None or layer.may_import is None:
+            continue
+        imported = layer_of.get(edge.target)
+        if imported is layer or (imported is not None and imported.name in layer.may_import):
+            continue
+        place = f"is in layer {imported.name}" if imported else "is in no layer"
+        allowed = ", ".join(layer.may_import) or "only itself"
+        message = f"Layer {layer.name} imports {edge.target}, which {place}. It may import {allowed}."
+        hint = f"Move what it needs into a layer that {layer.name} may import, or have the caller pass it in."
+        yield Violation(LAYERS, edge.path, edge.target, edge.line, message + _reason_suffix(layer.reason), hint)
+
+
+def _assign_layers(policy: Policy, paths: Iterable[str]) -> dict[str, Layer]:
+    """Map each path to the first layer that matches it. Paths in no layer are left out."""
+    unassigned = set(paths)
+    layer_of: dict[str, Layer] = {}
     for layer in policy.layers:
-        left -= (members := layer.paths.among(left))
-        homes.update(dict.fromkeys(members, layer))
-    for path, target, line in edges:
-        home = homes.get(path)
-        if home is None or home.may_import is None:
-            continue
-        other = homes.get(target)
-        if other is not home and (other is None or other.name not in home.may_import):
-            yield Violation(LAYERS, path, target, line, *_layer_words(home, other, target))
+        members = layer.paths.among(unassigned)
+        unassigned -= members
+        layer_of.update(dict.fromkeys(members, layer))
+    return layer_of
 
 
-def _layer_words(home: Layer, other: Layer | None, target: str) -> tuple[str, str]:
-    place = f"is in layer {other.name}" if other else "is in no layer"
-    allowed = ", ".join(home.may_import or ["only itself"])
-    return (
-        f"Layer {home.name} imports {target}, which {place}. It may import {allowed}.{_because(home.reason)}",
-        f"Move what it needs into a layer that {home.name} may import, or have the caller pass it in.",
-    )
+def _imports_under(rule: ImportRule, imports: Sequence[Import]) -> list[Import]:
+    """Return the imports of the files that the rule applies to."""
+    paths = rule.paths.among({found.path for found in imports})
+    return [found for found in imports if found.path in paths]
 
 
-def _forbidden(rule: ImportRule, imports: Sequence[Import], *, indirect: bool) -> Iterator[Violation]:
-    sources = rule.paths.among({found.path for found in imports})
-    outgoing = list(_edges([found for found in imports if found.path in sources]))
+def _prohibition(rule: ImportRule) -> str:
+    return f"{rule.paths} must not import {rule.to}.{_reason_suffix(rule.reason)}"
+
+
+def _direct_violations(rule: ImportRule, imports: Sequence[Import]) -> Iterator[Violation]:
+    edges = edges_of(_imports_under(rule, imports))
+    forbidden = rule.to.among({edge.target for edge in edges})
+    hint = "Move what it needs to a place that it may import, or have the caller pass it in."
+    for edge in edges:
+        if edge.target in forbidden:
+            message = f"Imports {edge.target}. {_prohibition(rule)}"
+            yield Violation(rule.name, edge.path, edge.target, edge.line, message, hint)
+
+
+def _indirect_violations(rule: ImportRule, imports: Sequence[Import]) -> Iterator[Violation]:
+    own_imports = _imports_under(rule, imports)
     importers = defaultdict(list)
-    for path, target, _ in _edges(imports) if indirect else outgoing:
-        importers[target].append(path)
+    for edge in edges_of(imports):
+        importers[edge.target].append(edge.path)
     # A route through another of the rule's files is reported there, once.
-    steps = routes_to(rule.to.among(importers), importers if indirect else {}, avoid=sources)
-    ban = f"{rule.paths} must not import {rule.to}.{_because(rule.reason)}"
-    for path, target, line in outgoing:
-        if target not in steps or bool(steps[target].distance) != indirect:
-            continue
-        if indirect:
-            message = f"Reaches {steps[target].goal}: {path} -> {chain(target, steps)}. {ban}"
-            cure = "Remove any one import of that chain."
-        else:
-            message = f"Imports {target}. {ban}"
-            cure = "Move what it needs to a place that it may import, or have the caller pass it in."
-        yield Violation(rule.name, path, target, line, message, cure)
+    steps = routes_to(rule.to.among(importers), importers, avoid={found.path for found in own_imports})
+    hint = "Remove any one import of that chain."
+    for edge in edges_of(own_imports):
+        step = steps.get(edge.target)
+        if step is not None and step.distance > 0:
+            message = f"Reaches {step.goal}: {edge.path} -> {chain(edge.target, steps)}. {_prohibition(rule)}"
+            yield Violation(rule.name, edge.path, edge.target, edge.line, message, hint)
 
 
-def _packages(rule: ImportRule, imports: Sequence[Import]) -> Iterator[Violation]:
+def _package_violations(rule: ImportRule, imports: Sequence[Import]) -> Iterator[Violation]:
     @cache
     def objection(package: str, spec: str, kind: str) -> str:
         if is_listed(package, spec, rule.denied):
@@ -134,60 +162,71 @@ def _packages(rule: ImportRule, imports: Sequence[Import]) -> Iterator[Violation
             return "is not among the allowed packages"
         return ""
 
-    cure = f"Do without it, or ask a person to allow it in {POLICY_FILE}."
-    judged = rule.paths.among({found.path for found in imports})
-    for found in imports:
-        if not found.package or found.path not in judged:
+    hint = f"Do without it, or ask a person to allow it in {POLICY_FILE}."
+    for found in _imports_under(rule, imports):
+        if not found.package:
             continue
-        # `from django import db` imports `django.db`.
-        joint = "::" if found.path.endswith(".rs") else "."
-        specs = [found.spec + joint + name for name in found.names] or [found.spec]
-        if spec := next((spec for spec in specs if objection(found.package, spec, found.kind)), None):
-            why = objection(found.package, spec, found.kind)
-            shown = found.spec if objection(found.package, found.spec, found.kind) == why else spec
-            message = f"Imports {shown}, which {why} in {rule.paths}.{_because(rule.reason)}"
-            yield Violation(rule.name, found.path, found.package, found.line, message, cure)
+        for module in _imported_modules(found):
+            why = objection(found.package, module, found.kind)
+            if why:
+                # Name the import as it is written, unless only one of its members is at fault.
+                shown = found.spec if objection(found.package, found.spec, found.kind) == why else module
+                message = f"Imports {shown}, which {why} in {rule.paths}.{_reason_suffix(rule.reason)}"
+                yield Violation(rule.name, found.path, found.package, found.line, message, hint)
+                break
 
 
-def in_cycles(imports: Sequence[Import]) -> list[tuple[str, str, int]]:
-    """The edges that can close a cycle. A type-only import does not run."""
-    edges = _edges([found for found in imports if not found.type_only])
-    return [edge for edge in edges if not (edge[0].endswith(".rs") and _holds_module(*edge[:2]))]
+def _imported_modules(found: Import) -> list[str]:
+    """Return the full names that a statement may import: `from django import db` gives `django.db`."""
+    separator = "::" if found.path.endswith(".rs") else "."
+    return [found.spec + separator + name for name in found.names] or [found.spec]
 
 
-def _holds_module(path: str, target: str) -> bool:
-    """A Rust module must name the modules inside it, and they may use it in turn."""
-    folder, slash, name = path.rpartition("/")
-    is_folders_own = name in ("lib.rs", "main.rs", "mod.rs")
-    return target.startswith(folder + slash if is_folders_own else f"{path.removesuffix('.rs')}/")
+def cycle_edges(imports: Iterable[Import]) -> list[ImportEdge]:
+    """Return the edges that can close a cycle."""
+    return [edge for edge in edges_of(imports) if not _is_rust_submodule(edge)]
 
 
-def _cycles(
-    rule: ImportRule, imports: Sequence[Import], waived: Callable[[Violation], bool]
+def _is_rust_submodule(edge: ImportEdge) -> bool:
+    """Return whether a Rust module names a module inside it. It has to, and that one may use it in turn."""
+    if not edge.path.endswith(".rs"):
+        return False
+    folder, slash, name = edge.path.rpartition("/")
+    if name in ("lib.rs", "main.rs", "mod.rs"):
+        return edge.target.startswith(folder + slash)
+    return edge.target.startswith(f"{edge.path.removesuffix('.rs')}/")
+
+
+def _cycle_violations(
+    rule: ImportRule, imports: Sequence[Import], is_excepted: Callable[[Violation], bool]
 ) -> list[Violation]:
-    inside = rule.paths.among({found.path for found in imports})
-    edges = [edge for edge in in_cycles(imports) if edge[0] in inside and edge[1] in inside]
-    found = _tangled(rule, edges)
-    if excused := [violation for violation in found if waived(violation)]:
-        # Waiving one import of a cycle waives that cycle, but not another among the same files.
-        cut = {(violation.path, violation.target) for violation in excused}
-        return excused + _tangled(rule, [edge for edge in edges if edge[:2] not in cut])
-    return found
+    # A file outside the rule keeps no edge of its own, so no cycle passes through it.
+    edges = cycle_edges(_imports_under(rule, imports))
+    found = _edges_in_cycles(rule, edges)
+    excepted = [violation for violation in found if is_excepted(violation)]
+    if not excepted:
+        return found
+    # An exception for one import covers its cycle, but not another cycle among the same files.
+    removed = {(violation.path, violation.target) for violation in excepted}
+    remaining = [edge for edge in edges if (edge.path, edge.target) not in removed]
+    return excepted + _edges_in_cycles(rule, remaining)
 
 
-def _tangled(rule: ImportRule, edges: list[tuple[str, str, int]]) -> list[Violation]:
-    """One violation for each import inside a tangle, so that a baseline notices a tangle that grows."""
+def _edges_in_cycles(rule: ImportRule, edges: list[ImportEdge]) -> list[Violation]:
+    """Return a violation for every import inside a cycle, so that a baseline notices a cycle that grows."""
     targets = defaultdict(list)
-    for path, target, _ in edges:
-        targets[path].append(target)
-    tangle_of: dict[str, dict[str, list[str]]] = {}
-    for group in cycles(targets):
-        importers: dict[str, list[str]] = {path: [] for path in group}
-        tangle_of.update(dict.fromkeys(group, importers))
-    cure = "Move what these files share into one that imports none of them."
+    for edge in edges:
+        targets[edge.path].append(edge.target)
+    group_of: dict[str, dict[str, list[str]]] = {}
+    for members in cycles(targets):
+        importers: dict[str, list[str]] = {path: [] for path in members}
+        group_of.update(dict.fromkeys(members, importers))
+    message = _reason_suffix(rule.reason)
+    hint = "Move what these files share into one that imports none of them."
     found = []
-    for path, target, line in edges:
-        if (tangle := tangle_of.get(path)) and target in tangle:
-            tangle[target].append(path)
-            found.append(Violation(rule.name, path, target, line, _because(rule.reason), cure, tangle))
+    for edge in edges:
+        group = group_of.get(edge.path)
+        if group and edge.target in group:
+            group[edge.target].append(edge.path)
+            found.append(Violation(rule.name, edge.path, edge.target, edge.line, message, hint, group))
     return found

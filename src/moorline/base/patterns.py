@@ -7,8 +7,6 @@ import re
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from pathspec import PathSpec
-
 from moorline.base.errors import Refused
 
 # On these systems `DB/x` and `db/x` are usually one file.
@@ -22,6 +20,8 @@ class PathPattern:
     """One pattern. Raises `Refused` if the text is not a valid pattern."""
 
     def __init__(self, text: str, line: int = 0) -> None:
+        from pathspec import PathSpec  # Slow to import, and many hooks have no pattern to match.
+
         self.text = text
         self.line = line  # Where it is written, if it was read from a file.
         self.is_negated = text.strip().startswith("!")
@@ -123,6 +123,8 @@ def has_loose_comma(pattern: str) -> bool:
 
 def glob_regex(patterns: Iterable[str]) -> str:
     """One expression for all the patterns; a later `!pattern` takes paths out again."""
+    from pathspec import PathSpec
+
     expression = "(?!)"
     for pattern in patterns:
         try:

@@ -12,23 +12,25 @@ from moorline.cli.findings import finding_lines, findings_format
 
 if TYPE_CHECKING:
     from moorline.architecture.checking import ArchitectureReport
-    from moorline.architecture.mapping import Map
+    from moorline.architecture.mapping import ImportMap
     from moorline.project import Project
 
-_SHOWN = 20
+_MAX_SHOWN = 20
 
 arch = group("arch", "Map the imports, and keep them within a policy.")
-exception = group("exception", "Waive a rule for some files, until a date.")
-contract = group("contract", "Bound what one task may change in this worktree.")
+exception = group("exception", "Turn a rule off for some files, until a date.")
+contract = group("contract", "Limit what one task may change in this worktree.")
 arch.add_command(exception)
 arch.add_command(contract)
 
 
-def _some(title: str, items: Sequence[str]) -> Iterator[str]:
+def _section(title: str, items: Sequence[str]) -> Iterator[str]:
+    """Yield a title and the first items, or nothing if there are none."""
     if items:
         yield f"{title} ({len(items)}):"
-        yield from (f"  {item}" for item in items[:_SHOWN])
-        yield from [f"  and {len(items) - _SHOWN} more, which --json lists"] * (len(items) > _SHOWN)
+        yield from (f"  {item}" for item in items[:_MAX_SHOWN])
+    if len(items) > _MAX_SHOWN:
+        yield f"  and {len(items) - _MAX_SHOWN} more, which --json lists"
 
 
 @command(parent=arch)
@@ -45,16 +47,17 @@ def map_(project: Project, style: str, depth: int | None) -> Reply:
     return Reply(found, mermaid(found, depth) if style == "mermaid" else _map_lines(found, depth))
 
 
-def _map_lines(found: Map, depth: int | None) -> Iterator[str]:
-    from moorline.architecture.mapping import folders
+def _map_lines(found: ImportMap, depth: int | None) -> Iterator[str]:
+    from moorline.architecture.mapping import folder_summaries
 
-    for folder in folders(found, depth):
+    for folder in folder_summaries(found, depth):
         yield f"{folder.path or '.'} ({counted(folder.files, 'file')})"
         yield from (f"  -> {other or '.'} ({count})" for other, count in folder.imports.items())
-    yield from _some("External packages", [f"{name} ({count})" for name, count in found.packages.items()])
-    yield from [f"Standard library: {counted(len(found.standard), 'module')}"] * bool(found.standard)
-    yield from _some("Unresolved imports", [f"{path}:{line} {spec}" for path, line, spec in found.unresolved])
-    yield from _some("Unparsable files", found.unparsable)
+    yield from _section("External packages", [f"{name} ({count})" for name, count in found.packages.items()])
+    if found.standard:
+        yield f"Standard library: {counted(len(found.standard), 'module')}"
+    yield from _section("Unresolved imports", [f"{path}:{line} {spec}" for path, line, spec in found.unresolved])
+    yield from _section("Unparsable files", found.unparsable)
     yield from found.notes
     yield (
         f"{counted(len(found.files), 'file')}, {counted(len(found.edges), 'import')} between them, "
@@ -83,19 +86,19 @@ def validate(project: Project) -> Reply:
 
 
 @command(parent=arch)
-@click.option("--base", metavar="REF", help="Judge the change since REF, by REF's policy.")
-@click.option("--staged", is_flag=True, help="Judge the staged files.")
+@click.option("--base", metavar="REF", help="Check the change since REF, against REF's policy.")
+@click.option("--staged", is_flag=True, help="Check the staged files.")
 @click.option("--strict", is_flag=True, help="Fail on a broken rule, whatever the policy's mode.")
 @findings_format
 def check(project: Project, base: str | None, staged: bool, strict: bool, format: str) -> Reply:
-    """Judge the imports by the policy, and the change by its contract."""
+    """Check the imports against the policy, and the change against its contract."""
     with progress_bar("Reading imports") as progress:
         report = project.architecture.check(base, strict=strict, staged=staged, progress=progress)
-    closing = [] if format == "sarif" else _closing(report)
-    return Reply(report, [*finding_lines(report.findings, format), *closing], report.ok)
+    summary = [] if format == "sarif" else _summary_lines(report)
+    return Reply(report, [*finding_lines(report.findings, format), *summary], report.ok)
 
 
-def _closing(report: ArchitectureReport) -> list[str]:
+def _summary_lines(report: ArchitectureReport) -> list[str]:
     counts = {
         "unresolved": report.unresolved,
         "unparsable": report.unparsable,
@@ -106,8 +109,8 @@ def _closing(report: ArchitectureReport) -> list[str]:
     extra = "".join(f", {count} {label}" for label, count in counts.items() if count)
     mode = "review mode, where broken rules only warn" if report.mode == "review" else "strict mode"
     verdict = f"Passed in {mode}" if report.ok else "Failed"
-    judged = f"{counted(report.files, 'file')}, {counted(report.imports, 'import')} with external ones"
-    return [*report.notes, f"{verdict}: {judged}{extra}."]
+    checked = f"{counted(report.files, 'file')}, {counted(report.imports, 'import')} with external ones"
+    return [*report.notes, f"{verdict}: {checked}{extra}."]
 
 
 @command(parent=arch)
@@ -128,7 +131,7 @@ def baseline(project: Project, prune: bool) -> Reply:
 @click.option("--expires", required=True, metavar="WHEN", help="A date, or a time from now such as 30d.")
 @click.option("--owner", help="Who will remove it. By default you.")
 def add(project: Project, rule: str, paths: Sequence[str], **details: Any) -> Reply:
-    """Waive RULE, as findings name it, for the files that match PATHS."""
+    """Turn off RULE, as findings name it, for the files that match PATHS."""
     added = project.architecture.exceptions.add(rule, paths, **details)
     return Reply(added, [f"Added exception {added.id}, which holds through {added.expires}."])
 
@@ -161,7 +164,7 @@ def revoke(project: Project, id: str) -> Reply:
 
 @command(parent=contract)
 @click.argument("task")
-@click.option("--owner", help="Who answers for the task. By default you.")
+@click.option("--owner", help="Who is responsible for the task. By default you.")
 @click.option("--allow", multiple=True, metavar="GLOB", help="Files that may change. By default all.")
 @click.option("--forbid", multiple=True, metavar="GLOB", help="Files that must not change.")
 @click.option("--expect", multiple=True, metavar="GLOB", help="Files that must change.")
@@ -170,13 +173,13 @@ def revoke(project: Project, id: str) -> Reply:
 @click.option("--test", "tests", multiple=True, metavar="TEST", help="A path, path::name, or a test's words.")
 @click.option("--replace", is_flag=True, help="Replace the active contract.")
 def start(
-    project: Project, task: str, dependency: Sequence[str], no_dependencies: bool, **terms: Any
+    project: Project, task: str, dependency: Sequence[str], no_dependencies: bool, **options: Any
 ) -> Reply:
     """Start a contract for TASK. Options that take a value can be repeated."""
     if dependency and no_dependencies:
         raise click.UsageError("Give --dependency or --no-dependencies, not both.")
     started = project.contracts.start(
-        task, dependencies=dependency or ([] if no_dependencies else None), **terms
+        task, dependencies=dependency or ([] if no_dependencies else None), **options
     )
     return Reply(started, started.lines())
 
@@ -190,7 +193,7 @@ def show(project: Project) -> Reply:
 
 @command(parent=contract)
 def close(project: Project) -> Reply:
-    """End the contract. Exits with 1 if the work falls short of it."""
+    """End the contract. Exits with 1 if the work does not meet it."""
     closed = project.contracts.close()
     verdict = "Closed the contract, which was not met." if closed.findings else "Closed the contract."
     return Reply(closed, [*finding_lines(closed.findings, "text"), verdict], not closed.findings)
@@ -218,11 +221,13 @@ def impact(project: Project, path: str) -> Reply:
     """List what depends on PATH, the tests to run and the memories at stake."""
     with progress_bar("Reading imports") as progress:
         found = project.gate.impact(path, progress)
-    dependants = [d.path if d.distance == 1 else f"{d.path} (through {d.via})" for d in found.dependants]
+    dependants = [
+        file.path if file.distance == 1 else f"{file.path} (through {file.via})" for file in found.dependants
+    ]
     lines = [
-        *(_some("Dependants", dependants) if dependants else [f"No source file imports {found.path}."]),
-        *_some("Tests", found.tests),
-        *_some("Memories at stake", [f"{memory.id}  {memory.title}" for memory in found.memories]),
+        *(_section("Dependants", dependants) if dependants else [f"No source file imports {found.path}."]),
+        *_section("Tests", found.tests),
+        *_section("Memories at stake", [f"{memory.id}  {memory.title}" for memory in found.memories]),
         *([f"Stale already: {found.withheld}. See `moorline check`."] if found.withheld else []),
     ]
     return Reply(found, lines)

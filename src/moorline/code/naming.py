@@ -1,7 +1,9 @@
-"""What names give away: which files are tests, and which package an import belongs to."""
+"""Tells from names alone which files are tests, and which package an import belongs to."""
 
 import re
 from collections.abc import Iterable
+
+from moorline.code.manifests import is_named
 
 _TEST_PATH = (
     r"(?:^|/)(?:[Tt]ests?|__tests__|spec|e2e|testdata|\w+\.Tests)/"
@@ -15,10 +17,11 @@ def is_test(path: str) -> bool:
 
 
 def is_listed(package: str, spec: str, names: Iterable[str]) -> bool:
-    """Whether a name is the package, or a part of it that `spec` imports. `*` stands for any text."""
-    from moorline.code.manifests import is_named
+    """Return whether one of `names` is the package, or a module of it that `spec` imports.
 
-    # The parts of a package are set off by `.`, `/`, `::` or a backslash, depending on the language.
+    In a name, `*` stands for any text.
+    """
+    # The modules of a package are separated by `.`, `/`, `::` or a backslash, depending on the language.
     spec = spec.removeprefix("node:")
-    parts = [spec[: found.start()] for found in re.finditer(r"[./:\\]|$", spec)]
-    return any(is_named(part, name.removeprefix("node:")) for name in names for part in (package, *parts))
+    prefixes = [spec[: found.start()] for found in re.finditer(r"[./:\\]|$", spec)]
+    return any(is_named(module, name.removeprefix("node:")) for name in names for module in (package, *prefixes))
