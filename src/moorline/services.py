@@ -118,19 +118,19 @@ class Services:
     def architecture(self) -> Architecture:
         from moorline.architecture.architecture import Architecture
 
-        return Architecture(self)
+        return Architecture(self.core, code=self.code, contracts=self.contracts)
 
     @service
     def contracts(self) -> Contracts:
         from moorline.architecture.contracts import Contracts
 
-        return Contracts(self)
+        return Contracts(self.core, code=self.code)
 
     @service
     def reuse(self) -> Reuse:
         from moorline.reuse.reuse import Reuse
 
-        return Reuse(self)
+        return Reuse(self.core, code=self.code, model=self.model, architecture=self.architecture)
 
     @service
     def rules(self) -> Rules:

@@ -78,6 +78,18 @@ def test_a_cycle_is_one_finding_at_the_changed_file(store):
     assert f"shop/web/views.py -> {INVOICE} -> shop/domain/order.py" in report.findings[0].message
 
 
+@pytest.mark.parametrize("top", ["", 'type_imports = "ignore"\n'])
+def test_a_cycles_rule_can_count_type_only_imports(store, top):
+    store.write({INVOICE: "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import shop.web.views\n"})
+    store.write({POLICY_FILE: top + "[[cycles]]\ninclude_type_imports = true\n"})
+    assert places(check(store)) == [("cycles", INVOICE, 3)]
+
+
+def test_an_import_inside_a_function_closes_a_cycle(store):
+    store.write({POLICY_FILE: "[[cycles]]\n", INVOICE: "def bill():\n    import shop.web.views\n"})
+    assert places(check(store)) == [("cycles", INVOICE, 2)]
+
+
 def test_type_only_imports_close_no_cycle_and_can_be_left_out(store):
     store.write({INVOICE: "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import shop.web.views\n"})
     store.write({POLICY_FILE: store.read(POLICY_FILE) + "[[cycles]]\n"})

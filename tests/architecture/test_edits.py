@@ -1,8 +1,7 @@
-"""The pre-edit judgement in languages whose imports are resolved by a search."""
+"""The check before an edit, in languages whose imports are resolved by a search."""
 
 import pytest
 
-from moorline.code.sources import WorkingTree
 from moorline.core.workspace import POLICY_FILE
 
 POLICY = """\
@@ -56,12 +55,10 @@ def test_the_hook_gives_the_checks_answer(architecture):
         assert rule in (denial or "") if rule else denial is None, line
 
 
-def test_an_allowed_import_reads_no_unrelated_file(architecture, monkeypatch):
-    assert architecture.denial("core/A.java", "import org.slf4j.Logger;\n") is None
-    read, original = set(), WorkingTree.read
-    monkeypatch.setattr(WorkingTree, "read", lambda tree, path: read.add(path) or original(tree, path))
+def test_a_file_is_found_even_where_its_path_does_not_name_it(empty_repo, architecture):
+    empty_repo.write({"ui/Odd.kt": "package shop.screens\nfun draw() {}\n"})
+    assert "ui/Odd.kt" in architecture.denial("core/A.kt", "import shop.screens.draw\n")
     assert architecture.denial("core/A.java", "import shop.text.Words;\n") is None
-    assert read & FILES.keys() == {"lib/shop/text/Words.java"}
 
 
 def test_a_package_made_a_moment_ago_is_found(empty_repo, architecture):

@@ -2,7 +2,7 @@
 
 import random
 
-from moorline.architecture.graphs import graph_of
+from moorline.code.graph import cached_graph
 from moorline.code.index import CodeView
 from moorline.code.sources import WorkingTree
 
@@ -29,7 +29,10 @@ VERSIONS = {
 def graphs(repo):
     with repo.open() as project:
         tree = WorkingTree(project.workspace)
-        found = graph_of(project, tree, tree.files(), None), project.code.view().graph()
+        found = (
+            cached_graph(project.workspace, project.code, tree, tree.files(), None),
+            project.code.view().graph(),
+        )
     return [graph._replace(unparsable=sorted(graph.unparsable)) for graph in found]
 
 

@@ -3,9 +3,7 @@ import sys
 
 import pytest
 
-from moorline.architecture.paths import Paths
 from moorline.base.errors import Broken, NotAllowed, Refused
-from moorline.base.patterns import glob_regex, matches
 from moorline.core.workspace import POLICY_FILE
 
 INVOICE = "shop/billing/invoice.py"
@@ -60,7 +58,7 @@ def test_a_policy_as_people_type_it_means_the_same(store):
     [
         ("shop.domain", "Did you mean shop/domain/**"),
         ("domain/**", "Did you mean shop/domain/**"),
-        ("shop/{a,b}/**", "Braces"),
+        ("shop/a/**,shop/b/**", "A comma does not separate"),
     ],
 )
 def test_validate_explains_a_pattern_that_matches_nothing(store, pattern, words):
@@ -194,23 +192,11 @@ def test_the_map_in_three_forms(store):
     assert "n0 -->|1| n1" in diagram
 
 
-def test_looking_for_a_patterns_text_first_changes_no_match():
-    chance = random.Random(3)
-    pieces = ["a", "b", "*", "**", "a*", "?", "[ab]", "[!a]b", "a.b", "*.b", "ab"]
-    matched = 0
-    for _ in range(600):
-        patterns = [
-            chance.choice(["", "/", "!", "./"])
-            + chance.choice("/\\").join(chance.choices(pieces, k=chance.randint(1, 3)))
-            + chance.choice(["", "/"])
-            for _ in range(2)
-        ]
-        paths, regex = Paths.of(patterns), glob_regex(patterns)
-        files = ["/".join(chance.choices(["a", "b", "ab", "a.b"], k=chance.randint(1, 4))) for _ in range(10)]
-        expected = {file for file in files if matches(regex, file)}
-        assert set(filter(paths.match, files)) == paths.among(files) == expected, patterns
-        matched += len(expected)
-    assert matched > 500
+def test_braces_give_alternatives_in_a_policy(store):
+    policy = '[[forbidden]]\nfrom = "shop/{billing,domain}/**"\nto = "shop/web/{urls,views}.py"\n'
+    store.write({POLICY_FILE: policy, INVOICE: "import shop.web.urls\n"})
+    findings = store.open().architecture.check().findings
+    assert [(finding.rule, finding.path) for finding in findings] == [("forbidden", INVOICE)]
 
 
 def test_dot_folders_get_no_layer_and_the_draft_passes(empty_repo):

@@ -2,7 +2,6 @@ import pytest
 from platformdirs import user_data_path
 
 from moorline import Broken, NotAllowed, Refused
-from moorline.base.patterns import glob_regex, matches
 from moorline.core.actors import agent_in_environment
 from moorline.core.workspace import user_home
 
@@ -71,12 +70,6 @@ def test_state_from_a_newer_moorline_is_refused_and_older_state_is_migrated(proj
     assert state.execute("SELECT * FROM things").fetchall() == [(";", 2)]
     with pytest.raises(Refused, match="newer Moorline"):
         state.migrate("things", [first])
-
-
-def test_path_patterns_read_as_in_gitignore():
-    regex = glob_regex(["shop/**", "*.lock", "!shop/open/**"])
-    paths = ["shop/a/b.py", "x/y.lock", "shop/open/c.py", "shopping/a.py"]
-    assert [matches(regex, path) for path in paths] == [True, True, False, False]
 
 
 @pytest.mark.parametrize(

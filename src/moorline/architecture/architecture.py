@@ -68,6 +68,8 @@ class Architecture:
     def policy(self) -> Policy | None:
         """Return the policy, or None if there is none. Raises `Broken` if it is malformed."""
         data = read_bytes(self._policy_path)
+        if data is None:  # A sparse checkout may have left the file out.
+            data = WorkingTree(self._workspace).read(POLICY_FILE)
         return None if data is None else self._parse_policy(data)
 
     def summary(self, paths: Sequence[str] = ()) -> list[str]:
@@ -175,7 +177,9 @@ class Architecture:
             added=len({violation.key for violation in added}),
             fixed=len(found.fixed),
         )
-        self._core.audit.record("baseline-written", BASELINE_FILE, f"{written.added} added, {written.fixed} fixed")
+        self._core.audit.record(
+            "baseline-written", BASELINE_FILE, f"{written.added} added, {written.fixed} fixed"
+        )
         return written
 
     def guards(self, path: str) -> bool:
@@ -200,7 +204,9 @@ class Architecture:
             return f"Writes are denied until a person fixes {error}"
         if found is None:
             return None
-        return f"{path}:{found.line} would break the architecture [{found.rule}]. {found.message} {found.hint}"
+        return (
+            f"{path}:{found.line} would break the architecture [{found.rule}]. {found.message} {found.hint}"
+        )
 
 
 def _require_policy_files(source: Source) -> PolicyFiles:

@@ -40,7 +40,9 @@ def read_baseline(data: bytes | None) -> Baseline:
         document = json.loads(decode(data, "The file"))
         if document["version"] > VERSION:
             raise _malformed("A newer Moorline wrote this file.", hint="Upgrade Moorline.")
-        keys = [ViolationKey(str(row["rule"]), str(row["path"]), str(row["to"])) for row in document["entries"]]
+        keys = [
+            ViolationKey(str(row["rule"]), str(row["path"]), str(row["to"])) for row in document["entries"]
+        ]
         sketches = {path: str(sketch) for path, sketch in document["files"].items()}
     except Malformed:
         raise
@@ -113,7 +115,9 @@ class _RenameMatcher:
         self._source = source
         self._gone = set(baseline.sketches).difference(source.files())
 
-    def pair(self, entries: list[ViolationKey], violations: list[ViolationKey]) -> dict[ViolationKey, ViolationKey]:
+    def pair(
+        self, entries: list[ViolationKey], violations: list[ViolationKey]
+    ) -> dict[ViolationKey, ViolationKey]:
         """Map entries to violations, one to one."""
         entries = [entry for entry in entries if entry.path in self._gone or entry.target in self._gone]
         # Files that kept their names are paired first, which keeps the move of a large folder quick.

@@ -59,7 +59,9 @@ def read_policy_files(source: Source) -> PolicyFiles | None:
     if data is None:
         return None
     return PolicyFiles(
-        read_policy(data), read_baseline(source.read(BASELINE_FILE)), read_exceptions(source.read(EXCEPTIONS_FILE))
+        read_policy(data),
+        read_baseline(source.read(BASELINE_FILE)),
+        read_exceptions(source.read(EXCEPTIONS_FILE)),
     )
 
 
@@ -252,7 +254,9 @@ def validation_findings(policy_files: PolicyFiles, files: Sequence[str]) -> list
     """Report the rules, patterns and exceptions that are well formed but have no effect."""
     findings = idle_findings(policy_files.policy, files, "error")
     if not policy_files.policy.rule_names():
-        findings.append(Finding(IDLE, POLICY_FILE, 1, "The policy has no rule.", "Add one, or delete the file."))
+        findings.append(
+            Finding(IDLE, POLICY_FILE, 1, "The policy has no rule.", "Add one, or delete the file.")
+        )
     return [*findings, *_idle_exceptions(policy_files, files)]
 
 

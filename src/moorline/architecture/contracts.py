@@ -163,7 +163,9 @@ class Contracts:
         parsed = self._require_may_end("close")
         findings = []
         if parsed:
-            findings = self._check(parsed, Change(self._workspace), WorkingTree(self._workspace), finished=True)
+            findings = self._check(
+                parsed, Change(self._workspace), WorkingTree(self._workspace), finished=True
+            )
         self._file.unlink(missing_ok=True)
         self._core.audit.record("contract-closed", detail=f"{len(findings)} findings")
         return ClosedContract(parsed.contract if parsed else None, findings)
@@ -231,7 +233,9 @@ class Contracts:
             raise NotAllowed(f"This contract was set by {who}, so an agent may not {verb} it. Ask the user.")
         return parsed
 
-    def _check(self, parsed: ParsedContract, change: Change, source: Source, *, finished: bool) -> list[Finding]:
+    def _check(
+        self, parsed: ParsedContract, change: Change, source: Source, *, finished: bool
+    ) -> list[Finding]:
         """Check everything since the contract began, committed or not."""
         contract = parsed.contract
         if contract.base:
@@ -252,7 +256,9 @@ class Contracts:
             # Outside git there is no way to tell what changed.
             if self._workspace.is_git and not pattern.is_negated and not pattern.among(paths):
                 message = f"The contract expects a change to {pattern.text}, and there is none."
-                yield Finding("contract-expected", self._shown_path, pattern.line, message, "Make it.", severity)
+                yield Finding(
+                    "contract-expected", self._shown_path, pattern.line, message, "Make it.", severity
+                )
         for wanted in parsed.contract.tests:
             if not _has_test(wanted, paths, source):
                 message = f"The contract requires the test {wanted!r}, and there is none."
@@ -275,7 +281,9 @@ class Contracts:
                 added = _not_used_in(before, before.source.files(), added)
         hint = "Do without it, or have a person allow it in the contract."
         for use in added:
-            message = f"{use.package} is a new dependency, and the contract allows {', '.join(allowed) or 'none'}."
+            message = (
+                f"{use.package} is a new dependency, and the contract allows {', '.join(allowed) or 'none'}."
+            )
             yield Finding("contract-dependency", use.path, use.line, message, hint)
 
 

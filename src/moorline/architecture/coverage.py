@@ -64,7 +64,9 @@ class _IdleSearch:
         return self._is_source(path) and not _imports_namespaces(path)
 
     def _in_layer(self, layer: Layer) -> Iterator[Finding]:
-        yield from self._in_patterns(f"layer {layer.name}", layer.paths, self._can_be_imported, self._severity)
+        yield from self._in_patterns(
+            f"layer {layer.name}", layer.paths, self._can_be_imported, self._severity
+        )
         earlier = None
         for path in filter(self._can_be_imported, sorted(layer.paths.among(self._files))):
             owner = self._policy.layer_of(path)
@@ -72,7 +74,9 @@ class _IdleSearch:
                 return
             earlier = earlier or owner
         if earlier:
-            message = f"Layer {layer.name} has no file: earlier layers, such as {earlier.name}, take them all."
+            message = (
+                f"Layer {layer.name} has no file: earlier layers, such as {earlier.name}, take them all."
+            )
             hint = f"Move it above {earlier.name}."
             yield Finding(IDLE, POLICY_FILE, layer.line, message, hint, self._severity)
 
@@ -99,7 +103,9 @@ class _IdleSearch:
         for pattern in idle:
             cause, hint = self._diagnose(pattern)
             message = f"In {owner}, {pattern.text} {cause}."
-            yield Finding(IDLE, POLICY_FILE, pattern.line, message, hint, "warning" if has_files else severity)
+            yield Finding(
+                IDLE, POLICY_FILE, pattern.line, message, hint, "warning" if has_files else severity
+            )
         if not has_files and not idle:
             message = f"In {owner}, the ! patterns leave no file."
             hint = "Put a pattern that adds files first."

@@ -58,7 +58,9 @@ def draft_policy(graph: ImportGraph) -> str:
     if layered_files:
         sections += [_LAYERS, *_layer_tables(layered_files, import_map.edges), _cycles_table(graph)]
     sections += ["", *(f"# {note}" for note in import_map.notes)]
-    sections.append("# The external packages in use. `denied` bans packages, those of the standard library too.")
+    sections.append(
+        "# The external packages in use. `denied` bans packages, those of the standard library too."
+    )
     packages_table = ["[[packages]]", *_toml_list("allowed", sorted(import_map.packages)).split("\n")]
     # This rule is switched on only where no other could check anything.
     sections += [f"# {line}" for line in packages_table] if layered_files else packages_table
@@ -95,9 +97,15 @@ def _layer_tables(files: list[str], edges: list[MapEdge]) -> Iterator[str]:
     restricted = {folder_of[path] for path in files if not is_test(path)} or folders
     # Inner folders go first and the root goes last, since the first match wins.
     for folder in sorted(folders, key=lambda folder: (-folder.count("/"), folder == "", folder)):
-        lines = ["[[layers]]", f"name = {_quoted(names[folder])}", _toml_list("paths", [_everything_in(folder)])]
+        lines = [
+            "[[layers]]",
+            f"name = {_quoted(names[folder])}",
+            _toml_list("paths", [_everything_in(folder)]),
+        ]
         if folder in restricted:
-            lines.append(_toml_list("may_import", sorted(names[other] for other in imported[folder] - {folder})))
+            lines.append(
+                _toml_list("may_import", sorted(names[other] for other in imported[folder] - {folder}))
+            )
         yield "\n".join([*lines, ""])
 
 

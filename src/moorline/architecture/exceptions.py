@@ -13,9 +13,7 @@ from moorline.base.redaction import redact_all
 from moorline.base.toml_schema import VERSION, TomlTable, read_checked
 from moorline.core.core import Core
 
-_HEADER = (
-    f"# Exceptions to rules in architecture.toml. See `moorline arch exception --help`.\nversion = {VERSION}\n"
-)
+_HEADER = f"# Exceptions to rules in architecture.toml. See `moorline arch exception --help`.\nversion = {VERSION}\n"
 _MAX_DURATION = "36500d"
 
 
@@ -144,7 +142,9 @@ class PolicyExceptions:
             key = next((key for key in document if key.lower() == "exceptions"), "exceptions")
             tables: Any = document.setdefault(key, tomlkit.aot())
             if not isinstance(tables, list):
-                raise Refused(f"{EXCEPTIONS_FILE} says [{key}]. Write [[{key}]], so that it can hold several.")
+                raise Refused(
+                    f"{EXCEPTIONS_FILE} says [{key}]. Write [[{key}]], so that it can hold several."
+                )
             for position in reversed(range(len(present))):
                 if present[position].id == remove_id:
                     del tables[position]

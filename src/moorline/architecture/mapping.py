@@ -117,7 +117,9 @@ def folder_summaries(found: ImportMap, depth: int | None = None) -> list[FolderS
         if imported != folder and statement not in counted:
             counted.add(statement)
             imports[folder][imported] += 1
-    return [FolderSummary(folder, sizes[folder], dict(imports[folder].most_common())) for folder in sorted(sizes)]
+    return [
+        FolderSummary(folder, sizes[folder], dict(imports[folder].most_common())) for folder in sorted(sizes)
+    ]
 
 
 def mermaid(found: ImportMap, depth: int | None = None) -> Iterator[str]:

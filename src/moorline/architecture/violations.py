@@ -72,7 +72,9 @@ def graph_violations(
     return found
 
 
-def _without_ignored(policy: Policy, imports: Sequence[Import], *, keep_type_imports: bool) -> Sequence[Import]:
+def _without_ignored(
+    policy: Policy, imports: Sequence[Import], *, keep_type_imports: bool
+) -> Sequence[Import]:
     if not keep_type_imports:
         imports = [found for found in imports if not found.type_only]
     if not policy.ignore:
@@ -104,7 +106,9 @@ def _layer_violations(policy: Policy, imports: Sequence[Import]) -> Iterator[Vio
         allowed = ", ".join(layer.may_import) or "only itself"
         message = f"Layer {layer.name} imports {edge.target}, which {place}. It may import {allowed}."
         hint = f"Move what it needs into a layer that {layer.name} may import, or have the caller pass it in."
-        yield Violation(LAYERS, edge.path, edge.target, edge.line, message + _reason_suffix(layer.reason), hint)
+        yield Violation(
+            LAYERS, edge.path, edge.target, edge.line, message + _reason_suffix(layer.reason), hint
+        )
 
 
 def _assign_layers(policy: Policy, paths: Iterable[str]) -> dict[str, Layer]:

@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 # The newest value of the `version` key that this release can read.
 VERSION = 1
+MAX_FILE_BYTES = 4 * 1024 * 1024
 
 
 class Malformed(Broken):
@@ -80,7 +81,7 @@ class TomlReader:
         text = ""
         try:
             text = decode(data, "The file")
-            values = parse_toml(data, "The file")
+            values = parse_toml(data, "The file", MAX_FILE_BYTES)
         except Broken as error:
             place = re.search(r"at line (\d+)", str(error))
             self.add_error(int(place[1]) if place else text.count("\n") + 1, str(error), "")

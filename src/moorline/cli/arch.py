@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from moorline.cli.common import Reply, command, counted, group, progress_bar, table
-from moorline.cli.findings import finding_lines, findings_format
+from moorline.cli.findings import JSON_FORMATS, finding_lines, findings_format
 
 if TYPE_CHECKING:
     from moorline.architecture.checking import ArchitectureReport
@@ -56,7 +56,9 @@ def _map_lines(found: ImportMap, depth: int | None) -> Iterator[str]:
     yield from _section("External packages", [f"{name} ({count})" for name, count in found.packages.items()])
     if found.standard:
         yield f"Standard library: {counted(len(found.standard), 'module')}"
-    yield from _section("Unresolved imports", [f"{path}:{line} {spec}" for path, line, spec in found.unresolved])
+    yield from _section(
+        "Unresolved imports", [f"{path}:{line} {spec}" for path, line, spec in found.unresolved]
+    )
     yield from _section("Unparsable files", found.unparsable)
     yield from found.notes
     yield (
@@ -94,7 +96,7 @@ def check(project: Project, base: str | None, staged: bool, strict: bool, format
     """Check the imports against the policy, and the change against its contract."""
     with progress_bar("Reading imports") as progress:
         report = project.architecture.check(base, strict=strict, staged=staged, progress=progress)
-    summary = [] if format == "sarif" else _summary_lines(report)
+    summary = [] if format in JSON_FORMATS else _summary_lines(report)
     return Reply(report, [*finding_lines(report.findings, format), *summary], report.ok)
 
 

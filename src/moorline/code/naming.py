@@ -24,4 +24,6 @@ def is_listed(package: str, spec: str, names: Iterable[str]) -> bool:
     # The modules of a package are separated by `.`, `/`, `::` or a backslash, depending on the language.
     spec = spec.removeprefix("node:")
     prefixes = [spec[: found.start()] for found in re.finditer(r"[./:\\]|$", spec)]
-    return any(is_named(module, name.removeprefix("node:")) for name in names for module in (package, *prefixes))
+    return any(
+        is_named(module, name.removeprefix("node:")) for name in names for module in (package, *prefixes)
+    )

@@ -24,7 +24,9 @@ from moorline.reuse.shapes import Function, functions_in
 from moorline.storage import tables
 
 if TYPE_CHECKING:
-    from moorline.architecture.parts import Parts
+    from moorline.architecture.architecture import Architecture
+    from moorline.code.index import CodeIndex
+    from moorline.core.workspace import Workspace
 
 _LIKENESS = 0.85
 _SHORT = 70  # Up to here, two that use different names or operators are siblings, such as `min` and `max`.
@@ -36,22 +38,24 @@ _CANDIDATES = 6
 _MAX_SHARERS = 200
 
 
-def duplicates(parts: Parts, change: Change, source: Source) -> list[Finding]:
-    view = parts.code.view(source)
+def duplicates(
+    workspace: Workspace, code: CodeIndex, architecture: Architecture, change: Change, source: Source
+) -> list[Finding]:
+    view = code.view(source)
     functions = cache(lambda path: {function.name: function for function in functions_in(view, path)})
-    before = parts.code.view(Commit(parts.workspace, change.before))
+    before = code.view(Commit(workspace, change.before))
     added = []
-    for path in filter(_is_compared, _not_ignored(parts, change.paths)):
+    for path in filter(_is_compared, _not_ignored(architecture, change.paths)):
         old = {symbol.name for symbol in before.symbols(change.renames.get(path, path))}
         if any(symbol.name not in old for symbol in view.symbols(path)):
             added += [function for name, function in functions(path).items() if name not in old]
     if not added:
         return []
-    index = _Shapes(parts)
+    index = _Shapes(workspace, code)
     pending = {(function.path, function.name) for function in added}
     findings = []
     for done, function in enumerate(added, 1):
-        parts.workspace.progress(done, len(added))
+        workspace.progress(done, len(added))
         # Of two new functions, the later one is the copy.
         candidates = [ref for ref in index.like(function) if ref not in pending][:_CANDIDATES]
         pending.remove((function.path, function.name))
@@ -64,9 +68,9 @@ def duplicates(parts: Parts, change: Change, source: Source) -> list[Finding]:
     return findings
 
 
-def _not_ignored(parts: Parts, paths: list[str]) -> list[str]:
+def _not_ignored(architecture: Architecture, paths: list[str]) -> list[str]:
     try:
-        policy = parts.architecture.policy()
+        policy = architecture.policy()
     except Broken:  # The policy's own check reports it.
         return paths
     return [path for path in paths if not (policy and policy.ignore.match(path))]
@@ -78,10 +82,10 @@ def _is_compared(path: str) -> bool:
 
 
 class _Shapes:
-    def __init__(self, parts: Parts) -> None:
-        self._db = parts.workspace.database(tables.SHAPES)
-        progress = parts.workspace.progress
-        refresh(parts.workspace, parts.code, "shapes-2", _is_compared, self._rows, self._store, progress)
+    def __init__(self, workspace: Workspace, code: CodeIndex) -> None:
+        self._db = workspace.database(tables.SHAPES)
+        progress = workspace.progress
+        refresh(workspace, code, "shapes-2", _is_compared, self._rows, self._store, progress)
 
     @staticmethod
     def _rows(view: CodeView, path: str) -> list[tuple[int, str, str]]:

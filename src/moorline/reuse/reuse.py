@@ -13,14 +13,16 @@ from moorline.reuse.file_index import refresh
 from moorline.storage import tables
 
 if TYPE_CHECKING:
-    from moorline.architecture.parts import Parts
+    from moorline.architecture.architecture import Architecture
     from moorline.base.findings import Finding
     from moorline.base.progress import Progress
-    from moorline.code.index import CodeView
+    from moorline.code.index import CodeIndex, CodeView
     from moorline.code.sources import Source
     from moorline.code.values import Symbol
     from moorline.core.changes import Change
+    from moorline.core.core import Core
     from moorline.search.index import SearchIndex
+    from moorline.search.model import Model
     from moorline.storage.database import Database
 
 _COLUMNS = "key, path, name, kind, line, signature, doc"
@@ -49,19 +51,22 @@ class ReuseMatches(NamedTuple):
 
 
 class Reuse:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+    def __init__(self, core: Core, code: CodeIndex, model: Model, architecture: Architecture) -> None:
+        self._workspace = core.workspace
+        self._code = code
+        self._model = model
+        self._architecture = architecture
 
     @cached_property
     def _db(self) -> Database:
-        return self._parts.workspace.database(tables.REUSE_SYMBOLS)
+        return self._workspace.database(tables.REUSE_SYMBOLS)
 
     @cached_property
     def _search(self) -> SearchIndex:
         from moorline.search.index import SearchIndex
 
-        workspace = self._parts.workspace
-        return SearchIndex(self._db, "reuse", self._parts.model, lambda: workspace.cache("vectors"))
+        workspace = self._workspace
+        return SearchIndex(self._db, "reuse", self._model, lambda: workspace.cache("vectors"))
 
     def find(self, query: str, limit: int = 10, *, progress: Progress | None = None) -> ReuseMatches:
         """Functions, classes and constants that may already do what `query` names or describes."""
@@ -109,7 +114,7 @@ class Reuse:
             return []
         from moorline.reuse.duplicates import duplicates
 
-        return duplicates(self._parts, change, source)
+        return duplicates(self._workspace, self._code, self._architecture, change, source)
 
     def _refresh(self, progress: Progress | None) -> None:
         search, db = self._search, self._db
@@ -132,7 +137,7 @@ class Reuse:
                 search.remove(key)
                 db.execute("DELETE FROM reuse_symbols WHERE key = ?", [key])
 
-        refresh(self._parts.workspace, self._parts.code, "reuse", is_code, _symbols, store, progress)
+        refresh(self._workspace, self._code, "reuse", is_code, _symbols, store, progress)
 
 
 def _symbols(view: CodeView, path: str) -> list[Symbol]:

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from moorline.architecture.baseline import Key
-from moorline.architecture.checking import ArchitectureReport, read_standard
-from moorline.architecture.exceptions import Exemption
-from moorline.architecture.mapping import Link, components
+from moorline.architecture.checking import ArchitectureReport, read_policy_files
+from moorline.architecture.exceptions import PolicyException
+from moorline.architecture.mapping import MapEdge, components
+from moorline.architecture.violations import ViolationKey
 from moorline.code.sources import WorkingTree
 from moorline.memory.model import MemoryKey
 from moorline.memory.raw import CitedCode
@@ -100,32 +100,35 @@ class LayerDrawing(NamedTuple):
     lines: list[DrawnLine]
     report: ArchitectureReport | None  # None where there is no policy.
     rules: list[str]
-    baseline: list[Key]
-    exceptions: Sequence[Exemption]
+    baseline: list[ViolationKey]
+    exceptions: Sequence[PolicyException]
 
 
 def architecture_of(project: Project) -> LayerDrawing:
-    standard = read_standard(project.workspace, WorkingTree(project.workspace))
+    policy_files = read_policy_files(WorkingTree(project.workspace))
     found = project.architecture.map()
-    files = [path for path in found.files if not (standard and standard.policy.ignore.match(path))]
-    layers = standard.policy.layers if standard else []
+    files = [path for path in found.files if not (policy_files and policy_files.policy.ignore.match(path))]
+    layers = policy_files.policy.layers if policy_files else []
     notes = {layer.name: str(layer.paths) for layer in layers}
-    if standard and layers:
+    if policy_files and layers:
         home = {
-            path: layer.name if (layer := standard.policy.layer_of(path)) else "no layer" for path in files
+            path: layer.name if (layer := policy_files.policy.layer_of(path)) else "no layer"
+            for path in files
         }
     else:
         home = {path: f"{folder or '.'}/" for path, folder in components(files).items()}
-    report = project.architecture.check() if standard else None
-    baseline = list(standard.baseline.entries) if standard else []
+    report = project.architecture.check() if policy_files else None
+    baseline = list(policy_files.baseline.entries) if policy_files else []
     broken = {(finding.path, finding.line) for finding in report.findings} if report else set()
     old = {(path, target) for _rule, path, target in baseline}
 
-    def kind(edge: Link) -> str:
+    def kind(edge: MapEdge) -> str:
         return VIOLATION if (edge.from_, edge.line) in broken else BASELINED if edge[:2] in old else ALLOWED
 
     counted = (
-        edge for edge in found.edges if not edge.type_only or not standard or standard.policy.type_imports
+        edge
+        for edge in found.edges
+        if not edge.type_only or not policy_files or policy_files.policy.type_imports
     )
     between = (edge for edge in counted if edge.from_ in home and edge.to in home)
     weights = Counter((home[e.from_], home[e.to], kind(e)) for e in between if home[e.from_] != home[e.to])
