@@ -57,8 +57,8 @@ def test_a_rejected_import_leaves_nothing_and_stays_rejected(repo, project, bund
 
 
 def test_a_bulk_import_compiles_the_rules_once(project, tmp_path, monkeypatch):
-    syncs = []
-    monkeypatch.setattr(project.wiring, "sync", lambda: syncs.append(len(project.rules.list())))
+    syncs, sync = [], project.wiring.sync
+    monkeypatch.setattr(project.wiring, "sync", lambda: syncs.append(len(project.rules.list())) or sync())
     rules = {f"r/{number}.md": f"---\ntype: rule\n---\nRule {number}." for number in range(60)}
     project.exchange.import_(written(tmp_path / "b", rules), to="memory")
     assert syncs == [60]
