@@ -1,6 +1,6 @@
 """The hook's side of the conversation with a running server. See `protocol`."""
 
-import _socket  # The `socket` module around it takes 6 ms to import, which is 40% of a hook's budget.
+import _socket  # The `socket` module around it takes 6 ms to import, more than the server's whole answer.
 import marshal
 import os
 import time

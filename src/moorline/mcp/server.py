@@ -138,15 +138,20 @@ def answering_hooks(project: Project) -> Iterator[None]:
         signal.raise_signal(number)
 
     # Many clients end their server with a signal, which would leave its registration behind.
-    for name in ("SIGTERM", "SIGHUP", "SIGINT"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), stop_and_exit)
+    endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGINT") if hasattr(signal, name)]
+    previous_handlers = {
+        number: signal.signal(number, stop_and_exit)
+        for number in endings
+        if signal.getsignal(number) != signal.SIG_IGN
+    }
     sys.setswitchinterval(_SWITCH_SECONDS)
     listener.start()
     try:
         yield
     finally:
         listener.stop()
+        for number, handler in previous_handlers.items():
+            signal.signal(number, handler)
 
 
 def _simplified(schema: dict[str, Any]) -> dict[str, Any]:
