@@ -1,7 +1,7 @@
 """One file's syntax tree, and the facts that depend on that file's bytes alone."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import pairwise
@@ -105,8 +105,11 @@ class Parsed:
         self.roots = list(self._pieces(root, source)) if root.has_error and language.restart else [root]
 
     def line_number(self, row: int) -> int:
-        """Convert a row of the syntax tree to a line of the file, which counts from 1."""
-        return row + 1 - bisect_left(self._inserted_rows, row)
+        """Convert a row of the syntax tree to a line of the file, which counts from 1.
+
+        An inserted row counts as the line before it.
+        """
+        return row + 1 - bisect_right(self._inserted_rows, row)
 
     def _pieces(self, root: Node, source: bytes) -> Iterator[Node]:
         """Parse each top-level definition alone, since one open bracket can swallow all that follows it."""
@@ -211,8 +214,6 @@ class Parsed:
     def _span(self, definition: Definition) -> tuple[int, int]:
         end = definition.nodes[-1].end_point
         last_row = end.row if end.column else end.row - 1
-        if last_row in self._inserted_rows:
-            last_row -= 1
         return self.line_number(definition.nodes[0].start_point.row), self.line_number(last_row)
 
     def _signature(self, definition: Definition) -> str:

@@ -8,7 +8,9 @@ import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
+
+from pathspec import GitIgnoreSpec
 
 from moorline.base.files import read_bytes
 from moorline.base.git import GitFailed
@@ -21,9 +23,7 @@ from moorline.code.git_objects import (
     staged_entries,
 )
 from moorline.core.workspace import MEMORY_FOLDER, Workspace
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+from moorline.storage.file_tracker import file_version
 
 _MEMORIES = f"{MEMORY_FOLDER}/"
 _MAX_FOLDER_DEPTH = 100
@@ -68,9 +68,8 @@ def is_ignored(path: str, rules: Iterable[tuple[str, bytes]]) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _ignore_rules(content: bytes, *defaults: str) -> "GitIgnoreSpec":
-    from pathspec import GitIgnoreSpec
-
+def _ignore_rules(content: bytes, *defaults: str) -> GitIgnoreSpec:
+    """Read a `.gitignore` as git does. `PathPatterns` would expand its braces and refuse a bad line."""
     patterns: list[Any] = []
     for line in (*defaults, *content.decode("utf-8-sig", errors="replace").splitlines()):
         with suppress(ValueError):  # git passes over a pattern that it cannot understand.
@@ -165,11 +164,7 @@ class WorkingTree:
 
     def version(self, path: str) -> object:
         """Return a value that differs once the file is written to. It may narrow a search, never a verdict."""
-        try:
-            status = os.stat(f"{self._folders['']}/{path}")
-        except OSError:
-            return self.outside_cone.get(path)
-        return status.st_mtime_ns, status.st_ctime_ns, status.st_size
+        return file_version(f"{self._folders['']}/{path}") or self.outside_cone.get(path)
 
     def is_folder(self, path: str) -> bool:
         path = path.rstrip("/")

@@ -114,23 +114,32 @@ def _sequence(node: Node) -> list[Part]:
 
 
 def _pad(source: bytes, parse: Callable[[bytes], Node]) -> tuple[bytes, list[int]]:
-    """Put a comment on each row where the grammar's row counter overflows.
+    """Insert comments, so that one is on each row where the grammar's row counter overflows.
 
     The grammar misses the line break before that row. That matters to a key, but not to a comment.
     """
     if source.count(b"\n") < _FIRST_OVERFLOW:
         return source, []
     lines = source.split(b"\n")
-    inserted = []
+    inserted: list[int] = []
     row = _FIRST_OVERFLOW
     while row < len(lines):
-        position = sum(map(len, lines[:row])) + row
-        spanning = parse(b"\n".join(lines)).descendant_for_byte_range(position - 1, position + 1)
-        if not spanning or not spanning.type.endswith("scalar"):  # Inside a scalar, the overflow is harmless.
-            lines.insert(row, b"#")
-            inserted.append(row)
+        # The row may be inside a value of several lines, so the comments go before the last entry above it.
+        first = _last_entry_row(parse(b"\n".join(lines[:row]).rstrip()), default=row)
+        lines[first:first] = [b"#"] * (row - first + 1)
+        inserted += range(first, row + 1)
         row += _OVERFLOW_PERIOD
     return b"\n".join(lines), inserted
+
+
+def _last_entry_row(node: Node, default: int) -> int:
+    row = default
+    while inner := operands(node):
+        node = inner[-1]
+        if node.type in ("block_mapping_pair", "block_sequence_item"):
+            row = node.start_point.row
+    # An entry that starts before the previous overflow cannot be moved past this one.
+    return row if default - row < _FIRST_OVERFLOW else default
 
 
 LANGUAGE = Language(
