@@ -119,14 +119,16 @@ class HookBench:
 
     def tools(self, call):
         for counts, _, prompt in self.rounds():
+            symbol = self.store.anchor().rpartition("::")[2]
             calls = {
                 "recall": {"query": prompt},
                 "remember": {"text": self.store.text(), "anchors": [self.store.anchor()]},
+                "remember, by a name": {"text": f"{self.store.text()} See `{symbol}`."},
             }
             for name, arguments in calls.items():
                 time.sleep(self.options.pause if counts else 0)
                 started = time.perf_counter()
-                result = call(name, arguments)
+                result = call(name.partition(",")[0], arguments)
                 if result.is_error:
                     sys.exit(result.content[0].text)
                 if counts:
