@@ -2,16 +2,14 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
-from moorline.base.errors import Refused, VersionConflict
+from moorline.base.errors import Refused
 from moorline.base.redaction import Redaction, describe
 from moorline.cli.common import Reply, Styled, command, counted, edited, progress_bar, show, text_or_input
-from moorline.cli.recall import diff_lines
 from moorline.memory.model import DRAFT, FACTS, KNOWLEDGE, TYPES, short_id
 from moorline.memory.results import Saved
 from moorline.memory.store import PROPOSED
@@ -24,16 +22,6 @@ _DESCRIPTION_HELP = "A summary for recall to show in place of the text. An empty
 version_option = click.option(
     "--version", help="The version that you were shown. Refuse if it has changed since."
 )
-
-
-@contextmanager
-def showing_conflicts() -> Iterator[None]:
-    """Print what changed before a `VersionConflict` ends the command."""
-    try:
-        yield
-    except VersionConflict as conflict:
-        show(diff_lines(conflict.diff), err=True)
-        raise
 
 
 def notice_lines(redactions: Sequence[Redaction], warnings: Sequence[str]) -> list[Styled]:
@@ -123,10 +111,9 @@ def edit(project: Project, id: str, new_text: str | None, text: str | None, **op
     given = new_text if text is None else text
     if given is not None:
         changes["text"] = text_or_input(given)
-    with showing_conflicts():
-        if not changes and sys.stdin.isatty():
-            return saved_reply(_edit_in_editor(project, id), "Edited")
-        return saved_reply(project.memory.edit(id, **changes), "Edited")
+    if not changes and sys.stdin.isatty():
+        return saved_reply(_edit_in_editor(project, id), "Edited")
+    return saved_reply(project.memory.edit(id, **changes), "Edited")
 
 
 def _edit_in_editor(project: Project, id: str) -> Saved:
@@ -160,8 +147,7 @@ def verify(project: Project, id: str | None, path: str | None, everything: bool,
         return _verify_in_bulk(project, path)
     if "text" in given:
         given["text"] = text_or_input(given["text"])
-    with showing_conflicts():
-        return saved_reply(project.memory.verify(id, **given), "Verified")
+    return saved_reply(project.memory.verify(id, **given), "Verified")
 
 
 def _verify_in_bulk(project: Project, path: str | None) -> Reply:
@@ -182,8 +168,7 @@ def _verify_in_bulk(project: Project, path: str | None) -> Reply:
 @version_option
 def forget(project: Project, id: str, reason: str, version: str | None) -> Reply:
     """Delete a memory. Forgetting a draft brings back what it superseded."""
-    with showing_conflicts():
-        return saved_reply(project.memory.forget(id, reason, version=version), "Forgot")
+    return saved_reply(project.memory.forget(id, reason, version=version), "Forgot")
 
 
 @command()

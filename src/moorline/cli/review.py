@@ -20,7 +20,7 @@ from moorline.cli.common import (
     table,
     wants_json,
 )
-from moorline.cli.memory import notice_lines, showing_conflicts, version_option
+from moorline.cli.memory import notice_lines, version_option
 from moorline.cli.recall import diff_lines
 from moorline.core.trust import Trusted
 from moorline.memory.model import DRAFT, GUARD_KEY, STANDING, short_id
@@ -168,8 +168,7 @@ def _decide(
         chosen = ids or project.review.waiting(author)
         for position, id in enumerate(chosen, 1):
             try:
-                with showing_conflicts():
-                    outcomes.append(decision(id))
+                outcomes.append(decision(id))
             except Refused as refusal:
                 if is_single:
                     raise
