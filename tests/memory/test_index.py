@@ -121,3 +121,21 @@ def test_a_scan_clears_what_a_killed_write_left_but_not_a_write_in_progress(repo
     os.utime(repo.root / old, (0, 0))
     project.memory.recall("half")
     assert [(repo.root / path).exists() for path in (old, new)] == [False, True]
+
+
+@pytest.mark.parametrize("git_index", ["--sparse-index", "--no-sparse-index"])
+def test_memories_outside_a_sparse_checkout_are_read_from_git(repo, project, git_index):
+    id = project.memory.remember("`deliver` gives up.").id
+    repo.commit()
+    repo.git("sparse-checkout", "set", git_index, "shop")
+    assert not (repo.root / ".moorline/memory").exists()
+    for reader in (project, repo.open()):
+        assert [result.id for result in reader.memory.recall("deliver").results] == [id]
+    for write in (lambda: project.memory.forget(id), lambda: project.memory.remember("New.", supersedes=id)):
+        with pytest.raises(Refused, match="sparse-checkout add"):
+            write()
+    assert repo.git("status", "--short") == ""
+    repo.replace("shop/limits.py", "3", "4")
+    assert not project.gate.check().ok
+    repo.git("reset", "-q", "--hard", "HEAD~1")
+    assert project.memory.list().total == 0

@@ -4,6 +4,7 @@ import os
 import posixpath
 import weakref
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 from typing import NamedTuple
 
@@ -50,10 +51,15 @@ def commit_entries(git: Git, commit: str, paths: list[str]) -> dict[str, GitEntr
     return entries
 
 
-def entries_outside_cone(git: Git) -> dict[str, GitEntry]:
-    """List by path the tracked files that a sparse checkout has left off the disk."""
+def may_be_sparse(git_dir: Path | None) -> bool:
+    """Return False if the checkout has never been sparse. This starts no process, so every hook can ask."""
+    return git_dir is not None and os.path.exists(f"{git_dir}/info/sparse-checkout")
+
+
+def entries_outside_cone(git: Git, *folders: str) -> dict[str, GitEntry]:
+    """List by path the tracked files that a sparse checkout has left off the disk, in `folders` or anywhere."""
     entries = {}
-    for line in git.paths("ls-files", "-t", "--stage"):
+    for line in git.paths("ls-files", "-t", "--stage", "--", *folders):
         details, _, path = line.partition("\t")
         tag, mode, object_id, _ = details.split()
         if tag == "S" and mode != _SUBMODULE:

@@ -11,13 +11,13 @@ from moorline.agents.edits import Edit
 from moorline.agents.events import Event
 from moorline.base.errors import Broken, Refused
 from moorline.base.files import read_bytes
+from moorline.code.git_objects import may_be_sparse
 from moorline.core.core import Core
 from moorline.core.workspace import POLICY_FILE
 from moorline.rules.active import ActiveGuards
 from moorline.rules.additions import as_text
 from moorline.rules.guards import Guards
 from moorline.rules.rule import Denial
-from moorline.rules.sparse import may_be_sparse
 from moorline.shell import Write, is_known, locate
 from moorline.storage.recovery import only_reads
 
@@ -116,7 +116,7 @@ class ActionGate:
 
     def _architecture_denial(self, write: Write) -> Denial | None:
         may_have_policy = os.path.lexists(self._workspace.root / POLICY_FILE) or may_be_sparse(
-            self._workspace
+            self._workspace.git_dir
         )
         path = self._file_written(write) if may_have_policy else None
         if not path or not self._get_architecture().guards(path):

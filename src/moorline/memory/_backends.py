@@ -9,9 +9,18 @@ from zlib import crc32
 
 from moorline.base.errors import Refused
 from moorline.base.files import digest, is_leftover, write_atomically
+from moorline.base.git import GitFailed
+from moorline.code.git_objects import BlobReader, GitEntry, entries_outside_cone, may_be_sparse
 from moorline.core.workspace import MEMORY_FOLDER, Workspace
 from moorline.memory.model import KNOWLEDGE, MAX_BYTES, PRIVATE, PROJECT, WORKING
-from moorline.memory.paths import is_memory_name, is_visible_name
+from moorline.memory.paths import (
+    id_at,
+    is_memory_name,
+    is_memory_path,
+    is_plain_path,
+    is_visible_name,
+    project_path,
+)
 from moorline.storage import tables
 from moorline.storage.database import Database
 from moorline.storage.file_tracker import file_version, has_changed, is_settled
@@ -43,6 +52,9 @@ class Backend(Protocol):
     def document_version(self, id: str) -> int:
         """Return a number that changes when the document does."""
 
+    def require_writable(self, id: str) -> None:
+        """Refuse a document that could be neither written nor deleted."""
+
     def read(self, id: str) -> bytes | None: ...
     def write(self, id: str, text: str) -> None: ...
     def delete(self, id: str) -> None: ...
@@ -51,7 +63,7 @@ class Backend(Protocol):
 def backends_of(workspace: Workspace) -> dict[str, Backend]:
     """Return the backend of each tier."""
     return {
-        PROJECT: FolderBackend(workspace.root / MEMORY_FOLDER, repository=workspace.root),
+        PROJECT: ProjectBackend(workspace),
         PRIVATE: FolderBackend(workspace.state_dir / "private"),
         KNOWLEDGE: FolderBackend(workspace.home / "knowledge"),
         WORKING: TableBackend(workspace),
@@ -77,13 +89,14 @@ class FolderBackend:
         self._watch = FolderWatch()
 
     def version(self, subfolders: tuple[str, ...]) -> TierVersion:
-        return TierVersion("\n".join(map(file_version, self._folders(subfolders))), subfolders)
+        return TierVersion("\n".join(map(file_version, self._watched(subfolders))), subfolders)
 
     def has_changed(self, since: TierVersion) -> bool:
-        folders, versions = self._folders(since.subfolders), since.value.split("\n")
-        return len(folders) != len(versions) or any(map(has_changed, folders, versions))
+        paths, versions = self._watched(since.subfolders), since.value.split("\n")
+        return len(paths) != len(versions) or any(map(has_changed, paths, versions))
 
-    def _folders(self, subfolders: tuple[str, ...]) -> list[str]:
+    def _watched(self, subfolders: tuple[str, ...]) -> list[str]:
+        """Return the paths whose file versions make up the tier's version."""
         return [f"{self._folder}/{name}" for name in ("", *subfolders)]
 
     def scan(self, *, thorough: bool = False) -> TierScan:
@@ -175,22 +188,83 @@ class FolderBackend:
             raise
 
     def write(self, id: str, text: str) -> None:
+        self.require_writable(id)
         if self._is_personal:
             self._folder.mkdir(0o700, parents=True, exist_ok=True)  # A file's name says what is in it.
-        write_atomically(self._writable_path(id), text, mode=0o600 if self._is_personal else None)
+        write_atomically(self.path(id), text, mode=0o600 if self._is_personal else None)
 
     def delete(self, id: str) -> None:
-        self._writable_path(id).unlink(missing_ok=True)
+        self.require_writable(id)
+        self.path(id).unlink(missing_ok=True)
 
-    def _writable_path(self, id: str) -> Path:
+    def require_writable(self, id: str) -> None:
         path = self.path(id)
         if not self._is_in_repository(path.parent):
             raise Refused(f"{path.parent} leads outside the repository. Make it a plain folder.")
-        return path
 
     def _is_in_repository(self, folder: Path) -> bool:
         """Return False if a link takes this folder out of the repository. A personal one may be anywhere."""
         return not self._repository or Path(os.path.realpath(folder)).is_relative_to(self._repository)
+
+
+class ProjectBackend(FolderBackend):
+    """The team's memory folder. Files that a sparse checkout leaves off the disk are read from git."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace.root / MEMORY_FOLDER, repository=workspace.root)
+        self._workspace = workspace
+        self._git_index = f"{workspace.git_dir}/index"
+        self._listed_version = ""
+        self._listed: dict[str, GitEntry] = {}
+        self._blobs = BlobReader(workspace.git)
+
+    def _watched(self, subfolders: tuple[str, ...]) -> list[str]:
+        git_index = [self._git_index] if may_be_sparse(self._workspace.git_dir) else []
+        return [*git_index, *super()._watched(subfolders)]
+
+    def scan(self, *, thorough: bool = False) -> TierScan:
+        if not may_be_sparse(self._workspace.git_dir):
+            return super().scan(thorough=thorough)
+        left_out = {id: _as_number(entry.object_id) for id, entry in self._left_out().items()}
+        on_disk = super().scan(thorough=True)  # Only a full scan leaves git's index out of the version.
+        version = on_disk.version._replace(value=f"{self._listed_version}\n{on_disk.version.value}")
+        return TierScan(version, left_out | on_disk.documents)
+
+    def document_version(self, id: str) -> int:
+        version = super().document_version(id)
+        entry = None if version else self._left_out().get(id)
+        return _as_number(entry.object_id) if entry else version
+
+    def read(self, id: str) -> bytes | None:
+        data = super().read(id)
+        entry = self._left_out().get(id) if data is None else None
+        return self._blobs.read(entry, project_path(id)) if entry else data
+
+    def require_writable(self, id: str) -> None:
+        super().require_writable(id)
+        if not os.path.lexists(self.path(id)) and id in self._left_out():
+            raise Refused(
+                "This sparse checkout leaves that memory's file out, so it cannot be changed. "
+                "Run `git sparse-checkout add .moorline` first."
+            )
+
+    def _left_out(self) -> dict[str, GitEntry]:
+        """Return the memories that only git holds, by id. Git is asked again whenever its index has changed."""
+        if not may_be_sparse(self._workspace.git_dir):
+            return {}
+        version = file_version(self._git_index)
+        if version != self._listed_version:
+            try:
+                entries = entries_outside_cone(self._workspace.git, MEMORY_FOLDER)
+            except GitFailed:  # git is not installed, or refuses a repository that another user owns.
+                entries = {}
+            self._listed = {
+                id_at(path): entry
+                for path, entry in entries.items()
+                if is_memory_path(path) and is_plain_path(id_at(path)) and not entry.is_link
+            }
+            self._listed_version = version
+        return self._listed
 
 
 def _open_without_following(path: str, flags: int) -> int:
@@ -246,11 +320,14 @@ class TableBackend:
         value: str | None = self._state.value(sql, [id, self._workspace.run])
         return value
 
-    def write(self, id: str, text: str) -> None:
+    def require_writable(self, id: str) -> None:
         self._state.require_durable()
+
+    def write(self, id: str, text: str) -> None:
+        self.require_writable(id)
         row = [id, text, digest(text), self._workspace.run]
         self._state.execute("INSERT OR REPLACE INTO working VALUES (NULL, ?, ?, ?, ?)", row)
 
     def delete(self, id: str) -> None:
-        self._state.require_durable()
+        self.require_writable(id)
         self._state.execute("DELETE FROM working WHERE id = ?", [id])

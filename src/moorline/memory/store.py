@@ -220,6 +220,7 @@ class Store:
             olds = [self._current(revision) for revision in revisions]
             for revision, old, new in zip(revisions, olds, results, strict=True):
                 _require_unchanged(revision, old, new, action)
+                self._index.backends[revision.tier].require_writable(revision.id)
             changes_rules = any(memory and memory.type in STANDING for memory in (*olds, *results))
             if changes_rules:
                 self._compilation.mark()

@@ -14,14 +14,12 @@ from moorline.memory.memories import Memories
 from moorline.memory.model import PROJECT, STABLE, TIERS, Memory
 from moorline.memory.results import Saved
 from moorline.rules.rule import LEVELS, RULE_TYPES, Guard, Rule, parse_rule, rule_fields
-from moorline.rules.sparse import SparseRules
 
 
 class Rules:
     def __init__(self, core: Core, *, memory: Memories) -> None:
         self._workspace = core.workspace
         self._memory = memory
-        self._sparse = SparseRules(core.workspace)
         self._parsed_version = ""
         self._parsed: builtins.list[Rule] = []
 
@@ -100,17 +98,16 @@ class Rules:
     def in_force(self) -> builtins.list[Rule]:
         """Return every approved rule, critical first. Stale ones count: breaking a rule must not turn it off."""
         raw = self._memory.raw
-        version = f"{raw.version(type=RULE_TYPES, status=STABLE)} {self._sparse.version()}"
+        version = raw.version(type=RULE_TYPES, status=STABLE)
         if version != self._parsed_version:
-            memories = [*raw.list(type=RULE_TYPES, status=STABLE), *self._sparse.memories()]
+            memories = raw.list(type=RULE_TYPES, status=STABLE)
             rules = [parse_rule(m) for m in memories if m.type in RULE_TYPES and m.status == STABLE]
             self._parsed, self._parsed_version = sorted(rules, key=_critical_first), version
         return self._parsed
 
     def unusable_guard_files(self) -> builtins.list[Memory]:
         """Return the files that cannot be read as memories at all, and that seem to hold a guard."""
-        memories = [*self._memory.raw.problems(), *self._sparse.memories()]
-        return [memory for memory in memories if memory.problem and _mentions_guard(memory.text)]
+        return [memory for memory in self._memory.raw.problems() if _mentions_guard(memory.text)]
 
     def _guard_of_same_text(self, text: str, type: str, tier: str) -> Guard:
         for rule in self.list(type=type, tier=tier):
