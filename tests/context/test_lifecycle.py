@@ -250,6 +250,8 @@ def test_an_edit_looks_at_a_file_that_was_just_read_only_if_something_is_new(
         call = {"file_path": HOOKS, "old_string": "def", "new_string": "def"}
         return agent.send("PreToolUse", tool_name="Edit", tool_input=call).context
 
+    # A file written within the last clock tick always counts as new.
+    monkeypatch.setattr("moorline.storage.file_tracker._is_recent", lambda status: False)
     agent.read(HOOKS)
     with monkeypatch.context() as patch:
         patch.delattr(Verifier, "verdict")
