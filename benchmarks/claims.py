@@ -130,7 +130,7 @@ def main() -> None:
         parser.error(f"{options.notes} holds no .jsonl file")
     groups = options.only or GROUPS
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ |= {"MOORLINE_HOME": f"{scratch}/home", "MOORLINE_SEARCH_SEMANTIC": "false"}
+        os.environ |= {"MOORLINE_HOME": f"{scratch}/home", "MOORLINE_SEARCH_MODEL": "none"}
         notes = [note for file in files for note in judge_file(file, options.clones, Path(scratch), groups)]
     for note in notes if options.list else ():
         if note.is_wrong or (note.group == "callee" and note.verdict == "suspect"):
