@@ -1,4 +1,5 @@
 import json
+import queue
 import re
 import shutil
 import subprocess
@@ -148,3 +149,14 @@ def test_a_wiki_goes_out_and_an_edited_page_comes_back_as_a_proposal(repo, proje
         ("proposed", True)
     ]
     assert not (repo.root.parent / "outside").exists()
+
+
+def test_the_server_indexes_in_the_pause_after_a_call(repo, monkeypatch):
+    monkeypatch.setattr("moorline.mcp.server._QUIET_SECONDS", 0.01)
+    monkeypatch.setattr("moorline.mcp.server._POLL_SECONDS", 9999)
+    passes = queue.SimpleQueue()
+    monkeypatch.setattr(Server, "_index_a_few", lambda self: passes.put("indexed") or 0)
+    with mcp_session(Server(repo.open("bot"))) as session:
+        assert passes.get(timeout=60) == "indexed" and passes.empty()
+        tool_caller(*session)("recall", query="refunds")
+        assert passes.get(timeout=60) == "indexed"

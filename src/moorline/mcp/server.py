@@ -31,7 +31,11 @@ _INSTRUCTIONS = (
     "remember what you learned that the code does not show. A withheld memory is not to be relied on: "
     "get it, then verify or forget it."
 )
-_IDLE_SECONDS = 1.0
+# Indexing begins this long after a call. With nothing to do, it looks for new memories now and then.
+_QUIET_SECONDS = 0.5
+_POLL_SECONDS = 5.0
+_BATCH_GAP_SECONDS = 0.01
+_RETRY_SECONDS = 60.0
 _EMBEDDED_AT_ONCE = 8
 # After each query, a hook's thread must win the interpreter back from a busy tool. By default that takes 5 ms.
 _SWITCH_SECONDS = 0.00002
@@ -43,6 +47,7 @@ class Server(MCPServer[None]):
     def __init__(self, project: Project, *, all_tools: bool = False) -> None:
         self._project = project
         self._last_call = time.monotonic()
+        self._called: anyio.Event | None = None
         self._searches_code = False
         folder_watch.enable()
         tools = Tools(project)
@@ -70,6 +75,8 @@ class Server(MCPServer[None]):
                 raise
             finally:
                 self._last_call = time.monotonic()
+                if self._called:
+                    self._called.set()
             text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
             return CallToolResult(content=[TextContent(type="text", text=text)], structured_content=data)
 
@@ -108,16 +115,21 @@ class Server(MCPServer[None]):
             tasks.cancel_scope.cancel()
 
     async def _index_backlog(self) -> None:
-        pause = _IDLE_SECONDS
+        """Index in the pauses between calls, so that the call after a write need not."""
         while True:
-            await anyio.sleep(pause)
-            pause = _IDLE_SECONDS
-            if time.monotonic() - self._last_call >= _IDLE_SECONDS:
-                try:
-                    pause = 0.01 if self._index_a_few() else 5 * _IDLE_SECONDS
-                except Exception as error:  # The next tool call reports it, if it matters to the agent.
-                    logging.getLogger(__name__).warning("Indexing paused: %s", explain(error) or repr(error))
-                    pause = 60
+            self._called = anyio.Event()
+            quiet_for = time.monotonic() - self._last_call
+            if quiet_for < _QUIET_SECONDS:
+                await anyio.sleep(_QUIET_SECONDS - quiet_for)
+                continue
+            try:
+                has_more = self._index_a_few() > 0
+            except Exception as error:  # The next tool call reports it, if it matters to the agent.
+                logging.getLogger(__name__).warning("Indexing paused: %s", explain(error) or repr(error))
+                await anyio.sleep(_RETRY_SECONDS)
+                continue
+            with anyio.move_on_after(_BATCH_GAP_SECONDS if has_more else _POLL_SECONDS):
+                await self._called.wait()
 
     def _index_a_few(self) -> int:
         """Embed a few memories, or else a few symbols if the agent searches code. Return how many."""
