@@ -50,7 +50,7 @@ listener.HookListener(pathlib.Path.cwd(), "claude").start()
 print("listening", flush=True)
 sys.stdin.read()
 """
-IMPATIENT = "from moorline.hooks import limits; limits.TAKEOVER_SECONDS = 0.2"
+IMPATIENT = "limits.TAKEOVER_SECONDS = 1"
 
 
 @contextmanager
@@ -179,8 +179,7 @@ sys.exit(main())"""
             checking = pool.submit(tool_caller(*session), "check")
             try:
                 wait_until(began.exists)
-                patient = "from moorline.hooks import limits; limits.TAKEOVER_SECONDS = 60"
-                assert "Deploy from CI" in reason(repo, guarded, setup=patient)
+                assert "Deploy from CI" in reason(repo, guarded)
                 assert trace() == ["server"] and not checking.done()
             finally:
                 may_end.touch()
@@ -199,7 +198,7 @@ class TestAHookThatGivesUp:
     def test_afterwards_leaves_one_record_and_gets_the_context_next_time(self, repo, project, noted):
         with server_process(repo, "then(Lifecycle, 'handle', lambda: signal_once(signal.SIGSTOP))") as server:
             event = payload(repo, "claude", "prompt", prompt="Zanzibar kiosk")
-            brief = "from moorline.hooks import limits; limits.allowed_seconds = lambda: 0; "
+            brief = "limits.allowed_seconds = lambda: 0; "
             brief += "limits.greeting_seconds = lambda: 60; limits.WORKING_SECONDS = 1"
             assert run(repo, event, setup=brief).stdout == b""
             os.waitpid(server.pid, os.WUNTRACED)
