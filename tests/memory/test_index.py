@@ -8,6 +8,7 @@ import pytest
 
 from moorline import Refused
 from moorline.memory import file_format
+from moorline.memory._backends import FolderBackend
 from tests.model import model_folder
 from tests.scratch import SHOP, Repo
 
@@ -139,3 +140,16 @@ def test_memories_outside_a_sparse_checkout_are_read_from_git(repo, project, git
     assert not project.gate.check().ok
     repo.git("reset", "-q", "--hard", "HEAD~1")
     assert project.memory.list().total == 0
+
+
+def test_a_write_does_not_make_the_next_one_scan_the_folder(project, monkeypatch):
+    for number in range(2):
+        project.memory.remember(f"Note {number}.")
+    listed = []
+    names_in = FolderBackend._names_in
+    monkeypatch.setattr(
+        FolderBackend, "_names_in", lambda self, folder: listed.append(folder) or names_in(self, folder)
+    )
+    for number in range(2, 6):
+        project.memory.remember(f"Note {number}.")
+    assert listed == [] and project.memory.raw.counts()["project"] == 6

@@ -23,7 +23,7 @@ from moorline.memory.paths import (
 )
 from moorline.storage import tables
 from moorline.storage.database import Database
-from moorline.storage.file_tracker import file_version, has_changed, is_settled
+from moorline.storage.file_tracker import as_settled, file_version, has_changed, is_settled
 from moorline.storage.folder_watch import FolderWatch
 
 
@@ -32,6 +32,14 @@ class TierVersion(NamedTuple):
 
     value: str
     subfolders: tuple[str, ...] = ()  # The folders that `value` covers, besides the top one.
+
+    def settled(self) -> "TierVersion":
+        """Return the version to record after Moorline's own write.
+
+        A folder that was just written never equals its own version, so every write would cost a full scan.
+        A file that another program adds within the same clock tick waits for the next scan instead.
+        """
+        return self._replace(value="\n".join(map(as_settled, self.value.split("\n"))))
 
 
 class TierScan(NamedTuple):

@@ -148,7 +148,7 @@ class MemoryIndex:
         return {
             tier: version
             for tier, version in self._recorded_versions().items()
-            if tier in tiers and not self.backends[tier].has_changed(version)
+            if tier in tiers and not self.backends[tier].has_changed(version.settled())
         }
 
     def reindex(self, tier: str, id: str, written: Memory | None = None) -> Memory | None:

@@ -148,18 +148,22 @@ class MemoryReader:
         if verdict or limit is None:
             verdicts, _, verifier = self._raw.survey(**filters)
             keys = [key for key, found in verdicts.items() if verdict in (None, found)]
+            total, page_size = len(keys), len(keys[offset:end])
+            page = self._raw.load(keys[offset:end])
         else:  # Only the memories on the page need a verdict.
             verdicts, verifier = {}, self._raw.verifier()
-            keys = list(self._index.keys_of(rows_following_moves(self._index, verifier, filters)).values())
-        page = keys[offset:end]
+            rows = rows_following_moves(self._index, verifier, filters)
+            total, page_size = len(rows), len(rows[offset:end])
+            loaded = self._index.load(rows[offset:end]).values()
+            page = [memory for memory in loaded if not self._usage.has_expired(memory)]
         listed = []
-        for memory in self._raw.load(page):
+        for memory in page:
             is_fresh = verdicts.get(memory.key) == FRESH
             listed.append(
                 self._listed(memory, Verdict(FRESH) if is_fresh else self.verdict(memory, verifier))
             )
-        expired_on_page = len(page) - len(listed)
-        return Listing(listed, total=len(keys) - expired_on_page)
+        expired_on_page = page_size - len(page)
+        return Listing(listed, total - expired_on_page)
 
     def _listed(self, memory: Memory, verdict: Verdict) -> Listed:
         return Listed(

@@ -243,7 +243,7 @@ class Store:
         try:
             with index.db.transaction():
                 for tier, version in up_to_date.items():
-                    index.record_version(tier, index.backends[tier].version(version.subfolders))
+                    index.record_version(tier, index.backends[tier].version(version.subfolders).settled())
                 for revision, result in zip(revisions, results, strict=True):
                     index.reindex(revision.tier, revision.id, result)
         except Exception as error:
