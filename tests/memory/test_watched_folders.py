@@ -60,6 +60,8 @@ def test_only_the_edited_file_is_looked_at(folder, monkeypatch):
         pytest.skip("This disk does not report edits")
     for name in "abc":
         (folder / f"{name}.md").write_text(name)
+    # A file that was just written is looked at once more in any case.
+    monkeypatch.setattr("moorline.storage.file_tracker._is_recent", lambda status: False)
     backend, looked_at, lstat = FolderBackend(folder), [], os.lstat
     before = dict(backend.scan().documents)
     (folder / "b.md").write_text("longer")

@@ -3,6 +3,7 @@
 import builtins
 from collections.abc import Collection
 
+from moorline.base.files import digest
 from moorline.code.sources import Source
 from moorline.core.core import Core
 from moorline.memory._evidence import evidence_for
@@ -47,7 +48,10 @@ class MemoryReader:
         return verifier.verdict(self._index.original(memory))
 
     def version(self, memory: Memory, verifier: Verifier) -> ItemVersion:
-        return ItemVersion(memory.id, self._raw.document(memory), self.verdict(memory, verifier), verifier)
+        data = self._raw.read(memory.tier, memory.id) or b""
+        # If the file has changed since `memory` was read, its new bytes were not shown and must not match.
+        document = data.decode(errors="replace") if digest(data) == memory.digest else memory.text
+        return ItemVersion(memory.id, document, self.verdict(memory, verifier), verifier)
 
     def shown_id(self, memory: Memory, verdict: str) -> str:
         return short_id(memory.id) if self._is_hidden(verdict) else memory.id

@@ -48,6 +48,11 @@ def is_settled(version: str) -> bool:
     return " " not in version
 
 
+def as_settled(version: str) -> str:
+    """Return what this version will be once its clock tick is over. It can miss an edit within that tick."""
+    return version.partition(" ")[0]
+
+
 def _status(path: str | Path) -> os.stat_result | None:
     try:
         return os.stat(path)
