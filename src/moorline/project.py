@@ -1,8 +1,5 @@
 """A project: the services of a checkout, plus runs, exchange, workflows and upkeep, each built on first use."""
 
-# The `Parts` protocols that remain ask for settable attributes.
-# mypy: disable-error-code="arg-type"
-
 from __future__ import annotations
 
 from pathlib import Path

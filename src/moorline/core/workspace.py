@@ -1,19 +1,18 @@
 """One worktree of a repository, or a plain folder: where its files and databases are."""
 
-import json
 import os
 import sys
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 from unicodedata import normalize
 
 from platformdirs import user_data_path
 
 from moorline.base import caller
 from moorline.base.errors import Refused
-from moorline.base.files import digest, first_line
+from moorline.base.files import first_line
 from moorline.base.git import Git
 from moorline.base.progress import Progress
 from moorline.core import plain_folders
@@ -119,16 +118,6 @@ class Workspace:
     def cache(self, name: str) -> Database:
         """Return a derived database that is keyed by content, and so is shared by all worktrees."""
         return self.databases.cache(name)
-
-    def derived(self, name: str, source: bytes | str, build: Callable[[], Any]) -> Any:
-        """JSON data built from `source`, kept until that changes: hooks then import no parser."""
-        index = self.database(tables.DERIVED)
-        key = digest(source)
-        kept = index.value("SELECT value FROM derived WHERE name = ? AND source = ?", [name, key])
-        if kept is None:
-            kept = json.dumps(build(), default=str)
-            index.try_write("INSERT OR REPLACE INTO derived VALUES (?, ?, ?)", [(name, key, kept)])
-        return json.loads(kept)
 
     def relative(self, path: str | Path, cwd: Path | None = None) -> str | None:
         """Return `path` relative to the root, following links, or None if it leads outside."""

@@ -292,13 +292,6 @@ SHAPES = Schema(
     ],
 )
 
-# Parsed settings and policy.
-DERIVED = Schema(
-    part="derived",
-    database=INDEX_DB,
-    steps=["CREATE TABLE derived (name TEXT PRIMARY KEY, source TEXT NOT NULL, value TEXT NOT NULL)"],
-)
-
 # What was parsed from source files, keyed by their content.
 FACTS = Schema(
     part="facts",
@@ -343,7 +336,6 @@ SCHEMAS = (
     GRAPHS,
     REUSE_SYMBOLS,
     SHAPES,
-    DERIVED,
     FACTS,
     VECTOR_CACHE,
     INDEXED_EPISODES,
