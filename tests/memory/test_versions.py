@@ -2,8 +2,10 @@
 
 import pytest
 
-from moorline import NotFound, VersionConflict
+from moorline import NotFound, Refused, VersionConflict
+from moorline.mcp.server import Server
 from moorline.memory import _versions
+from tests.interfaces import mcp_session, tool_caller
 
 GUARD = {"x-moorline-guard": {"commands": ["git push"]}}
 
@@ -171,3 +173,17 @@ def test_a_correction_of_a_draft_whose_code_is_gone_needs_a_new_anchor(repo, pro
     assert project.review.inbox().total == 1
     assert not project.review.approve(id, "It is strong.", anchors=["seal"]).is_withheld
     assert project.memory.get(id).verdict == "fresh"
+
+
+def test_over_mcp_a_write_takes_the_version_and_reports_what_it_masked(repo):
+    with mcp_session(Server(repo.open("bot", trust="trusted-local"), all_tools=True)) as session:
+        call = tool_caller(*session)
+        id = call("remember", text="Refunds take a week.")["id"]
+        version = call("get", id=id)["version"]
+        append(repo, id, "Or two.")
+        for tool in ("edit", "verify", "forget"):
+            with pytest.raises(Refused, match="changed since it was shown"):
+                call(tool, id=id, version=version, **({"text": "Mine."} if tool == "edit" else {}))
+        version = call("get", id=id)["version"]
+        saved = call("edit", id=id, text="Use postgres://u:FAKEPASS123@db/x", version=version)
+        assert [(each["action"], each["column"]) for each in saved["redactions"]] == [("masked", 18)]

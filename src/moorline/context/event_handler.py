@@ -23,7 +23,7 @@ from moorline.journal.sessions import Sessions
 from moorline.journal.shell_edits import TimeWindow
 from moorline.memory.memories import Memories
 from moorline.memory.model import STATUSES
-from moorline.storage.file_tracker import file_version
+from moorline.storage.file_tracker import as_settled, file_version
 
 _MAX_PATHS = 8
 _MAX_PROMPT_CHARS = 20_000
@@ -189,7 +189,7 @@ class EventHandler:
     def _context_version(self, path: str) -> str:
         """Return a hash that changes with the file, and when a memory or a rule is saved."""
         file = self._core.workspace.root / path
-        return digest(f"{file_version(file)} {self._memory.raw.version()}", 12)
+        return digest(f"{as_settled(file_version(file))} {self._memory.raw.version()}", 12)
 
     def _note_first_seen(self, path: str, group: ItemGroup) -> None:
         if not self._recorder.is_active or not group.items:
