@@ -172,7 +172,7 @@ class Services:
     def wiring(self) -> Wiring:
         from moorline.agents.wiring import Wiring
 
-        return Wiring(self)
+        return Wiring(self.core, rules=self.rules)
 
     @service
     def gate(self) -> Gate:

@@ -6,6 +6,7 @@ import yaml
 from moorline.agents.compiler import native_globs
 from moorline.agents.hand_written import instructions
 from moorline.base.errors import NotFound
+from moorline.base.markdown_text import inert
 from moorline.code.sources import Staged, WorkingTree
 
 
@@ -186,7 +187,7 @@ def test_hand_written_files_become_proposals(repo, project):
     for each in imported:
         project.review.approve(each.id)
     scopes = {rule.text.strip(): rule.paths for rule in project.rules.list()}
-    assert scopes == {"Use cents.": (), "No floats.": ("/shop/",), "No any.": ("*.ts", "*.tsx", "web/**")}
+    assert scopes == {"Use cents.": (), "No floats.": ("/shop/",), "No any.": ("*.{ts,tsx}", "web/**")}
     assert project.wiring.import_instructions() == []
     with pytest.raises(NotFound):
         project.wiring.import_instructions(["gone.md"])
@@ -203,3 +204,47 @@ def test_a_rule_for_a_misspelt_agent_is_reported(project):
 def test_an_imported_block_of_code_is_listed_by_what_it_says(repo):
     repo.write({"AGENTS.md": "# Build\n\n```\nmake test\n```\n"})
     assert repo.cli("sync", "--import", "--dry-run").out == "AGENTS.md:3  ``` make test ```\n"
+
+
+def test_escapes_and_imports_in_a_rule_reach_no_compiled_file(repo, project):
+    text = "Be NICE.\x1b[8m hidden \x1b]0;title\x07 See @shop.py, and write to a@b.org."
+    for kind in ("rule", "skill"):
+        repo.write({f".moorline/memory/{kind}.md": f"---\ntype: {kind}\n---\n{text}\n"})
+    project.wiring.init(["claude", "codex", "gemini"])
+    files = holding(repo, "NICE")
+    assert {"CLAUDE.md", "GEMINI.md", "AGENTS.md"} < set(files)
+    for file in files:
+        assert "Be NICE. hidden  See `@shop.py`, and write to a@b.org." in repo.read(file)
+        assert "\x1b" not in repo.read(file) and " @shop" not in repo.read(file)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("@~/.ssh/config first", "`@~/.ssh/config` first"),
+        ("**@a.md** (@b.md)", "**`@a.md`** (`@b.md`)"),
+        ("one ` tick @a.md", "one ' tick `@a.md`"),
+        ("`\n\n@a.md\n\n`", "'\n\n`@a.md`\n\n'"),
+        ("`x`@a.md", "`x` `@a.md`"),
+        ("@\x1b[0ma.md", "`@a.md`"),
+        ("Run `npm i @scope/x` or see https://x.org/@me", None),
+        ("- Like this:\n  ```py\n  @dataclass\n  class A: ...\n  ```", None),
+    ],
+)
+def test_an_import_is_put_in_backticks_unless_it_is_code(text, expected):
+    assert inert(text) == (expected or text)
+
+
+def test_braces_are_expanded_for_clients_that_separate_globs_with_commas():
+    assert list(native_globs(["src/*.{ts,tsx}"])) == ["src/*.ts", "src/*.tsx"]
+
+
+def test_a_wiki_heading_is_plain_text_and_reads_back_unchanged(repo, project, tmp_path):
+    text = "Be <b>nice</b>.\x1b[8m See @shop.py"
+    repo.write({".moorline/memory/nice.md": f"---\ntype: rule\n---\n{text}\n"})
+    assert repo.cli("export", str(tmp_path / "wiki"), "--format", "wiki").code == 0
+    [page] = (tmp_path / "wiki" / "concepts").iterdir()
+    assert "\n# Be \\<b>nice\\</b>." in page.read_text() and "\x1b" not in page.read_text()
+    assert repo.cli("import", str(tmp_path / "wiki")).code == 0
+    assert [rule.id for rule in project.rules.list()] == ["nice"]
+    assert not project.review.inbox().items

@@ -6,9 +6,10 @@ import tomllib
 
 import pytest
 
-from moorline.agents import entries, jsonc
+from moorline.agents import entries
 from moorline.agents.client import ConfigEntry
 from moorline.agents.managed import HASH, MARKDOWN, block_of, strip_blocks, with_block, without_block
+from moorline.base import jsonc
 from moorline.base.errors import Broken
 
 HOOK = {"hooks": [{"command": "moorline-hook claude"}]}

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from moorline.agents.client import HeadlessJob, all_clients, client_named, hook_client
+from moorline.agents.client import HeadlessJob
 from moorline.agents.clients.codex import _inline
 from moorline.agents.events import Answer, Event
+from moorline.agents.registry import all_clients, client_named, hook_client
 from moorline.base.errors import Refused
 
 CAPTURED = {
@@ -274,7 +275,7 @@ def test_a_failed_run_is_reported(name, record):
 
 def test_a_hook_imports_nothing_heavy():
     program = (
-        "import sys; before = set(sys.modules); from moorline.agents.client import *\n"
+        "import sys; before = set(sys.modules); from moorline.agents.registry import *\n"
         "[client_named(name) for name in client_names() if name != 'claude-desktop']\n"
         "print(*set(sys.modules) - before)"
     )

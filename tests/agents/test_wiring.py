@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from moorline.agents import jsonc
-from moorline.agents.client import all_clients, client_named
+from moorline.agents.registry import all_clients, client_named
+from moorline.base import jsonc
 from moorline.base.errors import NotAllowed, Refused
 from tests.scratch import Repo
 

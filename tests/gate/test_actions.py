@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from moorline.agents.client import client_names
 from moorline.agents.edits import Edit, Replacement
 from moorline.agents.events import Event
+from moorline.agents.registry import client_names
 
 POLICY = 'mode = "strict"\n[[forbidden]]\nfrom = ["shop/money.py"]\nto = ["shop/webhooks.py"]\n'
 

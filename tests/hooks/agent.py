@@ -1,6 +1,6 @@
 """A scripted Claude Code session: each step does its work and sends the events that the client would."""
 
-from moorline.agents.client import client_named
+from moorline.agents.registry import client_named
 from moorline.hooks.in_process import answer
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from moorline.agents.client import client_named
+from moorline.agents.registry import client_named
 from moorline.hooks import in_process
 from moorline.hooks.listener import HookListener
 from moorline.hooks.main import TRACE_VARIABLE

@@ -3,8 +3,8 @@
 import json
 import sqlite3
 
-from moorline.agents.client import client_named
 from moorline.agents.events import Answer
+from moorline.agents.registry import client_named
 from moorline.hooks import faults, in_process, limits
 from tests.hooks.program import payload, run
 

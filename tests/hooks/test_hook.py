@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from moorline.agents.client import client_named
+from moorline.agents.registry import client_named
 from moorline.hooks import faults, limits
 from tests.hooks.program import NOTE, PAYLOADS, payload, run
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from moorline.agents.client import client_named
+from moorline.agents.registry import client_named
 from moorline.hooks import in_process
 from tests.hooks.program import payload, run
 

@@ -1,25 +1,23 @@
-"""What Moorline knows of a client, and how one is found by name."""
+"""The base class for clients, which are the agent programs that Moorline wires: Claude Code, Codex and others."""
 
 import json
-import os
 from collections.abc import Callable, Mapping, Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from moorline.agents.events import Answer, Event, Output
-from moorline.base import caller
-from moorline.base.errors import Refused, one_of
+from moorline.base.errors import Refused
 
 SERVER = "moorline"
 HOOK_PROGRAM = "moorline-hook"
 HOOK_SECONDS = 15
 # A delegated run passes its own hooks, with the flag, and sets the variable to silence the committed ones.
-EXPLICIT_FLAG, EXPLICIT_VARIABLE = "--explicit", "MOORLINE_EXPLICIT_HOOKS"
+EXPLICIT_FLAG = "--explicit"
+EXPLICIT_VARIABLE = "MOORLINE_EXPLICIT_HOOKS"
 
 
 class ConfigEntry(NamedTuple):
-    """Moorline's part of a JSON or TOML file that others write to as well."""
+    """Moorline's entry in a JSON or TOML file that others write to as well."""
 
     file: str
     keys: tuple[str, ...]
@@ -53,7 +51,7 @@ class Launch(NamedTuple):
 
 
 class AgentReport(NamedTuple):
-    """What one line of a headless client's output says."""
+    """The text, cost and error in one line of a headless client's output."""
 
     text: str = ""
     cost: float | None = None  # In US dollars. The costs of all lines add up.
@@ -62,6 +60,8 @@ class AgentReport(NamedTuple):
 
 
 class Client:
+    """Describes one client: its files, its hook events and its headless command."""
+
     name: str
     title: str
     # Paths in a repository, and programs on PATH, that show that it is in use.
@@ -71,34 +71,34 @@ class Client:
     instructions = "AGENTS.md"
     import_line = ""
     instructions_limit = 32_768  # Bytes of that file that it reads.
-    fallback = ""  # What it reads where there is no AGENTS.md.
+    fallback = ""  # The file that it reads where there is no AGENTS.md.
     rule_files: RuleFiles | None = None
     skill_folders: tuple[str, ...] = (".agents/skills",)  # Any one of them serves.
     ignore_file = ""  # Keeps the memory folder, whose file names give memories away, out of its listings.
-    steps: tuple[str, ...] = ()  # What only the user can do after `init`.
+    steps: tuple[str, ...] = ()  # Steps that only the user can take after `init`.
     global_only = False
-    silence = ""  # What a hook prints where Moorline is absent, or has no use for the event.
+    silence = ""  # A hook's output when Moorline is absent or ignores the event.
 
     def parse(self, payload: Mapping[str, Any]) -> Event | None:
-        """None for an event that Moorline has no use for."""
+        """Translate a hook's payload. Return None for an event that Moorline does not use."""
         return None
 
     def render(self, event: Event, answer: Answer) -> Output:
         return Output()
 
     def instruction_file(self, read: Callable[[str], str]) -> str:
-        """`read` gives a repository file's text, for a client whose settings can name another file."""
+        """Return the path of the file of instructions. `read` gives the text of a settings file that may name it."""
         return self.instructions
 
     def entries(self) -> list[ConfigEntry]:
         return []
 
     def own_files(self) -> dict[str, str]:
-        """Files that hold nothing but Moorline's."""
+        """Return the path and content of each file that Moorline writes whole."""
         return {}
 
     def user_entries(self, root: Path) -> list[ConfigEntry]:
-        """Entries outside the repository, by absolute path, written only on request."""
+        """Return the entries outside the repository, by absolute path. Only `--global` writes them."""
         return []
 
     def headless(self, job: HeadlessJob) -> Launch:
@@ -124,7 +124,7 @@ class Client:
 
     @property
     def hook_command(self) -> str:
-        """One committed line must serve every teammate, and on Windows clients give it to PowerShell.
+        """The hook's command line. It is committed, so it must work in both POSIX shells and PowerShell.
 
         PowerShell takes the first half, from `<#` to `#>`, as a comment. A POSIX shell never gets further.
         """
@@ -132,7 +132,7 @@ class Client:
 
     @property
     def posix_hook(self) -> str:
-        """Silent where Moorline is absent. `exec` hands on the exit code, which may be a denial."""
+        """The command is silent where Moorline is absent. `exec` passes on the exit code, which may be a denial."""
         absent = f"{{ echo '{self.silence}'; exit 0; }}" if self.silence else "exit 0"
         return f"command -v {HOOK_PROGRAM} >/dev/null || {absent}; exec {HOOK_PROGRAM} {self.name}"
 
@@ -141,29 +141,3 @@ class Client:
         present = f"Get-Command {HOOK_PROGRAM} -ErrorAction Ignore"
         absent = f"'{self.silence}'; exit 0" if self.silence else "exit 0"
         return f"if ({present}) {{ {HOOK_PROGRAM} {self.name}; exit $LASTEXITCODE }}; {absent}"
-
-
-def client_names() -> list[str]:
-    files = os.listdir(Path(__file__).with_name("clients"))
-    return sorted(file[:-3].replace("_", "-") for file in files if file.endswith(".py") and file[0] != "_")
-
-
-def client_named(name: str) -> Client:
-    module = one_of(name, client_names(), "client").replace("-", "_")
-    found: Client = import_module(f"moorline.agents.clients.{module}").CLIENT
-    return found
-
-
-def all_clients() -> list[Client]:
-    return [client_named(name) for name in client_names()]
-
-
-def hook_client(arguments: Sequence[str]) -> Client | None:
-    """The client that `moorline-hook ARGUMENTS` serves, or None where another hook will answer."""
-    if not arguments or arguments[0].startswith("-"):
-        raise Refused(
-            "Agents run `moorline-hook CLIENT`, with an event on standard input. `moorline init` sets that up."
-        )
-    client = client_named(arguments[0])
-    superseded = caller.environ().get(EXPLICIT_VARIABLE) == client.name and EXPLICIT_FLAG not in arguments
-    return None if superseded else client

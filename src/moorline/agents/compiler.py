@@ -6,10 +6,13 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from moorline.agents import managed, managed_files
-from moorline.agents.client import Client, RuleFiles, all_clients
+from moorline.agents.client import Client, RuleFiles
 from moorline.agents.managed_files import GENERATED, ManagedFile
+from moorline.agents.registry import all_clients
 from moorline.base.errors import Broken
 from moorline.base.files import digest
+from moorline.base.markdown_text import inert, without_control_codes
+from moorline.base.patterns import expand_braces
 from moorline.code.sources import Source
 from moorline.memory.model import short_id
 from moorline.rules.rule import Rule
@@ -28,28 +31,30 @@ Anchor it to the code, as `path::name`.
 
 _HEADINGS = {"critical": "Critical rules", "standard": "Rules", "note": "Notes"}
 # However long the hand-written text is, the block has room for the first rules.
-_LEAST_BLOCK = 4_000
-_FRAME = 400  # Markers, headings and the line that counts what was left out.
+_MIN_BLOCK_BYTES = 4_000
+_OVERHEAD_BYTES = 400  # Markers, headings and the line that counts what was left out.
 
 
 class Compiler:
-    """The same rules, clients and hand-written text give the same bytes."""
+    """Works out the files to write. The same rules, clients and hand-written text give the same bytes."""
 
-    def __init__(self, source: Source, real: Callable[[str], object], clients: Sequence[Client]) -> None:
-        """`real` gives one value for all the paths that are links to one file."""
+    def __init__(
+        self, source: Source, resolve_link: Callable[[str], object], clients: Sequence[Client]
+    ) -> None:
+        """`resolve_link` gives one value for all the paths that are links to one file."""
         self._source = source
-        self._real = real
+        self._resolve_link = resolve_link
         self._clients = [client for client in clients if not client.global_only]
         self.left_out: list[str] = []
 
     def compile(self, rules: Sequence[Rule]) -> list[ManagedFile]:
-        """What is wanted, and then the removal of whatever was compiled earlier and is not."""
+        """Return the files to write, then the removals of files that are no longer needed."""
         lines = [rule for rule in rules if rule.type != "skill"]
         skills = [rule for rule in rules if rule.type == "skill"]
         wanted: dict[object, ManagedFile] = {}
-        for document in (*self._instructions(lines), *self._skills(skills)):
-            wanted.setdefault(self._real(document.path), document)
-        earlier = {self._real(document.path): document for document in self._compiled_earlier()}
+        for file in (*self._instructions(lines), *self._skills(skills)):
+            wanted.setdefault(self._resolve_link(file.path), file)
+        earlier = {self._resolve_link(file.path): file for file in self._compiled_earlier()}
         return [*wanted.values(), *(each.reversed() for key, each in earlier.items() if key not in wanted)]
 
     def _read(self, path: str) -> str:
@@ -59,8 +64,11 @@ class Compiler:
         return managed.strip_blocks(self._read(path)).strip()
 
     def _instructions(self, rules: Sequence[Rule]) -> Iterator[ManagedFile]:
-        own = {client: file for client in self._clients if (file := self._own_file(client))}
-        readers = [each for each in self._clients if each not in own or self._imports(own[each])]
+        """Place each rule in AGENTS.md, in a client's rule files, or in its own file of instructions."""
+        own_files = {client: self._own_file(client) for client in self._clients}
+        own = {client: file for client, file in own_files.items() if file}
+        # These clients load AGENTS.md, directly or through an import in their own file.
+        readers = [each for each in self._clients if each not in own or self._imports_shared(own[each])]
 
         def has_other_place(client: Client, rule: Rule) -> bool:
             return bool(rule.paths or rule.agents) and (client in own or client.rule_files is not None)
@@ -88,21 +96,27 @@ class Compiler:
                     yield self._block(own[client], opening, rest, [client])
 
     def _own_file(self, client: Client) -> str:
-        """The client's file of instructions, unless that is the shared one."""
+        """Return the client's file of instructions, or an empty string if that is the shared one."""
         file = client.instruction_file(self._read)
         # Where links are turned off, git checks one out as a file that holds its target.
-        linked = self._real(file) == self._real(SHARED) or self._read(file) in (SHARED, f"./{SHARED}")
+        linked = self._resolve_link(file) == self._resolve_link(SHARED) or self._read(file) in (
+            SHARED,
+            f"./{SHARED}",
+        )
         return "" if linked else file
 
-    def _imports(self, file: str) -> bool:
-        """A new file would hide a hand-written AGENTS.md, so it imports that, and goes on doing so."""
+    def _imports_shared(self, file: str) -> bool:
+        """Return whether a client's own file imports AGENTS.md, or is about to.
+
+        A new file would hide a hand-written AGENTS.md from the client, so it gets the import and keeps it.
+        """
         if _has_import(self._hand_written(file)):
             return True
         is_new = not self._hand_written(file) or _has_import(self._read(file))
         return is_new and bool(self._hand_written(SHARED))
 
     def _hidden_files(self, readers: Sequence[Client]) -> list[str]:
-        """Some clients fall back on another's file only while there is no AGENTS.md."""
+        """Return a line for each hand-written file that a client stops reading once AGENTS.md exists."""
         files = sorted({client.fallback for client in readers if client.fallback})
         hidden = [] if self._hand_written(SHARED) else [file for file in files if self._hand_written(file)]
         return [f"Read `{file}` too: it holds this project's other instructions." for file in hidden]
@@ -112,13 +126,15 @@ class Compiler:
     ) -> ManagedFile:
         strictest = min(readers, key=lambda client: client.instructions_limit)
         room = strictest.instructions_limit - _size(self._hand_written(path))
-        if room < _LEAST_BLOCK:
+        if room < _MIN_BLOCK_BYTES:
             self.left_out.append(
                 f"{path} is near or over the {strictest.instructions_limit:,} bytes that {strictest.title} "
                 "takes, so its end may go unread. Shorten it."
             )
-        budget = max(room, _LEAST_BLOCK) - _size("".join(opening))
-        return managed_files.block(path, "\n\n".join([*opening, *self._listed(path, rules, readers, budget)]))
+        budget = max(room, _MIN_BLOCK_BYTES) - _size("".join(opening))
+        return managed_files.block(
+            path, "\n\n".join([*opening, *self._sections(path, rules, readers, budget)])
+        )
 
     def _rule_files(self, client: Client, form: RuleFiles, rules: Sequence[Rule]) -> Iterator[ManagedFile]:
         by_scope: dict[tuple[str, ...], list[Rule]] = {}
@@ -132,25 +148,30 @@ class Compiler:
             path = form.pattern.format(name=name or "moorline")
             scope = form.scoped.format(list=json.dumps(globs), joined=joined, quoted=json.dumps(joined))
             front = scope if globs else form.always
-            listed = self._listed(path, group, [client], form.limit - _size(front))
-            yield managed_files.whole(path, _file(front, "\n\n".join(listed)))
+            listed = self._sections(path, group, [client], form.limit - _size(front))
+            yield managed_files.whole(path, _whole_file(front, "\n\n".join(listed)))
 
-    def _listed(self, path: str, rules: Sequence[Rule], readers: Sequence[Client], budget: int) -> list[str]:
-        """Rules come most important first. Once one does not fit, none of a lower level takes its room."""
+    def _sections(
+        self, path: str, rules: Sequence[Rule], readers: Sequence[Client], budget: int
+    ) -> list[str]:
+        """Return a Markdown section for each level, in `budget` bytes.
+
+        Rules come most important first. Once one does not fit, none of a lower level takes its room.
+        """
         sections: dict[str, list[str]] = {}
         missing: list[Rule] = []
-        budget -= _FRAME
+        budget -= _OVERHEAD_BYTES
         for rule in rules:
-            item = _item(rule, readers)
+            item = _list_item(rule, readers)
             if _size(item) >= budget or (missing and missing[0].level != rule.level):
                 missing.append(rule)
             else:
                 budget -= _size(item) + 1
                 sections.setdefault(rule.level, []).append(item)
         self.left_out += [f"{path} has no room for {rule.id} ({rule.level})." for rule in missing]
-        parts = [f"## {_HEADINGS[level]}\n\n" + "\n".join(items) for level, items in sections.items()]
+        texts = [f"## {_HEADINGS[level]}\n\n" + "\n".join(items) for level, items in sections.items()]
         more = f"{len(missing)} more did not fit here. `moorline rule list` shows them all."
-        return [*parts, more] if missing else parts
+        return [*texts, more] if missing else texts
 
     def _skills(self, skills: Sequence[Rule]) -> Iterator[ManagedFile]:
         names = [_slug(skill.title, 48) for skill in skills]
@@ -163,9 +184,12 @@ class Compiler:
                     folders.append(client.skill_folders[0])
             for folder in folders:
                 readers = [client for client in self._clients if folder in client.skill_folders]
-                summary = " ".join(f"{_scope(skill, readers)}{skill.description or skill.title}".split())
+                description = f"{_scope(skill, readers)}{skill.description or skill.title}"
+                summary = inert(" ".join(description.split()))
                 front = f"name: {json.dumps(unique)}\ndescription: {json.dumps(summary[:1024], ensure_ascii=False)}"
-                yield managed_files.whole(f"{folder}/{unique}/SKILL.md", _file(front, skill.text.strip()))
+                yield managed_files.whole(
+                    f"{folder}/{unique}/SKILL.md", _whole_file(front, inert(skill.text.strip()))
+                )
 
     def _compiled_earlier(self) -> Iterator[ManagedFile]:
         known = all_clients()
@@ -184,8 +208,8 @@ class Compiler:
 
 
 def native_globs(patterns: Sequence[str]) -> Iterator[str]:
-    """Patterns as in `.gitignore`, as globs from the root. Clients have no `!`: the rule's text says it."""
-    for pattern in sorted(patterns):
+    """Translate patterns to globs from the root. Clients have no `!`, so the rule's text names exclusions."""
+    for pattern in sorted(_expanded(patterns)):
         if pattern.startswith("!"):
             continue
         pattern = pattern.replace("\\", "/").removeprefix("./")
@@ -196,24 +220,34 @@ def native_globs(patterns: Sequence[str]) -> Iterator[str]:
             yield f"{glob}/**"
 
 
+def _expanded(patterns: Sequence[str]) -> list[str]:
+    """Expand braces, because some clients separate globs with commas."""
+    return [without_control_codes(choice) for pattern in patterns for choice in expand_braces(pattern)]
+
+
 def _has_import(text: str) -> bool:
     return re.search(r"(?:^|\s)@(?:\./)?AGENTS\.md\b", text) is not None
 
 
 def _scope(rule: Rule, readers: Sequence[Client]) -> str:
+    """Return the words that open a rule which is only for some clients or paths."""
     meant = [client.title for client in readers if rule.is_for(client.name)]
     audience = f"{' and '.join(meant)} only. " if len(meant) < len(readers) else ""
-    inside = ", ".join(f"`{path}`" for path in rule.paths if not path.startswith("!"))
-    outside = ", ".join(f"`{path[1:]}`" for path in rule.paths if path.startswith("!"))
-    return audience + (f"In {inside}{outside and f', except {outside}'}: " if inside else "")
+    paths = _expanded(rule.paths)
+    inside = ", ".join(f"`{path}`" for path in paths if not path.startswith("!"))
+    outside = ", ".join(f"`{path[1:]}`" for path in paths if path.startswith("!"))
+    if not inside:
+        return audience
+    return f"{audience}In {inside}, except {outside}: " if outside else f"{audience}In {inside}: "
 
 
-def _item(rule: Rule, readers: Sequence[Client]) -> str:
+def _list_item(rule: Rule, readers: Sequence[Client]) -> str:
     first, *rest = (line.rstrip() for line in (rule.text.strip() or rule.title).split("\n"))
-    return "\n".join([f"- {_scope(rule, readers)}{first}", *(line and f"  {line}" for line in rest)])
+    indented = (f"  {line}" if line else "" for line in rest)
+    return inert("\n".join([f"- {_scope(rule, readers)}{first}", *indented]))
 
 
-def _file(front: str, body: str) -> str:
+def _whole_file(front: str, body: str) -> str:
     head = f"---\n{front}\n---\n\n" if front else ""
     return f"{head}<!-- {GENERATED} -->\n\n{body}\n".replace("\r\n", "\n")
 

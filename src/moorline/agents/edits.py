@@ -1,5 +1,6 @@
 """A change that an agent is about to make to one file, and the patch format that several clients use."""
 
+from posixpath import join
 from typing import NamedTuple
 
 _BEGIN, _END, _END_OF_FILE = "*** Begin Patch", "*** End Patch", "*** End of File"
@@ -13,7 +14,7 @@ class Replacement(NamedTuple):
 
 
 class Edit(NamedTuple):
-    """A move is two edits: the old path deleted, and the new one with `moved_from`."""
+    """A change to one file. A move is two edits: the old path deleted, and the new one with `moved_from`."""
 
     path: str
     content: str | None = None  # The whole new text.
@@ -32,7 +33,10 @@ class Edit(NamedTuple):
         return "\n".join([*(each.new for each in self.replacements), *patched]) or self.fragment
 
     def apply(self, current: str | None) -> str | None:
-        """The new text, given that of `moved_from or path`. None if deleted, unknown or not applicable."""
+        """Return the new text, given that of `moved_from or path`.
+
+        Return None if the file is deleted, the result is unknown, or the edit does not apply.
+        """
         if self.content is not None:
             return self.content
         if self.delete or not (self.replacements or self.hunks or self.moved_from):
@@ -47,24 +51,34 @@ class Edit(NamedTuple):
         return _apply_hunks(result, self.hunks) if self.hunks else result
 
 
-def parse_patch(patch: str, folder: str = "") -> tuple[Edit, ...]:
-    """The edits of every `*** Begin Patch` envelope in the text, with paths under `folder`."""
-    from posixpath import join
+class _PatchSection(NamedTuple):
+    header: str
+    path: str
+    lines: list[str]
 
-    sections: list[tuple[str, str, list[str]]] = []
-    body: list[str] = []
+
+def _patch_sections(patch: str) -> list[_PatchSection]:
+    sections = []
+    current: _PatchSection | None = None
     for line in patch.replace("\r\n", "\n").split("\n"):
         # Codex takes an indented header too, but in an update one space marks a line of context.
-        in_update = bool(sections) and sections[-1][0] == _UPDATE and sections[-1][2] is body
-        bare = line.rstrip() if in_update else line.strip()
-        if header := next((each for each in (_ADD, _DELETE, _UPDATE) if bare.startswith(each)), ""):
-            sections.append((header, join(folder, bare.removeprefix(header).strip()), body := []))
+        bare = line.rstrip() if current and current.header == _UPDATE else line.strip()
+        header = next((each for each in (_ADD, _DELETE, _UPDATE) if bare.startswith(each)), "")
+        if header:
+            current = _PatchSection(header, bare.removeprefix(header).strip(), [])
+            sections.append(current)
         elif bare.startswith(_END):
-            body = []
-        else:
-            body.append(line)
+            current = None
+        elif current:
+            current.lines.append(line)
+    return sections
+
+
+def parse_patch(patch: str, folder: str = "") -> tuple[Edit, ...]:
+    """Return the edits of every `*** Begin Patch` envelope in the text, with paths under `folder`."""
     edits = []
-    for header, path, lines in sections:
+    for header, named_path, lines in _patch_sections(patch):
+        path = join(folder, named_path)
         if header == _ADD:
             edits.append(Edit(path, "".join(f"{line[1:]}\n" for line in lines if line.startswith("+"))))
         elif header == _DELETE:
@@ -91,7 +105,8 @@ def _apply_hunks(current: str, hunks: tuple[str, ...]) -> str | None:
     position = 0
     for heading, body in _split_hunks(hunks):
         if heading:
-            if (found := _find(lines, [heading], position)) is None:
+            found = _find(lines, [heading], position)
+            if found is None:
                 return None
             position = found + 1
         old = [line[1:] for line in body if line[:1] in ("", " ", "-")]
@@ -100,7 +115,8 @@ def _apply_hunks(current: str, hunks: tuple[str, ...]) -> str | None:
             lines += new
             continue
         last = max(position, len(lines) - len(old))
-        if (found := _find(lines, old, last if _END_OF_FILE in body else position)) is None:
+        found = _find(lines, old, last if _END_OF_FILE in body else position)
+        if found is None:
             return None
         lines[found : found + len(old)] = new
         position = found + len(new)
@@ -121,7 +137,7 @@ def _split_hunks(lines: tuple[str, ...]) -> list[tuple[str, list[str]]]:
 
 
 def _find(lines: list[str], wanted: list[str], start: int) -> int | None:
-    """As the clients do: exactly if possible, else whatever the blanks around each line."""
+    """Find lines as the clients do: exactly if possible, or else ignoring the blanks around each."""
     for tidy in (str, str.rstrip, str.strip):
         have, want = [tidy(line) for line in lines], [tidy(line) for line in wanted]
         for index in range(start, len(have) - len(want) + 1):

@@ -1,32 +1,31 @@
 """Adds Moorline's entries to a JSON or TOML file, and takes them out again."""
 
 import json
+import tomllib
 from collections.abc import Sequence
 from typing import Any
 
-from moorline.agents import jsonc
 from moorline.agents.client import HOOK_PROGRAM, ConfigEntry
 from moorline.agents.events import table, tables
-from moorline.agents.managed import line_end
+from moorline.base import jsonc
 from moorline.base.errors import Broken
+from moorline.base.jsonc import line_end
 
 
 def load(file: str, text: str) -> dict[str, Any]:
     if file.endswith(".toml"):
-        import tomllib
-
         try:
             return tomllib.loads(text)
         except tomllib.TOMLDecodeError as error:
-            raise Broken(f"it is not valid TOML: {error}. Mend that line.") from None
+            raise Broken(f"it is not valid TOML: {error}. Fix that line.") from None
     data = jsonc.load(text) if text.strip() else {}
     if not isinstance(data, dict):
-        raise Broken("it does not hold a JSON object. Mend it.")
+        raise Broken("it does not hold a JSON object. Fix it.")
     return data
 
 
 def found(entry: ConfigEntry, data: dict[str, Any]) -> Any:
-    """Moorline's value as the file has it, or None."""
+    """Return Moorline's value as the file has it, or None."""
     value = table(data, *entry.keys[:-1]).get(entry.keys[-1])
     if entry.role != "item":
         return value
@@ -36,16 +35,19 @@ def found(entry: ConfigEntry, data: dict[str, Any]) -> Any:
 
 def add(text: str, entries: Sequence[ConfigEntry]) -> str:
     for entry in entries:
-        if change := _change(entry, load(entry.file, text)):
-            is_toml = entry.file.endswith(".toml")
-            text = (
-                _put_toml(text, *change) if is_toml else jsonc.put(text if text.strip() else "{}\n", *change)
-            )
+        change = _change(entry, load(entry.file, text))
+        if change is None:
+            continue
+        keys, value = change
+        if entry.file.endswith(".toml"):
+            text = _put_toml(text, keys, value)
+        else:
+            text = jsonc.put(text if text.strip() else "{}\n", keys, value)
     return text
 
 
 def remove(text: str, entries: Sequence[ConfigEntry]) -> str:
-    """Empty where nothing of anyone else's is left."""
+    """Remove the entries. Return an empty text if the file holds nothing else."""
     file, original = entries[0].file, text
     drop = _drop_toml if file.endswith(".toml") else _drop_json
     for entry in reversed(entries):
@@ -61,12 +63,12 @@ def remove(text: str, entries: Sequence[ConfigEntry]) -> str:
 
 
 def _change(entry: ConfigEntry, data: dict[str, Any]) -> tuple[jsonc.Keys, Any] | None:
-    """Where to put what, or None where the file is right."""
+    """Return the keys to set and their value, or None if the entry is already there."""
     value = [entry.value] if entry.role == "item" else entry.value
     holder: Any = data
     for depth, key in enumerate(entry.keys, 1):
         if not isinstance(holder, dict):
-            raise Broken(f"{'.'.join(entry.keys[: depth - 1])} is not an object. Mend it.")
+            raise Broken(f"{'.'.join(entry.keys[: depth - 1])} is not an object. Fix it.")
         if holder.get(key) is None:
             for missing in reversed(entry.keys[depth:]):
                 value = {missing: value}
@@ -79,8 +81,9 @@ def _change(entry: ConfigEntry, data: dict[str, Any]) -> tuple[jsonc.Keys, Any] 
         wanted = {**table(holder), **value} if isinstance(value, dict) else value
         return None if wanted == holder else (entry.keys, wanted)
     if not isinstance(holder, list):
-        raise Broken(f"{'.'.join(entry.keys)} is not a list. Mend it.")
-    if (present := found(entry, data)) is None:
+        raise Broken(f"{'.'.join(entry.keys)} is not a list. Fix it.")
+    present = found(entry, data)
+    if present is None:
         return [*entry.keys, len(holder)], entry.value
     if present == entry.value or _shares_group(present):
         return None
@@ -88,12 +91,14 @@ def _change(entry: ConfigEntry, data: dict[str, Any]) -> tuple[jsonc.Keys, Any] 
 
 
 def _shares_group(item: object) -> bool:
-    """Whether the user put a handler of their own beside Moorline's."""
+    """Return whether the user put a handler of their own beside Moorline's."""
     return any(HOOK_PROGRAM not in json.dumps(each) for each in tables(table(item).get("hooks")))
 
 
 def _place(entry: ConfigEntry, data: dict[str, Any]) -> jsonc.Keys:
-    if (present := found(entry, data)) is None:
+    """Return the keys that lead to Moorline's value, or none if it is absent."""
+    present = found(entry, data)
+    if present is None:
         return ()
     if entry.role == "key":
         return entry.keys

@@ -1,4 +1,4 @@
-"""What happened in a client, and Moorline's answer, in terms that no client owns."""
+"""A hook event and Moorline's answer, in one form for all clients, and helpers for reading payloads."""
 
 from typing import Any, Literal, NamedTuple
 
@@ -29,7 +29,7 @@ class Event(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """There is no way to allow a call: that would skip the user's own permission rules."""
+    """The answer to an event. It cannot allow a call, because that would skip the user's own permission rules."""
 
     context: str = ""
     deny: str = ""  # Before a tool: why it must not run.
@@ -43,7 +43,7 @@ class Output(NamedTuple):
 
 
 def table(value: object, *keys: str) -> dict[str, Any]:
-    """The object under `keys`. Payloads change between versions, so any other shape reads as empty."""
+    """Return the object under `keys`. Payloads change between versions, so any other shape reads as empty."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}
@@ -58,5 +58,6 @@ def tables(value: object) -> list[dict[str, Any]]:
 
 
 def text(source: dict[str, Any], *names: str) -> str:
-    """The first of these fields that holds text."""
-    return next((value for name in names if isinstance(value := source.get(name), str) and value), "")
+    """Return the first of these fields that holds text."""
+    values = (source.get(name) for name in names)
+    return next((value for value in values if isinstance(value, str) and value), "")

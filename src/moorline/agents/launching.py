@@ -1,4 +1,4 @@
-"""Commands that name this machine's paths: those of headless runs and of user-level files."""
+"""Builds the commands that name this machine's paths, for headless runs and for files in the user's home."""
 
 import os
 import re
@@ -20,11 +20,13 @@ from moorline.agents.events import text
 from moorline.base.errors import NotFound
 from moorline.base.files import digest
 from moorline.base.programs import on_path
+from moorline.shell import pipelines_in
 
 
 def own_program(name: str) -> str:
-    """The full path of one of Moorline's programs, from this installation if it has one."""
-    if found := on_path(name, path=sysconfig.get_path("scripts")) or on_path(name):
+    """Return the full path of one of Moorline's programs, from this installation if it has one."""
+    found = on_path(name, path=sysconfig.get_path("scripts")) or on_path(name)
+    if found:
         return found.replace(os.sep, "/")
     raise NotFound(f"{name} is not on PATH. Install Moorline with pipx or `uv tool`.")
 
@@ -44,15 +46,15 @@ def server(client: Client, root: Path) -> dict[str, Any]:
 
 
 def environment(client: Client, **more: str) -> dict[str, str]:
-    """With Moorline on PATH, for the agent's shell and for the committed entries."""
+    """Return the variables of a headless run. They put Moorline on PATH, for its shell and its hooks."""
     path = os.pathsep.join([*os.get_exec_path(), os.path.dirname(own_program("moorline"))])
     return {EXPLICIT_VARIABLE: client.name, "MOORLINE_AGENT": client.name, "PATH": path, **more}
 
 
 def simple_commands(job: HeadlessJob) -> list[str]:
-    """Clients judge each part of `a && b` by itself, so each part must be allowed."""
-    parts = (part.strip() for command in job.commands for part in re.split(r"&&|\|\|?|;|\n", command))
-    return list(dict.fromkeys(filter(None, parts)))
+    """Split the allowed commands. Clients check each side of `a && b` by itself, so each must be allowed."""
+    pipelines = (pipeline for command in job.commands for pipeline in pipelines_in(command))
+    return list(dict.fromkeys(simple.text for pipeline in pipelines for simple in pipeline))
 
 
 def describe_call(tool: str, arguments: dict[str, Any]) -> str:
@@ -61,7 +63,8 @@ def describe_call(tool: str, arguments: dict[str, Any]) -> str:
 
 
 def total(counts: dict[str, Any], *names: str) -> int | None:
-    return sum(count for name in names if isinstance(count := counts.get(name), int)) or None
+    values = (counts.get(name) for name in names)
+    return sum(value for value in values if isinstance(value, int)) or None
 
 
 def dollars(value: object) -> float | None:
@@ -69,7 +72,10 @@ def dollars(value: object) -> float | None:
 
 
 def user_server(client: Client, file: Path, root: Path) -> ConfigEntry:
-    """A server for one project in a list that all projects share. Desktop programs do not get the shell's PATH."""
+    """Return this project's entry in a list of servers that all projects share.
+
+    It names the program by its full path, because desktop programs do not get the shell's PATH.
+    """
     label = re.sub(r"[^a-z0-9]+", "-", root.name.lower())[:20]
     return ConfigEntry(
         str(file), ("mcpServers", f"{SERVER}-{label}-{digest(str(root), 4)}"), server(client, root)

@@ -1,4 +1,4 @@
-"""The three ways in which Moorline has a share in a file, each as a change and its reverse."""
+"""Moorline manages a file in one of three ways: a marked block, the whole file, or some JSON or TOML entries."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -6,13 +6,18 @@ from typing import NamedTuple
 from moorline.agents import entries, managed
 from moorline.agents.client import SERVER, ConfigEntry
 from moorline.base.errors import Broken
+from moorline.base.jsonc import line_end
 
 # A file that says this is Moorline's to rewrite and delete.
 GENERATED = "Written by Moorline; edits to this file are lost."
 
 
 class ManagedFile(NamedTuple):
-    """Texts are without a byte order mark, and empty stands for no file. `Broken` leaves the file alone."""
+    """A change to one file, and its reverse, as functions of the file's text.
+
+    Texts have no byte order mark, and an empty one stands for no file. A function raises `Broken` to
+    leave the file alone.
+    """
 
     path: str  # In the repository, or absolute.
     wire: Callable[[str], str]
@@ -37,7 +42,7 @@ def whole(path: str, content: str) -> ManagedFile:
     def wire(text: str) -> str:
         if text and GENERATED not in text:
             raise Broken("Moorline did not write it. Rename or delete it.")
-        return text if managed.same_lines(text, content) else content.replace("\n", managed.line_end(text))
+        return text if managed.same_lines(text, content) else content.replace("\n", line_end(text))
 
     return ManagedFile(
         path, wire, lambda text: "" if GENERATED in text else text, lambda text: GENERATED in text
@@ -45,7 +50,7 @@ def whole(path: str, content: str) -> ManagedFile:
 
 
 def shared(wanted: Iterable[ConfigEntry]) -> list[ManagedFile]:
-    """One document for each file that the entries name."""
+    """Return one managed file for each file that the entries name."""
     by_file: dict[str, list[ConfigEntry]] = {}
     for entry in wanted:
         by_file.setdefault(entry.file, []).append(entry)
@@ -58,7 +63,7 @@ def _shared(file: str, own: list[ConfigEntry]) -> ManagedFile:
         return any(entries.found(entry, data) is not None for entry in own if entry.role != "default")
 
     def unwire(text: str) -> str:
-        # A file that Moorline has no share in is none of its business, even if it is broken.
+        # A file without an entry of Moorline's is not parsed, so it is no error if it is broken.
         return entries.remove(text, own) if SERVER in text else text
 
     return ManagedFile(file, lambda text: entries.add(text, own), unwire, is_wired)

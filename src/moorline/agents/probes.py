@@ -1,4 +1,4 @@
-"""The commands that the clients' files really hold, for `doctor` to launch."""
+"""Lists the commands that the clients' files really hold, for `doctor` to launch."""
 
 import json
 import shutil
@@ -23,7 +23,7 @@ class Probe(NamedTuple):
 
 
 def probes(client: Client, root: Path) -> list[Probe]:
-    """One for the server and one for the hooks, or for each file that is not as `init` would write it.
+    """Return a probe for the server and one for the hooks, with a problem if `init` would write it otherwise.
 
     A repository chooses what is in these files, so only a command that Moorline itself writes is offered.
     """

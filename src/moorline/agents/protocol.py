@@ -21,7 +21,7 @@ _MOMENTS: dict[str, Moment] = {
 
 
 def usual_moments(*, lacking: Sequence[str] = ()) -> dict[str, Moment]:
-    """For a client that names its events as Claude Code does."""
+    """Map event names to moments, for a client that names its events as Claude Code does."""
     return {name: moment for name, moment in _MOMENTS.items() if name not in lacking}
 
 
@@ -34,7 +34,8 @@ class HookedClient(Client):
     def parse(self, payload: Mapping[str, Any]) -> Event | None:
         given = dict(payload)
         name = self.event_name(given)
-        if not (moment := self.moments.get(name)):
+        moment = self.moments.get(name)
+        if not moment:
             return None
         event = Event(
             self.name,
@@ -60,7 +61,8 @@ class HookedClient(Client):
         return event._replace(output=text(payload, "tool_response"))
 
     def render(self, event: Event, answer: Answer) -> Output:
-        if reason := blocking_reason(event, answer):
+        reason = blocking_reason(event, answer)
+        if reason:
             return as_json({"decision": "block", "reason": reason})
         if answer.context and event.can_inject:
             specific = {"hookEventName": event.name, "additionalContext": answer.context}
@@ -68,7 +70,7 @@ class HookedClient(Client):
         return Output()
 
     def hooks(self, command: str) -> dict[str, list[dict[str, Any]]]:
-        """Each event's groups of handlers."""
+        """Return each event's groups of handlers."""
         return {name: [self.group(name, command)] for name in self.moments}
 
     def group(self, name: str, command: str) -> dict[str, Any]:
@@ -87,7 +89,7 @@ class HookedClient(Client):
 
 
 def blocking_reason(event: Event, answer: Answer) -> str:
-    """Only a tool can be denied, and a stop is never blocked twice."""
+    """Return why the event is blocked, if it is. Only a tool can be denied, and a stop is never blocked twice."""
     if event.moment == "stop" and not event.stop_hook_active:
         return answer.continue_with
     return answer.deny if event.moment == "before_tool" else ""

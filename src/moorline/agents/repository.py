@@ -1,4 +1,4 @@
-"""Moorline's share in git: the commit hook and the merge driver."""
+"""Installs and removes Moorline's git hook and merge driver."""
 
 import os
 import re
@@ -40,7 +40,7 @@ class Repository:
         self._writer = writer
 
     def wire(self, *, global_: bool) -> list[str]:
-        """Returns the steps left to the user."""
+        """Install both, and return the steps that are left to the user."""
         self._writer.apply([ATTRIBUTES])
         self._set_driver(_DRIVER)
         # Husky's file is committed, so it is written whether or not this clone has installed husky yet.
@@ -79,7 +79,8 @@ class Repository:
             for place in (hook, hook.with_suffix(".legacy")):
                 if not place.is_symlink() and b"moorline:" in (read_bytes(place) or b""):
                     self._writer.apply([_hook(str(place), "").reversed()])
-                    if os.path.lexists(chained := hook.with_name(_CHAINED)) and not place.exists():
+                    chained = hook.with_name(_CHAINED)
+                    if os.path.lexists(chained) and not place.exists():
                         self._writer.move(chained, place)
 
     def _active_hook(self) -> Path:
@@ -96,7 +97,8 @@ class Repository:
 
     def _set_driver(self, driver: str | None) -> None:
         git = self._workspace.git
-        if (before := git.ask("config", "--local", _DRIVER_KEY)) == driver:
+        before = git.ask("config", "--local", _DRIVER_KEY)
+        if before == driver:
             return
         if not self._writer.dry_run:
             change = [_DRIVER_KEY, driver] if driver else ["--remove-section", "merge.moorline"]
@@ -109,7 +111,7 @@ class Repository:
 
 
 def _takes_block(hook: Path) -> bool:
-    """A shell script takes the block in place, since many hooks act on their own name."""
+    """Return whether the hook is a shell script. One is edited in place, as many act on their own name."""
     if hook.parent.name == _HUSKY:
         return True
     shell = re.match(rb"#![^\n]*\b(?:ba|da|z|k)?sh\b[^\n]*\n", read_bytes(hook) or b"")
@@ -117,7 +119,7 @@ def _takes_block(hook: Path) -> bool:
 
 
 def _hook(path: str, body: str) -> ManagedFile:
-    """The block goes first: many hooks end in `exec` or `exit`."""
+    """Return a hook file with `body` at the top, because many hooks end in `exec` or `exit`."""
 
     def unwire(text: str) -> str:
         rest = managed.without_block(text, first=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 from moorline.agents.edits import Edit, Replacement, parse_patch, patch_in_command
 from moorline.agents.events import Event, Kind, table, tables, text
+from moorline.shell import pipelines_in
 
 _PATH = ("file_path", "filePath", "notebook_path", "path", "absolute_path", "TargetFile", "AbsolutePath")
 _CONTENT = ("content", "contents", "file_text", "text", "CodeContent")
@@ -16,10 +17,11 @@ _SEVERAL = ("edits", "replacements", "ReplacementChunks")
 _FOLDER = ("workdir", "dir_path", "working_directory", "cwd", "Cwd")
 _VIEWERS = ("cat", "head", "tail", "nl", "sed", "bat", "less", "Get-Content")
 _MAX_WORDS = 200
+_MAX_VIEWING_CHARS = 4000
 
 
 def with_call(event: Event, tool: str, kind: Kind, arguments: object) -> Event:
-    """`event`, with what this call reads, writes or runs."""
+    """Return `event` with what this call reads, writes or runs filled in."""
     given = _arguments(arguments)
     event = event._replace(kind=kind)
     if kind == "read":
@@ -31,7 +33,8 @@ def with_call(event: Event, tool: str, kind: Kind, arguments: object) -> Event:
     if kind == "shell":
         command = text(given, "command", "cmd", "command_line", "CommandLine")
         edits = patch_in_command(command)
-        cwd = os.path.join(event.cwd, folder) if (folder := text(given, *_FOLDER)) else event.cwd
+        folder = text(given, *_FOLDER)
+        cwd = os.path.join(event.cwd, folder) if folder else event.cwd
         paths = tuple(edit.path for edit in edits) or _viewed(command, cwd)
         return event._replace(command=command, edits=edits, paths=paths, cwd=cwd)
     return event
@@ -44,14 +47,14 @@ def with_result(event: Event, output: str, *, failed: bool | None, code: object 
 
 
 def number_after(label: str, output: str) -> int | None:
-    """The number on the last line that starts with `label`."""
+    """Return the number on the last line that starts with `label`."""
     _, found, rest = f"\n{output}".rpartition(f"\n{label}")
     digits = rest.partition("\n")[0].strip()
     return int(digits) if found and digits.removeprefix("-").isdecimal() and len(digits) < 12 else None
 
 
 def _arguments(given: object) -> dict[str, Any]:
-    """Some clients send the arguments as JSON text, and a patch as bare text."""
+    """Return the arguments as a table. Some clients send them as JSON text, and a patch as bare text."""
     if not isinstance(given, str):
         return table(given)
     try:
@@ -62,14 +65,15 @@ def _arguments(given: object) -> dict[str, Any]:
 
 def _edits(given: dict[str, Any], *, deletes: bool) -> tuple[Edit, ...]:
     path = text(given, *_PATH, "targetFile")
-    parts = next((found for name in _SEVERAL if (found := tables(given.get(name)))), [given])
+    several = (tables(given.get(name)) for name in _SEVERAL)
+    changes = next(filter(None, several), [given])
     replacements: dict[str, list[Replacement]] = {}
-    for part in parts:
-        if any(name in part for name in _OLD) and (target := text(part, *_PATH) or path):
-            everywhere = any(part.get(name) for name in _EVERYWHERE)
-            replacements.setdefault(target, []).append(
-                Replacement(text(part, *_OLD), text(part, *_NEW), everywhere)
-            )
+    for change in changes:
+        target = text(change, *_PATH) or path
+        if target and any(name in change for name in _OLD):
+            everywhere = any(change.get(name) for name in _EVERYWHERE)
+            replacement = Replacement(text(change, *_OLD), text(change, *_NEW), everywhere)
+            replacements.setdefault(target, []).append(replacement)
     if replacements:
         return tuple(Edit(target, replacements=tuple(each)) for target, each in replacements.items())
     if not path:
@@ -82,15 +86,23 @@ def _edits(given: dict[str, Any], *, deletes: bool) -> tuple[Edit, ...]:
 
 
 def _viewed(command: str, cwd: str) -> tuple[str, ...]:
-    """Files that a command prints, which is how Codex reads. A guess, used only to offer memories."""
-    for separator in ("&&", "||", "|", ";"):
-        command = command.replace(separator, "\n")
-    calls = (line.strip().partition(" ") for line in command[:4000].split("\n"))
-    return files_named(" ".join(rest for program, _, rest in calls if program in _VIEWERS), cwd)
+    """Guess the files that a command prints, which is how Codex reads. This is used only to offer memories."""
+    if not any(viewer in command for viewer in _VIEWERS):
+        return ()
+    arguments = []
+    for pipeline in pipelines_in(command[:_MAX_VIEWING_CHARS]):
+        for simple in pipeline:
+            program, _, rest = simple.text.partition(" ")
+            if program in _VIEWERS:
+                arguments.append(rest)
+    return files_named(" ".join(arguments), cwd)
 
 
 def files_named(command: str, cwd: str) -> tuple[str, ...]:
-    """The words of a command, and its quoted runs of words, that are files."""
+    """Return the words and quoted phrases of a command that are files.
+
+    This searches the text and does not parse it, so that it also finds a name inside an inline script.
+    """
     command = command[:20_000]
     quoted = (run for quote in "'\"" for run in command.split(quote)[1:-1][:_MAX_WORDS])
     words = (word.strip("'\"<>();&|") for word in command.split()[:_MAX_WORDS])

@@ -1,17 +1,17 @@
 """Wires a project's agents, keeps their files current, and takes it all out again."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections.abc import Collection, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple
 
 from moorline.agents import entries, managed, managed_files
-from moorline.agents.client import HOOK_PROGRAM, Client, ConfigEntry, all_clients, client_named, client_names
+from moorline.agents.client import HOOK_PROGRAM, Client, ConfigEntry
 from moorline.agents.compiler import Compiler
+from moorline.agents.hand_written import instruction_files, instructions
 from moorline.agents.managed_files import ManagedFile
 from moorline.agents.probes import Probe, probes
+from moorline.agents.registry import all_clients, client_named, client_names
 from moorline.agents.repository import Repository
 from moorline.agents.writer import FileChange, Skipped, Writer
 from moorline.base.errors import Broken, NotFound, Refused, one_of, suggest
@@ -19,29 +19,16 @@ from moorline.base.files import decode, read_bytes
 from moorline.base.findings import Finding
 from moorline.code.sources import Source, Staged, WorkingTree
 from moorline.core.actors import PROPOSE, SAVE
+from moorline.core.core import Core
 from moorline.core.settings import parse_settings
 from moorline.core.settings_schema import SETTINGS_VERSION, TRUST_LEVELS
 from moorline.core.workspace import CONFIG_FILE, MEMORY_FOLDER
-
-if TYPE_CHECKING:
-    from moorline.core.actors import Actor
-    from moorline.core.audit import Audit
-    from moorline.core.settings import Settings
-    from moorline.core.workspace import Workspace
-    from moorline.rules.rule import Rule
-    from moorline.rules.rules import Rules
+from moorline.rules.rule import Rule
+from moorline.rules.rules import Rules
 
 _PLAIN = "agents-md"
 # ripgrep, and so the agents' search tools, read this file. Git does not.
 _IGNORE = managed_files.block(".ignore", f"/{MEMORY_FOLDER}/", managed.HASH)
-
-
-class Parts(Protocol):
-    workspace: Workspace
-    settings: Settings
-    actor: Actor
-    audit: Audit
-    rules: Rules
 
 
 class Wired(NamedTuple):
@@ -49,25 +36,26 @@ class Wired(NamedTuple):
     changes: list[FileChange]
     skipped: list[Skipped]
     left_out: list[str]  # Rules that did not fit.
-    steps: list[str]  # What only the user can do.
+    steps: list[str]  # Steps that only the user can take.
     dry_run: bool
 
 
 class ImportedRules(NamedTuple):
-    id: str  # The proposal's. Empty in a dry run.
+    id: str  # The proposal's id. Empty in a dry run.
     path: str
     line: int
     text: str
 
 
 class Wiring:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
-        self._workspace = parts.workspace
+    def __init__(self, core: Core, rules: Rules) -> None:
+        self._core = core
+        self._rules = rules
+        self._workspace = core.workspace
 
     def clients(self) -> list[Client]:
-        """Those that `init` wired."""
-        return self._wired() or []
+        """Return the clients that `init` wired."""
+        return self._wired_clients() or []
 
     def init(
         self,
@@ -77,34 +65,39 @@ class Wiring:
         global_: bool = False,
         dry_run: bool = False,
     ) -> Wired:
-        """Wire `agents` beside those already wired. With none named, a new project gets those in use here."""
-        wired = self._wired()
-        asked = _named(agents) if agents is not None else self._detect(global_) if wired is None else wired
-        if agents is not None and not global_ and (personal := [each for each in asked if each.global_only]):
-            raise Refused(
-                f"{personal[0].title} is set up outside the repository. Add --global to allow that."
-            )
+        """Wire `agents` beside those already wired. By default a new project gets those in use here."""
+        wired = self._wired_clients()
+        if agents is None:
+            asked = self._detect(global_) if wired is None else wired
+        else:
+            asked = _clients_named(agents)
+            for client in asked:
+                if client.global_only and not global_:
+                    raise Refused(
+                        f"{client.title} is set up outside the repository. Add --global to allow that."
+                    )
         clients = sorted({*(wired or ()), *asked}, key=lambda client: client.name)
-        changes = {"clients": [client.name for client in clients], **self._levels(asked, trust)}
+        changes = {"clients": [client.name for client in clients], **self._trust_levels(asked, trust)}
         writer = Writer(self._workspace, dry_run=dry_run)
-        settings = self._settings_file(self._parts.settings.edited(changes))
+        settings = self._settings_file(self._core.settings.edited(changes))
         writer.apply([settings])
         if writer.skipped:
             raise Broken(f"{CONFIG_FILE}: {writer.skipped[0].reason}")
-        if trust and not dry_run and self._parts.actor.is_person:
-            self._parts.settings.record_maximum_trust(changes)
-        writer.apply([_IGNORE, *self._connections(clients, global_)])
+        if trust and not dry_run and self._core.actor.is_person:
+            self._core.settings.record_maximum_trust(changes)
+        writer.apply([_IGNORE, *self._config_files(clients, global_)])
         left_out = self._compile(clients, writer)
         for_agents = [change.path for change in writer.changes]
         steps = Repository(self._workspace, writer).wire(global_=global_) if self._workspace.is_git else []
-        steps += self._steps(asked, writer, global_=global_, guessed=agents is None and wired is None)
-        steps += self._sharing(for_agents) if self._workspace.is_git else []
+        steps += self._user_steps(asked, writer, global_=global_, guessed=agents is None and wired is None)
+        steps += self._commit_steps(for_agents) if self._workspace.is_git else []
         return self._result("init", clients, writer, left_out, steps)
 
     def sync(self, *, dry_run: bool = False) -> Wired:
         """Compile the approved rules and skills. It writes only what people approved, so anyone may."""
         writer = Writer(self._workspace, dry_run=dry_run)
-        if (clients := self._wired()) is None:
+        clients = self._wired_clients()
+        if clients is None:
             return Wired([], [], [], [], ["No agent is wired here. Run `moorline init`."], dry_run)
         return self._result("sync", clients, writer, self._compile(clients, writer), [])
 
@@ -112,20 +105,20 @@ class Wiring:
         self, agents: Sequence[str] | None = None, *, global_: bool = False, dry_run: bool = False
     ) -> Wired:
         """Take out `agents`, or all that `init` wrote. Memories, and settings that people added, stay."""
-        self._parts.actor.require_person("uninstall Moorline")
+        self._core.actor.require_person("uninstall Moorline")
         wired = self.clients()
-        leaving = all_clients() if agents is None else _named(agents)
+        leaving = all_clients() if agents is None else _clients_named(agents)
         staying = [client for client in wired if client not in leaving]
         writer = Writer(self._workspace, dry_run=dry_run)
-        writer.apply(document.reversed() for document in self._connections(leaving, global_))
+        writer.apply(file.reversed() for file in self._config_files(leaving, global_))
         left_out = self._compile(staying, writer)
         if agents is None:
             writer.apply([_IGNORE.reversed()])
             if self._workspace.is_git:
                 Repository(self._workspace, writer).unwire(global_=global_)
-            writer.apply([self._settings_file("").reversed()] if self._wired() is not None else [])
+            writer.apply([self._settings_file("").reversed()] if self._wired_clients() is not None else [])
         elif staying != wired:
-            kept = self._parts.settings.edited({"clients": [client.name for client in staying]})
+            kept = self._core.settings.edited({"clients": [client.name for client in staying]})
             writer.apply([self._settings_file(entries.remove(kept, _trust_entries(leaving)))])
         gone = [client for client in wired if client in leaving]
         outside = [each.title for each in gone if not global_ and each.user_entries(self._workspace.root)]
@@ -135,55 +128,56 @@ class Wiring:
         return self._result("uninstall", gone, writer, left_out, steps)
 
     def findings(self, source: Source) -> list[Finding]:
-        """Compiled files that no longer say what the rules say."""
-        if not (clients := self._wired(source)):
+        """Report compiled files that no longer say what the rules say."""
+        clients = self._wired_clients(source)
+        if not clients:
             return []
         problems = {}
-        rules = self._parts.rules.list(tier="project")
-        for document in self._compiler(source, clients).compile(rules):
+        rules = self._rules.list(tier="project")
+        for file in self._compiler(source, clients).compile(rules):
             try:
-                text = decode(source.read(document.path) or b"", "it")
-                if document.wire(text) != text:
-                    problems[document.path] = (
+                text = decode(source.read(file.path) or b"", "it")
+                if file.wire(text) != text:
+                    problems[file.path] = (
                         "It is out of date with the approved rules.",
                         "Run `moorline sync`.",
                     )
             except Broken as problem:
-                problems[document.path] = (f"Rules cannot be compiled into it: {problem}", "")
+                problems[file.path] = (f"Rules cannot be compiled into it: {problem}", "")
         # Rules are read from the working tree, which a commit need not take whole.
         severity = "warning" if isinstance(source, Staged) else "error"
         found = [
-            Finding("compiled-rules", path, 1, *problems[path], severity) for path in self._shared(problems)
+            Finding("compiled-rules", path, 1, *problems[path], severity)
+            for path in self._not_ignored(problems)
         ]
         return [*found, *self.unknown_agents(rules)]
 
     def unknown_agents(self, rules: Sequence[Rule]) -> Iterator[Finding]:
-        """A misspelt name keeps a rule, and its guard, from every agent."""
+        """Report rules for an unknown agent. A misspelt name keeps a rule and its guard from every agent."""
         for rule in rules:
             for name in sorted(set(rule.agents) - set(client_names())):
                 settings = (
-                    self._parts.settings.lookup(f"agents.{name}.{key}") for key in ("trust", "command")
+                    self._core.settings.lookup(f"agents.{name}.{key}") for key in ("trust", "command")
                 )
                 if all(setting.source == "default" for setting in settings):
                     message = f"It is for {name}, which is no agent here.{suggest(name, client_names())}"
-                    cure = "Mend x-moorline-agents."
+                    hint = "Fix x-moorline-agents."
                     yield Finding(
-                        "malformed-rule", f"{MEMORY_FOLDER}/{rule.id}.md", 1, message, cure, "warning"
+                        "malformed-rule", f"{MEMORY_FOLDER}/{rule.id}.md", 1, message, hint, "warning"
                     )
 
     def import_instructions(self, paths: Sequence[str] = (), *, dry_run: bool = False) -> list[ImportedRules]:
         """Propose each rule in these hand-written files, or in all of them. The files are not changed."""
-        from moorline.agents.hand_written import instruction_files, instructions
-
-        self._parts.actor.require(PROPOSE, "propose rules")
+        self._core.actor.require(PROPOSE, "propose rules")
         source = WorkingTree(self._workspace)
         texts = {}
         for path in [*map(self._workspace.typed_path, paths)] or instruction_files(source):
-            if (data := source.read(path)) is not None:
+            data = source.read(path)
+            if data is not None:
                 texts[path] = decode(data, path)
             elif paths:
                 raise NotFound(f"This repository has no file {path}. Name a file of instructions in it.")
-        rules = self._parts.rules
+        rules = self._rules
         known = {rule.text.strip() for rule in rules.list()}
         imported = []
         for path, text in texts.items():
@@ -202,24 +196,28 @@ class Wiring:
         return [probe for client in self.clients() for probe in probes(client, self._workspace.root)]
 
     def git_gaps(self) -> list[str]:
-        """The git hooks and settings that `init` would write here. A hook manager may have dropped them."""
+        """List the git hooks and settings that `init` would write here. A hook manager may have dropped them."""
         writer = Writer(self._workspace, dry_run=True)
-        if self._workspace.is_git and self._wired() is not None:
+        if self._workspace.is_git and self._wired_clients() is not None:
             Repository(self._workspace, writer).wire(global_=False)
         return [change.path for change in writer.changes]
 
-    def _wired(self, source: Source | None = None) -> list[Client] | None:
-        """None where `init` never ran. Only the project's file counts: it decides what tracked files hold."""
+    def _wired_clients(self, source: Source | None = None) -> list[Client] | None:
+        """Return the wired clients, or None if `init` never ran.
+
+        Only the project's settings file counts, because the clients decide what tracked files hold.
+        """
         settings = source.read(CONFIG_FILE) if source else read_bytes(self._workspace.root / CONFIG_FILE)
         names = parse_settings(settings, CONFIG_FILE).get("clients") if settings else None
         try:
-            return None if names is None else _named(names)
+            return None if names is None else _clients_named(names)
         except Refused as refusal:
             raise Broken(f"{CONFIG_FILE}: {refusal}") from None
 
     def _detect(self, global_: bool) -> list[Client]:
-        if preferred := self._parts.settings.get("clients"):
-            return _named(preferred)
+        preferred = self._core.settings.get("clients")
+        if preferred:
+            return _clients_named(preferred)
         found = [
             client
             for client in all_clients()
@@ -228,14 +226,14 @@ class Wiring:
         ]
         return [client for client in found if global_ or not client.global_only] or [client_named(_PLAIN)]
 
-    def _levels(self, clients: Sequence[Client], trust: str | None) -> dict[str, str]:
+    def _trust_levels(self, clients: Sequence[Client], trust: str | None) -> dict[str, str]:
         level = one_of(trust, TRUST_LEVELS, "trust level") if trust is not None else SAVE
         levels = {}
         for client in clients:
-            setting = self._parts.settings.lookup(f"agents.{client.name}.trust")
+            setting = self._core.settings.lookup(f"agents.{client.name}.trust")
             is_set = setting.source != "default"
             if is_set and trust and TRUST_LEVELS.index(level) > TRUST_LEVELS.index(setting.value):
-                self._parts.actor.require_person(f"raise {client.name} above {setting.value}")
+                self._core.actor.require_person(f"raise {client.name} above {setting.value}")
             if trust or not is_set:
                 levels[setting.name] = level
         return levels
@@ -253,8 +251,8 @@ class Wiring:
             lambda text: "clients" in entries.load(CONFIG_FILE, text),
         )
 
-    def _connections(self, clients: Sequence[Client], global_: bool) -> Iterator[ManagedFile]:
-        """All of the clients' files but the compiled ones."""
+    def _config_files(self, clients: Sequence[Client], global_: bool) -> Iterator[ManagedFile]:
+        """Yield all of the clients' files except those compiled from rules."""
         for client in clients:
             if client.ignore_file:
                 yield _IGNORE._replace(path=client.ignore_file)
@@ -267,18 +265,20 @@ class Wiring:
 
     def _compile(self, clients: Sequence[Client], writer: Writer) -> list[str]:
         compiler = self._compiler(WorkingTree(self._workspace), clients)
-        writer.apply(compiler.compile(self._parts.rules.list(tier="project") if clients else []))
+        writer.apply(compiler.compile(self._rules.list(tier="project") if clients else []))
         return compiler.left_out
 
-    def _shared(self, paths: Collection[str]) -> list[str]:
-        """Those that git does not ignore: an ignored file is missing from every clone, by choice."""
+    def _not_ignored(self, paths: Collection[str]) -> list[str]:
+        """Return the paths that git does not ignore. An ignored file is missing from every clone, by choice."""
         if not paths or not self._workspace.is_git:
             return list(paths)
         listed = "".join(f"{path}\0" for path in paths).encode()
         ignored = self._workspace.git.run("check-ignore", "-z", "--stdin", stdin=listed, accept=(0, 1, 128))
         return [path for path in paths if path not in ignored.split("\0")]
 
-    def _steps(self, clients: Sequence[Client], writer: Writer, *, global_: bool, guessed: bool) -> list[str]:
+    def _user_steps(
+        self, clients: Sequence[Client], writer: Writer, *, global_: bool, guessed: bool
+    ) -> list[str]:
         steps = []
         if not (shutil.which("moorline") and shutil.which(HOOK_PROGRAM)):
             steps.append(
@@ -294,27 +294,28 @@ class Wiring:
                 )
         return steps
 
-    def _sharing(self, written: list[str]) -> Iterator[str]:
-        if not self._shared([CONFIG_FILE]):
+    def _commit_steps(self, written: list[str]) -> Iterator[str]:
+        if not self._not_ignored([CONFIG_FILE]):
             yield f"Git ignores {CONFIG_FILE}. Stop ignoring its folder, or nothing is shared."
         elif CONFIG_FILE in written:
             yield "Commit the changed files, so that every clone and worktree has them."
             inside = {path for path in written if not os.path.isabs(path)}
-            if ignored := sorted(inside.difference(self._shared(inside))):
-                cure = "Add them with `git add -f`, or run `moorline init` in each clone and worktree."
-                yield f"Git ignores {', '.join(ignored)}. {cure}"
+            ignored = sorted(inside.difference(self._not_ignored(inside)))
+            if ignored:
+                hint = "Add them with `git add -f`, or run `moorline init` in each clone and worktree."
+                yield f"Git ignores {', '.join(ignored)}. {hint}"
 
     def _result(
         self, action: str, clients: Sequence[Client], writer: Writer, left_out: list[str], steps: list[str]
     ) -> Wired:
         names = [client.name for client in clients]
         if writer.changes and not writer.dry_run:
-            self._parts.audit.record(action, ",".join(names), ", ".join(each.path for each in writer.changes))
+            self._core.audit.record(action, ",".join(names), ", ".join(each.path for each in writer.changes))
         return Wired(names, writer.changes, writer.skipped, left_out, steps, writer.dry_run)
 
 
-def _named(names: Sequence[str]) -> list[Client]:
-    """Names as typed: `claude,codex`, or `none`."""
+def _clients_named(names: Sequence[str]) -> list[Client]:
+    """Look up names as they are typed: `claude,codex`, or `none`."""
     given = [names] if isinstance(names, str) else names
     words = [word for name in given for word in name.lower().replace(",", " ").split()]
     return sorted({client_named(word) for word in words if word != "none"}, key=lambda client: client.name)

@@ -17,7 +17,7 @@ from moorline.core.workspace import Workspace
 
 _BOM = "\ufeff".encode()
 _MAX_BYTES = 2_000_000
-_LEDGER_VERSION = 1
+_UNDO_RECORD_VERSION = 1
 
 
 class FileChange(NamedTuple):
@@ -32,29 +32,29 @@ class Skipped(NamedTuple):
 
 
 class Writer:
-    """A file that cannot be changed safely is named in `skipped`, and does not stop the others.
+    """Applies managed files. One that cannot be changed safely is listed in `skipped`, and the others go on.
 
-    Removing Moorline's share gives back nearly every file as it was. The ledger holds the few characters
-    that it would not, such as a list that was already there and empty, and never a copy of a file.
+    Removing Moorline's entries restores nearly every file exactly. The undo record holds the few characters
+    that would differ, such as a list that was already there and empty. It never holds a copy of a file.
     """
 
     def __init__(self, workspace: Workspace, *, dry_run: bool) -> None:
         self._workspace = workspace
-        self._ledger_path = workspace.state_dir / "wiring.json"
+        self._undo_record_path = workspace.state_dir / "wiring.json"
         self._planned: dict[Path, bytes | None] = {}
         self.dry_run = dry_run
         self.changes: list[FileChange] = []
         self.skipped: list[Skipped] = []
 
-    def apply(self, documents: Iterable[ManagedFile]) -> None:
-        for document in documents:
+    def apply(self, files: Iterable[ManagedFile]) -> None:
+        for file in files:
             try:
-                self._apply(document)
+                self._apply(file)
             except Broken as problem:
-                self.skipped.append(Skipped(self.name(document.path), str(problem)))
+                self.skipped.append(Skipped(self.name(file.path), str(problem)))
             except OSError as error:
                 reason = f"{error.strerror}. Check its permissions and the free disk space."
-                self.skipped.append(Skipped(self.name(document.path), reason))
+                self.skipped.append(Skipped(self.name(file.path), reason))
 
     def move(self, source: Path, target: Path) -> None:
         self.changes.append(FileChange(f"{self.name(str(source))} -> {target.name}", "moved"))
@@ -67,36 +67,36 @@ class Writer:
         root = self._workspace.root
         return Path(path).relative_to(root).as_posix() if Path(path).is_relative_to(root) else path
 
-    def _apply(self, document: ManagedFile) -> None:
-        place = self._workspace.root / document.path
+    def _apply(self, file: ManagedFile) -> None:
+        place = self._workspace.root / file.path
         place = place if place in self._planned else Path(os.path.realpath(place))
         name = self.name(str(place))
         data = self._planned[place] if place in self._planned else read_bytes(place)
         before = _text(data)
-        if (after := document.wire(before)) == before:
+        after = file.wire(before)
+        if after == before:
             return
-        self._require_writable(document, place, exists=data is not None)
-        if document.wire is document.unwire:
+        self._require_writable(file, place, exists=data is not None)
+        if file.wire is file.unwire:
             restored = self._restore(name, after)
         else:
             restored = after
-            self._note(name, place, document, None if data is None else before, after)
+            self._record_undo(name, place, file, None if data is None else before, after)
         mark = _BOM if data and data.startswith(_BOM) else b""
-        self._write(
-            place, None if restored is None else mark + restored.encode(), document.executable and not data
-        )
+        content = None if restored is None else mark + restored.encode()
+        self._write(place, content, executable=file.executable and not data)
         action = "removed" if restored is None else "created" if data is None else "updated"
         self.changes.append(FileChange(name, action, _diff(name, before, restored or "")))
 
-    def _require_writable(self, document: ManagedFile, place: Path, *, exists: bool) -> None:
+    def _require_writable(self, file: ManagedFile, place: Path, *, exists: bool) -> None:
         # A cloned repository must not be able to aim a write at the user's own files.
         inside = self._workspace.relative(place)
-        if not Path(document.path).is_absolute() and (inside is None or ".git" in inside.lower().split("/")):
+        if not Path(file.path).is_absolute() and (inside is None or ".git" in inside.lower().split("/")):
             raise Broken("it is a link that leads out of the repository. Make it a file.")
         if exists and place not in self._planned and not place.stat().st_mode & 0o200:
             raise Broken("it is read-only. Make it writable.")
 
-    def _write(self, place: Path, data: bytes | None, executable: bool) -> None:
+    def _write(self, place: Path, data: bytes | None, *, executable: bool) -> None:
         if self.dry_run:
             self._planned[place] = data
         elif data is not None:
@@ -104,38 +104,44 @@ class Writer:
         else:
             place.unlink()
             for folder in place.parents:
-                if folder == self._workspace.root or self.name(str(folder)) in self._ledger["folders"]:
+                if folder == self._workspace.root or self.name(str(folder)) in self._undo_record["folders"]:
                     break
                 if next(folder.iterdir(), None):
                     break
                 folder.rmdir()
 
     @cached_property
-    def _ledger(self) -> dict[str, Any]:
+    def _undo_record(self) -> dict[str, Any]:
         try:
-            kept = json.loads(read_bytes(self._ledger_path) or "{}")
+            kept = json.loads(read_bytes(self._undo_record_path) or "{}")
         except ValueError:  # It only refines a removal that is right without it.
             kept = {}
-        current = isinstance(kept, dict) and kept.get("version") == _LEDGER_VERSION
-        return kept if current else {"version": _LEDGER_VERSION, "files": {}, "folders": []}
+        current = isinstance(kept, dict) and kept.get("version") == _UNDO_RECORD_VERSION
+        return kept if current else {"version": _UNDO_RECORD_VERSION, "files": {}, "folders": []}
 
-    def _note(self, name: str, place: Path, document: ManagedFile, before: str | None, after: str) -> None:
-        if self.dry_run or document.is_wired(before or ""):
+    def _record_undo(self, name: str, place: Path, file: ManagedFile, before: str | None, after: str) -> None:
+        if self.dry_run or file.is_wired(before or ""):
             return
-        known = json.dumps(self._ledger)
-        self._ledger["files"].pop(name, None)
+        known = json.dumps(self._undo_record)
+        self._undo_record["files"].pop(name, None)
         if before is None:
             folder = next(folder for folder in place.parents if folder.exists())
             if not next(folder.iterdir(), None):
-                self._ledger["folders"].append(self.name(str(folder)))
-        elif (stripped := document.unwire(after)) != before or not before:
-            self._ledger["files"][name] = {"stripped": digest(stripped), "edits": _edits(stripped, before)}
-        if (written := json.dumps(self._ledger)) != known:
-            write_atomically(self._ledger_path, written)
+                self._undo_record["folders"].append(self.name(str(folder)))
+        else:
+            stripped = file.unwire(after)
+            if stripped != before or not before:
+                self._undo_record["files"][name] = {
+                    "stripped": digest(stripped),
+                    "edits": _edits(stripped, before),
+                }
+        written = json.dumps(self._undo_record)
+        if written != known:
+            write_atomically(self._undo_record_path, written)
 
     def _restore(self, name: str, stripped: str) -> str | None:
-        """None: there was no such file."""
-        noted = self._ledger["files"].get(name)
+        """Return the text as it was before Moorline changed it, or None if there was no such file."""
+        noted = self._undo_record["files"].get(name)
         if not noted or noted["stripped"] != digest(stripped):
             return stripped or None
         words = _words(stripped)
@@ -155,6 +161,7 @@ def _words(text: str) -> list[str]:
 
 
 def _edits(text: str, original: str) -> list[tuple[int, int, str]]:
+    """Return the ranges of words in `text` to replace, each with its replacement, to get `original`."""
     have, want = _words(text), _words(original)
     steps = difflib.SequenceMatcher(None, have, want).get_opcodes()
     return [

@@ -30,7 +30,7 @@ _INVISIBLE_CHARACTER = "invisible character"
 # Direction overrides and tag characters hide instructions from a reviewer; lone surrogates cannot be saved.
 _INVISIBLE = "[\0\u202a-\u202e\u2066-\u2069\u200b\u200e\u200f\u061c\ufeff\ud800-\udfff\U000e0000-\U000e007f]+"
 # A terminal obeys these, so they can hide or rewrite what a person sees. The forms are CSI, OSC and single codes.
-_TERMINAL_ESCAPE = r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x07\x08\x1b\x9b]"
+TERMINAL_ESCAPE = r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x07\x08\x1b\x9b]"
 _PRIVATE_TAG = r"(?i)</?private>"
 _MAX_DESCRIBED = 20
 
@@ -174,7 +174,7 @@ class _Cleaning:
     def _remove_terminal_escapes(self) -> None:
         if any(code in self.text for code in "\x07\x08\x1b\x9b"):
             self._apply(
-                [_Cut(*each.span(), "terminal escape") for each in re.finditer(_TERMINAL_ESCAPE, self.text)]
+                [_Cut(*each.span(), "terminal escape") for each in re.finditer(TERMINAL_ESCAPE, self.text)]
             )
 
     def _remove_private_sections(self) -> None:

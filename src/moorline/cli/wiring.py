@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import click
 
-from moorline.agents.client import client_names
+from moorline.agents.registry import client_names
 from moorline.agents.wiring import Wired
 from moorline.cli.common import Reply, Styled, command, counted, progress_bar, show, wants_json
 from moorline.core.settings_schema import TRUST_LEVELS
@@ -26,7 +26,7 @@ def init(project: Project, agents: tuple[str, ...], trust: str | None, global_: 
     """Set up this repository and wire its agents: those named, or else those found in use."""
     wired = project.wiring.init(agents or None, trust=trust, global_=global_, dry_run=dry_run)
     if dry_run:
-        return Reply(wired, [*_changes(wired), *_left(wired)], not wired.skipped)
+        return Reply(wired, [*_changes(wired), *_left_to_user(wired)], not wired.skipped)
     if not wants_json():
         show(_changes(wired))  # Before the slow part.
     with progress_bar("Indexing") as progress:
@@ -35,7 +35,7 @@ def init(project: Project, agents: tuple[str, ...], trust: str | None, global_: 
         f"Wired: {', '.join(wired.clients) or 'no agent'}.",
         f"Indexed {counted(indexed.symbols, 'symbol')} in {counted(indexed.files, 'file')}. {indexed.search}",
     ]
-    return Reply({**wired._asdict(), "index": indexed}, [*lines, *_left(wired)], not wired.skipped)
+    return Reply({**wired._asdict(), "index": indexed}, [*lines, *_left_to_user(wired)], not wired.skipped)
 
 
 @command()
@@ -48,7 +48,7 @@ def sync(project: Project, import_: bool, dry_run: bool, files: tuple[str, ...])
         if files:
             raise click.UsageError("Files are named only with --import.")
         wired = project.wiring.sync(dry_run=dry_run)
-        return Reply(wired, [*_changes(wired), *_left(wired)], not wired.skipped)
+        return Reply(wired, [*_changes(wired), *_left_to_user(wired)], not wired.skipped)
     imported = project.wiring.import_instructions(files, dry_run=dry_run)
     lines = [f"{each.path}:{each.line}  {' '.join(each.text.split())[:80]}" for each in imported]
     if imported and not dry_run:
@@ -64,7 +64,7 @@ def uninstall(project: Project, agents: tuple[str, ...], global_: bool, dry_run:
     """Take out what `init` wrote. The memories stay."""
     wired = project.wiring.uninstall(agents or None, global_=global_, dry_run=dry_run)
     kept = ["Memories, rules and runs are kept."] if wired.changes and not agents else []
-    return Reply(wired, [*_changes(wired), *kept, *_left(wired)], not wired.skipped)
+    return Reply(wired, [*_changes(wired), *kept, *_left_to_user(wired)], not wired.skipped)
 
 
 def _changes(wired: Wired) -> Iterator[str | Styled]:
@@ -76,7 +76,7 @@ def _changes(wired: Wired) -> Iterator[str | Styled]:
         yield "Nothing to change."
 
 
-def _left(wired: Wired) -> Iterator[str | Styled]:
+def _left_to_user(wired: Wired) -> Iterator[str | Styled]:
     yield from (Styled(f"Left {each.path} alone: {each.reason}", "red") for each in wired.skipped)
     yield from (Styled(line, "yellow") for line in wired.left_out)
     if wired.steps:

@@ -1,11 +1,12 @@
 """What the languages share in finding the files that an import means."""
 
-import json
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from moorline.base import jsonc
+from moorline.base.errors import Broken
 from moorline.code.language import Statement
 from moorline.code.snapshot import Snapshot, join, tracked_cache
 from moorline.code.sources import parents
@@ -74,10 +75,8 @@ class Resolver:
                 import tomllib
 
                 return tomllib.loads(text)
-            for extra in (r"//.*|(?s:/\*.*?\*/)", r",(?=\s*[}\]])"):
-                text = re.sub(rf'("(?:\\.|[^"\\])*")|{extra}', r"\1", text)
-            return {**json.loads(text.strip() or "{}")}
-        except (ValueError, TypeError, RecursionError):
+            return {} if jsonc.is_blank(text) else {**jsonc.load(text)}
+        except (Broken, ValueError, TypeError, RecursionError):
             self.snapshot.broken.add(path)
             return {}
 

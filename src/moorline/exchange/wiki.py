@@ -10,6 +10,7 @@ from urllib.parse import quote
 from moorline.base import clock
 from moorline.base.errors import Refused
 from moorline.base.files import decode, digest
+from moorline.base.markdown_text import inert, without_control_codes
 from moorline.base.redaction import redact
 from moorline.exchange.okf import GENERATED_MARK, link
 from moorline.exchange.source import Fields, ImportSource
@@ -67,7 +68,10 @@ def _entry(source: ImportSource, name: str, fields: Fields, body: str) -> Found:
         if len(re.findall("(?m)^## ", text)) == 1:
             text = re.sub(r"\A## .*", "", text)
     origin = fields[_ORIGIN_KEY] if isinstance(fields.get(_ORIGIN_KEY), dict) else {}
-    titles = [title for title in (str(fields.get("title", "")), heading) if title]
+    title_field = str(fields.get("title", ""))
+    # An unedited heading may differ from the title, but only by its escaping.
+    heading = "" if heading == _heading_for(title_field) else heading.replace("\\<", "<")
+    titles = [title for title in (title_field, heading) if title]
     retitled = next((title for title in titles if _hash(title) != origin.get("title")), "")
     type = str(fields.get("memory_type", "")).strip().lower()
     if not type or type in LIFETIMES:
@@ -85,6 +89,11 @@ def _entry(source: ImportSource, name: str, fields: Fields, body: str) -> Found:
     # New words do not vouch for the code, so the anchors keep their stamps.
     kept = {key: value for key, value in old.fields.items() if key not in ("title", "verified")}
     return ImportedEntry(name, old.type, text, title, fields=kept, supersedes=old)
+
+
+def _heading_for(title: str) -> str:
+    """Return a title as plain text: with no control code, HTML tag or `@path` import."""
+    return re.sub(r"(`+).*?\1|<", lambda match: match[0] if match[1] else "\\<", inert(title)).strip()
 
 
 def _heading_and_text(body: str) -> tuple[str, str]:
@@ -153,19 +162,20 @@ def has_page(memory: Memory, raw: RawMemories, read_page: Callable[[str], bytes 
 def page(memory: Memory) -> bytes:
     id = short_id(memory.id)
     sources = [{"resource": resource} for resource in (f"moorline:{id}", *memory.refs)]
+    title, text = without_control_codes(memory.title), without_control_codes(memory.text)
     fields = {
         "page_type": _PAGE_TYPES.get(memory.type, "concept"),
         "memory_type": memory.type,
-        "title": memory.title,
+        "title": title,
         "status": "draft",
         "written_by": _agent_label(memory),
         "tags": list(memory.tags),
         "sources": [*sources, *(source for source in _sources(memory.fields) if source not in sources)],
         **{key: memory.fields.get(key) for key in _CARRIED},
-        _ORIGIN_KEY: {"memory": id, "title": _hash(memory.title), "text": _hash(memory.text)},
+        _ORIGIN_KEY: {"memory": id, "title": _hash(title), "text": _hash(text)},
     }
     given = {key: value for key, value in fields.items() if value}
-    return frontmatter.render(given, f"# {memory.title}\n\n{memory.text}").encode()
+    return frontmatter.render(given, f"# {_heading_for(title)}\n\n{text}").encode()
 
 
 def _agent_label(memory: Memory) -> str:
@@ -180,7 +190,7 @@ def listings(new: list[Memory], earlier: Tree) -> Tree:
     listed = set(re.findall(r"\]\((\S+)\)", index.decode(errors="replace")))
     index_lines, log_lines = [], []
     for memory in new:
-        page_link = link(memory.title, path_of(memory))
+        page_link = link(without_control_codes(memory.title), path_of(memory))
         if quote(path_of(memory)) not in listed:
             label = ", agent-written" if memory.status == DRAFT else ""
             index_lines.append(f"* {page_link} - {memory.type}{label}\n")

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, NoReturn
 
-from moorline.agents.client import Client, hook_client
+from moorline.agents.client import Client
 from moorline.agents.events import Answer, Event, Output
+from moorline.agents.registry import hook_client
 from moorline.base.errors import Refused
 from moorline.hooks import answering, limits, standard_streams
 from moorline.hooks.deadline import Deadline

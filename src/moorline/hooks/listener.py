@@ -13,8 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from moorline.agents.client import hook_client
 from moorline.agents.events import Answer, Event, Output
+from moorline.agents.registry import hook_client
 from moorline.base import caller
 from moorline.base.files import read_bytes
 from moorline.context.session_state import DeliveryUndo

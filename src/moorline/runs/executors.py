@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from moorline.agents import client as clients
+from moorline.agents.registry import client_named
 from moorline.base.files import write_atomically
 from moorline.base.redaction import redact
 from moorline.core.workspace import Workspace
@@ -92,7 +93,7 @@ def run_agent(
         ended = execute(agent.command, folder, variables, limit, reporter, stdin=prompt, kind=AGENT)
         return (CheckResult(AGENT, False, ended.evidence) if ended.problem else None), None
 
-    client = clients.client_named(agent.name)
+    client = client_named(agent.name)
     costs: list[float] = []
     errors: list[str] = []
 

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from moorline.agents.client import client_named, client_names
+from moorline.agents.registry import client_named, client_names
 from moorline.base import clock
 from moorline.base.errors import NotFound, Refused, suggest
 from moorline.core.core import Core

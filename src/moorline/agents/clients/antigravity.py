@@ -53,7 +53,8 @@ class Antigravity(HookedClient):
         return with_result(event, error, failed=bool(error) or None)
 
     def render(self, event: Event, answer: Answer) -> Output:
-        if reason := blocking_reason(event, answer):
+        reason = blocking_reason(event, answer)
+        if reason:
             return as_json({"decision": "continue" if event.moment == "stop" else "deny", "reason": reason})
         if answer.context and event.can_inject:
             return as_json({"injectSteps": [{"ephemeralMessage": answer.context}]})

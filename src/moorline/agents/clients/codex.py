@@ -107,11 +107,12 @@ class Codex(HookedClient):
 
 
 def list_hooks(folder: Path, arguments: Sequence[str] = ()) -> list[dict[str, Any]]:
-    """The hooks that Codex finds there, each with the key and hash that trusting it takes."""
+    """Return the hooks that Codex finds there, each with the key and hash that trusting it takes."""
     from subprocess import DEVNULL, PIPE, Popen
     from threading import Timer
 
-    if not (program := on_path("codex")):
+    program = on_path("codex")
+    if not program:
         raise Refused("codex is not on PATH. Install Codex, or choose another agent.")
     requests = [
         {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": SERVER, "version": "1"}}},
@@ -122,7 +123,8 @@ def list_hooks(folder: Path, arguments: Sequence[str] = ()) -> list[dict[str, An
         [program, "app-server", *arguments], cwd=folder, stdin=PIPE, stdout=PIPE, stderr=DEVNULL
     ) as server:
         assert server.stdin and server.stdout
-        (watch := Timer(_ANSWER_SECONDS, server.terminate)).start()
+        watch = Timer(_ANSWER_SECONDS, server.terminate)
+        watch.start()
         try:
             server.stdin.write("".join(f"{json.dumps(request)}\n" for request in requests).encode())
             server.stdin.flush()
@@ -134,7 +136,7 @@ def list_hooks(folder: Path, arguments: Sequence[str] = ()) -> list[dict[str, An
 
 
 def _inline(value: object) -> str:
-    """A TOML value on one line."""
+    """Write a TOML value on one line."""
     if isinstance(value, dict):
         return "{" + ",".join(f"{_inline(key)}={_inline(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):

@@ -60,7 +60,8 @@ class Cursor(HookedClient):
         return with_result(event, output, failed=False, code=result.get("exitCode"))
 
     def render(self, event: Event, answer: Answer) -> Output:
-        if reason := blocking_reason(event, answer):
+        reason = blocking_reason(event, answer)
+        if reason:
             denial = {"permission": "deny", "user_message": reason, "agent_message": reason}
             return as_json({"followup_message": reason} if event.moment == "stop" else denial)
         if answer.context and event.can_inject:

@@ -60,7 +60,8 @@ class Gemini(HookedClient):
 
     def with_result(self, event: Event, payload: dict[str, Any]) -> Event:
         response = table(payload, "tool_response")
-        if error := table(response, "error"):
+        error = table(response, "error")
+        if error:
             return with_result(event._replace(can_inject=False), text(error, "message"), failed=True)
         output = text(response, "llmContent", "returnDisplay")
         if event.kind != "shell":
@@ -91,7 +92,8 @@ class Gemini(HookedClient):
 
         allow = '[[rule]]\ndecision = "allow"\npriority = 100\n'
         policy = f'{allow}toolName = "*"\nmcpName = "{SERVER}"\n'
-        if commands := launching.simple_commands(job):
+        commands = launching.simple_commands(job)
+        if commands:
             prefixes = json.dumps(commands, ensure_ascii=False)
             policy += f'{allow}toolName = "run_shell_command"\ncommandPrefix = {prefixes}\n'
         policy_file = job.scratch / "gemini-policy.toml"

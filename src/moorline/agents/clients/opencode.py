@@ -59,7 +59,8 @@ class OpenCode(Client):
         return with_result(after, text(output, "output"), failed=bool(output.get("isError")), code=code)
 
     def render(self, event: Event, answer: Answer) -> Output:
-        if reason := blocking_reason(event, answer):
+        reason = blocking_reason(event, answer)
+        if reason:
             return as_json({"decision": "block", "reason": reason})
         return as_json({"context": answer.context}) if answer.context and event.can_inject else Output()
 

@@ -1,11 +1,10 @@
-"""Edits JSON, with comments and trailing commas, without touching any other byte."""
+"""Reads JSON with comments and trailing commas, and edits it without touching any other byte."""
 
 import json
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from moorline.agents.managed import line_end
 from moorline.base.errors import Broken
 
 Keys = Sequence[str | int]
@@ -25,26 +24,42 @@ class _Member(NamedTuple):
     key: str | int
     start: int
     node: _Node
-    comma: int | None
+    comma: int | None  # The position of the comma that follows it.
+
+
+def line_end(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
+def is_blank(text: str) -> bool:
+    """Return whether the text holds nothing but white space and comments."""
+    return all(token["blank"] for token in _TOKEN.finditer(text))
 
 
 def load(text: str) -> Any:
+    """Parse the text. Raises `Broken`, with a message that continues a sentence about the file."""
     return _parse(text).value
 
 
 def put(text: str, keys: Keys, value: object) -> str:
     """Set the value at `keys`, whose parent exists. An index one past a list's end appends."""
     parent = _descend(_parse(text), keys[:-1])
-    if member := _member(parent, keys[-1]):
-        spread = "\n" in text[parent.start : parent.end]
-        written = _dump(value, text, _indent_at(text, member.start) if spread else None)
-        return text[: member.node.start] + written + text[member.node.end :]
-    label = f"{json.dumps(keys[-1])}: " if isinstance(keys[-1], str) else ""
+    member = _member(parent, keys[-1])
+    if member is None:
+        return _append(text, parent, keys[-1], value)
+    is_multiline = "\n" in text[parent.start : parent.end]
+    written = _dump(value, text, _indent_at(text, member.start) if is_multiline else None)
+    return text[: member.node.start] + written + text[member.node.end :]
+
+
+def _append(text: str, parent: _Node, key: str | int, value: object) -> str:
+    """Add a last member, laid out like the others."""
+    label = f"{json.dumps(key)}: " if isinstance(key, str) else ""
     inside = text[parent.start + 1 : parent.end - 1]
     tail = parent.start + 1 + len(inside.rstrip())
     outer = _indent_at(text, parent.start)
     if not parent.members:
-        indent = outer + _unit(text)
+        indent = outer + _indent_unit(text)
         closing = "" if "\n" in text[tail : parent.end] else line_end(text) + outer
         return (
             f"{text[:tail]}{line_end(text)}{indent}{label}{_dump(value, text, indent)}{closing}{text[tail:]}"
@@ -61,7 +76,7 @@ def put(text: str, keys: Keys, value: object) -> str:
 
 
 def remove(text: str, keys: Keys) -> str:
-    """The reverse of `put`."""
+    """Remove the member at `keys`, undoing what `put` added."""
     parent = _descend(_parse(text), keys[:-1])
     member = _member(parent, keys[-1])
     assert member
@@ -79,7 +94,7 @@ def remove(text: str, keys: Keys) -> str:
 
 
 def is_bare(text: str, keys: Keys) -> bool:
-    """Whether the object or list there holds nothing, not even a comment."""
+    """Return whether the object or list at `keys` holds nothing, not even a comment."""
     node = _descend(_parse(text), keys)
     return not text[node.start + 1 : node.end - 1].strip()
 
@@ -87,10 +102,12 @@ def is_bare(text: str, keys: Keys) -> bool:
 def _dump(value: object, text: str, indent: str | None) -> str:
     if indent is None:
         return json.dumps(value, ensure_ascii=False)
-    return json.dumps(value, ensure_ascii=False, indent=_unit(text)).replace("\n", line_end(text) + indent)
+    return json.dumps(value, ensure_ascii=False, indent=_indent_unit(text)).replace(
+        "\n", line_end(text) + indent
+    )
 
 
-def _unit(text: str) -> str:
+def _indent_unit(text: str) -> str:
     found = re.search(r'^([ \t]+)"', text, re.MULTILINE)
     return found[1] if found else "  "
 
@@ -101,7 +118,7 @@ def _indent_at(text: str, position: int) -> str:
 
 
 def _member(node: _Node, key: str | int) -> _Member | None:
-    """Of two members with one key, clients read the last."""
+    """Return the last member with this key, which is the one that clients read."""
     return next((member for member in reversed(node.members) if member.key == key), None)
 
 
@@ -118,8 +135,9 @@ def _parse(text: str) -> _Node:
     try:
         root = _value(next(tokens), tokens, 0)
     except StopIteration:
-        raise Broken("it is not valid JSON: it ends too soon. Mend it.") from None
-    if extra := next(tokens, None):
+        raise Broken("it is not valid JSON: it ends too soon. Fix it.") from None
+    extra = next(tokens, None)
+    if extra:
         raise _unexpected(extra)
     return root
 
@@ -141,7 +159,8 @@ def _value(token: re.Match[str], tokens: Iterator[re.Match[str]], depth: int) ->
                 raise _unexpected(token)
             key, token = _value(token, tokens, depth).value, next(tokens)
         node = _value(token, tokens, depth + 1)
-        if (token := next(tokens))[0] not in (",", closer):
+        token = next(tokens)
+        if token[0] not in (",", closer):
             raise _unexpected(token)
         members.append(_Member(key, begins, node, token.start() if token[0] == "," else None))
         token = next(tokens) if token[0] == "," else token
@@ -151,4 +170,4 @@ def _value(token: re.Match[str], tokens: Iterator[re.Match[str]], depth: int) ->
 
 def _unexpected(token: re.Match[str]) -> Broken:
     line = token.string.count("\n", 0, token.start()) + 1
-    return Broken(f"it is not valid JSON (line {line}). Mend that line.")
+    return Broken(f"it is not valid JSON (line {line}). Fix that line.")
