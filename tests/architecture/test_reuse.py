@@ -201,3 +201,31 @@ def test_what_lies_between_a_declaration_and_its_body_is_no_part_of_it(repo):
     between = "  int sum() { return a(b(1), c(2)) + d(e(3), h(4)) + i(j(5), k(6)) + l(7); }\n"
     repo.write({"a.cc": f"struct A {{\n  A();\n  ~A();\n{between}}};\nA::A() {{}}\nA::~A() {{}}\n"})
     assert duplicates(repo) == []
+
+
+BRACES = (
+    "{ if (ready(X, 1)) { send(first(X), 2); } /* NOTE */ store(last(X), 3); return total(X, 4) + rest(X); }"
+)
+TEMPLATES = {
+    "a.js": f"const NAME = (X) => {BRACES}",
+    "a.ts": f"export function NAME(X: number): number {BRACES}",
+    "a.go": f"package a\nfunc NAME(X int) int {BRACES}",
+    "a.rs": f"fn NAME<'a>(X: &'a str) -> i32 {BRACES}",
+    "A.java": f"class A {{ int NAME(int X) {BRACES} }}",
+    "A.cs": f"class A {{ int NAME(int X) {BRACES} }}",
+    "a.kt": f"fun NAME(X: Int): Int {BRACES}".replace(";", "\n").replace("*/", "*/\n"),
+    "a.swift": f"func NAME(X: Int) -> Int {BRACES}",
+    "a.c": f"int NAME(int X) {BRACES}",
+    "a.cc": f"int A::NAME(int X) {BRACES}",
+    "a.php": f"<?php\nfunction NAME(X) {BRACES}".replace("X", "$X"),
+    "a.rb": "def NAME(X)\n  send(first(X), 2) if ready(X, 1) # NOTE\n  store(last(X), 3)\n  total(X, 4) + rest(X)\nend",
+}
+
+
+@pytest.mark.parametrize("file", TEMPLATES)
+def test_a_copy_with_other_names_and_comments_is_found_in_each_language(repo, file):
+    for folder, name, variable, note in (("one", "old", "item", "a"), ("two", "copy", "entry", "it's (b")):
+        text = TEMPLATES[file].replace("NAME", name).replace("X", variable).replace("NOTE", note)
+        repo.write({f"{folder}/{file}": f"{text}\n"})
+    [finding] = duplicates(repo)
+    assert finding.path == f"two/{file}" and "100% like" in finding.message

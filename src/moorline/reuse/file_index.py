@@ -64,6 +64,7 @@ def _versions(workspace: Workspace, paths: list[str]) -> dict[str, str]:
             path.encode()
         except UnicodeError:
             continue  # The database holds only names that are valid text.
-        if version := file_version(f"{workspace.root}/{path}"):
+        version = file_version(f"{workspace.root}/{path}")
+        if version:
             versions[path] = version
     return versions

@@ -1,107 +1,121 @@
-"""A function's shape: the tokens of its body, with its variables blanked."""
+"""Reduces a function to its shape: the tokens of its body, with its variables blanked.
+
+Two functions that differ only in their names, comments and layout have the same shape.
+"""
 
 import re
-from collections.abc import Iterator
-from itertools import pairwise, zip_longest
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from moorline.code.index import CodeView
-from moorline.code.language import language_name
+from moorline.code.language import Definition, language_name, load_language
+from moorline.code.nodes import Node, raw
+from moorline.code.parsing import Parsed
+from moorline.code.snapshot import MAX_PARSED_BYTES
 
-_FEWEST_TOKENS = 30  # Shorter functions are alike by chance.
+_MIN_TOKENS = 30  # Shorter functions are alike by chance.
 _MAX_TOKENS = 2000  # Only so many are compared.
-_MINIFIED_LINE = 2000
+_MINIFIED_LINE_CHARS = 2000
+_BLANK = "_"
 
-_HASH_COMMENTS = ("python", "ruby", "shell")
-_STRING = r'''"""(?s:.*?)"""|\'\'\'(?s:.*?)\'\'\'|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`'''
-# A Rust string may span lines, and `'a` is a lifetime.
-_RUST_STRING = r""""(?s:\\.|[^"\\])*"|'(?:\\.|[^'\\])'"""
-_RUST_TEST = r"#\[(?:\w+::)?test\b"
-_BEFORE_MEMBER = (".", "->")
-_KEYWORDS = frozenset(
-    """
-    and as assert async await break case catch const continue def default defer del do elif else elsif end
-    except false finally fn for func function go if in instanceof is lambda let loop match new nil not null
-    or pass raise range rescue return self switch this throw true try typeof unless until val var when while
-    with yield
-    """.split()  # noqa: SIM905
-)
+_RUST_TEST = re.compile(rb"#\[(?:\w+::)?test\b")
+_STRING_NODE = re.compile(r"(?<!concatenated_)string(?:_literal)?$|^(?:char|character|rune)_literal$")
+_NAME_NODE = re.compile(r"identifier$|^(?:variable_)?name$")
+_IGNORED_TOKENS = ("", ";", "$")
+_BEFORE_MEMBER = (".", "->", "?.", "&.", "?->")
+_BEFORE_LOCAL_FUNCTION = ("def", "function", "const")
+_BRANCHES = frozenset({"if", "for", "while", "?"})
 
 
-class Function(NamedTuple):
+class FunctionShape(NamedTuple):
     path: str
     name: str
     line: int
     shape: list[str]
 
 
-def functions_in(view: CodeView, path: str) -> Iterator[Function]:
-    """Those that are worth comparing. Of overloads, the longest."""
-    lines = (view.text(path) or "").split("\n")
-    if max(map(len, lines)) > _MINIFIED_LINE:
-        return
+class _Token(NamedTuple):
+    text: str
+    is_name: bool
+    in_body: bool
+
+
+def functions_in(view: CodeView, path: str) -> Iterator[FunctionShape]:
+    """Yield the functions that are worth comparing. Of several overloads, the longest is taken."""
     language = language_name(path)
-    comment = r"#.*" if language in _HASH_COMMENTS else r"//.*|/\*(?s:.*?)\*/"
-    token = re.compile(rf"{comment}|({_RUST_STRING if language == 'rust' else _STRING}|\w+|->|[^\s;$])")
-    symbols = sorted(view.symbols(path), key=lambda symbol: symbol.start)
-    for symbol, following in zip_longest(symbols, symbols[1:]):
-        if symbol.kind not in ("function", "method"):
+    source = (view.text(path) or "").encode()
+    is_minified = max(map(len, source.split(b"\n"))) > _MINIFIED_LINE_CHARS
+    if language is None or is_minified or len(source) > MAX_PARSED_BYTES:
+        return
+    parsed = Parsed(source, load_language(language))
+    for name, occurrences in parsed.occurrences.items():
+        definitions = [found.definition for found in occurrences if found.kind in ("function", "method")]
+        if not definitions or (language == "rust" and _is_rust_test(name, definitions)):
             continue
-        text = "\n".join(lines[symbol.start - 1 : symbol.end])
-        if following and symbol.start < following.start < symbol.end:
-            text = view.text(path, symbol.name) or ""  # Others lie between its declaration and its body.
-        if language == "rust" and (symbol.name.startswith("tests.") or re.search(_RUST_TEST, text)):
-            continue
-        tokens, name = list(filter(None, token.findall(text))), symbol.name.rpartition(".")[2]
-        starts = _definitions(tokens, name, language)
-        shape = max((_shape(tokens[a:b], name, language) for a, b in pairwise([*starts, None])), key=len)
-        # One that only passes its arguments on has nothing to share.
-        only_forwards = shape.count("(") == 1 and not {"if", "for", "while", "?"}.intersection(shape)
-        if len(shape) >= _FEWEST_TOKENS and not only_forwards:
-            yield Function(path, symbol.name, symbol.start, shape[:_MAX_TOKENS])
+        shape = max((_shape(definition) for definition in definitions), key=len)
+        # A function that only passes its arguments on has nothing to share.
+        only_forwards = shape.count("(") == 1 and _BRANCHES.isdisjoint(shape)
+        if len(shape) >= _MIN_TOKENS and not only_forwards:
+            line = parsed.line_number(definitions[0].nodes[0].start_point.row)
+            yield FunctionShape(path, name, line, shape[:_MAX_TOKENS])
 
 
-def _definitions(tokens: list[str], name: str, language: str | None) -> list[int]:
-    """Where the name stands in each definition of it."""
-    depth, found = 0, []
-    for position, (previous, token) in enumerate(pairwise(["", *tokens])):
-        depth += (token in "({") - (token in ")}")
-        if token == name and (previous == "def" if language in ("python", "ruby") else not depth):
-            found.append(position)
-    return found or [tokens.index(name) if name in tokens else 0]
+def _is_rust_test(name: str, definitions: Sequence[Definition]) -> bool:
+    nodes = (node for definition in definitions for node in definition.nodes)
+    return name.startswith("tests.") or any(_RUST_TEST.search(raw(node)) for node in nodes)
 
 
-def _body_start(tokens: list[str], language: str | None) -> int:
-    """After the name, the parameters and the return type. A mere signature has no body."""
-    if language == "ruby":
-        return tokens.index(")") + 1 if tokens[1:2] == ["("] and ")" in tokens else 1
-    depth, has_parameters = 0, False
-    for position, token in enumerate(tokens):
-        opens = token == ":" if language == "python" else token == "{" or (has_parameters and token == "=")
-        if opens and not depth:
-            return position
-        depth += (token in "([") - (token in ")]")
-        has_parameters = has_parameters or token == ")"
-    return len(tokens) if has_parameters else 1
-
-
-def _shape(tokens: list[str], name: str, language: str | None) -> list[str]:
-    """What it calls, its members, types and literals are kept."""
-    triples = list(zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False))
-    # A variable stays one where it is called, and so does an inner function.
-    variables = {name} | {
-        token
-        for previous, token, following in triples
-        if previous in ("def", "function", "const")
-        or (previous not in _BEFORE_MEMBER and following != "(" and not token[0].isupper())
-    }
+def _shape(definition: Definition) -> list[str]:
+    """Blank the variables. Called functions, members, types and literals are kept."""
+    tokens = list(_tokens(definition))
+    texts = ["", *(token.text for token in tokens), ""]
+    with_neighbours = list(zip(texts, tokens, texts[2:], strict=False))
+    # Once a name is known to be a variable, it is blanked even where it is called.
+    variables = {definition.name.rpartition(".")[2]}
+    for previous, token, following in with_neighbours:
+        if token.is_name and _looks_like_variable(previous, token.text, following):
+            variables.add(token.text)
     shape = []
-    for previous, token, _ in triples[_body_start(tokens, language) :]:
-        if token[0] in "\"'`":
-            is_docstring = len(token) > 5 and token[:3] == token[0] * 3 and previous in (":", "r")
-            shape += [] if is_docstring else [re.sub(r"\{\w+", "{", token.replace("'", '"'))]
-        elif token.isidentifier() and token not in _KEYWORDS:
-            shape.append("_" if token in variables and previous not in _BEFORE_MEMBER else token)
-        elif token != ",":
-            shape.append(token)
+    for previous, token, _ in with_neighbours:
+        if token.in_body and token.text != ",":
+            is_variable = token.is_name and token.text in variables and previous not in _BEFORE_MEMBER
+            shape.append(_BLANK if is_variable else token.text)
     return shape
+
+
+def _looks_like_variable(previous: str, name: str, following: str) -> bool:
+    if previous in _BEFORE_LOCAL_FUNCTION:
+        return True
+    return previous not in _BEFORE_MEMBER and following != "(" and not name[0].isupper() and name != "self"
+
+
+def _tokens(definition: Definition) -> Iterator[_Token]:
+    """Yield the leaves of the syntax tree, without comments. A string is one token."""
+    if definition.body is None:  # A mere signature.
+        return
+    body_start = definition.body.start_byte
+    pending = list(reversed(definition.nodes))
+    while pending:
+        node = pending.pop()
+        in_body = node.start_byte >= body_start
+        if "comment" in node.type:
+            continue
+        if node.is_named and _STRING_NODE.search(node.type):
+            if not _is_docstring(node):
+                yield _Token(_string_shape(node), is_name=False, in_body=in_body)
+        elif node.child_count:
+            pending.extend(reversed(node.children))
+        else:
+            text = raw(node).decode(errors="replace").strip()
+            if text not in _IGNORED_TOKENS:
+                yield _Token(text, is_name=bool(_NAME_NODE.search(node.type)), in_body=in_body)
+
+
+def _is_docstring(node: Node) -> bool:
+    return node.parent is not None and node.parent.type == "expression_statement"
+
+
+def _string_shape(node: Node) -> str:
+    """Drop a string's prefix, its style of quotes, and the variables that it interpolates."""
+    text = raw(node).decode(errors="replace").replace("'", '"')
+    return '"' + re.sub(r"\{\w+", "{", re.sub(r'^\w*["`]', "", text))

@@ -7,23 +7,24 @@ from collections.abc import Iterator
 CHUNK_CHARS = 500
 # A long text gets one vector for this many characters, within the bounds below. Keywords cover all of it.
 _CHARS_PER_VECTOR = 4000
-_FEWEST, _MOST = 12, 64
+_MIN_VECTORS = 12
+_MAX_VECTORS = 64
 # A Markdown heading, or a paragraph that opens with a label, as the turns of a transcript do.
 _SECTION = re.compile(r"\n(?=#{1,6} )|\n\n(?=\w{1,20}: \S)")
 
 
 def titled(title: str, text: str) -> str:
-    """The text under its title, unless the title only repeats how the text begins."""
+    """Return the text under its title, unless the title only repeats how the text begins."""
     text = text.replace("\r\n", "\n").strip()
     opening = " ".join(text[:CHUNK_CHARS].split()).lstrip("# ")
     return text if opening.startswith(" ".join(title.rstrip("….").split())) else f"{title}\n{text}".strip()
 
 
 def chunks(text: str) -> list[str]:
-    """Pieces that cover a short text wholly, and a long one by the openings of its sections first."""
+    """Split a text into chunks. If it is too long to cover wholly, the openings of sections come first."""
     if len(text) <= CHUNK_CHARS:
         return [" ".join(text.split())] if text else []
-    room = min(max(len(text) // _CHARS_PER_VECTOR, _FEWEST), _MOST)
+    room = min(max(len(text) // _CHARS_PER_VECTOR, _MIN_VECTORS), _MAX_VECTORS)
     sections = [list(_pieces(section)) for section in _spread(_SECTION.split(text), room)]
     openings = [pieces[0] for pieces in sections if pieces]
     rest = [piece for pieces in sections for piece in pieces[1:]]
@@ -37,14 +38,17 @@ def _pieces(section: str) -> Iterator[str]:
         end = start + CHUNK_CHARS
         if end < len(text):
             half = start + CHUNK_CHARS // 2
-            sentence, word = text.rfind(". ", half, end), text.rfind(" ", half, end)
-            end = sentence + 2 if sentence > 0 else word + 1 if word > 0 else end
+            sentence_end, word_end = text.rfind(". ", half, end), text.rfind(" ", half, end)
+            if sentence_end > 0:
+                end = sentence_end + 2
+            elif word_end > 0:
+                end = word_end + 1
         yield text[start:end].strip()
         start = end
 
 
 def _spread(items: list[str], count: int) -> list[str]:
-    """At most `count` of them, evenly spaced."""
+    """Return at most `count` items, evenly spaced."""
     if len(items) <= count:
         return items
     return [items[place * len(items) // count] for place in range(count)]

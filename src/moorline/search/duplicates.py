@@ -1,32 +1,38 @@
-"""Near duplicates by words alone. Similarity is the Dice coefficient of two texts' sets of terms."""
+"""Finds near duplicates by words alone. Similarity is the Dice coefficient of two texts' sets of terms."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection
+from operator import itemgetter
 
 from moorline.search.keywords import Keywords, running_terms
 from moorline.search.words import terms
 
 # A thousand copies of one note would otherwise make half a million pairs.
 MAX_PARTNERS = 5
-_SIMILAR = 0.5
-_PROBES = 12
+_MIN_SIMILARITY = 0.5
+_MAX_LOOKED_UP_TERMS = 12
 _COMPARED_CHARS = 20_000
 
 
 def similar(keywords: Keywords, text: str) -> list[tuple[int, float]]:
+    """Return the key and similarity of each text that is like this one, closest first."""
     own = set(terms(text[:_COMPARED_CHARS]))
     keywords.totals()
     # Long words tend to be rare, which spares counting them all.
-    probes = keywords.frequencies(sorted(own, key=lambda term: (-len(term), term))[:_PROBES])
+    probes = keywords.frequencies(sorted(own, key=lambda term: (-len(term), term))[:_MAX_LOOKED_UP_TERMS])
     candidates = keywords.stored(keywords.candidates(probes, None, budget=200, limit=10))
     scored = [(key, _dice(own, _term_set(stored))) for key, _, stored in candidates]
-    return sorted((pair for pair in scored if pair[1] >= _SIMILAR), key=lambda pair: -pair[1])
+    close = [(key, similarity) for key, similarity in scored if similarity >= _MIN_SIMILARITY]
+    return sorted(close, key=itemgetter(1), reverse=True)
 
 
 def near_pairs(
     keywords: Keywords, threshold: float, involving: Collection[int] | None
 ) -> list[tuple[int, int, float]]:
-    """Two texts that are this alike share one of their rarest terms, so only those are looked up."""
+    """Return two keys and their similarity for each close pair. `involving` limits it to pairs with those keys.
+
+    Two texts that reach the threshold share one of their rarest terms, so only those are looked up.
+    """
     sets = {key: _term_set(stored) for key, _, stored in keywords.stored()}
     frequency = Counter(term for own in sets.values() for term in own)
     holders: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=50))
@@ -41,7 +47,9 @@ def near_pairs(
         if involving is not None and key not in involving:
             others = [other for other in others if other in involving]
         scored = sorted(((_dice(own, sets[other]), other) for other in others), reverse=True)
-        pairs += [(other, key, alike) for alike, other in scored[:MAX_PARTNERS] if alike >= threshold]
+        pairs += [
+            (other, key, similarity) for similarity, other in scored[:MAX_PARTNERS] if similarity >= threshold
+        ]
     return pairs
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -25,15 +26,17 @@ class Encoder:
     def __init__(self, weights: Path, tokenizer: Path, *, may_write: bool) -> None:
         self._tokenizer_file = tokenizer
         self._used = False
-        quick = weights.parent / f"optimized-{onnxruntime.__version__}" / "model.onnx"
+        optimized = weights.parent / f"optimized-{onnxruntime.__version__}" / "model.onnx"
         onnxruntime.disable_telemetry_events()
         try:
-            if may_write and not quick.is_file():
+            if may_write and not optimized.is_file():
                 with suppress(OSError):
-                    _optimize(weights, quick)
-            self._session = _session(quick, "ORT_DISABLE_ALL") if quick.is_file() else _session(weights)
+                    _optimize(weights, optimized)
+            self._session = (
+                _session(optimized, "ORT_DISABLE_ALL") if optimized.is_file() else _session(weights)
+            )
         except Exception as error:  # onnxruntime's errors derive from nothing narrower.
-            raise _damaged(quick.parent if quick.is_file() else weights) from error
+            raise _damaged(optimized.parent if optimized.is_file() else weights) from error
         self._inputs = [given.name for given in self._session.get_inputs()]
 
     def embed(self, texts: Sequence[str]) -> Floats:
@@ -41,7 +44,7 @@ class Encoder:
         return np.array([unit(self.tokens(text)[1].mean(axis=0)) for text in texts], np.float32)
 
     def tokens(self, text: str) -> tuple[list[str], Floats]:
-        """The text's word pieces, and the vector of each in its context."""
+        """Return the text's word pieces, and the vector of each in its context."""
         text = text[:_MAX_CHARS].encode(errors="replace").decode()
         try:
             tokenizer = self._tokenizer if self._used or not text.isascii() else self._tokenizer_for(text)
@@ -59,7 +62,7 @@ class Encoder:
         return _compile(tokenizers.Tokenizer.from_file(str(self._tokenizer_file)))
 
     def _tokenizer_for(self, text: str) -> Any:
-        """A hook embeds one prompt. Compiling only the pieces that occur in it is three times as quick."""
+        """Compile only the pieces that occur in `text`. For a single prompt this is three times as quick."""
         spec = json.loads(self._tokenizer_file.read_bytes())
         if spec["model"].get("type") != "WordPiece" or not "".join(text.split()).isprintable():
             return self._tokenizer
@@ -90,12 +93,10 @@ def _session(weights: Path, level: str = "ORT_ENABLE_EXTENDED", save_as: Path | 
     return onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
 
 
-def _optimize(weights: Path, quick: Path) -> None:
+def _optimize(weights: Path, optimized: Path) -> None:
     """Save the graph optimised and its weights apart, to be mapped: it then loads in a third of the time."""
-    import tempfile
-
-    with tempfile.TemporaryDirectory(dir=weights.parent) as aside:
-        built = Path(aside, "built")
+    with tempfile.TemporaryDirectory(dir=weights.parent) as scratch:
+        built = Path(scratch, "built")
         built.mkdir()
-        _session(weights, save_as=built / quick.name)
-        built.rename(quick.parent)
+        _session(weights, save_as=built / optimized.name)
+        built.rename(optimized.parent)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 from itertools import islice
+from operator import itemgetter
 
 from moorline.base.progress import Progress
 from moorline.search import duplicates
@@ -15,15 +16,16 @@ from moorline.storage.database import Database
 
 __all__ = ["Hit", "SearchIndex"]
 
-# From keywords and from vectors each; all of them are then scored on both.
+# Keywords and vectors each give this many candidates. All of them are then scored on both.
 _CANDIDATES = 50
 # How many matches FTS5 may rank for one query, at about a microsecond each.
-_RANKED, _ONE_MORE_RANKED_IN = 1200, 25
-_HITS_EMBEDDED = 3
+_RANKED = 1200
+_TEXTS_PER_EXTRA_RANKED = 25
+_MAX_HITS_EMBEDDED = 3
 
 
 class SearchIndex:
-    """Keeps its tables, prefixed by `name`, in the caller's disposable database.
+    """A search index. It keeps its tables, prefixed by `name`, in the caller's disposable database.
 
     `vector_cache` gives the database in which vectors are kept by content, for all worktrees.
     """
@@ -49,66 +51,77 @@ class SearchIndex:
     def search(
         self, query: str, *, keyword: bool = False, among: Collection[int] | None = None, limit: int = 50
     ) -> list[Hit]:
-        """The relevant texts, best first."""
-        asked = read_query(query, self._keywords)
-        if not asked.weights or not asked.size or (among is not None and not among):
+        """Return the relevant texts, best first. Pass `keyword` to search without the model."""
+        parsed = read_query(query, self._keywords)
+        if not parsed.weights or not parsed.size or (among is not None and not among):
             return []
         wanted = max(limit, _CANDIDATES)
         if among is not None and len(among) <= 2 * wanted:
             keys = set(among)
         else:
-            budget = _RANKED + asked.size // _ONE_MORE_RANKED_IN
+            budget = _RANKED + parsed.size // _TEXTS_PER_EXTRA_RANKED
             if among is not None:
-                budget = budget * asked.size // len(among)  # Only what passes the filter is ranked.
-            keys = set(self._keywords.candidates(asked.frequencies, among, budget, wanted))
+                budget = budget * parsed.size // len(among)  # Only what passes the filter is ranked.
+            keys = set(self._keywords.candidates(parsed.frequencies, among, budget, wanted))
         meanings = {}
-        if not keyword and self._model.reads(asked.text) and (matrix := self._vectors.matrix()):
-            from moorline.search.meaning import QueryVector
+        matrix = self._vectors.matrix() if not keyword and self._model.reads(parsed.text) else None
+        if matrix:
+            from moorline.search.meaning import QueryVector  # Imports numpy.
 
-            vector = QueryVector(asked, *self._model.encoder.tokens(asked.text))
+            vector = QueryVector(parsed, *self._model.encoder.tokens(parsed.text))
             keys.update(vector.nearest(matrix, among, wanted))
             meanings = vector.meanings(matrix, keys)
-        return rank(asked, self._keywords.stored(keys), meanings)[:limit]
+        return rank(parsed, self._keywords.stored(keys), meanings)[:limit]
 
     def backlog(self) -> int:
-        """How many texts wait for their vectors; none do without a model."""
+        """Count the texts that wait for their vectors. Without a model, none do."""
         return len(self._vectors.waiting())
 
     def embed_backlog(
         self, limit: int | None = None, progress: Progress | None = None, among: Collection[int] | None = None
     ) -> int:
-        """Embed waiting texts, newest first, and say how many. No lock is held while the model runs."""
+        """Embed waiting texts, newest first, and return how many. No lock is held while the model runs."""
         keys = [key for key in self._vectors.waiting() if among is None or key in among][:limit]
         self._vectors.embed(keys, progress)
         return len(keys)
 
     def embed_hits(self, hits: Iterable[Hit]) -> int:
-        """Embed the best few that wait, and say how many. Long texts are left, so a hook can afford it."""
-        bare = [hit.key for hit in hits if hit.cosine is None]
-        if not bare or not (waiting := set(self._vectors.waiting())):
+        """Embed the best few that wait, and return how many. Long texts are left, so a hook can afford it."""
+        without_vector = [hit.key for hit in hits if hit.cosine is None]
+        waiting = set(self._vectors.waiting()) if without_vector else set()
+        if not waiting:
             return 0
-        short = (key for key in bare if key in waiting and self._vectors.is_short(key))
-        keys = list(islice(short, _HITS_EMBEDDED))
+        short = (key for key in without_vector if key in waiting and self._vectors.is_short(key))
+        keys = list(islice(short, _MAX_HITS_EMBEDDED))
         self._vectors.embed(keys, None)
         return len(keys)
 
     def similar(self, text: str, limit: int = 3) -> list[tuple[int, float]]:
-        """Keys of the texts that share at least half their terms with this one, and that share."""
+        """Return the key and similarity of texts that share at least half their terms with this one."""
         return duplicates.similar(self._keywords, text)[:limit]
 
     def near_pairs(self, threshold: float) -> list[tuple[int, int, float]]:
-        """Pairs of texts at least this alike, closest first: by vectors where both have sound ones, else by words."""
+        """Return two keys and their similarity for each pair that reaches `threshold`, closest first.
+
+        Texts are compared by vectors if both have a usable one, and otherwise by words.
+        """
         matrix = self._vectors.matrix()
-        pairs = matrix.near_pairs(threshold, duplicates.MAX_PARTNERS) if matrix else []
-        by_words = None
-        if matrix:
-            by_words = {
-                key
-                for key, _, terms in self._keywords.stored()
-                if not (terms.isascii() or self._model.reads(terms))
+        if matrix is None:
+            pairs = duplicates.near_pairs(self._keywords, threshold, involving=None)
+        else:
+            # The model gives vectors for scripts that it does not know, but they mean nothing.
+            unreadable = {
+                text.key
+                for text in self._keywords.stored()
+                if not (text.terms.isascii() or self._model.reads(text.terms))
             }
-            pairs = [pair for pair in pairs if by_words.isdisjoint(pair[:2])]
-            by_words.update(self._vectors.waiting())
-        if by_words is None or by_words:
-            pairs += duplicates.near_pairs(self._keywords, threshold, by_words)
-        return sorted(((min(a, b), max(a, b), alike) for a, b, alike in pairs), key=lambda pair: -pair[2])
+            pairs = [
+                (one, other, similarity)
+                for one, other, similarity in matrix.near_pairs(threshold, duplicates.MAX_PARTNERS)
+                if one not in unreadable and other not in unreadable
+            ]
+            by_words = unreadable.union(self._vectors.waiting())
+            if by_words:
+                pairs += duplicates.near_pairs(self._keywords, threshold, involving=by_words)
+        ordered = ((min(one, other), max(one, other), similarity) for one, other, similarity in pairs)
+        return sorted(ordered, key=itemgetter(2), reverse=True)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
 
 from moorline.search.words import words
 from moorline.storage import tables
@@ -14,7 +15,13 @@ _MAX_LATE_TERMS = 100_000
 # Counting a common term walks all its documents, and a few more or fewer do not change its weight.
 _COMMON = 200
 _RECOUNT_AFTER = 0.02
-_SHORTEST_PREFIX = 4
+_MIN_PREFIX_CHARS = 4
+
+
+class StoredText(NamedTuple):
+    key: int
+    length: int  # In terms.
+    terms: str  # In the form that `Keywords.put` describes.
 
 
 class Keywords:
@@ -43,24 +50,25 @@ class Keywords:
         name = self._name
         old = self._db.execute(f"SELECT length, terms FROM {name}_terms WHERE key = ?", [key]).fetchone()
         if old:
+            old_length, old_terms = old
             forget = f"INSERT INTO {name}_fts ({name}_fts, rowid, terms) VALUES ('delete', ?, ?)"
-            self._db.execute(forget, [key, old[1]])
+            self._db.execute(forget, [key, old_terms])
             self._db.execute(f"DELETE FROM {name}_terms WHERE key = ?", [key])
-            self._add_to_totals(-1, -old[0])
+            self._add_to_totals(-1, -old_length)
 
     def _add_to_totals(self, count: int, length: int) -> None:
         update = f"UPDATE {self._name}_totals SET count = count + ?, length = length + ?"
         self._db.execute(update, [count, length])
 
     def totals(self) -> tuple[int, float]:
-        """How many texts there are, and their mean length in terms."""
+        """Return the number of texts, and their mean length in terms."""
         count, length = self._db.execute(f"SELECT count, length FROM {self._name}_totals").fetchall()[0]
         if abs(count - self._counted_at) > _RECOUNT_AFTER * count:
             self._common, self._counted_at = {}, count
         return count, length / count if length else 1.0
 
     def frequencies(self, terms: Iterable[str]) -> dict[str, int]:
-        """In how many texts each term occurs."""
+        """Count the texts in which each term occurs."""
         found = {}
         count = f"SELECT doc FROM {self._name}_vocabulary WHERE term = ?"
         for term in terms:
@@ -70,8 +78,8 @@ class Keywords:
         return found
 
     def completion(self, term: str) -> str | None:
-        """The first indexed term that begins with this one, as "authent" does with "auth"."""
-        if len(term) < _SHORTEST_PREFIX or not term.isalpha():
+        """Return the first indexed term that begins with this one, as "authent" does with "auth"."""
+        if len(term) < _MIN_PREFIX_CHARS or not term.isalpha():
             return None
         first = f"SELECT term FROM {self._name}_vocabulary WHERE term >= ? AND term <= ? LIMIT 1"
         longer: str | None = self._db.value(first, [term, f"{term}\U0010ffff"])
@@ -80,7 +88,7 @@ class Keywords:
     def candidates(
         self, frequencies: dict[str, int], among: Collection[int] | None, budget: int, limit: int
     ) -> list[int]:
-        """Keys of the likeliest texts, after ranking about `budget` of them.
+        """Return the keys of the likeliest texts, after ranking about `budget` of them.
 
         The rarest terms say the most, so they are served first. Terms too common for what is left of the
         budget must then occur together.
@@ -90,7 +98,10 @@ class Keywords:
         left = budget
         for term in sorted(filter(frequencies.get, frequencies), key=frequencies.__getitem__):
             left -= frequencies[term]
-            (rare if left >= 0 else common).append(term)
+            if left >= 0:
+                rare.append(term)
+            else:
+                common.append(term)
         found = self._match(" OR ", rare, among, budget, limit) if rare else []
         if len(common) > 1 and found:
             found += self._match(" AND ", common[:3], among, budget // 4, limit // 2)
@@ -101,7 +112,7 @@ class Keywords:
         return found
 
     def _match(
-        self, joint: str, terms: Sequence[str], among: Collection[int] | None, budget: int, limit: int
+        self, operator: str, terms: Sequence[str], among: Collection[int] | None, budget: int, limit: int
     ) -> list[int]:
         # The plus keeps SQLite from running the match once for each key.
         only = "" if among is None else "AND +rowid IN (SELECT value FROM json_each(:among))"
@@ -111,7 +122,7 @@ class Keywords:
                 ORDER BY rowid DESC LIMIT :budget
             ) ORDER BY score LIMIT :limit""",
             {
-                "match": joint.join(f'"{term}"' for term in terms),
+                "match": operator.join(f'"{term}"' for term in terms),
                 "among": among is not None and json.dumps(list(among)),
                 "budget": budget,
                 "limit": limit,
@@ -119,14 +130,15 @@ class Keywords:
         )
         return [key for (key,) in rows]
 
-    def stored(self, keys: Iterable[int] | None = None) -> list[tuple[int, int, str]]:
-        """The key, length and terms of these texts, or of all."""
+    def stored(self, keys: Iterable[int] | None = None) -> list[StoredText]:
+        """Return the stored form of these texts, or of all."""
         select = f"SELECT key, length, terms FROM {self._name}_terms"
         if keys is None:
-            return self._db.execute(select).fetchall()
+            return [StoredText(*row) for row in self._db.execute(select)]
         chosen = f"{select} WHERE key IN (SELECT value FROM json_each(?))"
-        return self._db.execute(chosen, [json.dumps(list(keys))]).fetchall()
+        return [StoredText(*row) for row in self._db.execute(chosen, [json.dumps(list(keys))])]
 
 
 def running_terms(stored: str) -> list[str]:
+    """Return the terms of a stored text in their order, without the extra ones after the bar."""
     return stored.partition("|")[0].split()

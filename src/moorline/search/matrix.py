@@ -13,13 +13,13 @@ _ROWS_TO_A_CENTRE, _CENTRES_TO_A_ROW = 400, 4
 
 
 def pack(vector: Floats) -> bytes:
-    """The bytes of each dimension, then the factor that makes their length 1."""
+    """Pack a vector as one byte for each dimension, then the factor that makes their length 1."""
     small = np.round(vector * (127 / np.abs(vector).max())).astype(np.int8)
     return b"".join([small.tobytes(), np.array(1 / np.linalg.norm(small), "<f4").tobytes()])
 
 
 class Matrix:
-    """A row for each chunk. The rows of one text are adjacent; a dropped row keeps its place."""
+    """Holds a row for each chunk. The rows of one text are adjacent; a dropped row keeps its place."""
 
     def __init__(self, row_bytes: int) -> None:
         self._row = np.dtype([("vector", "i1", (row_bytes - _SCALE_BYTES,)), ("scale", "<f4")])
@@ -55,7 +55,7 @@ class Matrix:
         return np.flatnonzero(self._alive & (nearest == self._keys))
 
     def nearest(self, query: Floats, among: Collection[int] | None, limit: int) -> list[int]:
-        """Keys of the texts that hold the nearest chunks."""
+        """Return the keys of the texts that hold the nearest chunks."""
         rows = np.frombuffer(self._bytes, self._row)
         vectors = rows["vector"]
         scores = np.empty(len(rows), np.float32)
@@ -63,37 +63,39 @@ class Matrix:
             np.dot(vectors[start : start + _BLOCK].astype(np.float32), query, scores[start : start + _BLOCK])
         places = self._places(among)
         scores = (scores * rows["scale"])[places]
-        best = (
-            np.argpartition(-scores, min(8 * limit, len(scores)) - 1)[: 8 * limit] if len(scores) else places
-        )
+        if not len(scores):
+            return []
+        # A text has several chunks, so more chunks are taken than texts are wanted.
+        count = min(8 * limit, len(scores))
+        best = np.argpartition(-scores, count - 1)[:count]
         ordered = self._keys[places[best[np.argsort(-scores[best])]]]
         return list(dict.fromkeys(ordered.tolist()))[:limit]
 
     def chunks_of(self, keys: Collection[int]) -> tuple[list[int], np.ndarray, Floats]:
-        """Those of `keys` that have vectors, the row at which each one's begin, and the vectors."""
+        """Return those of `keys` that have vectors, the first row of each, and the rows."""
         places = self._places(keys)
         owners = self._keys[places]
         starts = np.flatnonzero(np.diff(owners, prepend=owners[:1] - 1))
         return owners[starts].tolist(), starts, self._floats(places)
 
-    def near_pairs(self, threshold: float, most: int) -> list[tuple[int, int, float]]:
-        """For each text, up to `most` earlier ones whose mean vector is this close."""
+    def near_pairs(self, threshold: float, maximum: int) -> list[tuple[int, int, float]]:
+        """Pair each text with up to `maximum` earlier ones whose mean vector is this close."""
         keys, starts, vectors = self.chunks_of(set(self._keys.tolist()))
         means = np.add.reduceat(vectors, starts)
         means /= np.linalg.norm(means, axis=1, keepdims=True)
         partners: dict[int, dict[int, float]] = defaultdict(dict)
         for group in _neighbourhoods(means):
-            for row, other, cosine in _close_rows(means[group], threshold, most):
+            for row, other, cosine in _close_rows(means[group], threshold, maximum):
                 partners[keys[group[row]]][keys[group[other]]] = min(cosine, 1.0)
         return [
             (other, key, close[other])
             for key, close in partners.items()
-            for other in sorted(close, key=close.__getitem__, reverse=True)[:most]
+            for other in sorted(close, key=close.__getitem__, reverse=True)[:maximum]
         ]
 
 
 def _neighbourhoods(vectors: Floats) -> list[np.ndarray]:
-    """Groups of rows within which to compare. Comparing all with all would grow with the square."""
+    """Return groups of rows within which to compare. Comparing all with all would grow with the square."""
     if len(vectors) <= _MAX_COMPARED_IN_FULL:
         return [np.arange(len(vectors))]
     centres = vectors[::_ROWS_TO_A_CENTRE]
@@ -101,10 +103,11 @@ def _neighbourhoods(vectors: Floats) -> list[np.ndarray]:
     return [np.flatnonzero((nearest == centre).any(axis=1)) for centre in range(len(centres))]
 
 
-def _close_rows(vectors: Floats, threshold: float, most: int) -> Iterator[tuple[int, int, float]]:
+def _close_rows(vectors: Floats, threshold: float, maximum: int) -> Iterator[tuple[int, int, float]]:
     for start in range(0, len(vectors), _BLOCK):
         block = np.tril(vectors[start : start + _BLOCK] @ vectors[: start + _BLOCK].T, start - 1)
         for row in np.flatnonzero(block.max(axis=1) >= threshold):
-            close = np.flatnonzero((cosines := block[row]) >= threshold)
-            for other in close[np.argsort(-cosines[close])[:most]]:
+            cosines = block[row]
+            close = np.flatnonzero(cosines >= threshold)
+            for other in close[np.argsort(-cosines[close])[:maximum]]:
                 yield start + int(row), other, float(cosines[other])

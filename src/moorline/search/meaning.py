@@ -1,4 +1,4 @@
-"""How close texts are to a query in meaning."""
+"""Measures how close texts are to a query in meaning."""
 
 from collections.abc import Collection
 from itertools import accumulate
@@ -20,24 +20,26 @@ class QueryVector:
         self._plain = unit(vectors.mean(axis=0))
         # Halfway towards the query's rare words: a name that is in every text should not decide.
         self._leaning = unit(self._plain + unit(weights @ vectors))
-        telling = vectors[weights > 0] if weights.any() else self._plain[None]
-        self._pieces = telling / np.linalg.norm(telling, axis=1, keepdims=True)
+        weighted = vectors[weights > 0] if weights.any() else self._plain[None]
+        self._pieces = weighted / np.linalg.norm(weighted, axis=1, keepdims=True)
 
     def nearest(self, matrix: Matrix, among: Collection[int] | None, limit: int) -> list[int]:
         return matrix.nearest(self._leaning, among, limit)
 
     def meanings(self, matrix: Matrix, keys: Collection[int]) -> dict[int, Meaning]:
-        """For those of `keys` that have vectors."""
+        """Measure those of `keys` that have vectors."""
         owners, starts, vectors = matrix.chunks_of(keys)
         if not owners:
             return {}
+        # There is a row for each chunk. The columns are the plain query, the leaning one, and each piece.
         cosines = vectors @ np.vstack([self._plain, self._leaning, self._pieces]).T
         best = np.maximum.reduceat(cosines, starts)
         leaning, sizes = cosines[:, 1], np.diff(starts, append=len(vectors))
         ordered = leaning[np.lexsort((-leaning, np.repeat(starts, sizes)))]
+        second_nearest = ordered[np.where(sizes > 1, starts + 1, starts)]
         closeness = (
             _NEAREST * best[:, 1]
-            + _SECOND * ordered[starts + (sizes > 1)]
+            + _SECOND * second_nearest
             + _OPENING * leaning[starts]
             + _WEAKEST * best[:, 2:].min(axis=1)
         )
@@ -45,7 +47,7 @@ class QueryVector:
 
 
 def _piece_weights(query: Query, pieces: list[str]) -> list[float]:
-    """Each piece has the weight of the word that it is part of."""
+    """Give each piece the weight of the word that it is part of."""
     # WordPiece marks the pieces that continue a word; the other tokenizers, those that begin one.
     marks_starts = any(piece[:1] in "▁Ġ" for piece in pieces)
     starts = [piece[:1] in "▁Ġ" if marks_starts else not piece.startswith("##") for piece in pieces]

@@ -33,7 +33,7 @@ _loading = threading.Lock()
 
 
 class Model:
-    """`choice` is the setting `search.model`: "default", "none" or a folder."""
+    """The embedding model. `choice` is the setting `search.model`: "default", "none" or a folder."""
 
     def __init__(self, home: Path, choice: str) -> None:
         word = choice.strip().lower()
@@ -50,18 +50,19 @@ class Model:
         return self._weights() is not None
 
     def _weights(self) -> Path | None:
-        """Looked for until it is there, so that a running server takes up a download."""
+        """Find the weights file. A miss is not remembered, so that a running server notices a download."""
         if not self._found and self.folder and os.path.isfile(f"{self.folder}/tokenizer.json"):
             self._found = next(filter(Path.is_file, map(self.folder.joinpath, _WEIGHTS)), None)
         return self._found
 
     def _require_weights(self) -> Path:
-        if weights := self._weights():
-            return weights
-        raise Refused(self.describe())
+        weights = self._weights()
+        if weights is None:
+            raise Refused(self.describe())
+        return weights
 
     def describe(self) -> str:
-        """One line on what serves searches, and what to do if that is keywords alone."""
+        """Say in one line what search uses, and what to do if that is keywords alone."""
         if self.available:
             return f"Search uses keywords and the model in {self.folder}."
         if self.folder is None:
@@ -72,14 +73,17 @@ class Model:
 
     @cached_property
     def identity(self) -> str:
-        """Tells this model's vectors from another's, wherever its folder is."""
+        """A hash that tells this model's vectors from another's, wherever its folder is."""
         with self._require_weights().open("rb") as file:
             size = file.seek(0, os.SEEK_END)
             file.seek(size // 2)
             return digest(b"%d %b" % (size, file.read(16384)), 12)
 
     def reads(self, text: str) -> bool:
-        """The default model knows Latin script only: to it, any two Chinese or Russian texts are alike."""
+        """Return whether the model understands the script that `text` is in.
+
+        The default model knows Latin script only: to it, any two Chinese or Russian texts are alike.
+        """
         if not self.available:
             return False
         if text.isascii() or self.identity != _DEFAULT_IDENTITY:
@@ -111,7 +115,7 @@ class Model:
         return encoder
 
     def embed(self, texts: Sequence[str]) -> Floats:
-        """One vector of length 1 for each text."""
+        """Return one vector of length 1 for each text."""
         self._require_weights()
         return self.encoder.embed(texts)
 
@@ -127,20 +131,20 @@ def _fetch(folder: Path, progress: bool) -> None:
     if not progress:
         disable_progress_bars()
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as aside:
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         try:
             # The download itself retries for a long time; this one request fails at once when offline.
             address = hf_hub_url(REPOSITORY, "tokenizer.json", revision=_REVISION)
             get_hf_file_metadata(address, token=False, timeout=_REACH_SECONDS)
             for name in _SHA256:
-                hf_hub_download(REPOSITORY, name, revision=_REVISION, local_dir=aside, token=False)
+                hf_hub_download(REPOSITORY, name, revision=_REVISION, local_dir=scratch, token=False)
         except Exception as error:  # The hub's client and its HTTP library share no base class.
             raise Refused(
                 f"Could not download {REPOSITORY} ({type(error).__name__}), so search uses keywords alone. "
                 "Run `moorline index` when online."
             ) from error
         for name, expected in _SHA256.items():
-            fetched = Path(aside, name)
+            fetched = Path(scratch, name)
             if hashlib.sha256(fetched.read_bytes()).hexdigest() != expected:
                 raise Refused(f"The downloaded {name} has the wrong checksum. Run `moorline index` again.")
             (folder / name).parent.mkdir(exist_ok=True)

@@ -1,13 +1,13 @@
-"""numpy, imported without the thread pool whose start costs more than a whole search."""
+"""Imports numpy without its thread pool, which takes longer to start than a whole search."""
 
 import os
 
-_chosen = "OPENBLAS_NUM_THREADS" in os.environ
+_was_set = "OPENBLAS_NUM_THREADS" in os.environ
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np  # noqa: E402
 
-if not _chosen:
+if not _was_set:
     del os.environ["OPENBLAS_NUM_THREADS"]  # The programs that Moorline starts keep their own default.
 
 Floats = np.ndarray[tuple[int, ...], np.dtype[np.float32]]

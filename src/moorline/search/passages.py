@@ -17,7 +17,7 @@ _MAX_EMBEDDED = 120
 def rank_passages(
     query: str, passages: Sequence[str], model: Model, vector_cache: Callable[[], Database], limit: int = 5
 ) -> list[Hit]:
-    """The relevant passages, best first. A hit's key is its place in `passages`."""
+    """Return the relevant passages, best first. A hit's key is its place in `passages`."""
     with TemporaryDirectory() as folder, closing(Database(Path(folder, "p.db"), disposable=True)) as db:
         index = SearchIndex(db, "passages", model, vector_cache)
         with db.transaction():

@@ -20,13 +20,21 @@ _SPAN = 0.256
 # Where even the closest text is further than this, none gets the full meaning score.
 _CLOSE = 0.3
 
-_FLOOR_COSINE, _FLOOR_COSINE_WITH_A_TERM = 0.25, 0.15
-_FLOOR_COVERAGE, _FLOOR_COVERAGE_AT_ANY_COSINE = 0.1, 0.4
-_INJECT_COSINE, _INJECT_COVERAGE, _INJECT_COVERAGE_AMONG_FEW = 0.45, 0.5, 0.7
+# A text below these floors is not returned at all.
+_FLOOR_COSINE = 0.25
+_FLOOR_COSINE_WITH_A_TERM = 0.15
+_FLOOR_COVERAGE = 0.1
+_FLOOR_COVERAGE_AT_ANY_COSINE = 0.4
+# A text above these may be given to an agent that did not ask.
+_INJECT_COSINE = 0.45
+_INJECT_COVERAGE = 0.5
+_INJECT_COVERAGE_AMONG_FEW = 0.7
 _INJECT_COSINE_ALONE = 0.5  # With no two shared terms to back it.
 # Among many texts one is close to any prompt by chance, so between these sizes the bar rises to these cosines.
-_FEW, _MANY = 100, 3000
-_INJECT_COSINE_AMONG_MANY, _INJECT_COSINE_AMONG_MANY_WITH_TERMS = 0.6, 0.5
+_FEW = 100
+_MANY = 3000
+_INJECT_COSINE_AMONG_MANY = 0.6
+_INJECT_COSINE_AMONG_MANY_WITH_TERMS = 0.5
 # Terms that weigh log(size) together meet in one text by chance. This many times as much is no accident.
 _BEYOND_CHANCE = 1.55
 
@@ -43,65 +51,126 @@ class Hit(NamedTuple):
 
 class Meaning(NamedTuple):
     cosine: float
-    closeness: float  # What it is ranked by; on the scale of a cosine.
+    closeness: float  # The text is ranked by this. It is on the scale of a cosine.
 
 
-class _Match(NamedTuple):
-    bm25: float
-    together: float
+class _TermPattern(NamedTuple):
+    """One term of the query, in the forms to look for in a text's stored terms."""
+
+    exact: str
+    prefix: str
     weight: float
+
+
+class _TermMatch(NamedTuple):
+    """How well one text matches the query's terms."""
+
+    bm25: float
+    together: float  # The weight of the terms that it holds close together.
+    weight: float  # The weight of all the terms that it holds.
     terms: int
+
+    @property
+    def is_on_subject(self) -> bool:
+        """Terms that most texts hold are what the store is about, so sharing them is no accident."""
+        return self.terms > 1 and self.weight <= self.terms * log(2)
 
 
 def rank(query: Query, texts: Iterable[tuple[int, int, str]], meanings: Mapping[int, Meaning]) -> list[Hit]:
-    """`texts` are the candidates' keys, lengths and stored terms."""
-    patterns = [
-        (f" {term} ", f" {term[:_PREFIX]}" if len(term) >= _PREFIX - 1 else f" {term} ", query.weights[term])
-        for term in query.frequencies
-    ]
+    """Return the relevant candidates, best first. `texts` holds their keys, lengths and stored terms."""
+    patterns = [_term_pattern(term, query.weights[term]) for term in query.frequencies]
     matches = {key: _match(patterns, stored, length / query.mean_length) for key, length, stored in texts}
-    most_bm25 = max((match.bm25 for match in matches.values()), default=0) or 1
-    findable = sum(query.weights[term] for term, frequency in query.frequencies.items() if frequency) or 1
-    closest = max([_CLOSE, *(meaning.closeness for meaning in meanings.values())])
-    total = sum(query.weights.values()) or 1
-    crowding = min(max(log(query.size / _FEW) / log(_MANY / _FEW), 0), 1)
-    sure_cosine, telling_cosine = (
-        _INJECT_COSINE + crowding * (highest - _INJECT_COSINE)
-        for highest in (_INJECT_COSINE_AMONG_MANY, _INJECT_COSINE_AMONG_MANY_WITH_TERMS)
-    )
-    telling_weight = _BEYOND_CHANCE * log(query.size)
+    scorer = _Scorer(query, matches.values(), meanings.values())
     hits = []
     for key, match in matches.items():
-        coverage = min(match.weight / total, 1.0)
-        share = _TOGETHER if key in meanings else _TOGETHER_WITHOUT_VECTOR
-        keyword = min((1 - share) * match.bm25 / most_bm25 + share * match.together / findable, 1.0)
-        # One word is all of "continue" or "thanks", and says too little.
-        telling = match.terms > 1 and match.weight >= telling_weight
-        # Terms that most texts hold are what the store is about, and no chance meeting either.
-        on_subject = match.terms > 1 and match.weight <= match.terms * log(2)
-        if meaning := meanings.get(key):
-            cosine = meaning.cosine
-            floor = _FLOOR_COSINE_WITH_A_TERM if match.terms else _FLOOR_COSINE
-            relevant = cosine >= floor or coverage >= _FLOOR_COVERAGE_AT_ANY_COSINE
-            score = (keyword + max(1 - (closest - meaning.closeness) / _SPAN, 0)) / 2
-            confidence = (coverage + 2 * min(max(cosine - 0.1, 0) / 0.6, 1)) / 3
-            bar = _INJECT_COSINE if on_subject else telling_cosine if telling else sure_cosine
-            injectable = cosine >= (bar if match.terms > 1 else max(bar, _INJECT_COSINE_ALONE))
-        else:
-            relevant = coverage >= _FLOOR_COVERAGE or match.terms > 1
-            cosine, score, confidence = None, keyword, coverage
-            # A small store may be all on one subject, and then none of its words is rare.
-            any_terms_do = on_subject or (not crowding and match.terms > 1)
-            injectable = any_terms_do and coverage >= _INJECT_COVERAGE_AMONG_FEW
-            injectable |= telling and coverage > _INJECT_COVERAGE
-        if relevant:
-            hits.append(
-                Hit(key, score, keyword, cosine, coverage, confidence, injectable and not query.is_vague)
-            )
+        meaning = meanings.get(key)
+        hit = scorer.with_vector(key, match, meaning) if meaning else scorer.without_vector(key, match)
+        if hit:
+            hits.append(hit._replace(injectable=False) if query.is_vague else hit)
     return sorted(hits, key=lambda hit: (-hit.score, -hit.confidence, -hit.key))
 
 
-def _match(patterns: list[tuple[str, str, float]], stored: str, relative_length: float) -> _Match:
+class _Scorer:
+    """Scores the candidates of one search against each other. An irrelevant one gets None."""
+
+    def __init__(self, query: Query, matches: Iterable[_TermMatch], meanings: Iterable[Meaning]) -> None:
+        self._best_bm25 = max((match.bm25 for match in matches), default=0) or 1
+        self._best_closeness = max([_CLOSE, *(meaning.closeness for meaning in meanings)])
+        self._total_weight = sum(query.weights.values()) or 1
+        findable = (term for term, frequency in query.frequencies.items() if frequency)
+        self._findable_weight = sum(query.weights[term] for term in findable) or 1
+        self._weight_beyond_chance = _BEYOND_CHANCE * log(query.size)
+        # This goes from 0 in an index of few texts to 1 in an index of many.
+        self._crowding = min(max(log(query.size / _FEW) / log(_MANY / _FEW), 0), 1)
+
+    def with_vector(self, key: int, match: _TermMatch, meaning: Meaning) -> Hit | None:
+        coverage = self._coverage(match)
+        floor = _FLOOR_COSINE_WITH_A_TERM if match.terms else _FLOOR_COSINE
+        if meaning.cosine < floor and coverage < _FLOOR_COVERAGE_AT_ANY_COSINE:
+            return None
+        keyword = self._keyword_score(match, _TOGETHER)
+        meaning_score = max(1 - (self._best_closeness - meaning.closeness) / _SPAN, 0)
+        cosine_confidence = min(max(meaning.cosine - 0.1, 0) / 0.6, 1)
+        return Hit(
+            key=key,
+            score=(keyword + meaning_score) / 2,
+            keyword=keyword,
+            cosine=meaning.cosine,
+            coverage=coverage,
+            confidence=(coverage + 2 * cosine_confidence) / 3,
+            injectable=meaning.cosine >= self._cosine_to_inject(match),
+        )
+
+    def without_vector(self, key: int, match: _TermMatch) -> Hit | None:
+        coverage = self._coverage(match)
+        if coverage < _FLOOR_COVERAGE and match.terms <= 1:
+            return None
+        keyword = self._keyword_score(match, _TOGETHER_WITHOUT_VECTOR)
+        # A small store may be all on one subject, and then none of its words is rare.
+        common_terms_count = match.is_on_subject or (self._crowding == 0 and match.terms > 1)
+        by_common_terms = common_terms_count and coverage >= _INJECT_COVERAGE_AMONG_FEW
+        by_rare_terms = self._is_beyond_chance(match) and coverage > _INJECT_COVERAGE
+        return Hit(
+            key=key,
+            score=keyword,
+            keyword=keyword,
+            cosine=None,
+            coverage=coverage,
+            confidence=coverage,
+            injectable=by_common_terms or by_rare_terms,
+        )
+
+    def _coverage(self, match: _TermMatch) -> float:
+        return min(match.weight / self._total_weight, 1.0)
+
+    def _keyword_score(self, match: _TermMatch, together_share: float) -> float:
+        bm25 = (1 - together_share) * match.bm25 / self._best_bm25
+        together = together_share * match.together / self._findable_weight
+        return min(bm25 + together, 1.0)
+
+    def _is_beyond_chance(self, match: _TermMatch) -> bool:
+        # One word is all of "continue" or "thanks", and says too little.
+        return match.terms > 1 and match.weight >= self._weight_beyond_chance
+
+    def _cosine_to_inject(self, match: _TermMatch) -> float:
+        if match.is_on_subject:
+            return _INJECT_COSINE
+        highest = (
+            _INJECT_COSINE_AMONG_MANY_WITH_TERMS
+            if self._is_beyond_chance(match)
+            else _INJECT_COSINE_AMONG_MANY
+        )
+        cosine = _INJECT_COSINE + self._crowding * (highest - _INJECT_COSINE)
+        return cosine if match.terms > 1 else max(cosine, _INJECT_COSINE_ALONE)
+
+
+def _term_pattern(term: str, weight: float) -> _TermPattern:
+    exact = f" {term} "
+    prefix = f" {term[:_PREFIX]}" if len(term) >= _PREFIX - 1 else exact
+    return _TermPattern(exact, prefix, weight)
+
+
+def _match(patterns: list[_TermPattern], stored: str, relative_length: float) -> _TermMatch:
     damping = _K1 * (1 - _B + _B * relative_length)
     bm25 = 0.0
     held = []
@@ -113,11 +182,11 @@ def _match(patterns: list[tuple[str, str, float]], stored: str, relative_length:
                 held.append((exact, weight))
     whole = sum(weight for _, weight in held)
     together = _best_window(held, stored) if len(held) > 1 and len(stored) > _WINDOW else whole
-    return _Match(bm25, together, whole, len(held))
+    return _TermMatch(bm25, together, whole, len(held))
 
 
 def _best_window(held: list[tuple[str, float]], stored: str) -> float:
-    """The greatest weight of distinct terms within one window."""
+    """Return the greatest weight of distinct terms within one window."""
     # A term is in each window that starts up to `_WINDOW` before it. Sweep over those stretches.
     edges = []
     for exact, weight in held:

@@ -1,4 +1,4 @@
-"""Which texts have vectors and which still wait. Only embedding imports numpy."""
+"""Stores the vectors of an index, and tracks the texts that still wait for theirs. Only embedding imports numpy."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Vectors:
         self._model = model
         self._cache = cache
         self._matrix: Matrix | None = None
-        self._turn = 0
+        self._turn = 0  # Rows are numbered in the order of writing. The matrix holds those up to this one.
         self._connection = db.connection
 
     def put(self, key: int, chunks: Sequence[str]) -> None:
@@ -46,13 +46,13 @@ class Vectors:
             self._db.execute(f"REPLACE INTO {self._name}_vectors (key) VALUES (?)", [key])
 
     def waiting(self) -> list[int]:
-        """Keys that have no vector from this model, newest first."""
+        """Return the keys that have no vector from this model, newest first."""
         if not self._model.available:
             return []
         # Two ranges, because `!=` would not use the index.
-        part = f"SELECT key, turn FROM {self._name}_vectors WHERE model"
-        rows = self._db.execute(f"{part} < ?1 UNION ALL {part} > ?1", [self._model.identity])
-        return [key for key, _ in sorted(rows, key=lambda row: -row[1])]
+        select = f"SELECT turn, key FROM {self._name}_vectors WHERE model"
+        rows = self._db.execute(f"{select} < ?1 UNION ALL {select} > ?1", [self._model.identity])
+        return [key for _, key in sorted(rows, reverse=True)]
 
     def is_short(self, key: int) -> bool:
         length = self._db.value(f"SELECT length(chunks) FROM {self._name}_chunks WHERE key = ?", [key])
@@ -65,7 +65,8 @@ class Vectors:
             SELECT key, ?, ? FROM {self._name}_chunks WHERE key = ? AND chunks = ?"""
         for start in range(0, len(keys), _BATCH):
             batch = keys[start : start + _BATCH]
-            texts = {key: text for key in batch if (text := self._db.value(read, [key]))}
+            stored = {key: self._db.value(read, [key]) for key in batch}
+            texts = {key: text for key, text in stored.items() if text}
             packed = self._packed([chunk for text in texts.values() for chunk in text.split("\n")])
             rows = [
                 (self._model.identity, b"".join(packed[chunk] for chunk in text.split("\n")), key, text)
@@ -79,19 +80,22 @@ class Vectors:
         from moorline.search.matrix import pack
 
         packed = {chunk: self._cached(chunk) for chunk in chunks}
-        if missing := [chunk for chunk, vector in packed.items() if not vector]:
+        missing = [chunk for chunk, vector in packed.items() if not vector]
+        if missing:
             packed.update(zip(missing, map(pack, self._model.embed(missing)), strict=True))
-            rows = [(self._content(chunk), packed[chunk]) for chunk in missing]
+            rows = [(self._content_hash(chunk), packed[chunk]) for chunk in missing]
             self._by_content.try_write("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
         return packed
 
     def _cached(self, chunk: str) -> bytes:
         return (
-            self._by_content.value("SELECT vector FROM vectors WHERE content = ?", [self._content(chunk)])
+            self._by_content.value(
+                "SELECT vector FROM vectors WHERE content = ?", [self._content_hash(chunk)]
+            )
             or b""
         )
 
-    def _content(self, chunk: str) -> str:
+    def _content_hash(self, chunk: str) -> str:
         return digest(f"{self._model.identity} {chunk}")
 
     @cached_property
@@ -99,7 +103,7 @@ class Vectors:
         return self._cache().apply(tables.VECTOR_CACHE)
 
     def matrix(self) -> Matrix | None:
-        """All vectors as they are now; None without a model, or before anything is embedded."""
+        """Return all vectors as they are now, or None without a model, or before anything is embedded."""
         if not self._model.available:
             return None
         identity, table = self._model.identity, f"{self._name}_vectors"

@@ -19,9 +19,9 @@ _STOP_WORDS = frozenset(
     would wouldn't you you'd you'll you're you've your yours yourself
     """.split()  # noqa: SIM905
 )
-# Marks a stop word, which no stem can then be mistaken for.
+# This prefix marks a stop word, so that it is never mistaken for a stem.
 _STOP = "_"
-_LONGEST_WORD = 64
+_MAX_WORD_CHARS = 64
 
 # Patterns are compiled on first use: hooks import this module, and plain ASCII needs only two of them.
 _ASCII_WORD = r"\w{1,200}(?:'[a-zA-Z]{1,2}\b|(?:\+\+|#)(?!\w))?"
@@ -41,7 +41,7 @@ class Words(NamedTuple):
 
 
 def terms(text: str) -> list[str]:
-    """Stems, with accents folded, stop words dropped, identifiers split and CJK as bigrams."""
+    """Return stems, with accents folded, stop words dropped, identifiers split and CJK as bigrams."""
     return words(text).terms
 
 
@@ -70,8 +70,8 @@ def _analyse(word: str) -> Words:
     if "'" in word:
         head, _, tail = word.partition("'")
         return _analyse(tail if len(head) == 1 and tail != "s" else head)
-    if len(word) > _LONGEST_WORD and "_" not in word:
-        return Words([lower[:_LONGEST_WORD]], [], [])
+    if len(word) > _MAX_WORD_CHARS and "_" not in word:
+        return Words([lower[:_MAX_WORD_CHARS]], [], [])
     # A stemmer is not safe to share between threads, and costs nothing to make.
     stem = Stemmer("english", 0).stemWord
     is_identifier = "_" in word or (word.isascii() and word.isalnum() and not _is_hash(lower))
@@ -79,7 +79,7 @@ def _analyse(word: str) -> Words:
     if len(parts) < 2:
         return Words([stem(part) for part in parts], [], [])
     kept = [stem(part) for part in parts if part not in _STOP_WORDS]
-    return Words(kept, [stem("".join(parts)[:_LONGEST_WORD])], [])
+    return Words(kept, [stem("".join(parts)[:_MAX_WORD_CHARS])], [])
 
 
 def _is_hash(word: str) -> bool:
