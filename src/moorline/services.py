@@ -4,9 +4,6 @@ Each is imported and built on first use, so that a hook loads only what it needs
 `Project` extends `Services` with the features that are built on top of these, such as runs.
 """
 
-# The `Parts` protocols that remain ask for settable attributes.
-# mypy: disable-error-code="arg-type"
-
 from __future__ import annotations
 
 from collections.abc import Callable
