@@ -1,5 +1,6 @@
 """Writing memory: `remember`, `edit`, `verify`, `forget`, `promote`, `consolidate` and `index`."""
 
+import json
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ from moorline.base.redaction import Redaction, describe
 from moorline.cli.common import Reply, Styled, command, counted, edited, progress_bar, show, text_or_input
 from moorline.memory.model import DRAFT, FACTS, KNOWLEDGE, TYPES, short_id
 from moorline.memory.results import Saved
-from moorline.memory.store import PROPOSED
+from moorline.memory.store import FORGOTTEN, PROPOSED
 from moorline.memory.verdicts import STALE
 from moorline.project import Project
 
@@ -136,18 +137,48 @@ def _edit_in_editor(project: Project, id: str) -> Saved:
 @click.option("--token", help="From `moorline get`. Agents need it.")
 @click.option("--path", help="In place of ID: all in doubt about this file or folder.")
 @click.option("--all", "everything", is_flag=True, help="In place of ID: all that are stale or suspect.")
+@click.option(
+    "--decisions",
+    metavar="JSON",
+    help="In place of ID: a list of objects with id, token, and perhaps text, anchors, or forget and reason. "
+    "May be - for standard input.",
+)
 @version_option
-def verify(project: Project, id: str | None, path: str | None, everything: bool, **options: Any) -> Reply:
+def verify(
+    project: Project,
+    id: str | None,
+    path: str | None,
+    everything: bool,
+    decisions: str | None,
+    **options: Any,
+) -> Reply:
     """Confirm that a memory is true of today's code."""
     given = {name: value for name, value in options.items() if value not in (None, ())}
-    in_bulk = bool(path or everything)
-    if bool(id) == in_bulk or (in_bulk and given):
-        raise click.UsageError("Give one memory's ID, or else --path or --all alone.")
+    ways = [way for way in (id, path or everything, decisions) if way]
+    if len(ways) != 1 or (given and not id):
+        raise click.UsageError("Give one memory's ID, or else --path, --all or --decisions alone.")
+    if decisions:
+        return _settle(project, text_or_input(decisions))
     if not id:
         return _verify_in_bulk(project, path)
     if "text" in given:
         given["text"] = text_or_input(given["text"])
     return saved_reply(project.memory.verify(id, **given), "Verified")
+
+
+def _settle(project: Project, decisions: str) -> Reply:
+    try:
+        parsed = json.loads(decisions)
+    except (ValueError, RecursionError) as error:
+        raise Refused(f"The decisions are not JSON: {error}.") from None
+    settled = project.memory.settle(parsed)
+    lines: list[str | Styled] = []
+    for each in settled:
+        if each.saved:
+            lines += _saved_lines(each.saved, "Forgot" if each.saved.status == FORGOTTEN else "Verified")
+        else:
+            lines.append(Styled(f"Not settled, {each.id}: {each.refused}", "red"))
+    return Reply({"settled": settled}, lines, ok=not any(each.refused for each in settled))
 
 
 def _verify_in_bulk(project: Project, path: str | None) -> Reply:

@@ -67,11 +67,23 @@ def _recall_lines(found: Recalled, explain: bool) -> Iterator[str | Styled]:
 
 
 @command()
-@click.argument("id")
-def get(project: Project, id: str) -> Reply:
-    """Show one memory. A stale one is marked, with the change in its code."""
-    shown = project.memory.get(id)
-    return Reply(shown, _memory_lines(shown, project.actor.is_person))
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--path", help="In place of IDs: those in doubt about this file or folder.")
+@click.option("--limit", default=10, show_default=True, help="Maximum number of memories for --path.")
+def get(project: Project, ids: tuple[str, ...], path: str | None, limit: int) -> Reply:
+    """Show one memory or several. A stale one is marked, with the change in its code."""
+    for_person = project.actor.is_person
+    if len(ids) == 1 and not path:
+        shown = project.memory.get(ids[0])
+        return Reply(shown, _memory_lines(shown, for_person))
+    found = project.memory.get_many(ids, path=path, limit=limit)
+    lines = [line for shown in found.memories for line in (*_memory_lines(shown, for_person), "")]
+    lines += [f"No memory has the id {id}." for id in found.missing]
+    if found.more:
+        lines.append(f"{found.more} more are in doubt.")
+    if any(shown.token for shown in found.memories):
+        lines.append("`moorline verify --decisions` settles several at once.")
+    return Reply(found, lines or ["Nothing is in doubt."], ok=not found.missing)
 
 
 def _memory_lines(shown: Shown, for_person: bool) -> Iterator[str | Styled]:

@@ -6,9 +6,11 @@ There is no tool to approve, trust or change policy: those are for people.
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, WithJsonSchema
 
+from moorline.base.errors import Refused
 from moorline.base.to_json import plain
+from moorline.memory.results import Shown
 from moorline.project import Project
 
 Id = Annotated[str, Field(description="A memory's id or short id.")]
@@ -17,6 +19,17 @@ Anchors = Annotated[
 ]
 Reason = Annotated[str, Field(description="Why, for the person who reviews it.")]
 Version = Annotated[str, Field(description="From get. Refuse if it has changed since.")]
+# The schema is written out, because one made from a class has a `$ref`, which some clients cannot follow.
+_DECISION_FIELDS = {
+    **{name: {"type": "string"} for name in ("id", "token", "text", "reason")},
+    "anchors": {"type": "array", "items": {"type": "string"}},
+    "forget": {"type": "boolean"},
+}
+Decisions = Annotated[
+    Sequence[dict[str, Any]],
+    WithJsonSchema({"type": "array", "items": {"type": "object", "properties": _DECISION_FIELDS}}),
+    Field(description="Instead: settle several at once."),
+]
 
 DEFAULT_TOOLS = ("recall", "get", "remember", "verify", "forget", "ask", "check", "find_code")
 FURTHER_TOOLS = (
@@ -50,6 +63,13 @@ _MAX_TEXT_CHARS = 20_000
 _RESULT_KEYS = ("id", "title", "preview", "verdict", "status", "type", "anchors", "score", "confidence")
 
 
+def _cut(shown: Shown, max_chars: int) -> Shown:
+    if len(shown.text) <= max_chars:
+        return shown
+    note = f"[Cut at {max_chars:,} of {len(shown.text):,} characters. `ask` searches all of it.]"
+    return shown._replace(text=f"{shown.text[:max_chars]}\n{note}")
+
+
 class Tools:
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -78,13 +98,20 @@ class Tools:
         ]
         return {"results": results, "withheld": plain(found.withheld)}
 
-    def get(self, id: Id) -> object:
-        """Read one memory. A stale one comes with the diff of its code, and a token for verify."""
-        shown = self._project.memory.get(id)
-        if len(shown.text) <= _MAX_TEXT_CHARS:
-            return shown
-        note = f"[Cut at {_MAX_TEXT_CHARS:,} of {len(shown.text):,} characters. `ask` searches all of it.]"
-        return shown._replace(text=f"{shown.text[:_MAX_TEXT_CHARS]}\n{note}")
+    def get(
+        self,
+        id: Id = "",
+        ids: Sequence[str] = (),
+        path: Annotated[
+            str, Field(description="Instead: all stale or suspect ones on this file or folder.")
+        ] = "",
+    ) -> object:
+        """Read one memory or several. A stale one comes with the diff of its code, and a token for verify."""
+        if id and not ids and not path:
+            return _cut(self._project.memory.get(id), _MAX_TEXT_CHARS)
+        found = self._project.memory.get_many([id, *ids] if id else ids, path=path)
+        share = _MAX_TEXT_CHARS // max(1, len(found.memories))
+        return found._replace(memories=[_cut(shown, share) for shown in found.memories])
 
     def remember(
         self,
@@ -122,15 +149,20 @@ class Tools:
 
     def verify(
         self,
-        id: Id,
+        id: Id = "",
         token: Annotated[str, Field(description="From get.")] = "",
         text: Annotated[str, Field(description="The corrected text, if the old is no longer true.")] = "",
         title: str = "",
         anchors: Annotated[Sequence[str], Field(description="New anchors, if the code was renamed.")] = (),
         description: str = "",
         version: Version = "",
+        decisions: Decisions = (),
     ) -> object:
         """Confirm or correct a stale memory, after comparing it with the diff that get gave."""
+        if decisions:
+            if any((id, token, text, title, anchors, description, version)):
+                raise Refused("Give either decisions, or one memory's id and token.")
+            return {"settled": self._project.memory.settle(decisions)}
         return self._project.memory.verify(
             id,
             text=text or None,

@@ -1,7 +1,7 @@
 """The reads that check memories against the code. None gives an agent the words of a withheld memory unasked."""
 
 import builtins
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from moorline.base.files import digest
 from moorline.code.sources import Source
@@ -78,7 +78,21 @@ class MemoryReader:
     def recall(self, query: RecallQuery, filters: MemoryFilters, exclude: Collection[str]) -> Recalled:
         """Check the candidates in order until `query.limit` of them have been found to hold."""
         verifier = self._raw.verifier()
-        candidates = self._candidates(query, filters, verifier)
+        return self._checked(self._candidates(query, filters, verifier), query, filters, exclude, verifier)
+
+    def recall_in_order(self, ids: Sequence[str], query: RecallQuery, verifier: Verifier) -> Recalled:
+        """Do the same for memories that the caller has chosen and ranked."""
+        rows = [row for row in map(self._index.row_of, ids) if row]
+        return self._checked(ByImportance(self._index, rows, query.limit), query, {}, (), verifier)
+
+    def _checked(
+        self,
+        candidates: ByImportance | ByRelevance,
+        query: RecallQuery,
+        filters: MemoryFilters,
+        exclude: Collection[str],
+        verifier: Verifier,
+    ) -> Recalled:
         results: builtins.list[Result] = []
         withheld: builtins.list[Withheld] = []
         looked_at = 0
@@ -116,10 +130,10 @@ class MemoryReader:
         # Knowledge that was promoted from this project would only repeat its original.
         return "tier" in filters or self._index.original(memory) is memory
 
-    def get(self, id: str) -> Shown:
+    def get(self, id: str, verifier: Verifier | None = None) -> Shown:
         memory = self._raw.find(id)
         original = self._index.original(memory)
-        verifier = self._raw.verifier()
+        verifier = verifier or self._raw.verifier()
         verdict = verifier.verdict(original)
         version = self.version(memory, verifier).show()
         # An unreadable file cannot be verified: it needs an editor.

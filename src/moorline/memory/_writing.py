@@ -30,12 +30,14 @@ from moorline.memory.model import (
 from moorline.memory.proposals import Revision
 from moorline.memory.raw import RawMemories
 from moorline.memory.results import Saved, Similar
+from moorline.memory.settling import CORRECTED, STILL_TRUE, Decision
 from moorline.memory.store import FORGOTTEN, Outcome, Store, result_of
 from moorline.memory.usage import Usage
-from moorline.memory.verdicts import STALE, Verdict
+from moorline.memory.verdicts import STALE, SUSPECT, Verdict
 
 _MIN_SIMILARITY = 0.5
 _MAX_SIMILAR = 3
+_TOKEN_NEEDED = "Read the memory and its code's change with `get` first, and pass the token that it gives."
 _PROMOTION_ORDER = (WORKING, PRIVATE, PROJECT, KNOWLEDGE)
 
 
@@ -135,9 +137,7 @@ class MemoryEditor:
         if not self._core.actor.is_person:
             needs_verifying = self._verifier.verdict(memory).needs_verifying
             if needs_verifying and (token or version) != str(self._reader.version(memory, self._verifier)):
-                raise NotAllowed(
-                    "Read the memory and its code's change with `get` first, and pass the token that it gives."
-                )
+                raise NotAllowed(_TOKEN_NEEDED)
             if memory.anchors and refs is not None and not refs:
                 raise NotAllowed(
                     "A memory that is true of no code is not verified. Anchor it, or `forget` it."
@@ -146,8 +146,28 @@ class MemoryEditor:
                 unchanged = self._reviser.changed(memory, {})
                 return self._saved(Outcome(memory.id, memory.status), unchanged)._replace(existed=True)
         revision = self._reviser.verified(memory, header, text, refs)
-        outcome = self._store.submit([revision], action="verify")
+        outcome = self._store.submit([revision], action="verify", reason=self._finding(memory, text, refs))
         return self._saved(outcome, revision, file_format.outdated_wording(memory, result_of(revision)))
+
+    def _finding(self, memory: Memory, text: str | None, refs: Sequence[str] | None) -> str:
+        """Say what a `verify` found, so that the anchors which raise false alarms can be counted."""
+        is_reworded = text is not None and text.split() != memory.text.split()
+        anchors = self._verifier.verdict(memory).anchors
+        in_doubt = [anchor.ref for anchor in anchors if anchor.verdict in (SUSPECT, STALE)]
+        return "\n".join([CORRECTED if is_reworded or refs is not None else STILL_TRUE, *in_doubt])
+
+    def settle(self, decision: Decision) -> Saved:
+        token = decision.token or None
+        if not decision.forget:
+            given = MemoryFields(decision.text or None)
+            return self.verify(decision.id, given, decision.anchors or None, token, version=token)
+        if not self._verifier.verdict(self._raw.find(decision.id)).needs_verifying:
+            raise Refused(
+                "That memory is neither stale nor suspect. To remove it all the same, use `forget`."
+            )
+        if not token and not self._core.actor.is_person:
+            raise NotAllowed(_TOKEN_NEEDED)
+        return self.forget(decision.id, decision.reason, token)
 
     def record_move(self, memory: Memory, verdict: Verdict) -> None:
         self._store.relocate(self._reviser.moved(memory, verdict))

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
-from moorline.base.errors import Refused, one_of
+from moorline.base.errors import NotFound, Refused, one_of
 from moorline.base.progress import Progress
 from moorline.code.sources import Source
 from moorline.core.actors import CAPTURE
@@ -21,9 +21,11 @@ from moorline.memory._revising import Reviser
 from moorline.memory._writing import MemoryEditor
 from moorline.memory.consolidation import Consolidation, consolidate
 from moorline.memory.model import WORKING, Memory, MemoryFilters
+from moorline.memory.places import AnchorNames, Places
 from moorline.memory.proposals import Revision
 from moorline.memory.raw import RawMemories
 from moorline.memory.results import BulkVerdict, Indexed, Listing, Recalled, Saved, Selection, Shown
+from moorline.memory.settling import MAX_AT_ONCE, Decision, Settled, ShownMany, read_decisions
 from moorline.memory.store import Store
 from moorline.memory.usage import Usage
 from moorline.memory.verdicts import STALE, VERDICTS, Verdict, Verifier
@@ -60,6 +62,7 @@ class Memories:
         self.store = Store(core, self._index, self.raw, compile_rules)
         self.commits = AgentCommits(core, self.raw.proposals)
         self._reader = MemoryReader(core, self._index, self.raw, self.usage)
+        self._anchor_names = AnchorNames(self._index)
 
     # Reading.
 
@@ -118,6 +121,34 @@ class Memories:
     def get(self, id: str) -> Shown:
         """Return one whole memory. A stale one is marked, and comes with the change in its code."""
         return self._reader.get(id)
+
+    @only_reads
+    def get_many(self, ids: Sequence[str] = (), *, path: str | None = None, limit: int = 10) -> ShownMany:
+        """Return several whole memories: these, or else up to `limit` stale or suspect ones about `path`."""
+        if bool(ids) == bool(path):
+            raise Refused("Give either ids or a path. The path `.` stands for the whole project.")
+        if len(ids) > MAX_AT_ONCE or not 1 <= limit <= MAX_AT_ONCE:
+            raise Refused(f"One call returns from 1 to {MAX_AT_ONCE} memories.")
+        more = 0
+        if path:
+            filters = typed_filters(self._core.workspace, self._index, path=path)
+            # Memories without an anchor are about no path, but they are part of the whole project.
+            survey = self.raw.survey() if filters["paths"] == ["."] else self.raw.survey(**filters)
+            in_doubt = [each.memory.id for each in survey.doubtful if each.verdict.needs_verifying]
+            ids, more = in_doubt[:limit], len(in_doubt[limit:])
+        found = ShownMany([], [], more)
+        verifier = self.raw.verifier()
+        for id in dict.fromkeys(ids):
+            try:
+                found.memories.append(self._reader.get(id, verifier))
+            except NotFound:
+                found.missing.append(id)
+        return found
+
+    def places(self) -> Places:
+        """Return the lookups by anchor with which context is chosen. Use them for one operation."""
+        self._index.refresh()
+        return Places(self._index, self._reader, self.raw.verifier(), self._anchor_names)
 
     @only_reads
     def list(
@@ -227,6 +258,17 @@ class Memories:
         """
         given = MemoryFields(text, title=title, description=description)
         return self._editor().verify(id, given, anchors, token, version)
+
+    def settle(self, decisions: Sequence[Decision | Mapping[str, Any]]) -> Sequence[Settled]:
+        """Confirm, correct or forget several stale or suspect memories. One refusal does not stop the rest."""
+        settled = []
+        for decision in read_decisions(decisions):
+            editor = self._editor()
+            try:
+                settled.append(Settled(decision.id, editor.settle(decision)))
+            except Refused as refusal:
+                settled.append(Settled(decision.id, None, str(refusal)))
+        return settled
 
     def verify_all(self, path: str | None = None) -> Sequence[BulkVerdict]:
         """Verify every stale or suspect memory, as after a refactoring. One whose code is gone stays stale."""
