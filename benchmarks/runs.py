@@ -26,9 +26,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from moorline.code.sources import Commit
+from moorline.code.weakening import weakened_tests
 from moorline.core.actors import AGENT_MARKERS
 from moorline.core.workspace import Workspace
-from moorline.runs.weakening import weakened_tests
 
 # The brief's third line is the intent.
 ADD_MODULE = 'read _; read _; read task; printf "def $task():\\n    return $$\\n" > "$task.py"'

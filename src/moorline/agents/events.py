@@ -21,8 +21,10 @@ class Event(NamedTuple):
     stop_hook_active: bool = False  # This turn was itself forced by a stop hook.
     kind: Kind = "other"
     paths: tuple[str, ...] = ()  # Files read or edited. What is written is in `edits`.
+    lines: tuple[int, int] | None = None  # The first and last line of a read, if it is not of the whole file.
     edits: tuple[Edit, ...] = ()  # A shell command has some too, when it carries a patch.
     command: str = ""
+    in_background: bool = False  # The tool returns while the command is still running.
     output: str = ""
     exit_code: int | None = None
     failed: bool | None = None  # None: the client does not say.
@@ -34,6 +36,7 @@ class Answer(NamedTuple):
     context: str = ""
     deny: str = ""  # Before a tool: why it must not run.
     continue_with: str = ""  # At a stop: what the agent is to do first.
+    notice: str = ""  # At a stop that goes ahead: what the person should know.
 
 
 class Output(NamedTuple):

@@ -67,7 +67,7 @@ class HookedClient(Client):
         if answer.context and event.can_inject:
             specific = {"hookEventName": event.name, "additionalContext": answer.context}
             return as_json({"hookSpecificOutput": specific})
-        return Output()
+        return as_json({"systemMessage": answer.notice}) if answer.notice else Output()
 
     def hooks(self, command: str) -> dict[str, list[dict[str, Any]]]:
         """Return each event's groups of handlers."""

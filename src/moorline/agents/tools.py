@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from typing import Any
 
 from moorline.agents.edits import Edit, Replacement, parse_patch, patch_in_command
@@ -15,6 +16,9 @@ _NEW = ("new_string", "newString", "new_str", "newStr", "ReplacementContent")
 _EVERYWHERE = ("replace_all", "replaceAll", "allow_multiple", "AllowMultiple")
 _SEVERAL = ("edits", "replacements", "ReplacementChunks")
 _FOLDER = ("workdir", "dir_path", "working_directory", "cwd", "Cwd")
+_FIRST_LINE = ("offset", "start_line", "startLine", "StartLine")
+_LAST_LINE = ("end_line", "endLine", "EndLine")
+_BACKGROUND = ("run_in_background", "is_background", "isBackground")
 _VIEWERS = ("cat", "head", "tail", "nl", "sed", "bat", "less", "Get-Content")
 _MAX_WORDS = 200
 _MAX_VIEWING_CHARS = 4000
@@ -26,7 +30,7 @@ def with_call(event: Event, tool: str, kind: Kind, arguments: object) -> Event:
     event = event._replace(kind=kind)
     if kind == "read":
         named = [text(each, *_PATH) for each in (given, *tables(given.get("operations")))]
-        return event._replace(paths=tuple(filter(None, named)))
+        return event._replace(paths=tuple(filter(None, named)), lines=_lines_read(given))
     if kind == "edit":
         edits = _edits(given, deletes="delete" in tool.lower())
         return event._replace(edits=edits, paths=tuple(dict.fromkeys(edit.path for edit in edits)))
@@ -36,7 +40,8 @@ def with_call(event: Event, tool: str, kind: Kind, arguments: object) -> Event:
         folder = text(given, *_FOLDER)
         cwd = os.path.join(event.cwd, folder) if folder else event.cwd
         paths = tuple(edit.path for edit in edits) or _viewed(command, cwd)
-        return event._replace(command=command, edits=edits, paths=paths, cwd=cwd)
+        in_background = any(given.get(name) is True for name in _BACKGROUND)
+        return event._replace(command=command, edits=edits, paths=paths, cwd=cwd, in_background=in_background)
     return event
 
 
@@ -61,6 +66,26 @@ def _arguments(given: object) -> dict[str, Any]:
         return table(json.loads(given))
     except ValueError:
         return {"input": given}
+
+
+def _lines_read(given: dict[str, Any]) -> tuple[int, int] | None:
+    """Return the lines that a read asks for, or None if it asks for the whole file."""
+
+    def number(*names: str) -> int:
+        values = (given.get(name) for name in names)
+        return next((value for value in values if isinstance(value, int) and value > 0), 0)
+
+    match given.get("view_range"):
+        case [int(first), int(last)]:
+            pass
+        case _:
+            first, last = number(*_FIRST_LINE), number(*_LAST_LINE)
+    first = max(first, 1)
+    if number("limit"):
+        last = first + number("limit") - 1
+    if last < first:
+        return (first, sys.maxsize) if first > 1 else None
+    return first, last
 
 
 def _edits(given: dict[str, Any], *, deletes: bool) -> tuple[Edit, ...]:

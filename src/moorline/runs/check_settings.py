@@ -15,7 +15,7 @@ from moorline.base.findings import Finding
 from moorline.base.toml import parse_toml
 from moorline.code.language import is_code, language_name
 from moorline.code.sources import Source
-from moorline.runs.testcases import PARSED, cases_in, is_named_as_test
+from moorline.code.testcases import PARSED, cases_in, is_named_as_test
 from moorline.shell import Call, calls_in, is_known, read_options, readings
 
 RULE = "check-settings"

@@ -11,6 +11,7 @@ from moorline.base.git import Git
 from moorline.base.patterns import PathPatterns
 from moorline.base.redaction import redact
 from moorline.code.sources import Commit
+from moorline.code.weakening import weakened_tests
 from moorline.core.actors import AGENT_MARKERS
 from moorline.core.changes import Change
 from moorline.core.workspace import CONFIG_FILE, MEMORY_FOLDER, TEAM_FOLDER
@@ -25,7 +26,6 @@ from moorline.runs.process import Reporter, execute
 from moorline.runs.quiet_git import QuietGit
 from moorline.runs.records import CheckResult, Run
 from moorline.runs.settings import RunSettings
-from moorline.runs.weakening import weakened_tests
 from moorline.runs.worktrees import Worktree
 from moorline.services import Services
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from moorline.base.findings import Finding
 from moorline.code.language import is_code, language_name
 from moorline.code.sources import Source
-from moorline.runs.testcases import OUTSIDE_TESTS, PARSED, Case, cases_in, is_named_as_test, is_test_path
+from moorline.code.testcases import OUTSIDE_TESTS, PARSED, Case, cases_in, is_named_as_test, is_test_path
 
 RULE = "tests"
 _ASSERTING_LINE = re.compile(
@@ -44,7 +44,7 @@ def weakened_tests(before: Source, after: Source, paths: Sequence[str]) -> list[
 def _compare_cases(old: dict[_Key, Case], new: dict[_Key, Case]) -> Iterator[Finding]:
     added = {key: case for key, case in new.items() if key not in old}
     for key, case in added.items():
-        # These stop other tests than tsuccessor own.
+        # These stop tests other than their own.
         for skip in case.skips:
             if re.search(r"\.only|^f(?:it|describe)|[eE]xit|^quit|^TestMain", skip) and not _had_skip(
                 old, key[0], skip

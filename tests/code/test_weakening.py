@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from moorline.code.weakening import weakened_tests
 from moorline.runs.check_settings import edited_settings
-from moorline.runs.weakening import weakened_tests
 from moorline.shell import commands
 
 
