@@ -271,7 +271,7 @@ def test_letter_case_is_ignored_where_the_disk_ignores_it(repo, project, monkeyp
     for ignores in (False, True):
         monkeypatch.setattr(patterns, "DISK_IGNORES_CASE", ignores)
         monkeypatch.setattr(workspace, "DISK_IGNORES_CASE", ignores)
-        assert bool(project.guards.active().write_denial(Write(shouted))) == ignores
+        assert bool(project.guards.active().write_denial([Write(shouted)], [])) == ignores
     assert project.workspace.relative(shouted).lower() == "db/a.sql"
 
 

@@ -10,8 +10,9 @@ import click
 from moorline.base.findings import Finding
 from moorline.cli.common import Reply, Styled, command, group, project_folder, text_or_input
 from moorline.cli.memory import saved_reply
+from moorline.memory.model import PROJECT
 from moorline.project import Project
-from moorline.rules.rule import LEVELS, RULE_TYPES, Denial, Rule
+from moorline.rules.rule import LEVELS, RULE_TYPES, Denial, Rule, needs_newer_version
 
 rule = group("rule", "Add and list rules, preferences and skills. `edit` and `forget` change them.")
 guard = group("guard", "Try a command or a path against the guards, as if an agent had asked.")
@@ -37,14 +38,24 @@ def _several(flag: str, name: str, metavar: str, help: str) -> Callable[[_Functi
 @_several("--deny-command", "deny_commands", "COMMAND", "Deny this program with these arguments.")
 @_several("--protect", "protect", "GLOB", "Nobody may change these files.")
 @_several("--needs-person", "needs_person", "GLOB", "Only a person may change these files.")
-@_several("--forbid-content", "forbid_content", "TEXT", "Text, or a /regex/, that may not be added.")
+@_several("--forbid-content", "forbid_content", "TEXT", "Code, text or a /regex/ that may not be added.")
+@_several("--forbid-text", "forbid_text", "TEXT", "The same, even where a comment only mentions code.")
 @_several("--forbid-dependency", "forbid_dependencies", "NAME", "A package that may not be added.")
+@_several("--generated", "generated", "GLOB", "Agents may not edit these files by hand. Needs --by.")
+@_several("--by", "by", "COMMAND", "The command that writes the generated files.")
+@_several("--when-changed", "when_changed", "GLOB", "A change to these files needs another change.")
+@_several("--require-change", "require_change", "GLOB", "The files, one of which must then change too.")
 @click.option("--reason", default="", help="Why, for whoever reviews it.")
 def add(project: Project, text: str, **options: Any) -> Reply:
-    """Add a rule, with the checks that enforce it. A TEXT of - is read from standard input."""
-    saved = project.rules.add(text_or_input(text), **options)
+    """Add a rule, with the checks that enforce it. A TEXT of - is read from standard input.
+
+    A GLOB starts at the current folder or, with a leading /, at the repository's root.
+    """
+    saved = project.rules.add(text_or_input(text), cwd=_here(), **options)
     in_force = [found for found in project.rules.list() if found.id == saved.id]
     details = [f"  {detail}" for found in in_force for detail in _detail_lines(found)]
+    if any(found.tier == PROJECT and needs_newer_version(found.guard) for found in in_force):
+        details.append("Teammates need Moorline 0.3 for this guard. On 0.2, their agents cannot write.")
     misspelt = map(_problem_line, project.wiring.unknown_agents(in_force))
     return Reply(saved, [*saved_reply(saved, "Saved").lines, *details, *misspelt])
 
@@ -56,11 +67,29 @@ def add(project: Project, text: str, **options: Any) -> Reply:
 @click.option("--path", help="Only those scoped to this file.")
 def list_(project: Project, path: str | None, **filters: Any) -> Reply:
     """List the rules in force, critical first."""
-    rules = project.rules.list(path=path and project.workspace.typed_path(path), **filters)
+    rules = project.rules.list(path=path and _file_meant(path, project), **filters)
     problems = project.guards.problems()
     lines: list[str | Styled] = [line for found in rules for line in _described(found)]
     lines = lines or ['No rules. Add one: moorline rule add "TEXT"']
     return Reply({"rules": rules, "problems": problems}, [*lines, *map(_problem_line, problems)])
+
+
+@command(parent=rule)
+@click.argument("id")
+@click.option("--reason", required=True, help="Why this change does not need it. Reviewers see this.")
+def waive(project: Project, id: str, reason: str) -> Reply:
+    """Waive a rule's required change for this branch, with an empty commit. Only a person may."""
+    waiver = project.guards.waive(id, reason=reason)
+    return Reply(waiver, [f"Waived {waiver.rule} for this change, in commit {waiver.commit[:10]}."])
+
+
+def _file_meant(typed: str, project: Project) -> str:
+    """Return a typed path from the root. It starts at the current folder, unless only the root has such a file."""
+    path = project.workspace.typed_path(typed)
+    from_here = project.workspace.relative(typed, _here())
+    if from_here and ((project.root / from_here).exists() or not (project.root / path).exists()):
+        return from_here
+    return path
 
 
 def _problem_line(problem: Finding) -> Styled:

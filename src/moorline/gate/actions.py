@@ -92,12 +92,10 @@ class ActionGate:
             return denial
         writes = [*edits, *guards.writes(calls)]
         writes = [write for write in writes if not (guards.repairs(write) or self._repairs_policy(write))]
-        for check in (guards.write_denial, self._contract_denial, self._architecture_denial):
-            for write in writes:
-                denial = check(write)
-                if denial:
-                    return denial
-        return None
+        denial = guards.write_denial(writes, calls)
+        for write in writes:
+            denial = denial or self._contract_denial(write) or self._architecture_denial(write)
+        return denial
 
     def _repairs_policy(self, write: Write) -> bool:
         """Return True for an edit to an architecture policy that cannot be read."""

@@ -3,9 +3,11 @@
 from moorline.base.findings import Finding
 from moorline.code.sources import Source
 from moorline.core.changes import Change
+from moorline.rules.diff_check import is_larger_than
 from moorline.storage.backup_files import MANIFEST, STATE, has_personal_data, is_personal_backup
 
 RULE = "private-backup"
+_MAX_BYTES = 1_000_000_000
 
 
 def added_backups(change: Change, source: Source) -> list[Finding]:
@@ -20,7 +22,7 @@ def added_backups(change: Change, source: Source) -> list[Finding]:
 
 
 def _is_backup(path: str, source: Source) -> bool:
-    data = source.read(path)
+    data = None if is_larger_than(_MAX_BYTES, source, path) else source.read(path)
     if data is None:
         return False
     if path.rpartition("/")[2] != MANIFEST:

@@ -3,12 +3,14 @@
 import os
 import re
 from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from moorline.base.files import read_bytes
 from moorline.core.workspace import Workspace
 from moorline.rules import matching
 from moorline.rules.additions import Addition
 from moorline.rules.defaults import DefaultGuards, shown_path
+from moorline.rules.generated import GeneratorRun
 from moorline.rules.installers import installation_by
 from moorline.rules.regexes import PatternTooSlow
 from moorline.rules.rule import Denial, Rule
@@ -16,6 +18,8 @@ from moorline.shell import Call, Write, calls_in, is_known, readings, writes_of
 from moorline.shell.writes import each_file
 
 UNREADABLE = "unreadable-policy"
+
+T = TypeVar("T")
 
 
 class ActiveGuards:
@@ -49,7 +53,7 @@ class ActiveGuards:
     def writes(self, calls: list[Call]) -> list[Write]:
         """Return the writes of these calls, with patterns and deleted folders expanded to their files."""
         as_typed = dict.fromkeys(write for call in calls if not call.indirect for write in writes_of(call))
-        guarded_folders = self._guarded_folders() if any(write.removes for write in as_typed) else []
+        guarded_folders = self._guarded_folders() if as_typed else []
         writes: list[Write] = []
         for write in as_typed:
             # A wipe is denied as it is typed, without listing the whole disk.
@@ -62,15 +66,15 @@ class ActiveGuards:
             lambda rule: _first(self._call_breach(rule, call) for call in calls)
         )
 
-    def write_denial(self, write: Write) -> Denial | None:
-        places = _places_of(write)
-        for place in places:
-            denial = self._defaults.write_denial(write._replace(path=place))
-            if denial:
-                return denial
-        for place in places:
-            path = self._workspace.inside(place)
-            denial = self._denial_in_repository(path, write) if path else None
+    def write_denial(self, writes: list[Write], calls: list[Call]) -> Denial | None:
+        """Return the first denial that these writes earn. `calls` are those of the command that makes them."""
+        root = str(self._workspace.root)
+        generators = {rule: GeneratorRun(rule, calls, root) for rule in self.rules if rule.guard.generated}
+        for write in writes:
+            places = _places_of(write)
+            denial = _first(self._defaults.write_denial(write._replace(path=place)) for place in places)
+            paths = filter(None, map(self._workspace.inside, places))
+            denial = denial or _first(self._denial_in_repository(path, write, generators) for path in paths)
             if denial:
                 return denial
         return None
@@ -79,13 +83,18 @@ class ActiveGuards:
         """Return True for an edit to a file that cannot be read. It must stay possible to fix one."""
         return not write.removes and bool(self.unreadable) and os.path.realpath(write.path) in self.unreadable
 
-    def _denial_in_repository(self, path: str, write: Write) -> Denial | None:
+    def _denial_in_repository(
+        self, path: str, write: Write, generators: dict[Rule, GeneratorRun]
+    ) -> Denial | None:
         if self.unreadable:
             file, problem = next(iter(self.unreadable.items()))
             hint = f"Fix {shown_path(file, self._workspace)} first: {problem}"
             return Denial(UNREADABLE, f"Writes are denied while a guard cannot be read. {hint}")
         addition = Addition(path, lambda: read_bytes(write.path), write.text or "", appended=write.partial)
-        return self._first_denial(lambda rule: self._write_breach(rule, addition))
+        regenerated = [rule for rule, generator in generators.items() if generator.allows(write)]
+        return self._first_denial(
+            lambda rule: self._write_breach(rule, addition, by_hand=rule not in regenerated)
+        )
 
     def _first_denial(self, breach_of: Callable[[Rule], str | None]) -> Denial | None:
         """Ask each rule for a sentence on how it is broken. A pattern that runs out of time denies too."""
@@ -116,8 +125,10 @@ class ActiveGuards:
             return ""
         return f", and this runs it through {shown_path(call.script_file, self._workspace)}"
 
-    def _write_breach(self, rule: Rule, addition: Addition) -> str | None:
+    def _write_breach(self, rule: Rule, addition: Addition, *, by_hand: bool) -> str | None:
         breach = matching.path_breach(rule, addition.path, by_agent=True)
+        if by_hand:
+            breach = breach or matching.hand_edit_breach(rule, addition.path)
         breach = breach or next(matching.content_breaches(rule, addition), None)
         if breach is None:
             return None
@@ -126,13 +137,14 @@ class ActiveGuards:
 
     def _guarded_folders(self) -> list[str]:
         """Return the places on disk that path guards name outright, such as `db/migrations` in `db/migrations/**`."""
-        patterns = [p for rule in self.rules for p in (*rule.guard.protected, *rule.guard.needs_person)]
+        guards = [rule.guard for rule in self.rules]
+        patterns = [p for guard in guards for p in (*guard.protected, *guard.needs_person, *guard.generated)]
         folders = (re.sub(r"[^/]*[*?[{].*", "", pattern).strip("/") for pattern in patterns)
         return [os.path.normpath(f"{self._workspace.root}/{folder}") for folder in folders if folder]
 
 
-def _first(sentences: Iterable[str | None]) -> str | None:
-    return next(filter(None, sentences), None)
+def _first(answers: Iterable[T | None]) -> T | None:
+    return next((answer for answer in answers if answer), None)
 
 
 def _places_of(write: Write) -> list[str]:

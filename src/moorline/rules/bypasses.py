@@ -4,7 +4,9 @@ import os
 import re
 
 from moorline.core.actors import AGENT_MARKERS, agent_in_environment
-from moorline.shell.commands import ALL_VARIABLES, Call, git_call, read_options
+from moorline.rules.rule import WAIVER_TRAILER
+from moorline.shell.commands import ALL_VARIABLES, Call, git_call, locate, read_options
+from moorline.shell.script_files import read_script_file
 
 _COMMANDS_FOR_PEOPLE = (
     "approve",
@@ -20,6 +22,7 @@ _COMMANDS_FOR_PEOPLE = (
     "arch baseline",
     "arch exception add",
     "arch exception revoke",
+    "rule waive",
     "uninstall",
 )
 _AGENT_VARIABLE = "MOORLINE_AGENT"
@@ -57,6 +60,16 @@ def impersonation(call: Call, agent: str | None) -> str | None:
     if not is_marked:
         return f"This shell passes for a person's. Use the MCP tools, or `{_AGENT_VARIABLE}={agent} moorline ...`"
     return None
+
+
+def writes_waiver(call: Call) -> bool:
+    """Return True if a call of git would put a waiver into a commit's message."""
+    git = git_call(call)
+    if call.program != "git" or git.arguments[:1] not in (("commit",), ("merge",), ("commit-tree",)):
+        return False
+    files = read_options(git.arguments, _COMMIT_OPTIONS_WITH_VALUES).values("-F", "--file")
+    texts = [*git.arguments, git.stdin, *(read_script_file(locate(file, git.cwd)) for file in files)]
+    return any(re.search(rf"(?im)(?:^|^-m|=){WAIVER_TRAILER} ?[:=]", text) for text in texts)
 
 
 def skips_commit_hook(call: Call) -> bool:

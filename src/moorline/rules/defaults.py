@@ -114,6 +114,8 @@ class DefaultGuards:
 
     def _commands_for_people(self, calls: list[Call]) -> Iterator[str]:
         for call in calls:
+            if bypasses.writes_waiver(call):
+                yield "This waives a rule in a commit's message, which only a person does"
             if call.program != "moorline":
                 continue
             command = bypasses.command_for_people(call)

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from moorline.base.errors import Broken
 from moorline.base.files import first_line
 from moorline.base.findings import Finding
-from moorline.code.sources import Commit, Source
+from moorline.code.sources import Commit, Source, WorkingTree
 from moorline.core.changes import Change
 from moorline.core.core import Core
 from moorline.core.settings import Settings, parse_settings
@@ -16,10 +16,17 @@ from moorline.memory.model import GUARD_KEY, STABLE
 from moorline.rules import bypasses, defaults, matching
 from moorline.rules.additions import Addition, as_text
 from moorline.rules.regexes import PatternTooSlow
+from moorline.rules.requirements import missing_changes, waivers_since
 from moorline.rules.rule import RULE_TYPES, Rule, parse_rule
 from moorline.rules.secret_scan import ALLOW_FILE, added_secrets
 
+MAX_SEARCHED_BYTES = 100_000_000
 _MAX_ARGUMENTS = 100  # Windows limits the length of a command.
+
+
+def is_larger_than(max_bytes: int, source: Source, path: str) -> bool:
+    """Return True for a file on disk that should not be read whole, such as a dump that nobody ignored."""
+    return isinstance(source, WorkingTree) and source.size(path) > max_bytes
 
 
 class ChangeCheck:
@@ -46,8 +53,18 @@ class ChangeCheck:
         # A rule for certain agents does not bind a person.
         rules = [rule for rule in dict.fromkeys(rules) if self._by_agent or not rule.agents]
         found = [finding for path in self._change.paths for finding in self._check_file(path, rules, off)]
-        # Two versions of one rule would report the same line twice.
-        return list({(finding.rule, finding.path, finding.line): finding for finding in found}.values())
+        return _without_repeats(found) + _without_repeats(self._unmet_requirements(rules))
+
+    def _unmet_requirements(self, rules: list[Rule]) -> list[Finding]:
+        """Only a whole branch is held to them: one of its commits may leave the changelog to the next."""
+        requiring = [rule for rule in rules if rule.guard.when_changed]
+        if not requiring or not self._change.has_base:
+            return []
+        # Every commit of a run is its agent's, so no waiver in one is a person's.
+        waivers = [] if self._delegated else waivers_since(self._workspace.git, self._change.before)
+        return [
+            missing.finding() for missing in missing_changes(requiring, self._change, self._source, waivers)
+        ]
 
     @cached_property
     def _parents(self) -> list[Source]:
@@ -92,7 +109,12 @@ class ChangeCheck:
             return set()
 
     def _check_file(self, path: str, rules: list[Rule], off: set[str]) -> Iterator[Finding]:
-        data = self._source.read(path)
+        if is_larger_than(MAX_SEARCHED_BYTES, self._source, path):
+            message = f"This file is over {MAX_SEARCHED_BYTES // 10**6} MB, so its content was not checked."
+            yield Finding("too-large", path, 1, message, "If git should not have it, ignore it.", "warning")
+            data: bytes | None = b""
+        else:
+            data = self._source.read(path)
         is_brought_by_merge = len(self._parents) > 1 and self._parents[1].read(path) == data
         if is_brought_by_merge:
             return
@@ -164,6 +186,11 @@ class ChangeCheck:
         # Outside a run, a new rule is one that a person approved, and an agent may fix a broken one.
         is_repair = old is not None and old.unreadable and new is not None
         return old is not None and not is_repair
+
+
+def _without_repeats(findings: list[Finding]) -> list[Finding]:
+    """Keep one finding for each rule and line. The old and new versions of a rule would each report it."""
+    return list({(finding.rule, finding.path, finding.line): finding for finding in findings}.values())
 
 
 def _rule_in(path: str, data: bytes | None) -> Rule | None:

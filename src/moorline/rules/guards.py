@@ -1,11 +1,13 @@
 """`project.guards`: the guards in force, what a change breaks, and mistakes in the guards themselves."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 
-from moorline.base.errors import Broken, suggest
+from moorline.base.errors import Broken, Refused, suggest
 from moorline.base.findings import Finding
 from moorline.base.patterns import PathPatterns
+from moorline.base.redaction import redact
 from moorline.code.sources import Source, WorkingTree
 from moorline.core.changes import Change
 from moorline.core.core import Core
@@ -16,6 +18,7 @@ from moorline.memory.paths import project_path
 from moorline.rules import defaults
 from moorline.rules.active import UNREADABLE, ActiveGuards
 from moorline.rules.diff_check import ChangeCheck
+from moorline.rules.requirements import MissingChange, Waiver, commit_waiver, missing_changes, waivers_since
 from moorline.rules.rule import RULE_TYPES, Rule
 from moorline.rules.rules import Rules
 
@@ -53,9 +56,53 @@ class Guards:
         check = ChangeCheck(self._core, change, source, delegated=by_agent)
         return [*self._problems(active), *check.findings(active.rules, active.off)]
 
+    def has_requirements(self) -> bool:
+        """Return True if a rule for this actor requires a change. It is cheap, unlike `missing_changes`."""
+        return bool(self._requiring_rules())
+
+    def missing_changes(self, edited: Collection[str], since: str) -> list[MissingChange]:
+        """Return the changes that rules require because of the `edited` files, and that are not made or waived.
+
+        A change anywhere on this branch counts as made. On the default branch, one after the commit `since` does.
+        """
+        rules = self._requiring_rules()
+        if not rules or not edited or not self._workspace.is_git:
+            return []
+        change = self._branch_change(since)
+        waivers = waivers_since(self._workspace.git, change.before) if change.has_base else []
+        missing = missing_changes(rules, change, WorkingTree(self._workspace), waivers, among=set(edited))
+        return [each for each in missing if each.waiver is None]
+
+    def waive(self, id: str, *, reason: str) -> Waiver:
+        """Waive a rule's required change for this branch, with an empty commit that gives the reason."""
+        self._core.actor.require_person("waive a rule")
+        rule_id = self._memory.raw.find(id).id
+        rule = next((rule for rule in self._rules.list() if rule.id == rule_id), None)
+        if rule is None or not rule.guard.when_changed:
+            raise Refused(f"{id} is not a rule that requires a change. `moorline rule list` shows the rules.")
+        if not reason.strip():
+            raise Refused("A waiver needs a reason, which reviewers will read. Give one.")
+        waiver = commit_waiver(self._workspace.git, rule, redact(" ".join(reason.split())))
+        self._core.audit.record("waived", rule.id, waiver.reason)
+        return waiver
+
     def problems(self) -> list[Finding]:
         """Return what is wrong with the rules and guards themselves."""
         return list(self._problems(self.active()))
+
+    def _requiring_rules(self) -> list[Rule]:
+        agent = self._core.actor.agent
+        return [rule for rule in self._rules.in_force() if rule.guard.when_changed and rule.is_for(agent)]
+
+    def _branch_change(self, since: str) -> Change:
+        """Return all that this branch changed or, on the default branch, all that changed after `since`."""
+        refs = self._workspace.refs
+        default = refs.default_branch()
+        bases = [since] if refs.branch() == default else [f"origin/{default}", default, since]
+        for base in filter(None, bases):
+            with suppress(Refused):  # The clone may lack that branch, or history may have been rewritten.
+                return Change(self._workspace, base)
+        return Change(self._workspace)
 
     def _unreadable_rule_files(self, rules: list[Rule]) -> dict[str, str]:
         """Return the problem of each file whose guard cannot be read in full, by its place on disk."""

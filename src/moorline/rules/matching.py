@@ -4,12 +4,14 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from moorline.code.language import is_code
 from moorline.code.manifests import is_named
 from moorline.core.workspace import TEAM_FOLDER
 from moorline.rules.additions import Addition
 from moorline.rules.command_patterns import command_matches, is_harmless
 from moorline.rules.regexes import TimedRegex, regex_in
 from moorline.rules.rule import Rule, path_matches
+from moorline.rules.source_text import SourceText
 from moorline.shell import Call
 
 # Takes a line and a position in it, and returns the start and end of the next match.
@@ -52,17 +54,29 @@ def path_breach(rule: Rule, path: str, *, by_agent: bool) -> Breach | None:
     return None
 
 
+def hand_edit_breach(rule: Rule, path: str) -> Breach | None:
+    """Return the breach that a hand edit to this file is. A finished change cannot show who wrote it."""
+    if not path_matches(rule.guard.generated, path):
+        return None
+    commands = " or ".join(f"`{command}`" for command in rule.guard.by)
+    return Breach(1, f"is generated. Change its source, then run {commands}")
+
+
 def content_breaches(rule: Rule, addition: Addition) -> Iterator[Breach]:
     """Yield the forbidden content and dependencies that a change adds. Raises `PatternTooSlow`."""
     guard = rule.guard
-    if addition.is_empty or not (guard.content or guard.dependencies):
+    if addition.is_empty or not (guard.content or guard.text or guard.dependencies):
         return
     # The rule files themselves spell out what they forbid.
     if addition.path.startswith(f"{TEAM_FOLDER}/") or not rule.applies_to(addition.path):
         return
+    source = SourceText(addition.path, addition.after) if is_code(addition.path) else None
     for pattern in guard.content:
-        for number in _lines_with(pattern, rule, addition):
+        for number in _lines_with(pattern, rule, addition, source):
             yield Breach(number, f"adds the forbidden content `{pattern}`")
+    for pattern in guard.text:
+        for number in _lines_with(pattern, rule, addition, source=None):
+            yield Breach(number, f"adds the forbidden text `{pattern}`")
     if guard.dependencies:
         for package in forbidden_packages(rule, addition.packages):
             name = package.rpartition(":")[2]  # Maven writes the group on another line.
@@ -70,14 +84,17 @@ def content_breaches(rule: Rule, addition: Addition) -> Iterator[Breach]:
             yield Breach(number, f"adds the forbidden dependency {package}")
 
 
-def _lines_with(pattern: str, rule: Rule, addition: Addition) -> Iterator[int]:
-    """Yield the number of each added line that holds a pattern."""
+def _lines_with(pattern: str, rule: Rule, addition: Addition, source: SourceText | None) -> Iterator[int]:
+    """Yield the number of each added line that holds a pattern. Given `source`, mere mentions are left out."""
     search = _search_for(pattern, len(addition.after))
     # Instruction files repeat the rule's own words, which name what it forbids.
     rule_lines = (rule.title, *rule.text.splitlines()) if addition.path.endswith((".md", ".mdc")) else ()
     own_words = [line.strip() for line in rule_lines if search(line, 0)]
     for line in addition.lines:
-        if search(line.text, 0) and not any(words in line.text for words in own_words):
+        span = search(line.text, 0)
+        while span and source and not source.counts(line.number, line.text, *span):
+            span = search(line.text, span[0] + 1)
+        if span and not any(words in line.text for words in own_words):
             yield line.number
 
 

@@ -13,6 +13,8 @@ from moorline.rules import values
 RULE_TYPES = STANDING
 LEVELS = values.LEVELS
 LEVEL_KEY, PATHS_KEY, AGENTS_KEY = "x-moorline-level", "x-moorline-paths", "x-moorline-agents"
+# In a commit's message, this waives a rule's `require-change` for one change.
+WAIVER_TRAILER = "Moorline-Waive"
 _MAX_QUOTED_CHARS = 400
 
 T = TypeVar("T")
@@ -24,8 +26,13 @@ class Guard(NamedTuple):
     commands: tuple[str, ...] = ()  # Commands that an agent may not run.
     protected: tuple[str, ...] = ()  # Paths that nobody may change.
     needs_person: tuple[str, ...] = ()  # Paths that only a person may change.
-    content: tuple[str, ...] = ()  # Text that may not be added to a file.
+    content: tuple[str, ...] = ()  # Code or text that may not be added. Comments may mention such code.
     dependencies: tuple[str, ...] = ()  # Packages that may not be added.
+    text: tuple[str, ...] = ()  # Text that may not be added anywhere, comments included.
+    generated: tuple[str, ...] = ()  # Paths that an agent may not edit by hand...
+    by: tuple[str, ...] = ()  # ...and the commands that write them.
+    when_changed: tuple[str, ...] = ()  # A change to one of these paths...
+    require_change: tuple[str, ...] = ()  # ...needs a change to one of these.
 
 
 # For each field of `Guard`, the function that cleans and validates its entries.
@@ -35,7 +42,17 @@ _GUARD_READERS: dict[str, Callable[[Any], tuple[str, ...]]] = {
     "needs_person": values.read_paths,
     "content": values.read_text_patterns,
     "dependencies": values.read_packages,
+    "text": values.read_text_patterns,
+    "generated": values.read_paths,
+    "by": values.read_shell_lines,
+    "when_changed": values.read_paths,
+    "require_change": values.read_paths,
 }
+_PAIRED_FIELDS = (("generated", "by"), ("when_changed", "require_change"))
+# Version 0.2.0 denies writes while a guard has a key that it does not know, and quotes the key. This one is
+# written beside the checks that it lacks, so that the quoted key tells a teammate what to do.
+_UPGRADE_KEY = "needs-moorline-0.3"
+_FIELDS_SINCE_0_3 = ("text", "generated", "when_changed")
 _CHECK_KEYS = [field.replace("_", "-") for field in Guard._fields]
 _LIST_OF_CHECKS = f"The checks are: {', '.join(_CHECK_KEYS)}."
 
@@ -93,9 +110,14 @@ def rule_fields(
     guard: Guard | None = None,
 ) -> dict[str, Any]:
     """Return the frontmatter of a rule, for `Memories.remember`. Raises `Refused` if a value is not valid."""
-    checks: dict[str, Any] = {
+    guard = guard or Guard()
+    unpaired = _unpaired_check(guard)
+    if unpaired:
+        raise Refused(unpaired)
+    checks: dict[str, Any] = {_UPGRADE_KEY: "true"} if needs_newer_version(guard) else {}
+    checks |= {
         field.replace("_", "-"): list(_GUARD_READERS[field](entries))
-        for field, entries in (guard or Guard())._asdict().items()
+        for field, entries in guard._asdict().items()
         if entries
     }
     fields = {
@@ -105,6 +127,11 @@ def rule_fields(
         GUARD_KEY: checks,
     }
     return {key: value for key, value in fields.items() if value}
+
+
+def needs_newer_version(guard: Guard) -> bool:
+    """Return True if a guard has a check that Moorline 0.2.0 cannot read."""
+    return any(getattr(guard, field) for field in _FIELDS_SINCE_0_3)
 
 
 def parse_rule(memory: Memory) -> Rule:
@@ -149,9 +176,12 @@ class _FrontmatterReader:
         checks: dict[str, tuple[str, ...]] = {}
         for key, value in self.value(GUARD_KEY, _checks_in) or []:
             field, full_key = _usual_spelling(key).replace("-", "_"), f"{GUARD_KEY}.{key}"
+            if key == _UPGRADE_KEY:
+                continue
             if field not in _GUARD_READERS:
                 self.problems[full_key] = (
-                    f"{full_key} is not a check.{suggest(key, _CHECK_KEYS)} {_LIST_OF_CHECKS}"
+                    f"{full_key} is not a check.{suggest(key, _CHECK_KEYS)} {_LIST_OF_CHECKS} "
+                    "If a newer Moorline wrote it, upgrade and leave the file as it is."
                 )
                 continue
             read = _GUARD_READERS[field]
@@ -160,6 +190,9 @@ class _FrontmatterReader:
                 self.warnings.append(f"{full_key} is read as one entry, comma included.")
         guard = Guard(**checks)
         has_problem = any(GUARD_KEY in key for key in self.problems)
+        unpaired = _unpaired_check(guard)
+        if unpaired and not has_problem:
+            self.problems[GUARD_KEY] = f"{GUARD_KEY}: {unpaired}"
         if GUARD_KEY in self.fields and not any(guard) and not has_problem:
             self.problems[GUARD_KEY] = (
                 f"{GUARD_KEY} checks nothing. Indent its checks under it, or remove it."
@@ -172,6 +205,14 @@ class _FrontmatterReader:
         except Refused as refusal:
             self.problems[key] = f"{key}: {refusal}"
             return None
+
+
+def _unpaired_check(guard: Guard) -> str | None:
+    """Return a message if a guard has only one of two checks that work together."""
+    for first, second in _PAIRED_FIELDS:
+        if bool(getattr(guard, first)) != bool(getattr(guard, second)):
+            return f"`{first}` and `{second}` work only together. Give both.".replace("_", "-")
+    return None
 
 
 def _usual_spelling(key: str) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import re
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from moorline.base.errors import Refused, one_of
 from moorline.base.redaction import redact_all
@@ -14,6 +15,7 @@ from moorline.memory.memories import Memories
 from moorline.memory.model import PROJECT, STABLE, TIERS, Memory
 from moorline.memory.results import Saved
 from moorline.rules.rule import LEVELS, RULE_TYPES, Guard, Rule, parse_rule, rule_fields
+from moorline.rules.typed_paths import patterns_from_root
 
 
 class Rules:
@@ -40,16 +42,37 @@ class Rules:
         needs_person: Sequence[str] = (),
         forbid_content: Sequence[str] = (),
         forbid_dependencies: Sequence[str] = (),
+        forbid_text: Sequence[str] = (),
+        generated: Sequence[str] = (),
+        by: Sequence[str] = (),
+        when_changed: Sequence[str] = (),
+        require_change: Sequence[str] = (),
+        cwd: Path | str | None = None,
         reason: str = "",
         propose: bool = False,
     ) -> Saved:
-        """Save a rule, with the checks that enforce it. An agent's rule is a proposal until it is approved."""
+        """Save a rule, with the checks that enforce it. An agent's rule is a proposal until it is approved.
+
+        Path patterns start at the repository's root or, if `cwd` is given, at that folder.
+        """
+
+        def from_root(patterns: Sequence[str]) -> tuple[str, ...]:
+            if cwd is None:
+                return _as_tuple(patterns)
+            return patterns_from_root(_as_tuple(patterns), self._workspace, Path(cwd))
+
+        paths = from_root(paths)
         added = Guard(
             commands=_as_tuple(deny_commands),
-            protected=_as_tuple(protect),
-            needs_person=_as_tuple(needs_person),
+            protected=from_root(protect),
+            needs_person=from_root(needs_person),
             content=_as_tuple(forbid_content),
             dependencies=_as_tuple(forbid_dependencies),
+            text=_as_tuple(forbid_text),
+            generated=from_root(generated),
+            by=_as_tuple(by),
+            when_changed=from_root(when_changed),
+            require_change=from_root(require_change),
         )
         # The same text saved again is the same rule, which must not lose the checks that it has.
         existing = self._guard_of_same_text(text, type, tier or PROJECT)

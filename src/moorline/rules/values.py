@@ -31,8 +31,13 @@ def read_agents(value: Any) -> tuple[str, ...]:
     return tuple(agent_name(name) for name in names)
 
 
+def split_paths(value: Any) -> tuple[str, ...]:
+    """Return the path patterns in a value without validating them. A comma in braces separates nothing."""
+    return _entries(value, separator=r"\n|[,;](?![^{]*\})")
+
+
 def read_paths(value: Any) -> tuple[str, ...]:
-    patterns = _entries(value, separator=r"\n|[,;](?![^{]*\})")
+    patterns = split_paths(value)
     for pattern in patterns:
         if re.match(r"[~#]|[A-Za-z]:[\\/]|\.\.[\\/]", pattern):
             raise Refused(f"{pattern!r} is not in the repository. Write it from the root, as in .gitignore.")
@@ -66,6 +71,11 @@ def read_commands(value: Any) -> tuple[str, ...]:
         else:
             patterns += [_checked_command(command) for command in _listed_commands(entry)]
     return tuple(dict.fromkeys(patterns))
+
+
+def read_shell_lines(value: Any) -> tuple[str, ...]:
+    """Return whole command lines, which may hold pipes and redirects."""
+    return _entries(value)
 
 
 def looks_like_a_list(value: Any) -> bool:
