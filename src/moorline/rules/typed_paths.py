@@ -34,8 +34,8 @@ def _from_root(typed: str, folder: str, workspace: Workspace) -> str:
         return typed
     # A pattern with no slash before its end matches at any depth.
     any_depth = "" if "/" in pattern.rstrip("/") or pattern.rstrip("/") in (".", "..") else "**/"
-    # A folder such as `[id]` must not be read as a pattern.
-    literal_folder = re.sub(r"[*?[]", r"[\g<0>]", folder)
+    # A folder such as `[id]` must not be read as a pattern, and these patterns have no escapes.
+    literal_folder = re.sub(r"[*[{]", "?", folder)
     joined = posixpath.normpath(f"{literal_folder}/{any_depth}{pattern}")
     if joined == ".." or joined.startswith("../"):
         raise Refused(f"{typed!r} is not in the repository. Name a path inside it.")
