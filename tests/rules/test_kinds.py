@@ -209,3 +209,21 @@ def test_a_huge_file_is_not_read_but_path_guards_still_hold(repo, project, monke
     monkeypatch.setattr(diff_check, "MAX_SEARCHED_BYTES", 100)
     repo.write({"dump.sql": "a" * 101})
     assert [finding.rule for finding in project.gate.check().findings] == ["too-large", saved.id]
+
+
+def test_an_agent_hears_of_a_required_change_once_at_the_end_of_its_turn(repo, required):
+    repo.git("restore", "shop")
+    lifecycle = repo.open("claude").lifecycle
+    for session in ("forgets", "remembers"):
+        lifecycle.start(session)
+        repo.write({"NOTES.md": session})
+        lifecycle.touch(session, ["NOTES.md"], edit=True)
+        assert "CHANGELOG.md" not in lifecycle.stop(session)
+    repo.replace("shop/limits.py", "3", "4")
+    for session in ("forgets", "remembers"):
+        lifecycle.touch(session, ["shop/limits.py"], edit=True)
+    asked = lifecycle.stop("forgets")
+    assert "shop/limits.py changed, but CHANGELOG.md did not" in asked and "Log each change." in asked
+    assert lifecycle.stop("forgets") == ""
+    repo.write({"CHANGELOG.md": "- Four tries.\n"})
+    assert "CHANGELOG.md" not in lifecycle.stop("remembers")

@@ -119,7 +119,25 @@ class EventHandler:
         return fit([plain_item("Checkpoint", line) for line in lines], _CHECKPOINT_BUDGET).text
 
     def stop(self, reminder: StopReminder) -> str:
-        """Return what the agent should fix or save before it stops. A session is asked at most once."""
+        """Return what the agent should change, fix or save before it stops."""
+        return "\n".join(filter(None, (self._ask_for_required_changes(reminder), self._remind(reminder))))
+
+    def _ask_for_required_changes(self, reminder: StopReminder) -> str:
+        """Return the changes that rules require of this session's edits. It is asked once for each rule."""
+        session = self._recorder.session() if self._may_ask() and reminder.has_requirements() else None
+        if not session:
+            return ""
+        self._record_shell_edits()
+        items = reminder.required_changes(session, self._recorder.entries())
+        with self._state.transaction():
+            delivered = self._state.delivered()
+            page = fit([item for item in items if item.key not in delivered], _REMINDER_BUDGET)
+            if page.items:
+                self._mark_delivered(page, "stop")
+        return page.text
+
+    def _remind(self, reminder: StopReminder) -> str:
+        """Return the memories that the agent should fix or save. A session is asked at most once."""
         session = self._recorder.session()
         if not session or not self._may_remind():
             return ""
@@ -147,12 +165,13 @@ class EventHandler:
             [plain_item(heading, f"{each.id}: {each.text}") for each in insights], _REMINDER_BUDGET
         ).text
 
+    def _may_ask(self) -> bool:
+        # If the mark cannot be stored, asking once would be asking every time.
+        return self._recorder.is_active and self._state.is_durable and not self._event.stop_hook_active
+
     def _may_remind(self) -> bool:
         return bool(
-            self._recorder.is_active
-            # If the mark cannot be stored, asking once would be asking every time.
-            and self._state.is_durable
-            and not self._event.stop_hook_active
+            self._may_ask()
             and not self._state.was_reminded()
             and self._core.actor.may(PROPOSE)
             and self._core.settings.get("context.stop_reminder")

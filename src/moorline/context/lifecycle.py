@@ -16,6 +16,7 @@ from moorline.journal.locks import Locks
 from moorline.journal.recorder import Recorder
 from moorline.journal.sessions import Sessions
 from moorline.memory.memories import Memories
+from moorline.rules.guards import Guards
 from moorline.rules.rules import Rules
 from moorline.storage import tables
 
@@ -33,6 +34,7 @@ class Lifecycle:
         memory: Memories,
         code: CodeIndex,
         rules: Rules,
+        guards: Guards,
         sessions: Sessions,
         failures: Failures,
         locks: Locks,
@@ -43,7 +45,7 @@ class Lifecycle:
         self._failures = failures
         self._locks = locks
         self._collector = Collector(core, memory, rules, sessions, failures, locks)
-        self._reminder = StopReminder(core, memory, code, failures)
+        self._reminder = StopReminder(core, memory, code, failures, guards)
 
     def start(self, session: str, goal: str = "") -> str:
         """Return the last checkpoint, personal rules and a short index, then the memories that bear on `goal`."""
@@ -76,7 +78,7 @@ class Lifecycle:
         return self._handler_for("start", session, source="compact").start()
 
     def stop(self, session: str) -> str:
-        """At the end of a turn, return what the agent should fix or save first. A session is asked once."""
+        """At the end of a turn, return what the agent should change, fix or save first. Nothing is asked twice."""
         return self._handler_for("stop", session).stop(self._reminder)
 
     def end(self, session: str) -> str:

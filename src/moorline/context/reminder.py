@@ -1,11 +1,11 @@
-"""Builds the one request that an agent gets before it stops: fix what went stale, and save what it learned."""
+"""Builds what an agent is asked before it stops: make required changes, fix stale memories, save what it learned."""
 
 from collections.abc import Mapping
 
 from moorline.base.text import one_line
 from moorline.code.index import CodeIndex
 from moorline.code.language import is_code
-from moorline.context.items import plain_item, withheld_item
+from moorline.context.items import ContextItem, plain_item, withheld_item
 from moorline.context.own_edits import OwnEdits
 from moorline.context.render import ItemGroup
 from moorline.core.core import Core
@@ -15,9 +15,15 @@ from moorline.journal.signatures import error_lines
 from moorline.journal.summary import Failure, fixed_failures, subjects
 from moorline.memory.memories import Memories
 from moorline.memory.proposals import PENDING
+from moorline.rules.guards import Guards
 
 MAX_STALE = 5
 _MAX_LESSONS = 2
+_MAKE_CHANGE = (
+    "Your edits need another change, or `moorline check --base` will fail. Make it now. "
+    "If it is not needed, tell the user, who can waive it"
+)
+_REQUIRED_PREFIX = "required:"
 _FIX_STALE = (
     "Your edits made these memories stale. For each: `get` it, then `verify` it with the token "
     "(and corrected text, if it is no longer true), or `forget` it"
@@ -33,10 +39,21 @@ _SAVE_LEARNING = (
 
 
 class StopReminder:
-    def __init__(self, core: Core, memory: Memories, code: CodeIndex, failures: Failures) -> None:
+    def __init__(self, core: Core, memory: Memories, code: CodeIndex, failures: Failures, guards: Guards) -> None:
+        self._guards = guards
         self._memory = memory
         self._failures = failures
         self._own_edits = OwnEdits(core.workspace, memory, code)
+
+    def has_requirements(self) -> bool:
+        return self._guards.has_requirements()
+
+    def required_changes(self, session: Session, log: list[LogEntry]) -> list[ContextItem]:
+        """Return an item for each rule that requires a change because of the session's edits."""
+        return [
+            plain_item(_MAKE_CHANGE, missing.sentence())._replace(key=_REQUIRED_PREFIX + missing.rule.id)
+            for missing in self._guards.missing_changes(subjects(log, "edit"), since=session.head)
+        ]
 
     def collect(self, session: Session, log: list[LogEntry], stale_at_first: Mapping[str, bool]) -> ItemGroup:
         """Collect what to ask of a session. One that edited nothing is asked nothing."""
