@@ -234,6 +234,7 @@ class Services:
             memory=self.memory,
             code=self.code,
             rules=self.rules,
+            guards=self.guards,
             sessions=self.sessions,
             failures=self.failures,
             locks=self.locks,

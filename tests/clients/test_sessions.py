@@ -105,3 +105,26 @@ def test_an_agent_that_made_a_memory_stale_is_asked_once_to_fix_it(stage):
 
     assert ran.code == 0 and len(ran.requests) == len(steps) + 2, ran.log
     assert ran.requests[-1].count(saved.id[-6:]) > ran.requests[-2].count(saved.id[-6:])
+
+
+def test_a_hand_edit_to_a_generated_file_is_denied_and_a_required_change_is_asked_for(stage):
+    repo = stage.repo
+    assert stage.run(["moorline", "init", "--agents", stage.name]).code == 0
+    take_printed_steps(stage)
+    project = repo.open()
+    project.rules.add("The client is generated.", generated=["client*.py"], by=["touch client_made.py"])
+    project.rules.add("Log each change.", when_changed=["shop/**"], require_change=["CHANGELOG.md"])
+    repo.commit()
+    steps = [
+        ["write", "client_by_hand.py", "a = 1\n"],
+        ["shell", "touch client_made.py"],
+        ["write", "shop/tax.py", "RATE = 1\n"],
+    ]
+
+    ran = stage.run(COMMANDS[stage.name], steps, "add a tax rate")
+
+    assert ran.code == 0, ran.log
+    assert [path.name for path in repo.root.glob("client*.py")] == ["client_made.py"]
+    assert "then run `touch client_made.py`" in ran.requests[1]
+    if stage.name != "opencode":  # `opencode run` exits as soon as its turn ends.
+        assert "shop/tax.py changed, but CHANGELOG.md did not" in ran.requests[-1]

@@ -213,7 +213,7 @@ def test_a_huge_file_is_not_read_but_path_guards_still_hold(repo, project, monke
 
 def test_an_agent_hears_of_a_required_change_once_at_the_end_of_its_turn(repo, required):
     repo.git("restore", "shop")
-    lifecycle = repo.open("claude").lifecycle
+    lifecycle = repo.open("claude", "propose-only").lifecycle
     for session in ("forgets", "remembers"):
         lifecycle.start(session)
         repo.write({"NOTES.md": session})

@@ -39,7 +39,9 @@ _SAVE_LEARNING = (
 
 
 class StopReminder:
-    def __init__(self, core: Core, memory: Memories, code: CodeIndex, failures: Failures, guards: Guards) -> None:
+    def __init__(
+        self, core: Core, memory: Memories, code: CodeIndex, failures: Failures, guards: Guards
+    ) -> None:
         self._guards = guards
         self._memory = memory
         self._failures = failures

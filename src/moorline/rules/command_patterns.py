@@ -102,7 +102,9 @@ def _has_options(wanted: _CommandPattern, given: list[str]) -> bool:
     for word in wanted.arguments:
         if not word.startswith("-") or any(fnmatchcase(option, word) for option in options | letters):
             continue
-        is_abbreviated = any(word.startswith(start) and not word.startswith(f"{start}-") for start in abbreviations)
+        is_abbreviated = any(
+            word.startswith(start) and not word.startswith(f"{start}-") for start in abbreviations
+        )
         is_in_letters = is_cluster(word) and all(f"-{letter}" in letters for letter in word[1:])
         if not (is_abbreviated or is_in_letters):
             return False
