@@ -78,6 +78,16 @@ def test_words_that_only_name_a_denied_command_are_allowed(repo, project):
     assert denied_among(project, [], allowed) == []
 
 
+def test_less_common_subcommands_of_known_launchers(project):
+    project.rules.add("No.", deny_commands=["terraform apply"])
+    denied = [
+        "kubectl debug pod --image a -- terraform apply",
+        "hatch run dev:terraform apply",
+        "tmux send-keys -t a 'terraform apply' Enter",
+    ]
+    assert denied_among(project, denied, ["git log -- terraform apply"]) == denied
+
+
 def test_a_containers_files_are_not_this_checkouts(project):
     denied = [
         "mise exec -- rm -rf .git",

@@ -15,7 +15,7 @@ _SHORT_WRITING_OPTIONS = {
     **dict.fromkeys(("clang-format", "yapf", "autopep8", "autoflake", "swift-format", "yq"), ("-i",)),
     "rubocop": ("-a", "-A"),
 }
-# These rewrite unless they are told only to check. So does any `fmt` or `format` subcommand.
+# These rewrite unless they are told only to check. So does any `fmt`, `format` or `fix` subcommand.
 _ALWAYS_WRITE = ("black", "isort", "rustfmt", "swiftformat", "stylua", "mdformat", "pyupgrade")
 _NEEDS_WRITING_OPTION = ("biome", "buf", "swift")
 _CHECKING_OPTIONS = {"--check", "--check-only", "--diff", "--dry-run", "--lint", "--help", "-check", "-diff"}
@@ -46,7 +46,7 @@ def _rewrites(call: Call) -> bool:
         return False
     if given & {*_WRITING_OPTIONS, *_SHORT_WRITING_OPTIONS.get(call.program, ())}:
         return True
-    has_format_subcommand = call.arguments[:1] in (("fmt",), ("format",))
+    has_format_subcommand = call.arguments[:1] in (("fmt",), ("format",), ("fix",))
     return call.program in _ALWAYS_WRITE or (
         has_format_subcommand and call.program not in _NEEDS_WRITING_OPTION
     )

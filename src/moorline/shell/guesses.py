@@ -29,11 +29,16 @@ _TAKE_NO_COMMAND = word_set(
 
 def guessed_commands(call: Call) -> list[Call | Script]:
     """Return the commands that may be among the arguments of an unknown program."""
-    if call.certainty != Certainty.CERTAIN or not _may_launch(call.program):
+    if call.certainty != Certainty.CERTAIN:
         return []
     arguments = call.arguments
     own = arguments[: arguments.index("--")] if "--" in arguments else arguments
     doubtful = call._replace(indirect=True)
+    if not _may_launch(call.program):
+        # A known tool may have a subcommand that is not known, such as `kubectl debug`. For git, paths follow.
+        is_tool = (is_launcher(call.program) and call.program != "git") or call.program in ("go", "cargo")
+        after_dashes = arguments[len(own) + 1 :] if is_tool else ()
+        return [*doubtful._replace(certainty=Certainty.POSSIBLE).starting(after_dashes)]
     # Launchers mark off their command with `--` so commonly that what follows is taken as one,
     # and what comes before is then unlikely to be one.
     guesses: list[Call | Script] = [*call.starting(arguments[len(own) + 1 :])]

@@ -86,6 +86,7 @@ LAUNCHERS: dict[str, Launcher] = {
         ("tmux new", "tmux new-session", "tmux new-window", "tmux split-window"),
         Launcher("-s -n -t -L -S", folder_options="-c", operands="joined"),
     ),
+    "tmux send-keys": Launcher("-t -L -S", operands="each"),
     # Environments.
     "direnv exec": Launcher(own_operands=1),
     "sops exec-env": Launcher(own_operands=1, operands="joined"),

@@ -119,6 +119,8 @@ def _command_of(call: Call, options: Options, words: list[str]) -> list[Call]:
         return _started_by_xargs(call, options, words)
     if call.program in ("env", "sudo", "doas", "cross-env"):
         return _started_with_variables(call, options, words)
+    if call.program == "hatch" and words:  # The command may follow an environment's name and a colon.
+        return call.starting([words[0].rpartition(":")[2], *words[1:]])
     return call.starting(words)
 
 
