@@ -42,9 +42,9 @@ def _lines(report: CheckReport, format: str, warn_stale: bool) -> Iterator[str |
         counts.append(f"{report.fixed} moved and recorded")
     detail = f" ({', '.join(counts)})" if counts else ""
     others = counted(len(report.findings), "other finding")
-    summary = f"{counted(report.judged, 'memory', 'memories')} judged{detail}, {others}."
+    summary = f"{counted(report.judged, 'memory', 'memories')} checked{detail}, {others}."
     if report.ok and not report.judged:
-        yield f"No memories to judge yet; {others}."
+        yield f"No memories to check yet; {others}."
     else:
         yield Styled(f"{'Passed' if report.ok else 'Failed'}: {summary}", "green" if report.ok else "red")
 
