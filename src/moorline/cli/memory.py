@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,28 @@ _DESCRIPTION_HELP = "A summary for recall to show in place of the text. An empty
 version_option = click.option(
     "--version", help="The version that you were shown. Refuse if it has changed since."
 )
+
+
+def _claim_options(function: Callable[..., Reply]) -> Callable[..., Reply]:
+    """Add the options that say what a claim depends on besides its anchors."""
+    options = (
+        click.option(
+            "--absent", multiple=True, metavar="NAME_OR_PATH", help="Stale once this exists. Repeatable."
+        ),
+        click.option(
+            "--users",
+            multiple=True,
+            metavar="SYMBOL",
+            help="Stale once other non-test files use this. Repeatable.",
+        ),
+        click.option(
+            "--proof", multiple=True, metavar="TEST", help="A test that shows it, given like an anchor."
+        ),
+        click.option("--until", metavar="DATE", help="Stale from this day on."),
+    )
+    for option in reversed(options):
+        function = option(function)
+    return function
 
 
 def notice_lines(redactions: Sequence[Redaction], warnings: Sequence[str]) -> list[Styled]:
@@ -46,6 +68,8 @@ def _saved_lines(saved: Saved, done: str) -> Iterator[str | Styled]:
         yield from (f"  Restored {id}, which it had superseded." for id in saved.restored)
         return
     yield from (f"  anchored to {ref}" for ref in saved.anchors)
+    yield from (f"  depends on {assumption}" for assumption in saved.depends_on)
+    yield from (f"  proved by {ref}" for ref in saved.proof)
     if saved.verdict == STALE:
         yield Styled(
             f"  It is stale. If it is true of today's code: moorline verify {short_id(saved.id)}", "red"
@@ -69,14 +93,20 @@ def _saved_lines(saved: Saved, done: str) -> Iterator[str | Styled]:
 @click.option("--importance", type=float, help="From 0 to 1. The default is 0.5.")
 @click.option("--reason", default="", help="Why it is worth keeping, for the reviewer.")
 @click.option("--file", type=Path, help="Save this file as a document, with TEXT as its summary.")
+@_claim_options
 def remember(
     project: Project, text: str | None, type: str | None, file: Path | None, **options: Any
 ) -> Reply:
-    """Save what you learned. Symbols in `backticks` are anchored too. TEXT may be - for standard input."""
+    """Save what you learned. What it mentions is checked too. TEXT may be - for standard input."""
     if file:
         if type not in (None, "document"):
             raise click.UsageError(
                 "--file saves a document. For another type, give the text, or - and a pipe."
+            )
+        claim_options = [options.pop(name) for name in ("absent", "users", "proof", "until")]
+        if any(claim_options):
+            raise click.UsageError(
+                "A document is a copy of a file. It takes no --absent, --users, --proof or --until."
             )
         return saved_reply(project.documents.remember_file(file.absolute(), summary=text, **options), "Saved")
     if text is None:
@@ -84,7 +114,8 @@ def remember(
     type = type or "fact"
     saved = project.memory.remember(text_or_input(text), type=type, **options)
     headline, *details = _saved_lines(saved, "Saved")
-    if not saved.anchors and type.lower() in FACTS and (options["tier"] or "").lower() != KNOWLEDGE:
+    is_checked = saved.anchors or saved.depends_on
+    if not is_checked and type.lower() in FACTS and (options["tier"] or "").lower() != KNOWLEDGE:
         hint = "Run this again with one of:" if saved.choices else "Add --anchor path::name."
         details = [
             f"  not anchored, so no change in the code will withhold it. {hint}",
@@ -105,6 +136,7 @@ def remember(
 @click.option("--anchor", "anchors", multiple=True, metavar="REF", help="Replaces its anchors. Repeatable.")
 @click.option("--importance", type=float, help="From 0 to 1.")
 @click.option("--reason", help="Why, for the reviewer.")
+@_claim_options
 @version_option
 def edit(project: Project, id: str, new_text: str | None, text: str | None, **options: Any) -> Reply:
     """Change a memory. With nothing else given, its text opens in your editor."""
@@ -143,6 +175,7 @@ def _edit_in_editor(project: Project, id: str) -> Saved:
     help="In place of ID: a list of objects with id, token, and perhaps text, anchors, or forget and reason. "
     "May be - for standard input.",
 )
+@_claim_options
 @version_option
 def verify(
     project: Project,

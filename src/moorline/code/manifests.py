@@ -30,6 +30,10 @@ def declared_in(path: str, text: str) -> set[str]:
         return set(re.findall(r"@?[\w./-]+", text))
 
 
+def is_manifest(path: str) -> bool:
+    return re.search(_MANIFEST_NAMES, path) is not None
+
+
 def package_name(requirement: str) -> str:
     """Return a requirement's package, without its version, extras or alias."""
     found = re.match(r"\s*(@?\w[\w./-]*(?::[A-Za-z][\w.-]*)?)", requirement.rpartition("npm:")[2])
@@ -104,3 +108,4 @@ _READERS: tuple[tuple[str, Callable[[str], Any]], ...] = (
     (r"pom\.xml", _maven),
     (r"[^/]*\.(?:gradle|gradle\.kts|versions\.toml)", _gradle),
 )
+_MANIFEST_NAMES = f"(?i)(?:^|/)(?:{'|'.join(name for name, _ in _READERS)})$"

@@ -301,21 +301,21 @@ class Overlay:
     """A source as it would be with these files written."""
 
     def __init__(self, source: Source, written: Mapping[str, bytes]) -> None:
-        self._source = source
-        self._written = written
+        self.source = source
+        self.written = written
         self._tree = folder_tree(written)
 
     def read(self, path: str) -> bytes | None:
-        return self._written[path] if path in self._written else self._source.read(path)
+        return self.written[path] if path in self.written else self.source.read(path)
 
     def files(self) -> list[str]:
-        return sorted({*self._source.files(), *self._written})
+        return sorted({*self.source.files(), *self.written})
 
     def is_folder(self, path: str) -> bool:
-        return path.rstrip("/") in self._tree or self._source.is_folder(path)
+        return path.rstrip("/") in self._tree or self.source.is_folder(path)
 
     def entries(self, folder: str) -> Mapping[str, bool]:
-        return {**self._source.entries(folder), **self._tree.get(folder, {})}
+        return {**self.source.entries(folder), **self._tree.get(folder, {})}
 
     def ignores(self, path: str) -> bool:
-        return self._source.ignores(path)
+        return self.source.ignores(path)

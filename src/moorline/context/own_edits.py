@@ -81,7 +81,8 @@ def _is_lasting_fact(memory: Memory) -> bool:
 
 def _is_stale_in(paths: list[str], memory: Memory, verdict: Verdict) -> bool:
     stale_refs = {anchor.ref for anchor in verdict.anchors if anchor.verdict == STALE}
-    return any(anchor.path in paths for anchor in memory.anchors if anchor.ref in stale_refs)
+    in_anchor = any(anchor.path in paths for anchor in memory.anchors if anchor.ref in stale_refs)
+    return in_anchor or any(path in paths for broken in verdict.broken for path in broken.assumption.subjects)
 
 
 def _constants(view: CodeView, path: str) -> dict[str, list[str]]:

@@ -19,12 +19,14 @@ from moorline.exchange.values import Found, ImportedEntry, Known
 from moorline.memory import file_format, frontmatter
 from moorline.memory.model import (
     ANCHORS_KEY,
+    ASSUMES_KEY,
     DEPRECATED,
     DRAFT,
     GUARD_KEY,
     IMPORTANCE_KEY,
     LIFETIMES,
     PROJECT,
+    PROOF_KEY,
     SUPERSEDED_BY_KEY,
     SUPERSEDES_KEY,
     Memory,
@@ -41,6 +43,8 @@ _CARRIED = (
     "stale_after",
     IMPORTANCE_KEY,
     ANCHORS_KEY,
+    ASSUMES_KEY,
+    PROOF_KEY,
     LEVEL_KEY,
     PATHS_KEY,
     AGENTS_KEY,

@@ -44,6 +44,7 @@ class CheckReport(NamedTuple):
     judged: int  # How many memories were checked.
     earlier: int  # Flagged before this change too, and so left out.
     fixed: int  # How many had the new place of their code recorded.
+    upgraded: int = 0  # How many had facts added that they were saved without.
 
 
 class Gate:
@@ -92,6 +93,8 @@ class Gate:
         survey = self._memory.raw.survey(source, tier=tiers)
         checked, doubtful = self._as_staged(survey) if staged else (len(survey.verdicts), survey.doubtful)
         fixed = self._record_moves(doubtful) if fix else 0
+        holding = [key for key, verdict in survey.verdicts.items() if verdict != STALE] if fix else []
+        upgraded = len(self._memory.record_assumptions(holding)) if holding else 0
         only_new = change.has_base or warn_stale
         flagged = self._new_since(change, survey.verifier, doubtful) if only_new else doubtful
 
@@ -116,6 +119,7 @@ class Gate:
             judged=checked,
             earlier=len(doubtful) - len(flagged),
             fixed=fixed,
+            upgraded=upgraded,
         )
 
     def impact(self, path: str, progress: Progress | None = None) -> Impact:
@@ -171,6 +175,7 @@ class Gate:
         refs = [
             anchor.now_at or anchor.ref for anchor in checked.verdict.anchors if anchor.verdict == verdict
         ]
+        refs += [broken.assumption.at.removeprefix("**/") for broken in checked.verdict.broken]
         anchor = Anchor(refs[0] if refs else "")
         symbols = verifier.view.symbols(anchor.path) if anchor.name else []
         lines = [symbol.start for symbol in symbols if symbol.name == anchor.name] or anchor.lines or [1]

@@ -132,6 +132,10 @@ class Tools:
         supersedes: Annotated[str, Field(description="Id of a memory that this one replaces.")] = "",
         importance: Annotated[float | None, Field(description="0 to 1.")] = None,
         reason: Reason = "",
+        absent: Annotated[Sequence[str], Field(description="Stale once these names or paths exist.")] = (),
+        users: Annotated[Sequence[str], Field(description="Stale once other files use these symbols.")] = (),
+        proof: Annotated[Sequence[str], Field(description="Tests that show it, as anchors.")] = (),
+        until: Annotated[str, Field(description="Stale from this date.")] = "",
     ) -> object:
         """Save something that the code does not show and the next agent would need: a reason, a trap, a
         convention. Anchor it, so that it is withheld once that code changes. The reply names similar memories."""
@@ -145,6 +149,10 @@ class Tools:
             supersedes=supersedes or None,
             importance=importance,
             reason=reason,
+            absent=absent or None,
+            users=users or None,
+            proof=proof or None,
+            until=until or None,
         )
 
     def verify(
@@ -157,10 +165,14 @@ class Tools:
         description: str = "",
         version: Version = "",
         decisions: Decisions = (),
+        absent: Sequence[str] = (),
+        users: Sequence[str] = (),
+        proof: Sequence[str] = (),
+        until: str = "",
     ) -> object:
         """Confirm or correct a stale memory, after comparing it with the diff that get gave."""
         if decisions:
-            if any((id, token, text, title, anchors, description, version)):
+            if any((id, token, text, title, anchors, description, version, absent, users, proof, until)):
                 raise Refused("Give either decisions, or one memory's id and token.")
             return {"settled": self._project.memory.settle(decisions)}
         return self._project.memory.verify(
@@ -170,6 +182,10 @@ class Tools:
             description=description or None,
             anchors=anchors or None,
             token=token,
+            absent=absent or None,
+            users=users or None,
+            proof=proof or None,
+            until=until or None,
             version=version or None,
         )
 
@@ -206,6 +222,10 @@ class Tools:
         tags: Sequence[str] = (),
         reason: Reason = "",
         version: Version = "",
+        absent: Sequence[str] = (),
+        users: Sequence[str] = (),
+        proof: Sequence[str] = (),
+        until: str = "",
     ) -> object:
         """Change a memory that is not stale. For an approved one, this is a proposal."""
         return self._project.memory.edit(
@@ -214,6 +234,10 @@ class Tools:
             title=title,
             description=description or None,
             tags=tags or None,
+            absent=absent or None,
+            users=users or None,
+            proof=proof or None,
+            until=until or None,
             reason=reason,
             version=version or None,
         )

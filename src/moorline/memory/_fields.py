@@ -4,21 +4,34 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from moorline.base import clock
 from moorline.base.errors import Refused
 from moorline.base.redaction import Redactor
 from moorline.core.plugins import Plugins
 from moorline.memory.file_format import checked_importance, clean_tags
 from moorline.memory.model import (
     ANCHORS_KEY,
+    ASSUMES_KEY,
     FORMAT_KEY,
     IMPORTANCE_KEY,
     MAX_BYTES,
+    PROOF_KEY,
     SUPERSEDES_KEY,
     TYPES,
     known_type,
 )
 
-_RESERVED_KEYS = ("type", "status", "generated", "verified", ANCHORS_KEY, FORMAT_KEY, SUPERSEDES_KEY)
+_RESERVED_KEYS = (
+    "type",
+    "status",
+    "generated",
+    "verified",
+    ANCHORS_KEY,
+    ASSUMES_KEY,
+    PROOF_KEY,
+    FORMAT_KEY,
+    SUPERSEDES_KEY,
+)
 _MAX_TITLE_CHARS = 300
 
 
@@ -32,6 +45,7 @@ class MemoryFields(NamedTuple):
     tags: Sequence[str] | None = None
     importance: float | None = None
     fields: dict[str, Any] | None = None  # Any further frontmatter.
+    until: str | None = None  # The day on which it goes stale. An empty string removes it.
 
 
 def checked_text(text: str, redactor: Redactor) -> str:
@@ -65,8 +79,17 @@ def checked_frontmatter(given: MemoryFields, redactor: Redactor, plugins: Plugin
         header["tags"] = clean_tags(redactor.clean_all(given.tags, "tags")) or None
     if given.importance is not None:
         header[IMPORTANCE_KEY] = checked_importance(given.importance)
+    if given.until is not None:
+        header["stale_after"] = _future_day(given.until) if given.until.strip() else None
     further: dict[str, Any] = redactor.clean_all(given.fields or {})
     return header | further
+
+
+def _future_day(typed: str) -> str:
+    day = clock.day(typed)
+    if day <= clock.today():
+        raise Refused(f"{day} is not in the future, so the memory would be stale at once. Give a later date.")
+    return day
 
 
 def checked_type(given: str, plugins: Plugins) -> str:

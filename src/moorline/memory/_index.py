@@ -31,7 +31,8 @@ from moorline.memory.model import (
     short_id,
     unusable,
 )
-from moorline.memory.verdicts import AnchorRow
+from moorline.memory.verdicts import MENTIONED, AnchorRow
+from moorline.mentions.assumptions import Assumption
 from moorline.storage import tables
 from moorline.storage.database import Database
 
@@ -208,13 +209,19 @@ class MemoryIndex:
             fingerprint = "" if anchor.lines else anchor.fingerprint
             anchor_row = AnchorRow(row, anchor.path, anchor.name, fingerprint, anchor.members, anchor.calls)
             db.execute("INSERT INTO memory_anchors VALUES (?, ?, ?, ?, ?, ?)", anchor_row)
+        for assumption in memory.assumptions:
+            db.execute("INSERT INTO memory_assumptions VALUES (?, ?)", [row, json.dumps(assumption)])
+        mentioned = dict.fromkeys(path for each in memory.assumptions for path in each.subjects)
+        for path in (path for path in mentioned if all(path != anchor.path for anchor in memory.anchors)):
+            sql = "INSERT INTO memory_anchors (key, path, name, fingerprint) VALUES (?, ?, '', ?)"
+            db.execute(sql, [row, path, MENTIONED])
         for tag in memory.tags:
             db.execute("INSERT OR IGNORE INTO memory_tags VALUES (?, ?)", [row, tag.casefold()])
         if memory.status != DEPRECATED:
             self.search.put(row, *searchable(memory))
 
     def _remove(self, row: int) -> None:
-        for table in ("memories", "memory_records", "memory_anchors", "memory_tags"):
+        for table in ("memories", "memory_records", "memory_anchors", "memory_assumptions", "memory_tags"):
             self.db.execute(f"DELETE FROM {table} WHERE key = ?", [row])
         self.search.remove(row)
 
@@ -326,6 +333,14 @@ class MemoryIndex:
             found = self.db.execute(sql, [json.dumps(list(rows))])
         return list(map(AnchorRow._make, found))
 
+    def assumptions(self, rows: Collection[int]) -> dict[Assumption, list[int]]:
+        """Map each assumption of these memories to the rows of those that make it."""
+        rows_by_record: dict[str, list[int]] = {}
+        for row, record in self.db.execute("SELECT key, assumption FROM memory_assumptions"):
+            if row in rows:
+                rows_by_record.setdefault(record, []).append(row)
+        return {_assumption(json.loads(record)): making for record, making in rows_by_record.items()}
+
     def has_symbol_anchors(self) -> bool:
         return bool(self.db.value("SELECT 1 FROM memory_anchors WHERE name != '' LIMIT 1"))
 
@@ -353,4 +368,14 @@ def _is_conditional(memory: Memory) -> bool:
 def _from_record(record: str) -> Memory:
     """Rebuild a memory from JSON, in which its tuples became lists."""
     memory = Memory._make(json.loads(record))
-    return memory._replace(tags=tuple(memory.tags), anchors=tuple(map(Anchor._make, memory.anchors)))
+    return memory._replace(
+        tags=tuple(memory.tags),
+        anchors=tuple(map(Anchor._make, memory.anchors)),
+        assumptions=tuple(map(_assumption, memory.assumptions)),
+        proofs=tuple(map(Anchor._make, memory.proofs)),
+    )
+
+
+def _assumption(fields: Iterable[object]) -> Assumption:
+    assumption = Assumption._make(fields)
+    return assumption._replace(values=tuple(assumption.values))

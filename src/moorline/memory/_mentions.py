@@ -6,6 +6,8 @@ from collections.abc import Collection
 
 from moorline.code.values import Symbol
 from moorline.memory.model import Anchor
+from moorline.mentions.inference import MAX_READ_CHARS
+from moorline.mentions.recognition import mentions_in
 
 MAX_NAMED_SYMBOLS = 30
 # Symbols of these kinds are everyday words, so a text names one only by putting it in backticks.
@@ -24,14 +26,18 @@ _IDENTIFIER = r"(?!\d)[\w$]{2,}(?:\.[\w$]+)*[?!]?"
 class Mentions:
     """The names in one text."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, in_prose: bool = False, skipped: Collection[str] = ()) -> None:
+        """With `in_prose`, a qualified name or a call needs no backticks. The names `skipped` are left out."""
         # The ASCII pass finds a name between Chinese or Japanese words, which have no spaces.
         self._words = set(re.findall(r"[\w$]+", text, re.ASCII)) | set(re.findall(r"\w+", text))
         prose = re.sub(_CODE_BLOCK, "", text, flags=re.DOTALL)
         self.quoted: list[str] = list(dict.fromkeys(re.findall(r"`([^`\n]{1,200})`", prose)))
         self._written_as_code = {word for groups in re.findall(_WRITTEN_AS_CODE, text) for word in groups}
         self._written_as_code.update(re.findall(r"\w+", " ".join(self.quoted)))
-        names = (dotted(re.sub(_AROUND_A_NAME, r"\1", span)) for span in self.quoted)
+        spans = [*self.quoted, *(_qualified_in_prose(text) if in_prose else ())]
+        names = dict.fromkeys(dotted(re.sub(_AROUND_A_NAME, r"\1", span)) for span in spans)
+        for name in skipped:
+            names.pop(dotted(name), None)
         self.identifiers = [name for name in names if re.fullmatch(_IDENTIFIER, name)][:MAX_NAMED_SYMBOLS]
 
     def may_name(self, symbol: Symbol) -> bool:
@@ -46,6 +52,16 @@ class Mentions:
         name = last_part(symbol.name)
         is_ordinary_word = name.isalpha() and name.islower()
         return not is_ordinary_word or name in self._written_as_code
+
+
+def _qualified_in_prose(text: str) -> list[str]:
+    """Return the words such as Money.add, Money::add and add() that the text describes."""
+    return [
+        mention.text
+        for mention in mentions_in(text[:MAX_READ_CHARS])
+        if mention.form == "prose" and re.search(r"\w(?:\.|::|#|->|\()", mention.text)
+        if not (mention.path or mention.is_denied or mention.is_aside)
+    ]
 
 
 def dotted(name: str) -> str:

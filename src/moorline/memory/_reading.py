@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from moorline.base.files import digest
 from moorline.code.sources import Source
 from moorline.core.core import Core
+from moorline.memory._assumption_evidence import assumption_evidence
 from moorline.memory._evidence import evidence_for
 from moorline.memory._index import MemoryIndex
 from moorline.memory._lookup import rows_following_moves
@@ -13,9 +14,11 @@ from moorline.memory._recall import ByImportance, ByRelevance, Candidate, Recall
 from moorline.memory._versions import ItemVersion
 from moorline.memory.model import (
     ANCHORS_KEY,
+    ASSUMES_KEY,
     DEPRECATED,
     DRAFT,
     PROJECT,
+    PROOF_KEY,
     STANDING,
     WORKING,
     Memory,
@@ -27,11 +30,12 @@ from moorline.memory.raw import RawMemories
 from moorline.memory.results import Listed, Listing, Recalled, Result, Selection, Shown, Withheld
 from moorline.memory.usage import Usage
 from moorline.memory.verdicts import FRESH, STALE, CheckedMemory, Verdict, Verifier
+from moorline.mentions.assumptions import USERS
 
 # Recall names this many withheld memories, or as many as its limit if that is more.
 _WITHHELD_NAMED = 10
 # Frontmatter that `Shown` has a field of its own for.
-_SHOWN_KEYS = {*Shown._fields, ANCHORS_KEY} - {"version"}
+_SHOWN_KEYS = {*Shown._fields, ANCHORS_KEY, ASSUMES_KEY, PROOF_KEY} - {"version", *Shown._field_defaults}
 
 
 class MemoryReader:
@@ -141,6 +145,8 @@ class MemoryReader:
         git = self._core.workspace.git
         if verdict.verdict != STALE and not self._core.actor.is_person:
             self._usage.served([memory.id])
+        evidence = evidence_for(original, verdict, verifier, git) if needs_verifying else []
+        given = [assumption for assumption in memory.assumptions if assumption.given]
         return Shown(
             id=memory.id,
             text=memory.text,
@@ -156,9 +162,13 @@ class MemoryReader:
             created=memory.created,
             path=project_path(memory.id) if memory.tier == PROJECT else "",
             fields={key: value for key, value in memory.fields.items() if key not in _SHOWN_KEYS},
-            evidence=evidence_for(original, verdict, verifier, git) if needs_verifying else [],
+            evidence=evidence + assumption_evidence(verdict, verifier, git),
             token=version if needs_verifying and original is memory else "",
             version=version,
+            depends_on=memory.depends_on,
+            absent=[assumption.as_given for assumption in given if assumption.kind != USERS],
+            users=[assumption.name for assumption in given if assumption.kind == USERS],
+            proof=[proof.ref for proof in memory.proofs],
         )
 
     def list(self, filters: MemoryFilters, verdict: str | None, limit: int | None, offset: int) -> Listing:

@@ -10,9 +10,11 @@ from moorline.base.files import digest
 from moorline.base.redaction import redact
 from moorline.core.core import Core
 from moorline.memory import file_format, frontmatter
+from moorline.memory._assuming import NO_OPTIONS, Assuming, ClaimOptions, Wording
 from moorline.memory._evidence import evidence_for
 from moorline.memory._index import MemoryIndex
 from moorline.memory._mentions import renamed_in
+from moorline.memory._queries import one_or_many
 from moorline.memory.anchoring import Anchoring
 from moorline.memory.model import (
     ANCHORS_KEY,
@@ -47,6 +49,7 @@ class Reviser:
         self._core = core
         self._index = index
         self._verifier = verifier
+        self.assuming = Assuming(core.workspace, verifier)
 
     @cached_property
     def anchoring(self) -> Anchoring:
@@ -60,9 +63,11 @@ class Reviser:
             )
         if tier == KNOWLEDGE or type in _ANCHORED_ONLY_AS_GIVEN:
             text = ""
-        if not refs and "`" not in text:
+        if not refs and not text:
             return []
-        anchors = self.anchoring.resolve(refs, text)
+        wording = Wording(text, type, tier, one_or_many(refs))
+        located = self.assuming.located_names(wording)
+        anchors = self.anchoring.resolve(refs, text, in_prose=wording.is_description, located=located)
         for anchor in anchors if tier == PROJECT and refs else ():
             if self._verifier.view.source.ignores(anchor.path):
                 raise Refused(
@@ -71,7 +76,9 @@ class Reviser:
                 )
         return anchors
 
-    def new(self, tier: str, header: dict[str, Any], text: str, anchors: list[Anchor]) -> Revision:
+    def new(
+        self, tier: str, header: dict[str, Any], text: str, anchors: list[Anchor], options: ClaimOptions
+    ) -> Revision:
         """Return the revision that creates a memory."""
         actor = self._core.actor
         fields = {
@@ -82,6 +89,7 @@ class Reviser:
             "generated": file_format.event(actor.name),
             FORMAT_KEY: FORMAT,
             ANCHORS_KEY: file_format.anchor_entries(anchors),
+            **self.assuming.created(Wording(text, header["type"], tier, _refs(anchors)), options),
         }
         document = frontmatter.render(
             {key: value for key, value in fields.items() if value is not None}, text
@@ -115,7 +123,9 @@ class Reviser:
         after = frontmatter.rewrite(document, changes, text) if changes else document
         return Revision(memory.tier, memory.id, memory.digest, after)
 
-    def repeated(self, existing: Memory, header: dict[str, Any], anchors: list[Anchor]) -> Revision:
+    def repeated(
+        self, existing: Memory, header: dict[str, Any], anchors: list[Anchor], options: ClaimOptions
+    ) -> Revision:
         """Return the revision for saving a text again. It adds anchors, tags and fields, and renews no stamp."""
         given = {key: value for key, value in header.items() if key not in ("type", "tags")}
         # Frontmatter is read back as text, so the given values are compared in that form.
@@ -131,7 +141,7 @@ class Reviser:
             changes["tags"] = [*existing.tags, *new_tags]
         if existing.status == DEPRECATED:
             changes |= {"status": STABLE, SUPERSEDED_BY_KEY: None}
-        return self.changed(existing, changes)
+        return self.changed(existing, changes | self.assuming.repeated(existing, options))
 
     def superseded(self, old: Memory, new: Revision) -> Revision:
         """Return the revision that marks `old` as replaced by `new`."""
@@ -149,16 +159,18 @@ class Reviser:
         text: str | None,
         refs: Sequence[str] | None,
         document: str | None = None,
+        options: ClaimOptions = NO_OPTIONS,
     ) -> Revision:
         """Return the revision for an edit. Editing does not vouch for the code, so old anchors keep their stamps."""
-        if refs is None and text is None:
+        if refs is None and text is None and options.is_empty:
             return self.changed(memory, header, document=document)
         old = {anchor.ref: anchor for anchor in memory.anchors}
         anchors = dict(old) if refs is None else {}
-        for anchor in self.anchors(
-            refs or (), text or memory.text, header.get("type", memory.type), memory.tier
-        ):
-            anchors[anchor.ref] = old.get(anchor.ref, anchor)
+        wording = Wording(text or memory.text, header.get("type", memory.type), memory.tier, ())
+        if refs is not None or text is not None:
+            for anchor in self.anchors(refs or (), wording.text, wording.type, memory.tier):
+                anchors[anchor.ref] = old.get(anchor.ref, anchor)
+        header = header | self.assuming.edited(memory, wording._replace(refs=list(anchors)), options)
         if tuple(anchors.values()) != memory.anchors:
             header = header | {ANCHORS_KEY: file_format.anchor_entries(list(anchors.values()), memory)}
         return self.changed(memory, header, text, document)
@@ -170,6 +182,7 @@ class Reviser:
         text: str | None,
         refs: Sequence[str] | None,
         document: str | None = None,
+        options: ClaimOptions = NO_OPTIONS,
     ) -> Revision:
         """Return the revision that stamps every anchor with today's code, and records who vouched for it."""
         verdict = self._verifier.verdict(memory)
@@ -185,7 +198,9 @@ class Reviser:
             ANCHORS_KEY: file_format.anchor_entries(anchors, memory),
             "verified": file_format.with_verification(memory, self._core.actor.name),
         }
-        if memory.stale_after and memory.stale_after <= clock.today():
+        as_saved = Wording(text or memory.text, memory.type, memory.tier, _refs(anchors))
+        changes |= self.assuming.verified(memory, as_saved, options)
+        if memory.stale_after and memory.stale_after <= clock.today() and "stale_after" not in header:
             changes["stale_after"] = None
         return self.changed(memory, changes, text, document)
 
@@ -217,6 +232,10 @@ class Reviser:
         """Return the revision that writes down the code's new places. The stamps stay, so nothing is vouched for."""
         anchors = [old._replace(ref=place) for old, place in zip(memory.anchors, verdict.places, strict=True)]
         return self.changed(memory, {ANCHORS_KEY: file_format.anchor_entries(anchors, memory)})
+
+
+def _refs(anchors: list[Anchor]) -> list[str]:
+    return [anchor.ref for anchor in anchors]
 
 
 def _refuse_old_copy(memory: Memory, verdict: Verdict) -> None:

@@ -54,6 +54,7 @@ class ItemVersion:
         self._content = content
         self._content_hash = digest(content, _HASH_LENGTH)
         self._places = [anchor for anchor in map(Anchor, verdict.places) if not anchor.is_folder]
+        self._broken = [f"{each.assumption.name} {each.reason}" for each in verdict.broken]
         self._verifier = verifier
 
     def __str__(self) -> str:
@@ -92,7 +93,7 @@ class ItemVersion:
     @cached_property
     def _code_hash(self) -> str:
         """Hash each symbol's stamp, which also covers what it uses, or else the bytes of its file."""
-        states = []
+        states = list(self._broken)
         for place in self._places:
             view = self._verifier.view
             stamp = view.stamp(place.path, place.name) if place.name else None
@@ -111,7 +112,7 @@ class ItemVersion:
             sections[place.ref] = view.text(place.path) if code is None else code
             for path, name in view.uses(place.path, place.name) if place.name else ():
                 sections[f"{path}::{name}"] = view.text(path, name)
-        return "\n".join(f"{ref}\n{code or '(gone)'}" for ref, code in sections.items())
+        return "\n".join([*(f"{ref}\n{code or '(gone)'}" for ref, code in sections.items()), *self._broken])
 
 
 def _diff(label: str, shown: str | None, now: str) -> list[str]:

@@ -8,18 +8,23 @@ from moorline.base.redaction import Redactor
 from moorline.core.actors import CAPTURE
 from moorline.core.core import Core
 from moorline.memory import file_format
+from moorline.memory._assuming import NO_OPTIONS, ClaimOptions
 from moorline.memory._fields import MemoryFields, checked_frontmatter, checked_text, checked_type
 from moorline.memory._index import MemoryIndex, searchable
 from moorline.memory._reading import MemoryReader
 from moorline.memory._revising import Reviser
 from moorline.memory.model import (
     ANCHORS_KEY,
+    ASSUMES_KEY,
     DRAFT,
+    FORMAT,
+    FORMAT_KEY,
     KNOWLEDGE,
     LIFETIMES,
     PRIVATE,
     PROJECT,
     PROMOTED_KEY,
+    PROOF_KEY,
     REASON_KEY,
     SUPERSEDES_KEY,
     WORKING,
@@ -72,6 +77,7 @@ class MemoryEditor:
         supersedes: Sequence[str],
         reason: str,
         propose: bool,
+        options: ClaimOptions,
     ) -> Saved:
         text = checked_text(given.text or "", self._redactor)
         header = checked_frontmatter(given, self._redactor, self._core.plugins)
@@ -85,11 +91,11 @@ class MemoryEditor:
             if existing and existing.id in (old.id for old in olds):
                 raise Refused("That memory says exactly this already. To confirm it, use `verify`.")
             if existing:
-                revision = self._reviser.repeated(existing, header, anchors)
+                revision = self._reviser.repeated(existing, header, anchors, options)
             else:
                 links = {SUPERSEDES_KEY: [short_id(old.id) for old in olds]} if olds else {}
                 revision = self._reviser.new(
-                    tier, header | links | {REASON_KEY: reason or None}, text, anchors
+                    tier, header | links | {REASON_KEY: reason or None}, text, anchors, options
                 )
             similar = [] if existing or tier == WORKING else self._similar(revision, {old.id for old in olds})
             if existing and not olds and revision.after == self._raw.document(existing):
@@ -104,12 +110,18 @@ class MemoryEditor:
         return saved._replace(similar=similar, existed=bool(existing), choices=choices)
 
     def edit(
-        self, id: str, given: MemoryFields, refs: Sequence[str] | None, reason: str, version: str | None
+        self,
+        id: str,
+        given: MemoryFields,
+        refs: Sequence[str] | None,
+        reason: str,
+        version: str | None,
+        options: ClaimOptions,
     ) -> Saved:
         memory = self._find_usable(id)
         self._require_version(memory, version, with_code=False)
-        text, header = self._checked(given)
-        if text is None and refs is None and not header:
+        text, header = self._checked(given, memory)
+        if text is None and refs is None and not header and options.is_empty and given.until is None:
             raise Refused("Nothing to change. Give new text, or a title, type, tags, anchors or importance.")
         if "type" in header and (header["type"] in LIFETIMES) != (memory.tier == WORKING):
             raise Refused(
@@ -119,7 +131,7 @@ class MemoryEditor:
             raise NotAllowed(
                 "That memory is stale. Read it with `get`, then correct it with `verify` and its token."
             )
-        revision = self._reviser.edited(memory, header, text, refs)
+        revision = self._reviser.edited(memory, header, text, refs, options=options)
         outcome = self._store.submit([revision], action="edit", reason=self._redactor.clean(reason, "reason"))
         return self._saved(outcome, revision, file_format.outdated_wording(memory, result_of(revision)))
 
@@ -130,10 +142,11 @@ class MemoryEditor:
         refs: Sequence[str] | None = None,
         token: str | None = None,
         version: str | None = None,
+        options: ClaimOptions = NO_OPTIONS,
     ) -> Saved:
         memory = self._find_usable(id)
         self._require_version(memory, version)
-        text, header = self._checked(given)
+        text, header = self._checked(given, memory)
         if not self._core.actor.is_person:
             needs_verifying = self._verifier.verdict(memory).needs_verifying
             if needs_verifying and (token or version) != str(self._reader.version(memory, self._verifier)):
@@ -142,18 +155,19 @@ class MemoryEditor:
                 raise NotAllowed(
                     "A memory that is true of no code is not verified. Anchor it, or `forget` it."
                 )
-            if not needs_verifying and text is None and refs is None and not header:
+            if not needs_verifying and text is None and refs is None and not header and options.is_empty:
                 unchanged = self._reviser.changed(memory, {})
                 return self._saved(Outcome(memory.id, memory.status), unchanged)._replace(existed=True)
-        revision = self._reviser.verified(memory, header, text, refs)
+        revision = self._reviser.verified(memory, header, text, refs, options=options)
         outcome = self._store.submit([revision], action="verify", reason=self._finding(memory, text, refs))
         return self._saved(outcome, revision, file_format.outdated_wording(memory, result_of(revision)))
 
     def _finding(self, memory: Memory, text: str | None, refs: Sequence[str] | None) -> str:
         """Say what a `verify` found, so that the anchors which raise false alarms can be counted."""
         is_reworded = text is not None and text.split() != memory.text.split()
-        anchors = self._verifier.verdict(memory).anchors
-        in_doubt = [anchor.ref for anchor in anchors if anchor.verdict in (SUSPECT, STALE)]
+        verdict = self._verifier.verdict(memory)
+        in_doubt = [anchor.ref for anchor in verdict.anchors if anchor.verdict in (SUSPECT, STALE)]
+        in_doubt += [broken.assumption.at for broken in verdict.broken if broken.assumption.at]
         return "\n".join([CORRECTED if is_reworded or refs is not None else STILL_TRUE, *in_doubt])
 
     def settle(self, decision: Decision) -> Saved:
@@ -171,6 +185,13 @@ class MemoryEditor:
 
     def record_move(self, memory: Memory, verdict: Verdict) -> None:
         self._store.relocate(self._reviser.moved(memory, verdict))
+
+    def record_assumptions(self, memory: Memory) -> bool:
+        """Add what the text assumes to a memory that lacks it. Return True if there was anything to add."""
+        changes = self._reviser.assuming.completed(memory)
+        if changes:
+            self._store.relocate(self._reviser.changed(memory, changes))
+        return bool(changes)
 
     def forget(self, id: str, reason: str, version: str | None) -> Saved:
         """Delete a memory. If it is a draft, make the memories that it superseded current again."""
@@ -209,7 +230,7 @@ class MemoryEditor:
         else:
             changes: dict[str, Any] = {"type": type, PROMOTED_KEY: history}
             if tier == KNOWLEDGE:
-                changes[ANCHORS_KEY] = None
+                changes |= {ANCHORS_KEY: None, ASSUMES_KEY: None, PROOF_KEY: None, FORMAT_KEY: FORMAT}
             new_id = self._reviser.free_id(tier, memory.title, type, memory.text) if is_copied else memory.id
             revision = self._reviser.changed(memory, changes)._replace(tier=tier, id=new_id, before="")
         deletions = [] if is_copied else [Revision(memory.tier, memory.id, memory.digest, None)]
@@ -225,8 +246,10 @@ class MemoryEditor:
             step |= {"project": project, "original": short_id(memory.id), "anchors": " ".join(memory.refs)}
         return {key: value for key, value in step.items() if value}
 
-    def _checked(self, given: MemoryFields) -> tuple[str | None, dict[str, Any]]:
+    def _checked(self, given: MemoryFields, memory: Memory) -> tuple[str | None, dict[str, Any]]:
         """Return the new text, or None if it stays, and the frontmatter to set."""
+        if given.until == memory.fields.get("stale_after", ""):  # A form sends back the date that it showed.
+            given = given._replace(until=None)
         text = None if given.text is None else checked_text(given.text, self._redactor)
         return text, checked_frontmatter(given, self._redactor, self._core.plugins)
 
@@ -277,7 +300,9 @@ class MemoryEditor:
             anchors=memory.refs,
             similar=[],
             redactions=[*self._redactor.redactions, *outcome.redactions],
-            warnings=[*warnings, *outcome.warnings],
+            warnings=[*warnings, *self._reviser.assuming.warnings, *outcome.warnings],
+            depends_on=memory.depends_on,
+            proof=[proof.ref for proof in memory.proofs],
         )
 
 

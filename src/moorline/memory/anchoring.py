@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from moorline.base.errors import NotFound, Refused, suggest
@@ -27,15 +27,18 @@ class Anchoring:
         # After `resolve`: the symbols that an ambiguous name in backticks may mean. None of them was anchored.
         self.choices: list[str] = []
 
-    def resolve(self, refs: Iterable[str], text: str = "") -> list[Anchor]:
+    def resolve(
+        self, refs: Iterable[str], text: str = "", *, in_prose: bool = False, located: Collection[str] = ()
+    ) -> list[Anchor]:
         """Return anchors for `refs`, and for the symbols that `text` has in backticks.
 
         A file narrows to those of its symbols that the text names, and a class brings its named methods.
+        With `in_prose`, qualified names count without backticks too. The names `located` get no anchor of their own.
         """
         given = [refs] if isinstance(refs, str) else list(refs)
         if len(given) > MAX_ANCHORS:
             raise Refused(f"A memory takes at most {MAX_ANCHORS} anchors. Split it, or anchor a folder.")
-        mentions = Mentions(text)
+        mentions = Mentions(text, in_prose=in_prose, skipped=located)
         resolved = [ref for typed in given for ref in self._resolve_typed(typed.strip(), mentions)]
         resolved += self._resolve_quoted(mentions, resolved)
         resolved += [method for ref in resolved for method in self._named_methods(Anchor(ref), mentions)]

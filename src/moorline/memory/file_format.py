@@ -11,12 +11,15 @@ from moorline.base.redaction import Redactor
 from moorline.memory import frontmatter
 from moorline.memory.model import (
     ANCHORS_KEY,
+    ASSUMES_KEY,
     FORMAT,
     FORMAT_KEY,
+    FORMAT_WITH_GIVEN_ASSUMPTIONS,
     GUARD_KEY,
     IMPORTANCE_KEY,
     MAX_BYTES,
     PROJECT,
+    PROOF_KEY,
     STABLE,
     STATUSES,
     Anchor,
@@ -24,6 +27,7 @@ from moorline.memory.model import (
     unusable,
 )
 from moorline.memory.paths import id_at, is_memory_path
+from moorline.mentions.assumptions import from_entry, still_stated
 from moorline.search.words import terms
 
 DEFAULT_IMPORTANCE = 0.5
@@ -32,7 +36,7 @@ _MAX_SLUG_CHARS = 48
 _SENTENCE_END = r"(?<=[\w`)][\w`)][.!?])\s+(?![a-z])|(?<=。)"
 _MISPLACED_FRONTMATTER = rf"(?i)(?:^|[\r\n])[ \t]*(?:{ANCHORS_KEY}|{GUARD_KEY}|stale_after):"
 # If one of these keys were misspelt and ignored, a stale memory would be served. They are listed by `_letters_of`.
-_CRITICAL_KEYS = {"xmoorlineanchor": ANCHORS_KEY, "staleafter": "stale_after"}
+_CRITICAL_KEYS = {"xmoorlineanchor": ANCHORS_KEY, "xmoorlineassume": ASSUMES_KEY, "staleafter": "stale_after"}
 
 
 def read_memory(id: str, tier: str, data: bytes) -> Memory:
@@ -71,7 +75,7 @@ def _from_fields(id: str, tier: str, given: dict[str, Any], body: str, file_dige
         if meant != key:
             raise Broken(f"its key {key} would be ignored. Spell it {meant}")
     format_number = _single_value(fields, FORMAT_KEY) or "1"
-    if format_number not in map(str, range(1, FORMAT + 1)):
+    if format_number not in (str(FORMAT), FORMAT_WITH_GIVEN_ASSUMPTIONS):
         raise Broken(f"it has format {format_number}, which needs a newer Moorline. Upgrade Moorline")
     generated = fields["generated"] if isinstance(fields.get("generated"), dict) else {}
     stale_after = _single_value(fields, "stale_after")
@@ -92,6 +96,8 @@ def _from_fields(id: str, tier: str, given: dict[str, Any], body: str, file_dige
         fields=fields,
         digest=file_digest,
         problem="",
+        assumptions=still_stated(list(map(from_entry, as_list(fields.get(ASSUMES_KEY)))), body),
+        proofs=tuple(_anchor(entry, PROOF_KEY) for entry in as_list(fields.get(PROOF_KEY))),
     )
 
 
@@ -115,14 +121,14 @@ def as_list(value: Any) -> list[Any]:
     return [value] if value else []
 
 
-def _anchor(entry: Any) -> Anchor:
+def _anchor(entry: Any, list_key: str = ANCHORS_KEY) -> Anchor:
     """Read one entry of the anchors, which is a mapping or only a ref."""
     values = (
         {key.lower(): value for key, value in entry.items()} if isinstance(entry, dict) else {"ref": entry}
     )
     parts = {name: values.get(name, "") for name in Anchor._fields}
     if not parts["ref"] or not all(isinstance(part, str) for part in parts.values()):
-        raise Broken(f"an entry of {ANCHORS_KEY} has no ref. Write it as {{ref: path::name}}")
+        raise Broken(f"an entry of {list_key} has no ref. Write it as {{ref: path::name}}")
     return Anchor(**parts)
 
 
@@ -238,7 +244,7 @@ def redact_document(text: str, redactor: Redactor | None = None) -> str:
     for key, value in fields.items():
         if redactor.clean(key, "frontmatter") != key:
             cleaned = None  # The key itself is a secret, so the entry is removed.
-        elif key.lower() == ANCHORS_KEY:
+        elif key.lower() in (ANCHORS_KEY, PROOF_KEY):
             cleaned = _redact_anchors(value, redactor)
         else:
             cleaned = redactor.clean_all({key: value})[key]

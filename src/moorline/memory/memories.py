@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
 from moorline.base.errors import NotFound, Refused, one_of
@@ -11,6 +11,7 @@ from moorline.code.sources import Source
 from moorline.core.actors import CAPTURE
 from moorline.core.core import Core
 from moorline.memory._agent_commits import AgentCommits
+from moorline.memory._assuming import ClaimOptions
 from moorline.memory._fields import MemoryFields
 from moorline.memory._index import MemoryIndex
 from moorline.memory._lookup import typed_filters
@@ -20,7 +21,7 @@ from moorline.memory._recall import RecallQuery
 from moorline.memory._revising import Reviser
 from moorline.memory._writing import MemoryEditor
 from moorline.memory.consolidation import Consolidation, consolidate
-from moorline.memory.model import WORKING, Memory, MemoryFilters
+from moorline.memory.model import WORKING, Memory, MemoryFilters, MemoryKey
 from moorline.memory.places import AnchorNames, Places
 from moorline.memory.proposals import Revision
 from moorline.memory.raw import RawMemories
@@ -29,6 +30,7 @@ from moorline.memory.settling import MAX_AT_ONCE, Decision, Settled, ShownMany, 
 from moorline.memory.store import Store
 from moorline.memory.usage import Usage
 from moorline.memory.verdicts import STALE, VERDICTS, Verdict, Verifier
+from moorline.mentions.assumptions import CALLERS, USERS
 from moorline.storage.recovery import only_reads
 
 if TYPE_CHECKING:
@@ -206,13 +208,24 @@ class Memories:
         reason: str = "",
         fields: dict[str, Any] | None = None,
         propose: bool = False,
+        absent: Sequence[str] | None = None,
+        users: Sequence[str] | None = None,
+        proof: Sequence[str] | None = None,
+        until: str | None = None,
     ) -> Saved:
-        """Save a memory, anchored to `anchors` and to the symbols that its text names in backticks.
+        """Save a memory, anchored to `anchors` and to what its text mentions: symbols, paths, commands and more.
 
+        It goes stale once a name or path in `absent` exists, once other files use a symbol in `users`, and on
+        the day `until`. `proof` names tests that show the claim, as anchors do.
         `reason` is for the reviewer, `fields` is further frontmatter, and `propose` sends it to the inbox.
         """
-        given = MemoryFields(text, type=type, title=title, tags=tags, importance=importance, fields=fields)
-        return self._editor().remember(given, anchors, tier, one_or_many(supersedes), reason, propose)
+        given = MemoryFields(
+            text, type=type, title=title, tags=tags, importance=importance, fields=fields, until=until or None
+        )
+        options = ClaimOptions(absent, users, proof)
+        return self._editor().remember(
+            given, anchors, tier, one_or_many(supersedes), reason, propose, options
+        )
 
     def edit(
         self,
@@ -228,6 +241,10 @@ class Memories:
         fields: dict[str, Any] | None = None,
         reason: str = "",
         version: str | None = None,
+        absent: Sequence[str] | None = None,
+        users: Sequence[str] | None = None,
+        proof: Sequence[str] | None = None,
+        until: str | None = None,
     ) -> Saved:
         """Change the parts that are given. This renews no stamp, so a stale memory still needs `verify`."""
         given = MemoryFields(
@@ -238,8 +255,9 @@ class Memories:
             tags=tags,
             importance=importance,
             fields=fields,
+            until=until,
         )
-        return self._editor().edit(id, given, anchors, reason, version)
+        return self._editor().edit(id, given, anchors, reason, version, ClaimOptions(absent, users, proof))
 
     def verify(
         self,
@@ -251,13 +269,17 @@ class Memories:
         anchors: Sequence[str] | None = None,
         token: str | None = None,
         version: str | None = None,
+        absent: Sequence[str] | None = None,
+        users: Sequence[str] | None = None,
+        proof: Sequence[str] | None = None,
+        until: str | None = None,
     ) -> Saved:
         """Confirm that a memory is true of today's code, with new words or anchors if it needs them.
 
         An agent must pass the `token` from `get`, which proves that it was shown the change in the code.
         """
-        given = MemoryFields(text, title=title, description=description)
-        return self._editor().verify(id, given, anchors, token, version)
+        given = MemoryFields(text, title=title, description=description, until=until)
+        return self._editor().verify(id, given, anchors, token, version, ClaimOptions(absent, users, proof))
 
     def settle(self, decisions: Sequence[Decision | Mapping[str, Any]]) -> Sequence[Settled]:
         """Confirm, correct or forget several stale or suspect memories. One refusal does not stop the rest."""
@@ -282,6 +304,8 @@ class Memories:
                 continue
             refused = ""
             try:
+                if any(broken.assumption.kind not in (USERS, CALLERS) for broken in verdict.broken):
+                    raise Refused("What its text mentions has changed. Read it, and verify it by its id.")
                 editor.verify(memory.id, MemoryFields())
             except Refused as refusal:
                 refused = str(refusal)
@@ -294,6 +318,11 @@ class Memories:
         editor = self._editor()
         for memory, verdict in moved:
             editor.record_move(memory, verdict)
+
+    def record_assumptions(self, keys: Iterable[MemoryKey]) -> Sequence[MemoryKey]:
+        """Add what their texts assume to those of these memories that lack it, and return the ones that changed."""
+        editor = self._editor()
+        return [memory.key for memory in self.raw.load(keys) if editor.record_assumptions(memory)]
 
     def forget(self, id: str, reason: str = "", *, version: str | None = None) -> Saved:
         """Delete a memory. Forgetting a draft brings back the memories that it superseded."""

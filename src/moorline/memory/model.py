@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from moorline.base.errors import Refused, one_of, suggest
 from moorline.base.files import digest
+from moorline.mentions.assumptions import Assumption
 
 MAX_BYTES = 10_000_000
 SHORT_ID_LENGTH = 10
@@ -24,8 +25,12 @@ TYPES = (*FACTS, *STANDING, *LIFETIMES)
 
 # Moorline's own keys in a memory's frontmatter.
 FORMAT = 1
+# Moorline 0.2 would serve a memory without checking its `absent` and `users`. This makes it ask for an upgrade.
+FORMAT_WITH_GIVEN_ASSUMPTIONS = "1.1"
 FORMAT_KEY = "x-moorline-format"
 ANCHORS_KEY = "x-moorline-anchors"
+ASSUMES_KEY = "x-moorline-assumes"
+PROOF_KEY = "x-moorline-proof"
 IMPORTANCE_KEY = "x-moorline-importance"
 REASON_KEY = "x-moorline-reason"
 PROMOTED_KEY = "x-moorline-promoted"
@@ -96,6 +101,8 @@ class Memory(NamedTuple):
     fields: dict[str, Any]  # The whole frontmatter.
     digest: str  # The hash of the file's bytes.
     problem: str  # Why the file cannot be used, if it cannot. `text` then holds the whole file.
+    assumptions: tuple[Assumption, ...] = ()  # What it depends on besides its anchors.
+    proofs: tuple[Anchor, ...] = ()  # Tests that show the claim. They have no part in its verdict.
 
     @property
     def key(self) -> MemoryKey:
@@ -110,6 +117,10 @@ class Memory(NamedTuple):
     @property
     def refs(self) -> list[str]:
         return [anchor.ref for anchor in self.anchors]
+
+    @property
+    def depends_on(self) -> list[str]:
+        return [assumption.describe() for assumption in self.assumptions]
 
 
 class MemoryFilters(TypedDict, total=False):

@@ -17,6 +17,7 @@ from moorline.memory.proposals import Proposals
 from moorline.memory.usage import Usage
 from moorline.memory.verdicts import (
     FRESH,
+    MENTIONED,
     MOVED,
     STALE,
     SUSPECT,
@@ -25,6 +26,7 @@ from moorline.memory.verdicts import (
     MemorySurvey,
     Verifier,
 )
+from moorline.mentions.file_index import FileIndex
 
 if TYPE_CHECKING:
     from moorline.code.index import CodeIndex
@@ -55,6 +57,7 @@ class RawMemories:
         self._index = index
         self._usage = usage
         self._code = code
+        self._files = FileIndex(workspace)
         self.proposals = Proposals(workspace)
 
     def scan(self) -> None:
@@ -151,7 +154,7 @@ class RawMemories:
 
     def verifier(self, source: Source | None = None) -> Verifier:
         """Return a verifier for one operation. It checks against the working tree unless `source` is given."""
-        return Verifier(self._workspace, self._code, source)
+        return Verifier(self._workspace, self._code, self._files, source)
 
     def survey(self, source: Source | None = None, **filters: Unpack[MemoryFilters]) -> MemorySurvey:
         """Return the verdict of every unexpired memory that passes the filters.
@@ -163,8 +166,13 @@ class RawMemories:
         verifier = self.verifier(source)
         keys = index.keys_of(rows_following_moves(index, verifier, filters))
         anchors = index.anchors(keys if len(keys) < _FEW_MEMORIES else None)
+        anchors = [anchor for anchor in anchors if anchor.fingerprint != MENTIONED]
         anchored = {anchor.row for anchor in anchors}
         unsure = verifier.possibly_changed(anchors) | index.conditional_rows()
+        for assumption, rows in index.assumptions(keys).items():
+            anchored.update(rows)
+            if verifier.problem_with(assumption):
+                unsure.update(rows)
         loaded = index.load(row for row in keys if row in unsure)
 
         survey = MemorySurvey({}, [], verifier)

@@ -62,7 +62,7 @@ class Listing(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """The change in the code of one anchor."""
+    """The change in the code of one anchor, or in one thing that the text mentions."""
 
     ref: str
     reason: str
@@ -90,6 +90,10 @@ class Shown(NamedTuple):
     evidence: list[Evidence]
     token: str  # An agent must pass this to `verify`. It is empty unless the memory is stale or suspect.
     version: str  # Pass this to a write, to have it refused if the memory or its code has changed since.
+    depends_on: Sequence[str] = ()  # What it depends on besides its anchors, in words.
+    absent: Sequence[str] = ()  # These three are as the writer gave them.
+    users: Sequence[str] = ()
+    proof: Sequence[str] = ()
 
 
 class Similar(NamedTuple):
@@ -109,6 +113,8 @@ class Saved(NamedTuple):
     redactions: Sequence[Redaction] = ()  # What was masked or removed, and where.
     warnings: Sequence[str] = ()  # What the writer should look at next.
     restored: Sequence[str] = ()  # The short ids of the memories that a forgotten draft had superseded.
+    depends_on: Sequence[str] = ()  # What it depends on besides its anchors, in words.
+    proof: Sequence[str] = ()
 
 
 class BulkVerdict(NamedTuple):

@@ -13,6 +13,10 @@ from moorline.code.values import SCHEMES, Stamp
 from moorline.core.workspace import Workspace
 from moorline.memory._line_ranges import find_lines, lines_fingerprint, stripped_lines
 from moorline.memory.model import Anchor, Memory, MemoryKey
+from moorline.mentions.assumptions import Assumption
+from moorline.mentions.checking import problem_with
+from moorline.mentions.file_index import FileIndex
+from moorline.mentions.repository import Repository
 
 if TYPE_CHECKING:
     from moorline.code.index import CodeIndex, CodeView
@@ -30,10 +34,16 @@ class AnchorVerdict(NamedTuple):
     now_at: str = ""  # The ref of its new place, if it moved.
 
 
+class BrokenAssumption(NamedTuple):
+    assumption: Assumption
+    reason: str  # It continues a sentence that starts with the assumption's name.
+
+
 class Verdict(NamedTuple):
     verdict: str
     reason: str = ""
     anchors: tuple[AnchorVerdict, ...] = ()
+    broken: tuple[BrokenAssumption, ...] = ()
 
     @property
     def places(self) -> list[str]:
@@ -48,6 +58,10 @@ class Verdict(NamedTuple):
 class CheckedMemory(NamedTuple):
     memory: Memory
     verdict: Verdict
+
+
+# In place of a fingerprint, this marks a path that a memory only mentions. Its row is for finding the memory by path.
+MENTIONED = "mentioned"
 
 
 class AnchorRow(NamedTuple):
@@ -65,18 +79,32 @@ class Verifier:
     """Gives verdicts against one state of the code. It reads each file once, so use one per operation."""
 
     def __init__(
-        self, workspace: Workspace, code: Callable[[], "CodeIndex"], source: Source | None = None
+        self,
+        workspace: Workspace,
+        code: Callable[[], "CodeIndex"],
+        files: FileIndex,
+        source: Source | None = None,
     ) -> None:
         """Compare with `source`, or with the working tree if it is None."""
         self._workspace = workspace
         self._code = code
+        self._files = files
         self._source = source
+        self._problems: dict[Assumption, str] = {}
         self._anchor_verdicts: dict[Anchor, AnchorVerdict] = {}
         self._views_by_commit: dict[str, CodeView | None] = {}
 
     @cached_property
     def view(self) -> "CodeView":
         return self._code().view(self._source)
+
+    @cached_property
+    def repository(self) -> Repository:
+        return Repository(self._workspace, self.view, self._files)
+
+    def of_file_at(self, commit: str, path: str) -> "Verifier":
+        """Return a verifier that sees one file as a commit has it, and no other."""
+        return Verifier(self._workspace, self._code, self._files, Commit(self._workspace, commit, [path]))
 
     def view_at(self, commit: str) -> "CodeView | None":
         """Return the code at a commit, or None if this clone does not have it."""
@@ -94,14 +122,32 @@ class Verifier:
             return Verdict(STALE, f"{UNUSABLE}: {memory.problem}")
         anchors = tuple(map(self.anchor, memory.anchors))
         worst = max((anchor.verdict for anchor in anchors), key=VERDICTS.index, default=UNANCHORED)
+        broken = self._broken(memory.assumptions)
+        if memory.assumptions:
+            worst = max(worst, STALE if broken else FRESH, key=VERDICTS.index)
         explained = (STALE,) if worst == STALE else (MOVED, SUSPECT)
         reasons = [f"{anchor.ref} {anchor.reason}" for anchor in anchors if anchor.verdict in explained]
+        reasons += dict.fromkeys(f"{each.assumption.name} {each.reason}" for each in broken)
         if memory.stale_after and clock.today() >= memory.stale_after:
             worst = STALE
             reasons.insert(0, f"it was good until {memory.stale_after}")
         if len(reasons) > _MAX_REASONS:
             reasons[_MAX_REASONS:] = [f"and {len(reasons) - _MAX_REASONS} more"]
-        return Verdict(worst, "; ".join(reasons), anchors)
+        return Verdict(worst, "; ".join(reasons), anchors, broken)
+
+    def _broken(self, assumptions: Sequence[Assumption]) -> tuple[BrokenAssumption, ...]:
+        checked = (BrokenAssumption(each, self.problem_with(each)) for each in assumptions)
+        return tuple(each for each in checked if each.reason)
+
+    def problem_with(self, assumption: Assumption) -> str:
+        """Return why an assumption no longer holds, or an empty string if it does."""
+        if assumption not in self._problems:
+            self._problems[assumption] = problem_with(assumption, self.repository)
+        return self._problems[assumption]
+
+    def proof_is_intact(self, proof: Anchor) -> bool:
+        """Return True if a test is unchanged since it was given as a proof, whatever became of its callees."""
+        return self.anchor(proof).verdict != STALE
 
     def possibly_changed(self, anchors: Sequence[AnchorRow]) -> set[int]:
         """Return the rows of the memories that need `verdict`, because an anchor differs from its stamp.

@@ -38,6 +38,11 @@ class FolderWatch:
         self._edited = set()
         self._is_complete = _inotify is not None
 
+    @property
+    def is_complete(self) -> bool:
+        """True if no edit since the last `restart` can have been missed."""
+        return self._is_complete
+
     def add(self, folder: str) -> None:
         """Watch a folder, whose path must end in a slash."""
         self._inodes[folder] = _inode(folder)

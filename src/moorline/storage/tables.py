@@ -15,7 +15,7 @@ INDEX_DB = "index"
 # Any other name is a cache: a database keyed by content, which all worktrees share.
 
 # These are part of the file names. Raise one when its tables change shape or meaning.
-INDEX_VERSION = 3
+INDEX_VERSION = 4
 CACHE_VERSION = 1
 
 MAX_SESSIONS = 2000
@@ -242,6 +242,8 @@ MEMORY_INDEX = Schema(
         CREATE INDEX anchors_by_key ON memory_anchors (key);
         CREATE INDEX anchors_by_path ON memory_anchors (path);
         CREATE INDEX anchors_by_name ON memory_anchors (name);
+        CREATE TABLE memory_assumptions (key INTEGER, assumption TEXT);
+        CREATE INDEX assumptions_by_key ON memory_assumptions (key);
         CREATE TABLE memory_tags (key INTEGER, tag TEXT, PRIMARY KEY (key, tag)) WITHOUT ROWID;
         CREATE INDEX tags_by_name ON memory_tags (tag);
         CREATE TABLE shelves (tier TEXT PRIMARY KEY, version TEXT, subfolders TEXT)"""
@@ -256,6 +258,25 @@ INDEXED_FILES = Schema(
         """CREATE TABLE indexed_files (
             owner TEXT, path TEXT, stamp TEXT NOT NULL, digest TEXT NOT NULL, PRIMARY KEY (owner, path)
         ) WITHOUT ROWID"""
+    ],
+)
+
+# The distinct words of each file that is not prose, for finding where a name occurs.
+FILE_WORDS = Schema(
+    part="file_words",
+    database=INDEX_DB,
+    steps=[
+        """CREATE TABLE word_files (id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, version TEXT, words TEXT);
+        CREATE INDEX word_file_versions ON word_files (path, version);
+        CREATE VIRTUAL TABLE file_words USING fts5(
+            words, content=word_files, content_rowid=id, detail=none, tokenize="ascii tokenchars '_'");
+        CREATE TRIGGER add_file_words AFTER INSERT ON word_files
+        BEGIN INSERT INTO file_words (rowid, words) VALUES (new.id, new.words); END;
+        CREATE TRIGGER replace_file_words AFTER UPDATE ON word_files WHEN old.words != new.words
+        BEGIN
+            INSERT INTO file_words (file_words, rowid, words) VALUES ('delete', old.id, old.words);
+            INSERT INTO file_words (rowid, words) VALUES (new.id, new.words);
+        END"""
     ],
 )
 
@@ -333,6 +354,7 @@ SCHEMAS = (
     SESSION_STATE,
     MEMORY_INDEX,
     INDEXED_FILES,
+    FILE_WORDS,
     GRAPHS,
     REUSE_SYMBOLS,
     SHAPES,

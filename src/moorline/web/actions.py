@@ -26,6 +26,10 @@ def _items(text: str, separator: str = ",") -> list[str]:
     return [item.strip() for item in text.split(separator) if item.strip()]
 
 
+def _lines(text: str | None) -> list[str] | None:
+    return None if text is None else _items(text, "\n")
+
+
 def _notes(result: Saved | Outcome) -> list[str]:
     return [*describe(result.redactions), *result.warnings]
 
@@ -85,10 +89,26 @@ def reject(project: Project, id: str, version: str, reason: str = "") -> Done:
 
 
 def verify(
-    project: Project, id: str, version: str, text: str | None = None, anchors: str | None = None
+    project: Project,
+    id: str,
+    version: str,
+    text: str | None = None,
+    anchors: str | None = None,
+    absent: str | None = None,
+    users: str | None = None,
+    proof: str | None = None,
+    until: str | None = None,
 ) -> Done:
-    refs = None if anchors is None else _items(anchors, "\n")
-    saved = project.memory.verify(id, text=text, anchors=refs, version=version)
+    saved = project.memory.verify(
+        id,
+        text=text,
+        anchors=_lines(anchors),
+        absent=_lines(absent),
+        users=_lines(users),
+        proof=_lines(proof),
+        until=until,
+        version=version,
+    )
     return Done("Verified", url("memory", id=saved.id), _notes(saved))
 
 
@@ -100,10 +120,24 @@ def edit(
     text: str | None = None,
     tags: str | None = None,
     anchors: str | None = None,
+    absent: str | None = None,
+    users: str | None = None,
+    proof: str | None = None,
+    until: str | None = None,
 ) -> Done:
     new_tags = None if tags is None else _items(tags)
-    refs = None if anchors is None else _items(anchors, "\n")
-    saved = project.memory.edit(id, title=title, text=text, tags=new_tags, anchors=refs, version=version)
+    saved = project.memory.edit(
+        id,
+        title=title,
+        text=text,
+        tags=new_tags,
+        anchors=_lines(anchors),
+        absent=_lines(absent),
+        users=_lines(users),
+        proof=_lines(proof),
+        until=until,
+        version=version,
+    )
     return Done("Saved", url("memory", id=saved.id), _notes(saved))
 
 

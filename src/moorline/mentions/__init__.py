@@ -1,0 +1,1 @@
+"""Recognises the paths, names, commands and versions that a text mentions, and checks them against the repository."""

@@ -1,0 +1,99 @@
+"""The English phrases that say what a sentence claims about the things that it mentions.
+
+The patterns are matched without regard to case, against text in which `THING` stands for each mention.
+They are compiled on first use.
+"""
+
+THING = "§"
+_LIST = rf"(?:{THING}(?: \w+)?(?:,? (?:or|nor|and)|,) (?:an? |any )?)*"
+_HAVE = r"use|have|ha|import|ship|bundle|include|contain|need|define|add|provide|support|depend|commit|keep"
+
+# These end just before a mention.
+DENIAL_BEFORE = (
+    r"(?:(?:\b(?:is|are|has|have|ships?|uses?|needs?|keeps?)|['’]s) (?:(?:still|deliberately) )?(?:no|neither)"
+    r"|\bthere (?:isn['’]t|aren['’]t|is not|are not|is no longer)"
+    rf"|(?:\bdoes(?:n['’]t| not)|\b(?:we|they) (?:don['’]t|do not|never|no longer)) (?:{_HAVE})(?: on)?"
+    rf"|\b(?:never|no longer) (?:{_HAVE})s(?: on)?"
+    rf"|\b(?:nothing|no \w+) (?:here )?(?:{_HAVE}|call)s(?: on)?"
+    rf") (?:an? |any |the )?(?:(?:such|separate|dedicated|built-in|top-level|root) )?{_LIST}$"
+)
+# "No `setup.py`" states a fact, while "No `print` calls" may be a rule, so this counts for paths only.
+BARE_DENIAL_BEFORE = rf"\bno {_LIST}$"
+ASIDE_BEFORE = (
+    r"\b(?:e\.?g|i\.?e|for (?:example|instance)|examples?:|such as|like|say|previously|formerly|originally"
+    r"|used to|instead of|rather than|unlike|the old|the former)\b"
+)
+NEGATION_BEFORE = rf"(?:\b(?:no|not|never|without|avoid|neither|nor)|n['’]t) (?:[\w-]+ ){{0,3}}{_LIST}$"
+
+# These start just after a mention.
+_REST_OF_LIST = (
+    rf"(?:(?:,? (?:or|and)|,) {THING})*(?: (?:file|folder|directory|module|function|class|method)s?)?"
+)
+DENIAL_AFTER = (
+    rf"{_REST_OF_LIST} (?:do(?:es)?(?:n['’]t| not) exist|no longer exists?|(?:is|are) (?:gone|absent)"
+    r"|(?:was|were|has been|have been) (?:removed|deleted|dropped)(?! (?:from|when|if|by)))\b(?! (?:on|in|until|when))"
+)
+SCRIPT_AFTER = r" (?:npm |package |make |tox )?(?:script|target|recipe|task|environment|env)\b"
+
+# Anywhere in a sentence, these mean that what it mentions need not exist.
+HEDGE = (
+    r"\b(?:no|not|never|without|avoid|missing|absent|gone|if|unless|whether|optional(?:ly)?|either"
+    r"|will|would|could|might|may|shall|should|plan(?:s|ned|ning)?|todo|propos\w+|future|later|yet|next|once"
+    r"|going to|intend\w*|want|consider|new|add|adding|put|creat\w+|generat\w+|writes?|written|emits?|produces?"
+    r"|outputs?|saves?|saved|download\w*|scaffold\w*|cop(?:y|ied|ies)|move|split|extract|at run ?time|temporary"
+    r"|was|were|had|old|former(?:ly)?|previous(?:ly)?|legacy|used to|remov\w+|delet\w+|dropped|renamed|moved|replac\w+"
+    r"|merged|instead|rather|e\.?g|examples?|instance|such as|like|say|says|said|imagine|suppose|hypothetical"
+    r"|prints?|printed|reports?|fails? with|traceback|error:|upstream|third-party|library|librar(?:y['’]s|ies)"
+    r"|dependency|site-packages|node_modules|(?:other|another|their|that|separate|sibling) (?:repo\w*|project)"
+    r"|branch|users['’]|user['’]s|your)(?!\w)|n['’]t\b"
+)
+
+_USED = r"called|used|instantiated|constructed|imported|referenced|invoked|read|set|raised|thrown"
+# The subject stands before these, and its users after them.
+SOLE_USE = (
+    rf"\bonly (?:ever )?(?:{_USED}) (?:from|by|in|inside|within)\b"
+    rf"|\b(?:{_USED}) (?:only|solely|exclusively) (?:from|by|in|inside|within)\b"
+    rf"|\b(?:{_USED}) (?:from|by|in) (?:just|only|exactly) (?:one|two|three)\b"
+    r"|\bhas (?:(?:just|only|exactly) one|a single|no) (?:callers?|users?|call sites?)\b"
+    rf"|\b(?:is|are) (?:unused|never (?:called|used)(?: anywhere)?$|not (?:called|used) anywhere)"
+)
+# The subject stands just after these, and its users before it or after it.
+SOLE_USER = (
+    rf"\bonly (?:the )?{THING}(?: \w+)?(?: and {THING})? (?:calls?|uses?|imports?|instantiates?) (?={THING})"
+    rf"|\b(?:only|sole) (?:callers?|users?|call sites?) of (?={THING})"
+)
+USE = rf"\b(?:is|are) (?:also )?(?:{_USED}) (?:from|by)\b"
+PLACE = (
+    r"\b(?:(?:is|are) (?:all |both )?(?:(?:defined|declared|implemented|located|kept) )?|(?:all |both )?lives? )"
+    rf"in (?:both )?(?={THING})"
+)
+# After a statement of place or use, these show that the text goes on to say how the code behaves.
+MORE_ABOUT_IT = r"\b(?:it|its|they|which|where)\b|\band (?:(?:never|always|also|then) )?\w+s\b"
+
+RUNTIME_DEPENDENCIES = (
+    r"\b(?:no|zero|only|sole|single|one) (?:(?:runtime|production|external|third-party|required) )+dependenc(?:y|ies)\b"
+    r"|\b(?:has|have) (?:no|zero) dependencies\b(?! (?:on|between))|\b(?:dependency-free|zero-dependency)\b"
+)
+# The word that is captured is said to be absent, though it is not written as code.
+ABSENT_WORD = (
+    r"(?:\bdoes(?:n['’]t| not)|\bwe (?:don['’]t|do not|never|no longer)|\bnever(?= \w+s\b)|\bno longer) "
+    r"(?:use|import|depend)s?(?: on)? ([a-z][\w-]{2,})(?=$|[,.;:]| (?:anywhere|here|at all|any ?more|or)\b)"
+    r"|\b(?:is|has|have) no ([a-z][\w-]{2,}) (?:support|dependency|integration|backend)\b"
+)
+# A package whose name is not written as code must come after one of these, or open the sentence.
+BEFORE_A_PACKAGE = (
+    r"(?:^|\b(?:use[sd]?|using|with|by|via|through|on|from|and|needs?|requires?|runs?|is|are|the) )$"
+)
+
+# Words that say nothing about a recipe or a setting, though some are also the names of packages.
+_COMMON_WORDS = """
+    about after all also and any app are args because before both build but cache can check checks clean click code
+    color command config cookie copy core data debug default dev diff dist doc docs does doesn done each echo else
+    env error errors event events exit fail fails false file files first for format fresh from function has have http
+    index install into its just lib line lines lint list local log main make methods mode module must name need
+    needs new node not npm off once one only open option options other out output over package path plain print
+    process project python read release request requests root run runs same script scripts send server set setting
+    should source src start string target test tests than that the them then there they this time true type types
+    until url use used user uses util utils value version via was when which will with without work write yes you
+"""
+COMMON_WORDS = frozenset(_COMMON_WORDS.split())
