@@ -45,6 +45,18 @@ def sign(payload):
     "pyproject.toml": '[project]\nname = "shop"\ndependencies = ["requests"]\n',
 }
 
+# A repository of rules and knowledge for a whole organisation.
+HANDBOOK = {
+    "README.md": "# Handbook\n",
+    "clocks.md": "---\ntype: convention\n---\nEvery service stores timestamps in UTC.\n",
+    "rules/no-pip.md": (
+        '---\ntype: rule\nx-moorline-guard:\n  commands: ["pip install"]\n---\nUse uv, never pip.\n'
+    ),
+    "rules/no-print.md": '---\ntype: rule\nx-moorline-guard:\n  content: ["print("]\n---\nLog, do not print.\n',
+    "skills/release/SKILL.md": "---\nname: release\ndescription: Use it to release.\n---\n* Tag *first*.\n",
+    "skills/release/run.sh": "exit 1\n",
+}
+
 
 class Ran(NamedTuple):
     code: int

@@ -9,6 +9,7 @@ import pytest
 
 from moorline.runs.goals import PLAN_FILE
 from tests.manual import PAGES, Block, Reader, blocks
+from tests.scratch import HANDBOOK, Repo
 
 SCENES = {}
 # Stands in for Claude Code: it drafts the page's plan, or adds a module where its task may.
@@ -95,6 +96,15 @@ def _rules(reader, repo, monkeypatch):
 def _ci(reader, repo, monkeypatch):
     repo.git("update-ref", "refs/remotes/origin/main", base := repo.git("rev-parse", "HEAD"))
     reader.variables = {"GITHUB_BASE_REF": "main", "CI_MERGE_REQUEST_DIFF_BASE_SHA": base}
+
+
+@scene("shared")
+def _shared(reader, repo, monkeypatch):
+    handbook = Repo.create(repo.root.with_name("handbook"))
+    handbook.write(HANDBOOK)
+    handbook.commit()
+    reader.follow()
+    assert "rules/no-pip" in reader.said("moorline shared list")
 
 
 @scene("sessions")

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from moorline.rules.guards import Guards
     from moorline.rules.rules import Rules
     from moorline.search.model import Model
+    from moorline.shared.shared import Shared
 
 T = TypeVar("T")
 
@@ -140,6 +141,12 @@ class Services:
         from moorline.rules.guards import Guards
 
         return Guards(self.core, memory=self.memory, rules=self.rules)
+
+    @service
+    def shared(self) -> Shared:
+        from moorline.shared.shared import Shared
+
+        return Shared(self.core, memory=self.memory)
 
     @service
     def sessions(self) -> Sessions:

@@ -32,7 +32,7 @@ OTHERS = {
         "ask": "ask",
     },
     "Review": {"approve": "review", "reject": "review", "trust": "review", "audit": "review"},
-    "Rules": {"rule": "rules", "guard": "rules", "sync": "wiring", "arch": "arch"},
+    "Rules": {"rule": "rules", "guard": "rules", "sync": "wiring", "shared": "shared", "arch": "arch"},
     "Sessions": {
         "context": "context",
         "status": "context",

@@ -24,6 +24,7 @@ from moorline.storage.databases import Databases
 TEAM_FOLDER = ".moorline"
 MEMORY_FOLDER = f"{TEAM_FOLDER}/memory"
 CONFIG_FILE = f"{TEAM_FOLDER}/config.toml"
+SHARED_FILE = f"{TEAM_FOLDER}/shared.toml"
 POLICY_FILE = f"{TEAM_FOLDER}/architecture.toml"
 # Holds a run's id, in the git folder of that run's worktree.
 RUN_MARKER = "moorline-run"

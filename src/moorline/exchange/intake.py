@@ -155,7 +155,8 @@ class Intake:
         replaced = None
         if here and here == stored and is_concept(path):
             old = file_format.read_memory(id, tier, here)
-            if _is_superseded_copy(file_format.read_memory(id, tier, data), old):
+            new = file_format.read_memory(id, tier, data)
+            if _is_superseded_copy(new, old) or _is_changed_rule(new, old):
                 replaced = old
         if (here is not None and not replaced) or (tier, path.casefold()) in self._taken:
             raise Refused("it differs from the file that has its path here, which is kept")
@@ -336,6 +337,15 @@ def _is_superseded_copy(given: Memory, here: Memory) -> bool:
     """Return True if `given` is the memory that is here, superseded since. Ignoring it would serve both versions."""
     superseded = given.status == DEPRECATED and SUPERSEDED_BY_KEY in given.fields
     return superseded and here.status != DEPRECATED and (given.type, given.text) == (here.type, here.text)
+
+
+def _is_changed_rule(given: Memory, here: Memory) -> bool:
+    """Return True if `given` is another version of the rule that is here, and not an older one.
+
+    Leaving it out would keep enforcing a guard that its authors have changed.
+    """
+    are_rules = _instructs_agents(given) and _instructs_agents(here)
+    return are_rules and here.status != DEPRECATED and given.created >= here.created
 
 
 def _creation_time(given: str, tier: str) -> str:

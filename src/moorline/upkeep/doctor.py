@@ -46,6 +46,7 @@ class Doctor:
             "memories": self._memories,
             "search": self._search,
             "guards": lambda: _notes_for(self._services.guards.problems(), "The guards can be read."),
+            "shared sources": self._shared_sources,
             "architecture": self._architecture,
             "compiled files": lambda: self._compiled(fix),
             "agents": self._agents,
@@ -94,6 +95,13 @@ class Doctor:
                     WARNING,
                     f"Memories without a vector yet: {waiting:,}. `moorline index` embeds them now.",
                 )
+
+    def _shared_sources(self) -> Notes:
+        for source in self._services.shared.list():
+            age = f"{source.name} is pinned to a commit of {source.date}, {source.age_days:,} days old."
+            yield OK, f"{age} `moorline shared update {source.name}` fetches the newest."
+            for edit in source.edits:
+                yield WARNING, f"{edit.item} in {source.name} was {edit.change} by hand."
 
     def _architecture(self) -> Notes:
         if self._services.architecture.policy() is None:

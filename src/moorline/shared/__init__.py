@@ -1,0 +1,1 @@
+"""Rules, skills and knowledge that are copied from another git repository, at a pinned commit."""
