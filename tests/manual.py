@@ -70,7 +70,8 @@ class Reader:
             self.type(assigned[2])
             self.variables[assigned[1]] = self.printed[assigned[2]].strip()
             return
-        code, out, err = self._moorline(line) if line.startswith("moorline ") else self._shell(line)
+        needs_shell = not line.startswith("moorline ") or " > " in line
+        code, out, err = self._shell(line) if needs_shell else self._moorline(line)
         assert code == ("exits with 1" in line), (line, out, err)
         self.printed[line] = out
         if " ID" not in line:
@@ -117,8 +118,9 @@ class Reader:
 
     def _try_yaml(self, text):
         """Another tool's settings: they load, and the commands in them run."""
-        lines = [value for value in _values(yaml.safe_load(text)) if re.match(r"(moorline|pipx?) ", value)]
-        assert lines
+        values = _values(yaml.safe_load(text))
+        lines = [value for value in values if re.match(r"(moorline|pipx?) ", value)]
+        assert lines or "OWNER/moorline@main" in values  # tests/gate/test_summary.py runs the Action.
         for line in lines:
             self.type(line)
 

@@ -22,10 +22,19 @@ from moorline.project import Project
 @click.option("--fix", is_flag=True, help="Record the new place of code that moved.")
 @click.option("--strict", is_flag=True, help="Fail on architecture findings, whatever the policy's mode.")
 @click.option("--warn-stale", is_flag=True, help="Only warn of the memories that this change makes stale.")
+@click.option(
+    "--summary",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Append a Markdown summary for a pull request to this file.",
+)
 @findings_format
-def check(project: Project, format: str, warn_stale: bool, **options: Any) -> Reply:
+def check(project: Project, format: str, warn_stale: bool, summary: Path | None, **options: Any) -> Reply:
     """Check memories, guards, architecture and instruction files against the code."""
     report = project.gate.check(warn_stale=warn_stale, **options)
+    if summary:
+        markdown = project.gate.summary(report, base=options["base"])
+        with summary.open("a", encoding="utf-8") as file:
+            file.write(markdown)
     return Reply(report, _lines(report, format, warn_stale), report.ok)
 
 

@@ -15,6 +15,7 @@ from moorline.core.workspace import MEMORY_FOLDER
 from moorline.gate.backups import added_backups
 from moorline.gate.impact import Impact, impact
 from moorline.gate.instructions import outdated_instructions
+from moorline.gate.summary import markdown_summary
 from moorline.memory.file_format import memory_at
 from moorline.memory.memories import Memories
 from moorline.memory.model import DEPRECATED, PRIVATE, PROJECT, STABLE, STANDING, Anchor, Memory
@@ -22,6 +23,7 @@ from moorline.memory.paths import project_path
 from moorline.memory.verdicts import MOVED, STALE, SUSPECT, CheckedMemory, MemorySurvey, Verifier
 from moorline.reuse.reuse import Reuse
 from moorline.rules.guards import Guards
+from moorline.shared.shared import hand_edits
 from moorline.storage.recovery import only_reads
 
 
@@ -60,6 +62,7 @@ class Gate:
         wiring: Wiring,
     ) -> None:
         self._workspace = core.workspace
+        self._actor = core.actor
         self._code = code
         self._memory = memory
         self._guards = guards
@@ -103,6 +106,7 @@ class Gate:
             *(_unusable_finding(memory, warn_stale) for memory in unusable),
             *self._guards.findings(change, source, by_agent=by_agent),
             *added_backups(change, source),
+            *hand_edits(source),
             *self._architecture.findings(change, source, strict=strict),
             *self._reuse.findings(change, source),
             *self._wiring.findings(source),
@@ -121,6 +125,14 @@ class Gate:
             fixed=fixed,
             upgraded=upgraded,
         )
+
+    @only_reads
+    def summary(self, report: CheckReport, *, base: str | None = None) -> str:
+        """Write a check's report as Markdown, for people who review the change and may not have Moorline."""
+        self._actor.require_person("write a summary, which quotes withheld memories")
+        change = Change(self._workspace, base)
+        stale_ids = [row.id for row in report.memories if row.verdict == STALE]
+        return markdown_summary(report.ok, stale_ids, report.findings, change, self._memory)
 
     def impact(self, path: str, progress: Progress | None = None) -> Impact:
         """Return the code, tests and memories that depend on a file or folder."""

@@ -7,7 +7,7 @@ from moorline.base.errors import NotAllowed, Refused
 from moorline.base.redaction import Redactor
 from moorline.core.actors import CAPTURE
 from moorline.core.core import Core
-from moorline.memory import file_format
+from moorline.memory import file_format, frontmatter
 from moorline.memory._assuming import NO_OPTIONS, ClaimOptions
 from moorline.memory._fields import MemoryFields, checked_frontmatter, checked_text, checked_type
 from moorline.memory._index import MemoryIndex, searchable
@@ -161,6 +161,12 @@ class MemoryEditor:
         revision = self._reviser.verified(memory, header, text, refs, options=options)
         outcome = self._store.submit([revision], action="verify", reason=self._finding(memory, text, refs))
         return self._saved(outcome, revision, file_format.outdated_wording(memory, result_of(revision)))
+
+    def preview_verify(self, id: str) -> str:
+        memory = self._find_usable(id)
+        verified = self._reviser.verified(memory, {}, None, None).after or ""
+        # Nobody has vouched for it yet. Whoever commits the document does, and git records who that was.
+        return frontmatter.rewrite(verified, {"verified": memory.fields.get("verified")})
 
     def _finding(self, memory: Memory, text: str | None, refs: Sequence[str] | None) -> str:
         """Say what a `verify` found, so that the anchors which raise false alarms can be counted."""

@@ -281,6 +281,11 @@ class Memories:
         given = MemoryFields(text, title=title, description=description, until=until)
         return self._editor().verify(id, given, anchors, token, version, ClaimOptions(absent, users, proof))
 
+    def preview_verify(self, id: str) -> str:
+        """Return a memory's document as it would be with today's stamps, without saving it."""
+        self._core.actor.require_person("see the stamps that would confirm a memory")
+        return self._editor().preview_verify(id)
+
     def settle(self, decisions: Sequence[Decision | Mapping[str, Any]]) -> Sequence[Settled]:
         """Confirm, correct or forget several stale or suspect memories. One refusal does not stop the rest."""
         settled = []
