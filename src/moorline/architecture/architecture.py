@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from moorline.architecture.baseline import render_baseline
+from moorline.architecture.baseline import BaselineComparison, render_baseline
 from moorline.architecture.checking import (
     ArchitectureReport,
     PolicyCheck,
@@ -139,6 +139,11 @@ class Architecture:
         if report is None:
             raise NotFound(_NO_POLICY)
         return report
+
+    def violations(self) -> BaselineComparison:
+        """Return each import that breaks the policy, as new or in the baseline, and the fixed baseline entries."""
+        source = WorkingTree(self._workspace)
+        return PolicyCheck(self._workspace, self._code, _require_policy_files(source), source).violations
 
     def findings(self, change: Change, source: Source, *, strict: bool = False) -> list[Finding]:
         """Return the findings for `moorline check`. There are none without a policy or a contract."""

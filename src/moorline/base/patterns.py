@@ -13,6 +13,8 @@ from moorline.base.errors import Refused
 DISK_IGNORES_CASE = sys.platform in ("darwin", "win32")
 MAX_ALTERNATIVES = 1024
 
+# One pattern in a typed list: quoted text, or a run of brace groups, classes and other characters.
+_LISTED_PATTERN = re.compile(r""""([^"]+)"|'([^']+)'|((?:\{[^{}]*\}|\[[^\]\s]*\]|[^\s,;])+)""")
 _INNERMOST_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
@@ -114,6 +116,16 @@ def _expand_once(text: str) -> list[str]:
     if braces is None:
         return [text]
     return [text[: braces.start()] + choice.strip() + text[braces.end() :] for choice in braces[1].split(",")]
+
+
+def split_patterns(text: str) -> list[str]:
+    """Split a typed list at commas and white space, except inside braces or quotes."""
+    return ["".join(groups) for groups in _LISTED_PATTERN.findall(text)]
+
+
+def looks_like_several(pattern: str) -> bool:
+    """Return whether a pattern has a comma outside braces, or a space after a wildcard or a folder."""
+    return has_loose_comma(pattern) or any(re.search(r"[*/]\s+\S", text) for text in expand_braces(pattern))
 
 
 def has_loose_comma(pattern: str) -> bool:

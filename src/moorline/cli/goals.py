@@ -35,6 +35,8 @@ def _described(found: Goal) -> Iterator[str | Styled]:
     elif found.state == "verified" and not found.reason:
         merge = f"moorline goal merge {found.id} --commit {found.commit[:10]}"
         yield f"Read it: moorline goal diff {found.id}. Then: {merge}"
+    elif found.state == "planned":
+        yield "Edit and start its plan in the app: moorline app"
     elif found.state not in ("verified", *CLOSED):
         yield f"Continue: moorline goal resume {found.id}"
 
@@ -89,12 +91,14 @@ def status(project: Project, id: str | None) -> Reply:
 
 @command(parent=goal)
 @click.argument("id")
+@click.argument("message", default="")
 @click.option("--jobs", "-j", type=int, help="The maximum number of tasks at once. By default, as before.")
 @cluster_option
 @detach_option
-def resume(project: Project, id: str, **options: Any) -> Reply:
-    """Continue after an interruption, and give failed tasks new attempts."""
-    return _verdict(project.goals.resume(id, report=progress_printer(), **options), options["detach"])
+def resume(project: Project, id: str, message: str, **options: Any) -> Reply:
+    """Continue after an interruption, and give failed tasks new attempts. MESSAGE adds a last task."""
+    resumed = project.goals.resume(id, text_or_input(message), report=progress_printer(), **options)
+    return _verdict(resumed, options["detach"])
 
 
 @command(parent=goal)

@@ -85,7 +85,7 @@ def add_shared_commands(
     @command(parent=parent, help=f"Print what a {noun} changed.")
     @with_id
     def diff(project: Project, id: str) -> Reply:
-        record = operations(project).get(id)
+        record = operations(project).with_saved_work(id)
         patch = operations(project).diff(id, commit=record.commit)
         return Reply({"diff": patch, "commit": record.commit}, [patch] if patch else [])
 

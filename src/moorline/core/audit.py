@@ -39,13 +39,18 @@ class Audit:
         self._actor.require_person("prune the audit log")
         return self._state.prune("audit", "at", older_than, dry_run)
 
+    def count(self, action: str | None = None) -> int:
+        return int(
+            self._state.value("SELECT count(*) FROM audit WHERE action = coalesce(?, action)", [action])
+        )
+
     def entries(
-        self, limit: int | None = None, *, after: int = 0, action: str | None = None
+        self, limit: int | None = None, *, after: int = 0, action: str | None = None, offset: int = 0
     ) -> list[AuditEntry]:
         """Return entries, newest first. They name memories that may be withheld by now, so agents get none."""
         self._actor.require_person("read the audit log")
         rows = self._state.execute(
-            "SELECT * FROM audit WHERE id > ? AND action = coalesce(?, action) ORDER BY id DESC LIMIT ?",
-            [after, action, -1 if limit is None else limit],
+            "SELECT * FROM audit WHERE id > ? AND action = coalesce(?, action) ORDER BY id DESC LIMIT ? OFFSET ?",
+            [after, action, -1 if limit is None else limit, offset],
         )
         return [AuditEntry(*row) for row in rows]

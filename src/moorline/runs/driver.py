@@ -30,6 +30,7 @@ def to_verdict(
     record: Record,
     reporter: Reporter,
     work: Callable[[Record], str],
+    success: State = "verified",
 ) -> Record:
     """Call `work`, and record how the run or goal ends.
 
@@ -61,7 +62,7 @@ def to_verdict(
         if message is None:
             raise
         reason = redact(message)
-    return conclude("failed" if reason else "verified", reason)
+    return conclude("failed" if reason else success, reason)
 
 
 class Driver:
@@ -73,6 +74,8 @@ class Driver:
         self._store = RunStore(services.workspace, Run)
 
     def drive(self, run: Run) -> Run:
+        # Checks that passed say nothing about the commits to come. Those that failed go into the next prompt.
+        run = run._replace(checks=[check for check in run.checks if not check.ok])
         return to_verdict(self._services, self._store, run, self._reporter, self._work)
 
     def _work(self, run: Run) -> str:

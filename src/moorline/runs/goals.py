@@ -4,36 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-import tomlkit
-
-from moorline.base.errors import Broken, Refused
+from moorline.base.errors import NotFound, Refused
 from moorline.base.files import write_atomically
 from moorline.base.redaction import redact
 from moorline.core.actors import agent_name
-from moorline.runs.executors import run_agent
+from moorline.runs.driver import to_verdict
 from moorline.runs.operations import RunOperations, checked_text, clean_up
-from moorline.runs.plans import EXAMPLE, parse_plan, read_plan
+from moorline.runs.planning import draft_plan
+from moorline.runs.plans import parse_plan, read_plan
 from moorline.runs.process import Reporter
-from moorline.runs.records import Goal, Report, Run, Task, first_line
+from moorline.runs.records import Goal, Report, Run, Task
 from moorline.runs.settings import agent_named
 from moorline.runs.store import RunStore
-from moorline.runs.waves import Waves, task_run, with_task_states
-from moorline.runs.worktrees import checkout_of, clean_checkout
+from moorline.runs.waves import STUCK, UNFINISHED, Waves, task_run, unfinished, with_task_states
+from moorline.runs.worktrees import checkout_of
 from moorline.services import Services
 
-PLAN_FILE = "moorline-plan.toml"
 _MAX_JOBS = 64
-_PLANNING = f"""\
-# How to finish
-
-Do not do the work. Read the code, split the goal into tasks for separate agents, and write the plan to
-{PLAN_FILE} in this folder. Each task must pass the project's checks by itself. Tasks whose scopes do not
-overlap run at the same time, so keep scopes narrow, and include each task's tests. The format:
-
-{EXAMPLE}"""
 
 
 class PlanDraft(NamedTuple):
@@ -48,48 +39,68 @@ class Goals(RunOperations[Goal]):
         self._runs = RunStore(services.workspace, Run)
 
     def get(self, id: str) -> Goal:
-        return with_task_states(super().get(id), self._runs)
+        goal = with_task_states(super().get(id), self._runs)
+        if goal.state != "failed" or not goal.reason.startswith(UNFINISHED):
+            return goal
+        # A task may have been retried since the goal stopped.
+        if any(task.state in (*STUCK, "interrupted") for task in goal.tasks):
+            return goal._replace(reason=unfinished(goal))
+        return goal._replace(state="interrupted", reason="No task is failing any more, so it can be resumed.")
+
+    def states(self) -> dict[str, str]:
+        stored = super().states()
+        return {id: self.get(id).state if state == "failed" else state for id, state in stored.items()}
 
     def plan(
         self, intent: str, *, agent: str, out: Path | None = None, report: Report | None = None
     ) -> PlanDraft:
         """Have an agent draft a plan, in a checkout that is then thrown away. No task is started."""
-        self._require_delegator("plan a goal")
-        intent = checked_text(intent, "intent")
-        settings = self._core.settings
-        planner = agent_named(settings, agent_name(agent))
         if out and out.exists():
             raise Refused(f"{out} exists. Name a new file, or remove it.")
+        goal = self._to_plan(intent, agent)
+        text = draft_plan(self._services, goal, self._store.reporter(goal.id, report))
+        path = out or self._plan_file(goal.id)
+        write_atomically(path, text)
+        return PlanDraft(path, text, parse_plan(text).tasks)
+
+    def start_planning(self, intent: str, *, agent: str) -> Goal:
+        """Draft a plan in the background, as a goal without tasks that can be followed and cancelled.
+
+        Once it is `planned`, read the plan with `planned` and pass its id to `start` as `replaces`.
+        """
+        goal = self._store.queue(self._to_plan(intent, agent))
+        return self._drive_or_detach(goal, detach=True, report=None)
+
+    def planned(self, id: str) -> PlanDraft:
+        """Return the plan that `start_planning` drafted."""
+        path = self._plan_file(self.get(id).id)
+        text = read_plan(path)
+        if text is None:
+            raise NotFound(f"Goal {id} has no drafted plan.")
+        return PlanDraft(path, text, parse_plan(text).tasks)
+
+    def _plan_file(self, id: str) -> Path:
+        return self._store.folder(id) / "plan.toml"
+
+    def _to_plan(self, intent: str, agent: str) -> Goal:
+        """Build, without saving it, a goal whose plan is still to be drafted."""
+        self._require_delegator("plan a goal")
+        intent = checked_text(intent, "intent")
+        planner = agent_named(self._core.settings, agent_name(agent))
         id = self._store.new_id()
-        base, _branch = self._start_point()
-        reporter = self._store.reporter(id, report)
+        base, target = self._start_point()
         self._core.audit.record("goal plan", id, intent)
-        problem = ""
-        with clean_checkout(self._core.workspace, id, base) as checkout:
-            with self._services.open_checkout(checkout.path, agent=planner.name) as project:
-                brief = project.briefing.brief(intent, checks=settings.lookup("run.checks").value).text
-            for _attempt in range(max(1, settings.get("run.attempts"))):
-                reporter.say("stage", f"{planner.name} is drafting a plan.")
-                sections = [f"# Goal\n\n{intent}", brief, _PLANNING, problem and f"# Fix this\n\n{problem}"]
-                prompt = "\n\n".join(filter(None, sections))
-                failure, _cost = run_agent(
-                    planner, checkout.path, prompt, [], settings.get("run.timeout"), reporter
-                )
-                try:
-                    text = None if failure else read_plan(checkout.path / PLAN_FILE)
-                    if text is None:
-                        raise Broken(failure.detail if failure else f"It wrote no {PLAN_FILE}.")
-                    text = _with_defaults(redact(text), intent, planner.name)
-                    tasks = parse_plan(text, PLAN_FILE).tasks
-                except Refused as refusal:
-                    problem = str(refusal)
-                    reporter.say("check", f"FAILED {first_line(problem)}")
-                    continue
-                path = out or self._store.folder(id) / "plan.toml"
-                write_atomically(path, text)
-                return PlanDraft(path, text, tasks)
-        raise Refused(
-            f"{planner.name} drafted no usable plan. {first_line(problem)} Try again, or write one yourself."
+        return Goal(
+            id=id,
+            state="queued",
+            branch="",
+            intent=intent,
+            tasks=[],
+            base=base,
+            commit=base,
+            target=target,
+            jobs=1,
+            planner=planner.name,
         )
 
     def start(
@@ -101,10 +112,14 @@ class Goals(RunOperations[Goal]):
         cluster: str = "",
         allow_test_changes: bool = False,
         allow_policy_changes: bool = False,
+        replaces: str = "",
         detach: bool = False,
         report: Report | None = None,
     ) -> Goal:
-        """Start a goal from the text of a `plan`. An `agent` replaces those that the plan names."""
+        """Start a goal from the text of a `plan`. An `agent` replaces those that the plan names.
+
+        `replaces` is the id of the `planned` goal that the text comes from, which is then removed.
+        """
         self._require_delegator("start a goal", allow_test_changes, allow_policy_changes)
         intent, tasks = parse_plan(plan)
         tasks = [task._replace(agent=agent or task.agent) for task in tasks]
@@ -131,7 +146,13 @@ class Goals(RunOperations[Goal]):
         )
         for task in tasks:
             task_run(self._core, goal, task)  # Refuse an invalid task now, not several waves later.
-        goal = self._store.queue(goal)
+        with self._store.state.transaction():
+            draft = self.get(replaces) if replaces else None
+            if draft and draft.state != "planned":
+                raise Refused(f"{draft.id} is {draft.state}, and is no plan that waits to be started.")
+            goal = self._store.queue(goal)
+            if draft:
+                self._store.delete(draft.id)
         self._core.audit.record("goal start", id, intent)
         self._store.reporter(id, report).say("stage", f"Goal {id} starts from {base[:10]}.")
         return self._drive_or_detach(goal, detach, report)
@@ -139,31 +160,56 @@ class Goals(RunOperations[Goal]):
     def resume(
         self,
         id: str,
+        message: str = "",
         *,
         jobs: int | None = None,
         cluster: str | None = None,
         detach: bool = False,
         report: Report | None = None,
     ) -> Goal:
-        """Continue after an interruption, and give the tasks that failed new attempts."""
+        """Continue after an interruption, and give the tasks that failed new attempts.
+
+        A `message` is a follow-up: it becomes one more task, which runs after all the others.
+        """
         with self._store.claim(id) as goal:
             self._require_delegator("resume a goal", goal.allow_test_changes, goal.allow_policy_changes)
             self._require_open(goal, "resume")
+            if message.strip():
+                goal = self._with_follow_up(goal, checked_text(message, "message"))
             goal = self._store.queue(
                 goal,
                 jobs=_checked_jobs(goal.jobs if jobs is None else jobs),
                 cluster=goal.cluster if cluster is None else redact(cluster.strip()),
             )
-            self._core.audit.record("goal resume", goal.id)
+            self._core.audit.record("goal resume", goal.id, message)
         return self._drive_or_detach(goal, detach, report)
 
-    def _drive(self, record: Goal, reporter: Reporter) -> None:
-        Waves(self._services, record, reporter).drive()
+    def _with_follow_up(self, goal: Goal, message: str) -> Goal:
+        if goal.planner:
+            raise Refused(f"{goal.id} has no tasks to follow up yet. Edit its plan instead.")
+        earlier = [task.id for task in goal.tasks]
+        id = next(name for number in count(1) if (name := f"follow-up-{number}") not in earlier)
+        task = Task(id, message, after=earlier, agent=goal.tasks[-1].agent)
+        task_run(self._core, goal, task)  # Refuse an invalid task before it is stored.
+        return goal._replace(tasks=[*goal.tasks, task])
 
-    def merge(self, id: str, report: Report | None = None, *, commit: str | None = None) -> Goal:
+    def _drive(self, record: Goal, reporter: Reporter) -> None:
+        def save_plan(goal: Goal) -> str:
+            write_atomically(self._plan_file(goal.id), draft_plan(self._services, goal, reporter))
+            return ""
+
+        if record.planner:
+            to_verdict(self._services, self._store, record, reporter, save_plan, success="planned")
+        else:
+            Waves(self._services, record, reporter).drive()
+
+    def merge(
+        self, id: str, report: Report | None = None, *, commit: str | None = None, into: str | None = None
+    ) -> Goal:
         """Merge a goal whose tasks are all verified, in the same way as a run.
 
         Pass the `commit` that was reviewed. The merge is then refused if the goal has moved on from it.
+        Likewise, `into` names the branch that must be the current one.
         """
         self._require_owner("merge a goal")
         with self._store.claim(id) as goal:
@@ -176,6 +222,7 @@ class Goals(RunOperations[Goal]):
                 conflict_hint=f"Run `git merge {goal.branch}` here, resolve any conflict, `git add` and `git commit`. "
                 f"Then {merge} checks the result and confirms its drafts.",
                 failure_hint=f"Commit a fix to your branch, then `moorline goal resume {goal.id}` and {merge}.",
+                into=into,
             )
             if goal.state == "merged":
                 for run in self._runs_of(goal):
@@ -187,6 +234,10 @@ class Goals(RunOperations[Goal]):
         self._require_owner("discard a goal")
         with self._store.claim(id) as goal, ExitStack() as claims:
             self._require_open(goal, "discard")
+            if goal.planner:
+                checkout_of(self._core.workspace, goal.id).delete()
+                self._core.audit.record("goal discarded", goal.id)
+                return self._store.save(goal, state="discarded")
             self._git.require_unused(goal.branch)
             kept = [self._git.keep(goal.id, self._git.tip(goal.branch) or goal.commit)]
             for run in [claims.enter_context(self._runs.claim(run.id)) for run in self._runs_of(goal)]:
@@ -206,11 +257,3 @@ def _checked_jobs(jobs: int) -> int:
     if not 1 <= jobs <= _MAX_JOBS:
         raise Refused(f"A goal runs 1 to {_MAX_JOBS} tasks at once, not {jobs}. Change --jobs.")
     return jobs
-
-
-def _with_defaults(text: str, intent: str, agent: str) -> str:
-    """Validate an agent's plan, then set its intent to the user's own words and its default agent."""
-    parse_plan(text, PLAN_FILE)
-    document = tomlkit.parse(text)
-    document.update(intent=intent, agent=agent)
-    return tomlkit.dumps(document)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Generic
 
 from moorline.base.errors import NotAllowed, Refused, VersionConflict
-from moorline.base.patterns import PathPatterns, has_loose_comma
+from moorline.base.patterns import PathPatterns, looks_like_several
 from moorline.base.redaction import redact
 from moorline.core.actors import SAVE
 from moorline.core.workspace import Workspace
@@ -41,6 +41,10 @@ class RunOperations(ABC, Generic[Record]):
         """List the records, newest first."""
         return [self.get(id) for id in self._store.ids()[:limit]]
 
+    def states(self) -> dict[str, str]:
+        """Map each id to its state, newest first, without loading the records. A goal's tasks are left out."""
+        return self._store.states()
+
     def log(self, id: str, offset: int = 0) -> RunLog:
         """Return the events from `offset` on. To follow the log, pass the returned offset back while it is active."""
         self._core.actor.require_person("read the log of a run, which may quote memories that are withheld")
@@ -51,9 +55,13 @@ class RunOperations(ABC, Generic[Record]):
 
         An agent is not shown the memories in the change, because they are not served until the merge.
         """
-        record = self.get(id)
-        self._require_commit(record, commit)
+        self._require_commit(self.get(id), commit)
+        record = self.with_saved_work(id)
         return self._git.patch(record.base, record.commit, memories=self._core.actor.is_person)
+
+    def with_saved_work(self, id: str) -> Record:
+        """Return the record, after committing any work that an interruption left in its worktree."""
+        return self.get(id)
 
     def _require_commit(self, record: Record, shown: str | None) -> None:
         """Refuse if the record is not at the commit that the caller was shown, which may be abbreviated."""
@@ -144,11 +152,12 @@ class RunOperations(ABC, Generic[Record]):
         *,
         conflict_hint: str,
         failure_hint: str,
+        into: str | None,
     ) -> Record:
         """Merge into the user's branch, or mark the record as failed if the checks fail on the result.
 
         `conflict_hint` tells the user what to do when the branches conflict or have moved, and
-        `failure_hint` when the checks fail.
+        `failure_hint` when the checks fail. `into` is the branch that the user expects to be checked out.
         """
         target = Target(self._core.workspace)
         reporter = self._store.reporter(record.id, report)._replace(stopped=lambda: False)
@@ -159,11 +168,16 @@ class RunOperations(ABC, Generic[Record]):
                 f"{left.id} is {left.state}, and only verified work is merged. {left.reason}".strip()
             )
         target.require_mergeable(record, conflict_hint)
+        if into is not None and into != target.branch:
+            raise VersionConflict(f"{target.branch} is checked out now, not {into}, so nothing was merged.")
         requirements = requirements_for(run_settings_at(self._core, target.head), runs)
         try:
             result = combine(self._services, record, target.head, requirements, reporter, confirm=True)
         except MergeConflict as conflict:
-            raise Refused(f"{conflict} Nothing was changed. {conflict_hint}") from None
+            reason = f"{conflict} Nothing was changed. {conflict_hint}"
+            reporter.say("verdict", str(conflict))
+            self._store.save(record, reason=reason)
+            raise Refused(reason) from None
         failed = reason_from(result.checks)
         landed = result.had_landed
         if failed and landed:
@@ -178,9 +192,8 @@ class RunOperations(ABC, Generic[Record]):
         target.advance(result.commit)
         with self._store.state.transaction():
             self._store.hand_over(record.id, "")
-            record = self._store.save(
-                record, state="merged", checks=record.checks if landed else result.checks
-            )
+            checks = record.checks if landed else result.checks
+            record = self._store.save(record, state="merged", target=target.branch, reason="", checks=checks)
         reporter.say("verdict", f"Merged into {target.branch}.")
         self._core.audit.record("run merged", record.id, f"{record.commit} into {target.branch}")
         return record
@@ -200,7 +213,7 @@ def checked_text(text: str, what: str) -> str:
 
 def checked_scope(patterns: Sequence[str]) -> Sequence[str]:
     for pattern in patterns:
-        if not pattern or has_loose_comma(pattern):
+        if not pattern or looks_like_several(pattern):
             problem = f"{pattern} looks like several patterns" if pattern else "An allowed path is empty"
             raise Refused(f"{problem}. Give each pattern by itself, as in .gitignore, such as src/**.")
     PathPatterns(patterns)  # This refuses an invalid pattern.

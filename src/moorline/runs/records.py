@@ -4,7 +4,16 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 State = Literal[
-    "queued", "running", "verified", "failed", "cancelled", "interrupted", "integrated", "merged", "discarded"
+    "queued",
+    "running",
+    "planned",
+    "verified",
+    "failed",
+    "cancelled",
+    "interrupted",
+    "integrated",
+    "merged",
+    "discarded",
 ]
 ACTIVE = ("queued", "running")
 CLOSED = ("integrated", "merged", "discarded")
@@ -42,7 +51,7 @@ class Run(NamedTuple):
     agent: str
     base: str
     commit: str  # The commit that the checks and the verdict apply to.
-    target: str  # The branch that it started from.
+    target: str  # The branch that it started from or, once it is merged, the one that it went into.
     settings_from: str  # The commit whose settings it is verified with.
     worktree: str
     attempts: int
@@ -92,6 +101,9 @@ class Goal(NamedTuple):
     kept: Sequence[str] = ()
     created: str = ""
     updated: str = ""
+    planner: str = (
+        ""  # The agent that drafts the plan. Such a goal has no tasks: starting its plan replaces it.
+    )
 
 
 Report = Callable[[RunEvent], None]

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from moorline.base import clock
 from moorline.base.errors import Refused
+from moorline.base.patterns import PathPatterns
 from moorline.base.redaction import redact
+from moorline.context.briefing import ContextReply
 from moorline.core.actors import agent_name
 from moorline.core.core import Core
-from moorline.core.workspace import Workspace
+from moorline.core.workspace import MEMORY_FOLDER, Workspace
 from moorline.runs.driver import Driver
 from moorline.runs.executors import AGENT, save_work, worktree_of
 from moorline.runs.operations import RunOperations, checked_scope, checked_text, clean_up
@@ -22,6 +25,12 @@ from moorline.runs.worktrees import place_for
 from moorline.services import Services
 
 
+class RunPreview(NamedTuple):
+    brief: ContextReply
+    matches: dict[str, int]  # For each allowed pattern, the number of files that it names today.
+    has_uncommitted_code: bool  # Such changes are not part of a run.
+
+
 class Runs(RunOperations[Run]):
     def __init__(self, services: Services) -> None:
         super().__init__(services, Run)
@@ -29,6 +38,29 @@ class Runs(RunOperations[Run]):
     def agents(self) -> builtins.list[str]:
         """List the agents that can be started on this machine."""
         return available_agents(self._core.settings)
+
+    def preview(self, intent: str, *, agent: str | None = None, allow: Sequence[str] = ()) -> RunPreview:
+        """Show what a run would be given if it started now. Nothing is started."""
+        base, _branch = self._start_point()
+        scope = _scope(self._core, allow)
+        files = self._git.paths("ls-files") if scope else []
+        code_only = ["--", ".", f":(exclude){MEMORY_FOLDER}"]
+        return RunPreview(
+            brief=self._services.briefing.brief(intent, paths=scope),
+            matches={pattern.text: len(pattern.among(files)) for pattern in PathPatterns(scope)},
+            has_uncommitted_code=bool(self._git.ask("status", "--porcelain", *code_only)),
+        )
+
+    def with_saved_work(self, id: str) -> Run:
+        run = self.get(id)
+        tree = worktree_of(self._core.workspace, run)
+        if run.state != "interrupted" or not tree.is_prepared:
+            return run
+        with self._store.claim(run.id) as stored:
+            commit = save_work(tree, stored) if stored.state in ACTIVE else stored.commit
+            if commit != stored.commit:
+                self._store.save(stored, state="running", commit=commit)
+        return self.get(run.id)
 
     def start(
         self,
@@ -112,10 +144,13 @@ class Runs(RunOperations[Run]):
     def _drive(self, record: Run, reporter: Reporter) -> None:
         Driver(self._services, reporter).drive(record)
 
-    def merge(self, id: str, report: Report | None = None, *, commit: str | None = None) -> Run:
+    def merge(
+        self, id: str, report: Report | None = None, *, commit: str | None = None, into: str | None = None
+    ) -> Run:
         """Merge a verified run into the current branch, if the checks pass on the result, and confirm its drafts.
 
         Pass the `commit` that was reviewed. The merge is then refused if the run has moved on from it.
+        Likewise, `into` names the branch that must be the current one.
         """
         self._require_owner("merge a run")
         with self._store.claim(id) as run:
@@ -125,7 +160,7 @@ class Runs(RunOperations[Run]):
             # A merged run still has its worktree if that merge was killed before it had cleaned up.
             if run.state != "merged" or not worktree_of(self._core.workspace, run).path.exists():
                 hint = f"`moorline runs retry {run.id} --update` brings it up to date and verifies it again."
-                run = self._land(run, [run], report, conflict_hint=hint, failure_hint=hint)
+                run = self._land(run, [run], report, conflict_hint=hint, failure_hint=hint, into=into)
             if run.state != "merged":
                 return run
             return self._store.save(run, kept=clean_up(self._core.workspace, run, keep_branch=True))
@@ -163,8 +198,7 @@ def new_run(
 ) -> Run:
     """Build a run without saving it, and refuse anything that would keep it from starting."""
     intent = checked_text(intent, "intent")
-    patterns = [allow] if isinstance(allow, str) else allow
-    scope = checked_scope([pattern.strip().removeprefix(str(core.workspace.root)) for pattern in patterns])
+    scope = _scope(core, allow)
     name = agent_named(core.settings, agent_name(agent), here=not cluster).name
     run_settings_at(core, base)  # This refuses settings that are invalid or not committed.
     settings = settings_at(core.workspace, base)
@@ -188,6 +222,11 @@ def new_run(
         allow=scope,
         cluster=redact(cluster.strip()),
     )
+
+
+def _scope(core: Core, allow: Sequence[str]) -> Sequence[str]:
+    patterns = [allow] if isinstance(allow, str) else allow
+    return checked_scope([pattern.strip().removeprefix(str(core.workspace.root)) for pattern in patterns])
 
 
 def reopened(workspace: Workspace, run: Run, onto: str) -> Run:

@@ -109,6 +109,13 @@ class RunStore(Generic[Record]):
         """List the ids, newest first."""
         return [id for (id,) in self.state.execute(f"SELECT id FROM {self.noun}s ORDER BY rowid DESC")]
 
+    def states(self) -> dict[str, str]:
+        """Map each id to its state, newest first. A goal's tasks are left out."""
+        sql = f"""SELECT id, json_extract(record, '$.state') FROM {self.noun}s
+            WHERE coalesce(json_extract(record, '$.goal'), '') = '' ORDER BY rowid DESC"""
+        rows = self.state.execute(sql).fetchall()
+        return {id: self.get(id).state if state in ACTIVE else state for id, state in rows}
+
     def _is_driven(self, record: Record) -> bool:
         if record.state == "queued" and clock.seconds_since(record.updated) < _START_SECONDS:
             return True
@@ -201,6 +208,9 @@ class RunStore(Generic[Record]):
         if dry_run:
             return ids
         for id in ids:
-            self.state.execute(f"DELETE FROM {self.noun}s WHERE id = ?", [id])
-            shutil.rmtree(self.folder(id), ignore_errors=True)
+            self.delete(id)
         return ids
+
+    def delete(self, id: str) -> None:
+        self.state.execute(f"DELETE FROM {self.noun}s WHERE id = ?", [id])
+        shutil.rmtree(self.folder(id), ignore_errors=True)

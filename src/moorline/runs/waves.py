@@ -20,7 +20,8 @@ from moorline.runs.verification import requirements_for, size_of
 from moorline.services import Services
 
 _INTEGRATION = "integration"
-_STUCK = ("failed", "cancelled", "discarded", "blocked")
+UNFINISHED = "Unfinished tasks: "
+STUCK = ("failed", "cancelled", "discarded", "blocked")
 
 
 def run_id(goal: Goal, task: Task) -> str:
@@ -37,10 +38,16 @@ def with_task_states(goal: Goal, runs: RunStore[Run]) -> Goal:
         tasks[task.id] = task
     # Dependencies come first, so that a blocked task blocks those that need it in turn.
     for id in TopologicalSorter({task.id: task.after for task in goal.tasks}).static_order():
-        stuck = [needed for needed in tasks[id].after if tasks[needed].state in _STUCK]
+        stuck = [needed for needed in tasks[id].after if tasks[needed].state in STUCK]
         if stuck and tasks[id].state == "waiting":
             tasks[id] = tasks[id]._replace(state="blocked", reason=f"It needs {', '.join(stuck)}.")
     return goal._replace(tasks=list(tasks.values()))
+
+
+def unfinished(goal: Goal) -> str:
+    """Name the tasks that are not on the goal's branch yet. The result is empty if all are."""
+    left = [f"{task.id} ({task.state})" for task in goal.tasks if task.state != "integrated"]
+    return f"{UNFINISHED}{', '.join(left)}." if left else ""
 
 
 class Waves:
@@ -63,8 +70,7 @@ class Waves:
         self._goal = self._goals.save(goal, checks=[check for check in goal.checks if check.ok])
         self._move_branch()
         self._waves()
-        left = [task for task in with_task_states(self._goal, self._runs).tasks if task.state != "integrated"]
-        return f"Unfinished tasks: {', '.join(f'{task.id} ({task.state})' for task in left)}." if left else ""
+        return unfinished(with_task_states(self._goal, self._runs))
 
     def _waves(self) -> None:
         tried: set[str] = set()

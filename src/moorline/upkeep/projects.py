@@ -2,6 +2,7 @@
 
 import builtins
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,7 +38,7 @@ class Projects:
             self._core.actor.require_person("add another project")
             if not str(folder).strip():
                 raise Refused("No folder is named. Give the path of a project's folder.")
-            root = Workspace(Path(str(folder).strip()).expanduser()).root
+            root = Workspace(Path(os.path.expanduser(str(folder).strip()))).root
         with self._editing() as paths:
             if str(root) not in paths:
                 paths.append(str(root))
@@ -46,7 +47,7 @@ class Projects:
     def remove(self, which: str) -> ListedProject:
         """Take a project off the list, by its id, name or folder. Its files and memory stay."""
         self._core.actor.require_person("remove a project")
-        folder = str(Path(which).expanduser().resolve()) if which.isprintable() and which else ""
+        folder = str(Path(os.path.expanduser(which)).resolve()) if which.isprintable() and which else ""
         with self._editing() as paths:
             listed = [_listed(path) for path in paths]
             found = [entry for entry in listed if which in (entry.id, entry.name)]
