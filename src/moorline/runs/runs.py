@@ -41,7 +41,7 @@ class Runs(RunOperations[Run]):
 
     def preview(self, intent: str, *, agent: str | None = None, allow: Sequence[str] = ()) -> RunPreview:
         """Show what a run would be given if it started now. Nothing is started."""
-        base, _branch = self._start_point()
+        self._start_point()
         scope = _scope(self._core, allow)
         files = self._git.paths("ls-files") if scope else []
         code_only = ["--", ".", f":(exclude){MEMORY_FOLDER}"]
