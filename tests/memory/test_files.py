@@ -201,7 +201,8 @@ def test_two_notes_with_one_title_and_two_verifications_merge_cleanly(project, c
     assert merge() == ""
     shown = project.memory.get(id)
     assert (shown.verdict, shown.text, project.memory.list().total) == ("fresh", "One.\n\nTwo.\n\nFour.", 4)
-    assert {check["by"] for check in shown.fields["verified"]} == {"human:tester", "human:second"}
+    # Only one of them saw the new words.
+    assert {check["by"] for check in shown.fields["verified"]} == {"human:second"}
 
 
 def test_rewriting_one_line_twice_conflicts_and_is_withheld(project, clones):

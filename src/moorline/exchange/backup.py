@@ -20,11 +20,13 @@ from moorline.exchange.trees import Tree, require_within_limits, walk
 from moorline.exchange.values import Found, ImportedFile, Known, LeftOut, Setup
 from moorline.memory.file_format import read_memory
 from moorline.memory.model import KNOWLEDGE, PRIVATE, PROJECT
+from moorline.memory.verification_records import folded
 from moorline.storage.backup_files import MANIFEST, STATE
 
 VERSION = 1
 TEAM_SETTINGS, USER_SETTINGS, CONTRACT = "team/config.toml", "user/config.toml", "worktree/contract.toml"
-TIERS = {"team/memory/": PROJECT, "private/": PRIVATE, "knowledge/": KNOWLEDGE}
+_TEAM_MEMORY = "team/memory/"
+TIERS = {_TEAM_MEMORY: PROJECT, "private/": PRIVATE, "knowledge/": KNOWLEDGE}
 _POLICY = [path.replace(TEAM_FOLDER, "team") for path in (POLICY_FILE, BASELINE_FILE, EXCEPTIONS_FILE)]
 
 
@@ -126,13 +128,15 @@ def recognises(source: ImportSource) -> bool:
 
 def read(source: ImportSource) -> Iterator[Found]:
     """Yield everything in a backup that can be added without replacing anything."""
+    files = folded(source.files, _TEAM_MEMORY)
     memories = {
         name: ImportedFile(name.removeprefix(folder), data, tier)
         for folder, tier in TIERS.items()
-        for name, data in source.files.items()
+        for name, data in files.items()
         if name.startswith(folder) and (tier == PROJECT or is_concept(name))
     }
-    backup = opened(source, without=memories)  # The import checks memories itself.
+    # The import checks memories itself.
+    backup = opened(source, without=memories.keys() | (source.files.keys() - files.keys()))
     workspace = source.workspace
     yield from backup.left_out
     yield from memories.values()

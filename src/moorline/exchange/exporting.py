@@ -15,7 +15,7 @@ from moorline.exchange.values import Exported, LeftOut
 from moorline.memory.file_format import read_memory
 from moorline.memory.memories import Memories
 from moorline.memory.model import DEPRECATED, PRIVATE, PROJECT, Memory, short_id
-from moorline.memory.paths import RESERVED
+from moorline.memory.paths import RESERVED, is_record_path
 from moorline.memory.verdicts import STALE
 
 
@@ -46,7 +46,8 @@ class Export:
         documents = self._documents((PRIVATE, PROJECT) if private else (PROJECT,), whole)
         others: Tree = {}
         for member in walk(self._core.workspace.root / MEMORY_FOLDER) if whole else ():
-            if member.regular and not is_concept(member.name) and "/." not in f"/{member.name}":
+            is_part_of_memory = is_concept(member.name) or is_record_path(member.name)
+            if member.regular and not is_part_of_memory and "/." not in f"/{member.name}":
                 others |= self._cleaned(member.name, member.read())
         for name, data in okf.bundle(documents, others).items():
             existing = self._existing(name)

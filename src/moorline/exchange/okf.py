@@ -27,6 +27,7 @@ from moorline.exchange.values import Found, ImportedFile, Known
 from moorline.memory import file_format, frontmatter
 from moorline.memory.model import FORMAT_KEY, PRIVATE, PROJECT, Memory
 from moorline.memory.paths import is_plain_path
+from moorline.memory.verification_records import folded
 
 # This marks a listing that an export may write again, and that an import need not keep.
 GENERATED_MARK = "<!-- Written by Moorline. -->"
@@ -39,7 +40,7 @@ def recognises(source: ImportSource) -> bool:
 
 def read(source: ImportSource) -> Iterator[Found]:
     shared: Tree = {}
-    for name, data in sorted(source.files.items()):
+    for name, data in sorted(folded(source.files).items()):
         if is_our_listing(name, data):
             yield Known(name)
         elif private := _as_private(name, data):

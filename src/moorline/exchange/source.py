@@ -21,7 +21,7 @@ from moorline.memory import file_format, frontmatter
 from moorline.memory.file_format import redact_document
 from moorline.memory.memories import Memories
 from moorline.memory.model import MAX_BYTES, PROJECT, SHORT_ID_LENGTH
-from moorline.memory.paths import is_memory_name, is_plain_path
+from moorline.memory.paths import is_memory_name, is_plain_path, is_record_path
 from moorline.memory.proposals import REJECTED
 
 Fields = dict[str, Any]
@@ -157,7 +157,7 @@ def cleaned(path: str, data: bytes, redactor: Redactor | None = None) -> bytes:
         return data
     byte_order_mark = "\ufeff" if text.startswith("\ufeff") else ""
     redactor = redactor or Redactor()
-    if is_concept(path):
+    if is_concept(path) or is_record_path(path):
         with suppress(Refused):
             # This goes field by field, so that the frontmatter stays valid.
             in_fields = Redactor()

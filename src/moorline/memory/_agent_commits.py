@@ -11,8 +11,9 @@ from moorline.core.core import Core
 from moorline.core.workspace import MEMORY_FOLDER
 from moorline.memory.file_format import memory_at
 from moorline.memory.model import DRAFT, PROJECT
-from moorline.memory.paths import id_at, is_memory_path
+from moorline.memory.paths import id_at, memory_paths_of
 from moorline.memory.proposals import Proposals, Revision
+from moorline.memory.verification_records import document_in
 
 _MAY_MOVE_A_BRANCH = r"\b(?:commit|merge|cherry-pick)\b"
 _MAX_REFLOG_ENTRIES = 50
@@ -30,7 +31,7 @@ class AgentCommits:
 
     def before_commit(self, staged: Source, paths: Iterable[str]) -> None:
         """Note who is about to commit these paths, if the commit is on the default branch."""
-        memory_paths = list(filter(is_memory_path, paths))
+        memory_paths = memory_paths_of(paths)
         refs = self._core.workspace.refs
         if memory_paths and refs.branch() == refs.default_branch():
             self._record(staged, memory_paths)
@@ -49,7 +50,7 @@ class AgentCommits:
                 changed = workspace.git.paths(
                     "diff-tree", "-r", "--name-only", previous, entry["commit"], "--", MEMORY_FOLDER
                 )
-                self._record(Commit(workspace, entry["commit"]), filter(is_memory_path, changed))
+                self._record(Commit(workspace, entry["commit"]), memory_paths_of(changed))
             previous = entry["commit"]
 
     def _record(self, committed: Source, paths: Iterable[str]) -> None:
@@ -57,7 +58,7 @@ class AgentCommits:
         with self._core.workspace.state.transaction():
             for path in paths:
                 self._proposals.unmark_committed_by_agent(id_at(path))
-                data = committed.read(path)
+                data = document_in(committed, path)
                 memory = memory_at(path, data)
                 if data and memory and memory.status == DRAFT and not self._core.actor.is_person:
                     document = data.decode(errors="replace")

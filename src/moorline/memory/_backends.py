@@ -12,8 +12,11 @@ from moorline.base.files import digest, is_leftover, write_atomically
 from moorline.base.git import GitFailed
 from moorline.code.git_objects import BlobReader, GitEntry, entries_outside_cone, may_be_sparse
 from moorline.core.workspace import MEMORY_FOLDER, Workspace
+from moorline.memory import verification_records
 from moorline.memory.model import KNOWLEDGE, MAX_BYTES, PRIVATE, PROJECT, WORKING
 from moorline.memory.paths import (
+    RECORDS_FOLDER,
+    RECORDS_SUBFOLDER,
     id_at,
     is_memory_name,
     is_memory_path,
@@ -64,7 +67,7 @@ class Backend(Protocol):
         """Refuse a document that could be neither written nor deleted."""
 
     def read(self, id: str) -> bytes | None: ...
-    def write(self, id: str, text: str) -> None: ...
+    def write(self, id: str, text: str, *, is_verification: bool = False) -> None: ...
     def delete(self, id: str) -> None: ...
 
 
@@ -184,18 +187,22 @@ class FolderBackend:
         return self._folder / f"{id}.md"
 
     def read(self, id: str) -> bytes | None:
-        """Return the file's bytes, or None if there is none. An oversize file is cut just past the limit."""
+        return self._read_file(f"{id}.md")
+
+    def _read_file(self, name: str) -> bytes | None:
+        """Return a file's bytes, or None if there is none. An oversize file is cut just past the limit."""
+        path = self._top + name
         try:
-            with open(f"{self._folder}/{id}.md", "rb", buffering=0, opener=_open_without_following) as file:
+            with open(path, "rb", buffering=0, opener=_open_without_following) as file:
                 return file.read(MAX_BYTES + 1 if os.fstat(file.fileno()).st_size > MAX_BYTES else -1)
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return None
         except OSError as error:
-            if (self._is_personal and isinstance(error, PermissionError)) or os.path.islink(self.path(id)):
+            if (self._is_personal and isinstance(error, PermissionError)) or os.path.islink(path):
                 return None
             raise
 
-    def write(self, id: str, text: str) -> None:
+    def write(self, id: str, text: str, *, is_verification: bool = False) -> None:
         self.require_writable(id)
         if self._is_personal:
             self._folder.mkdir(0o700, parents=True, exist_ok=True)  # A file's name says what is in it.
@@ -216,7 +223,10 @@ class FolderBackend:
 
 
 class ProjectBackend(FolderBackend):
-    """The team's memory folder. Files that a sparse checkout leaves off the disk are read from git."""
+    """The team's memory folder, where a document is a file together with its verification records.
+
+    Files that a sparse checkout leaves off the disk are read from git.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace.root / MEMORY_FOLDER, repository=workspace.root)
@@ -224,13 +234,34 @@ class ProjectBackend(FolderBackend):
         self._git_index = f"{workspace.git_dir}/index"
         self._listed_version = ""
         self._listed: dict[str, GitEntry] = {}
+        self._listed_records: dict[str, GitEntry] = {}
         self._blobs = BlobReader(workspace.git)
+        self._records_folder = self._top + RECORDS_SUBFOLDER
+        self._records: tuple[str, dict[str, list[str]]] = (
+            "",
+            {},
+        )  # The folder's version, and its names by id.
+
+    def version(self, subfolders: tuple[str, ...]) -> TierVersion:
+        # The first verification makes the records' folder, which no scan has seen yet.
+        if f"{RECORDS_SUBFOLDER}/" not in subfolders and os.path.isdir(self._records_folder):
+            subfolders = (*subfolders, f"{RECORDS_SUBFOLDER}/")
+        return super().version(subfolders)
 
     def _watched(self, subfolders: tuple[str, ...]) -> list[str]:
         git_index = [self._git_index] if may_be_sparse(self._workspace.git_dir) else []
         return [*git_index, *super()._watched(subfolders)]
 
     def scan(self, *, thorough: bool = False) -> TierScan:
+        found = self._scan_files(thorough)
+        with_records = {
+            id: _with_records(found.documents[id], names)
+            for id, names in self._record_names().items()
+            if id in found.documents
+        }
+        return found._replace(documents=found.documents | with_records) if with_records else found
+
+    def _scan_files(self, thorough: bool) -> TierScan:
         if not may_be_sparse(self._workspace.git_dir):
             return super().scan(thorough=thorough)
         left_out = {id: _as_number(entry.object_id) for id, entry in self._left_out().items()}
@@ -241,12 +272,42 @@ class ProjectBackend(FolderBackend):
     def document_version(self, id: str) -> int:
         version = super().document_version(id)
         entry = None if version else self._left_out().get(id)
-        return _as_number(entry.object_id) if entry else version
+        version = _as_number(entry.object_id) if entry else version
+        return _with_records(version, self._record_names().get(id, []))
 
     def read(self, id: str) -> bytes | None:
         data = super().read(id)
         entry = self._left_out().get(id) if data is None else None
-        return self._blobs.read(entry, project_path(id)) if entry else data
+        data = self._blobs.read(entry, project_path(id)) if entry else data
+        if data is None:
+            return None
+        records = [self._read_record(name) or b"" for name in self._record_names().get(id, [])]
+        return verification_records.combined(data, records)
+
+    def write(self, id: str, text: str, *, is_verification: bool = False) -> None:
+        self.require_writable(id)
+        is_merged_by_git = self._workspace.is_git
+        verification_records.save(
+            self._folder, id, text, is_verification=is_verification and is_merged_by_git
+        )
+
+    def delete(self, id: str) -> None:
+        super().delete(id)
+        verification_records.delete_records(self._folder, id)
+
+    def _record_names(self) -> dict[str, list[str]]:
+        """Return the names of each memory's records. A record is never edited, so its name is its version."""
+        self._left_out()
+        version = file_version(self._records_folder) + self._listed_version
+        if version != self._records[0]:
+            names = {*verification_records.names_on_disk(self._folder), *self._listed_records}
+            self._records = (version, verification_records.names_by_id(names))
+        return self._records[1]
+
+    def _read_record(self, name: str) -> bytes | None:
+        data = self._read_file(f"{RECORDS_SUBFOLDER}/{name}")
+        entry = self._listed_records.get(name) if data is None else None
+        return self._blobs.read(entry, f"{RECORDS_FOLDER}/{name}") if entry else data
 
     def require_writable(self, id: str) -> None:
         super().require_writable(id)
@@ -271,8 +332,17 @@ class ProjectBackend(FolderBackend):
                 for path, entry in entries.items()
                 if is_memory_path(path) and is_plain_path(id_at(path)) and not entry.is_link
             }
+            self._listed_records = {
+                path.removeprefix(f"{RECORDS_FOLDER}/"): entry
+                for path, entry in entries.items()
+                if path.startswith(f"{RECORDS_FOLDER}/") and not entry.is_link
+            }
             self._listed_version = version
         return self._listed
+
+
+def _with_records(version: int, record_names: list[str]) -> int:
+    return _as_number(f"{version} {record_names}") if version and record_names else version
 
 
 def _open_without_following(path: str, flags: int) -> int:
@@ -331,7 +401,7 @@ class TableBackend:
     def require_writable(self, id: str) -> None:
         self._state.require_durable()
 
-    def write(self, id: str, text: str) -> None:
+    def write(self, id: str, text: str, *, is_verification: bool = False) -> None:
         self.require_writable(id)
         row = [id, text, digest(text), self._workspace.run]
         self._state.execute("INSERT OR REPLACE INTO working VALUES (NULL, ?, ?, ?, ?)", row)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from moorline.base.git import Git
 from moorline.core.workspace import MEMORY_FOLDER, Workspace
-from moorline.memory import frontmatter
+from moorline.memory import frontmatter, verification_records
 from moorline.memory._index import MemoryIndex
 from moorline.memory.file_format import as_list, essence, read_memory
 from moorline.memory.model import (
@@ -23,7 +23,7 @@ from moorline.memory.model import (
     MemoryKey,
     short_id,
 )
-from moorline.memory.paths import id_at, project_path
+from moorline.memory.paths import RECORDS_FOLDER, id_at, memory_paths_of, project_path
 from moorline.memory.proposals import Proposals, Revision
 
 
@@ -120,9 +120,11 @@ class Drafts:
         """Return the ids of the files that a tip of the default branch holds just as they are here."""
         git = self._workspace.git
         same = set[str]()
+        untracked = git.paths("ls-files", "--others", "--", RECORDS_FOLDER) if self._default_tips else []
         for tip in self._default_tips:
             differing = git.changes(tip, f"{MEMORY_FOLDER}/", renames=False)
-            same |= _ids_at(git, tip).difference(id_at(change.new) for change in differing)
+            changed = memory_paths_of([*untracked, *(change.new for change in differing)])
+            same |= _ids_at(git, tip).difference(map(id_at, changed))
         return same
 
     @cached_property
@@ -146,12 +148,25 @@ def _parse(id: str, document: str) -> Memory:
 
 
 @lru_cache(maxsize=4)
+def _paths_at(git: Git, commit: str) -> list[str]:
+    return git.paths("ls-tree", "-r", "--name-only", commit, "--", f"{MEMORY_FOLDER}/")
+
+
+@lru_cache(maxsize=4)
 def _ids_at(git: Git, commit: str) -> frozenset[str]:
-    return frozenset(map(id_at, git.paths("ls-tree", "-r", "--name-only", commit, "--", f"{MEMORY_FOLDER}/")))
+    return frozenset(map(id_at, _paths_at(git, commit)))
+
+
+@lru_cache(maxsize=4)
+def _record_names_at(git: Git, commit: str) -> dict[str, list[str]]:
+    names = (path.removeprefix(f"{RECORDS_FOLDER}/") for path in _paths_at(git, commit))
+    return verification_records.names_by_id(names)
 
 
 @lru_cache(maxsize=8)
 def _document_at(git: Git, commit: str, id: str) -> str:
-    return git.raw("cat-file", "blob", f"{commit}:{project_path(id)}", accept=(0, 128)).decode(
-        errors="replace"
-    )
+    def read(path: str) -> bytes:
+        return git.raw("cat-file", "blob", f"{commit}:{path}", accept=(0, 128))
+
+    records = [read(f"{RECORDS_FOLDER}/{name}") for name in _record_names_at(git, commit).get(id, [])]
+    return verification_records.combined(read(project_path(id)), records).decode(errors="replace")

@@ -18,6 +18,7 @@ from moorline.memory._queries import one_or_many
 from moorline.memory.anchoring import Anchoring
 from moorline.memory.model import (
     ANCHORS_KEY,
+    CONCURRENT_KEY,
     DEPRECATED,
     DRAFT,
     FORMAT,
@@ -196,6 +197,7 @@ class Reviser:
                 header = wording | header
         changes = header | {
             ANCHORS_KEY: file_format.anchor_entries(anchors, memory),
+            CONCURRENT_KEY: None,
             "verified": file_format.with_verification(memory, self._core.actor.name),
         }
         as_saved = Wording(text or memory.text, memory.type, memory.tier, _refs(anchors))

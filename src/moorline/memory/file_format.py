@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from typing import Any
 
 from moorline.base import clock
@@ -12,6 +13,7 @@ from moorline.memory import frontmatter
 from moorline.memory.model import (
     ANCHORS_KEY,
     ASSUMES_KEY,
+    CONCURRENT_KEY,
     FORMAT,
     FORMAT_KEY,
     FORMAT_WITH_GIVEN_ASSUMPTIONS,
@@ -132,6 +134,15 @@ def _anchor(entry: Any, list_key: str = ANCHORS_KEY) -> Anchor:
     return Anchor(**parts)
 
 
+def concurrent_anchors(memory: Memory) -> list[list[Anchor]]:
+    """Return the anchors as each other branch of a merge stamped them. A list that is damaged is left out."""
+    found = []
+    for entries in as_list(memory.fields.get(CONCURRENT_KEY)):
+        with suppress(Broken):
+            found.append([_anchor(entry) for entry in as_list(entries)])
+    return found
+
+
 def anchor_entries(anchors: list[Anchor], before: Memory | None = None) -> list[dict[str, Any]] | None:
     """Return anchors as frontmatter, or None if there are none. Keys that a person added to an entry are kept."""
     added_by_ref = {
@@ -201,6 +212,13 @@ def with_verification(memory: Memory, actor_name: str) -> list[Any]:
     return [*by_others, event(actor_name)]
 
 
+def latest_by_actor(verifications: list[Any]) -> list[dict[str, Any]]:
+    """Return each actor's latest entry among those of several `verified` lists."""
+    entries = (entry for entry in verifications if isinstance(entry, dict))
+    oldest_first = sorted(entries, key=lambda entry: str(entry.get("at")))
+    return list({str(entry.get("by")): entry for entry in oldest_first}.values())
+
+
 def reworded(memory: Memory, text: str, actor_name: str) -> dict[str, Any]:
     """Return the frontmatter that changes with a new text: its author, and a title that was derived from it."""
     if text == memory.text:
@@ -244,7 +262,7 @@ def redact_document(text: str, redactor: Redactor | None = None) -> str:
     for key, value in fields.items():
         if redactor.clean(key, "frontmatter") != key:
             cleaned = None  # The key itself is a secret, so the entry is removed.
-        elif key.lower() in (ANCHORS_KEY, PROOF_KEY):
+        elif key.lower() in (ANCHORS_KEY, PROOF_KEY, CONCURRENT_KEY):
             cleaned = _redact_anchors(value, redactor)
         else:
             cleaned = redactor.clean_all({key: value})[key]

@@ -7,7 +7,7 @@ from moorline.base.errors import Refused
 from moorline.base.files import decode
 from moorline.base.git import Git
 from moorline.memory import frontmatter
-from moorline.memory.file_format import as_list, clean_tags, read_memory
+from moorline.memory.file_format import as_list, clean_tags, latest_by_actor, read_memory
 from moorline.memory.model import ANCHORS_KEY, DEPRECATED, DRAFT, PROJECT, STABLE
 
 
@@ -58,7 +58,7 @@ def _merged_bookkeeping(base: _MergeSide, ours: _MergeSide, theirs: _MergeSide) 
         "tags": _merged_list(*(clean_tags(side.get("tags")) for side in sides)),
         "status": _merged_status(*(side.get("status") for side in sides), reworded=one_side_reworded),
         "generated": author_side.get("generated"),
-        "verified": _latest_by_actor([*as_list(preferred.get("verified")), *as_list(other.get("verified"))]),
+        "verified": latest_by_actor([*as_list(preferred.get("verified")), *as_list(other.get("verified"))]),
         ANCHORS_KEY: _merged_anchors(*(_anchors_by_ref(side) for side in sides), reworded=one_side_reworded),
     }
 
@@ -75,12 +75,6 @@ def _merged_status(base: Any, preferred: Any, other: Any, *, reworded: bool) -> 
     if reworded:
         candidates.append(preferred)
     return next((status for status in (DEPRECATED, DRAFT, STABLE) if status in candidates), preferred)
-
-
-def _latest_by_actor(verifications: list[Any]) -> list[dict[str, Any]]:
-    entries = (entry for entry in verifications if isinstance(entry, dict))
-    oldest_first = sorted(entries, key=lambda entry: str(entry.get("at")))
-    return list({str(entry.get("by")): entry for entry in oldest_first}.values())
 
 
 def _anchors_by_ref(fields: dict[str, Any]) -> dict[str, Any]:

@@ -31,6 +31,8 @@ FORMAT_KEY = "x-moorline-format"
 ANCHORS_KEY = "x-moorline-anchors"
 ASSUMES_KEY = "x-moorline-assumes"
 PROOF_KEY = "x-moorline-proof"
+# After a merge of branches that each verified a memory: the anchors as each of the other branches stamped them.
+CONCURRENT_KEY = "x-moorline-also-verified"
 IMPORTANCE_KEY = "x-moorline-importance"
 REASON_KEY = "x-moorline-reason"
 PROMOTED_KEY = "x-moorline-promoted"

@@ -224,7 +224,9 @@ class Store:
             changes_rules = any(memory and memory.type in STANDING for memory in (*olds, *results))
             if changes_rules:
                 self._compilation.mark()
-            self._write(revisions, results)
+            # Approving a proposal gives the proposal's own action as the detail.
+            is_verification = action == "verify" or (action, detail) == ("approve", "verify")
+            self._write(revisions, results, is_verification)
             self._core.audit.record(action, revisions[0].id, detail)
         warnings = self._compilation.run() if changes_rules else []
         for revision in revisions:
@@ -232,14 +234,14 @@ class Store:
         status = results[0].status if results[0] else FORGOTTEN
         return Outcome(revisions[0].id, status).after_compiling(warnings)
 
-    def _write(self, revisions: list[Revision], results: list[Memory | None]) -> None:
+    def _write(self, revisions: list[Revision], results: list[Memory | None], is_verification: bool) -> None:
         """Write the documents and index them, so that the next reader need not scan their folders."""
         index = self._index
         tiers = {revision.tier for revision in revisions}
         # A write may make a subfolder, which only a scan records.
         tiers -= {revision.tier for revision in revisions if "/" in revision.id}
         up_to_date = index.current_versions(tiers)
-        self._write_documents(revisions)
+        self._write_documents(revisions, is_verification)
         try:
             with index.db.transaction():
                 for tier, version in up_to_date.items():
@@ -251,7 +253,7 @@ class Store:
             if not (is_damage(error) or has_no_room(error) or is_busy(error)):
                 raise
 
-    def _write_documents(self, revisions: list[Revision]) -> None:
+    def _write_documents(self, revisions: list[Revision], is_verification: bool) -> None:
         def is_new_file(revision: Revision) -> bool:
             return revision.tier != WORKING and not revision.before
 
@@ -263,14 +265,14 @@ class Store:
                 list(pool.map(self._write_document, filter(is_new_file, revisions)))
             revisions = [revision for revision in revisions if not is_new_file(revision)]
         for revision in revisions:
-            self._write_document(revision)
+            self._write_document(revision, is_verification)
 
-    def _write_document(self, revision: Revision) -> None:
+    def _write_document(self, revision: Revision, is_verification: bool = False) -> None:
         backend = self._index.backends[revision.tier]
         if revision.after is None:
             backend.delete(revision.id)
         else:
-            backend.write(revision.id, revision.after)
+            backend.write(revision.id, revision.after, is_verification=is_verification)
 
     def _write_bundle_files(self, files: Iterable[tuple[str, str]]) -> None:
         """Write an imported bundle's other files, such as images, beside the memories. None is overwritten."""

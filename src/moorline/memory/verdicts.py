@@ -1,5 +1,6 @@
 """Decides whether a memory still matches the code. A verdict is worked out at each use, and never stored."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import groupby
@@ -12,6 +13,7 @@ from moorline.code.sources import Commit, Source
 from moorline.code.values import SCHEMES, Stamp
 from moorline.core.workspace import Workspace
 from moorline.memory._line_ranges import find_lines, lines_fingerprint, stripped_lines
+from moorline.memory.file_format import concurrent_anchors
 from moorline.memory.model import Anchor, Memory, MemoryKey
 from moorline.mentions.assumptions import Assumption
 from moorline.mentions.checking import problem_with
@@ -120,7 +122,7 @@ class Verifier:
         """Return the worst verdict of the memory's anchors, or stale if it is past its date or unreadable."""
         if memory.problem:
             return Verdict(STALE, f"{UNUSABLE}: {memory.problem}")
-        anchors = tuple(map(self.anchor, memory.anchors))
+        anchors = self._anchor_verdicts_of(memory)
         worst = max((anchor.verdict for anchor in anchors), key=VERDICTS.index, default=UNANCHORED)
         broken = self._broken(memory.assumptions)
         if memory.assumptions:
@@ -134,6 +136,19 @@ class Verifier:
         if len(reasons) > _MAX_REASONS:
             reasons[_MAX_REASONS:] = [f"and {len(reasons) - _MAX_REASONS} more"]
         return Verdict(worst, "; ".join(reasons), anchors, broken)
+
+    def _anchor_verdicts_of(self, memory: Memory) -> tuple[AnchorVerdict, ...]:
+        """Check each anchor. After a merge, the stamp of whichever branch saw today's code counts."""
+        others = [_by_subject(anchors) for anchors in concurrent_anchors(memory)]
+        verdicts = []
+        for subject, anchor in _by_subject(memory.anchors).items():
+            stamped = [anchor, *(other[subject] for other in others if subject in other)]
+            checked = (self.anchor(each) for each in stamped)
+            best = min(checked, key=lambda each: VERDICTS.index(each.verdict))
+            if best.ref != anchor.ref:
+                best = best._replace(ref=anchor.ref, now_at=best.now_at or best.ref)
+            verdicts.append(best)
+        return tuple(verdicts)
 
     def _broken(self, assumptions: Sequence[Assumption]) -> tuple[BrokenAssumption, ...]:
         checked = (BrokenAssumption(each, self.problem_with(each)) for each in assumptions)
@@ -221,6 +236,17 @@ class Verifier:
             return Stamp(anchor.fingerprint, anchor.members, anchor.calls)
         past = self.view_at(anchor.commit)
         return past.stamp(anchor.path, anchor.name) if past else None
+
+
+def _by_subject(anchors: Sequence[Anchor]) -> dict[tuple[str, int], Anchor]:
+    """Key anchors so that those of two branches match. Line ranges match by their order in a file's anchors."""
+    seen = Counter[str]()
+    keyed = {}
+    for anchor in anchors:
+        subject = f"{anchor.path}:" if anchor.lines else anchor.ref
+        keyed[subject, seen[subject]] = anchor
+        seen[subject] += 1
+    return keyed
 
 
 class MemorySurvey(NamedTuple):

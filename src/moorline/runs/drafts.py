@@ -3,16 +3,18 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from moorline.base.files import decode, write_atomically
+from moorline.base.files import decode
 from moorline.base.findings import Finding
 from moorline.code.sources import Source
 from moorline.core.workspace import MEMORY_FOLDER
+from moorline.memory import verification_records
 from moorline.memory.file_format import memory_at
 from moorline.memory.model import ANCHORS_KEY, DRAFT, PROJECT, STABLE, STANDING, Memory, short_id
-from moorline.memory.paths import is_memory_path
+from moorline.memory.paths import id_at, memory_paths_of
 from moorline.memory.proposals import Revision
 from moorline.memory.store import confirmed
 from moorline.memory.verdicts import MOVED, STALE
+from moorline.memory.verification_records import memory_in
 from moorline.services import Services
 
 
@@ -22,7 +24,7 @@ def edits_needing_a_person(
     """Report the edits that only a person may make. A memory is named by its short id, as it may be withheld."""
     verifier = checkout.memory.raw.verifier()
     for path in paths:
-        old, new = memory_at(path, before.read(path)), memory_at(path, after.read(path))
+        old, new = memory_in(before, path), memory_in(after, path)
         verdict = verifier.verdict(old).verdict if old and not old.problem else STALE
         if old and new and verdict == MOVED and _without_anchors(old) == _without_anchors(new):
             continue
@@ -47,12 +49,14 @@ def _without_anchors(memory: Memory) -> object:
 def confirm(root: Path, paths: Sequence[str], person: str) -> bool:
     """Approve the drafts among these files of a checkout. Return True if there were any."""
     found = False
-    for path in filter(is_memory_path, paths):
-        file = root / path
-        data = file.read_bytes() if file.is_file() and not file.is_symlink() else None
+    folder = root / MEMORY_FOLDER
+    for path in memory_paths_of(paths):
+        data = verification_records.read_from_disk(folder, id_at(path))
         memory = memory_at(path, data)
         if data and memory and memory.status == DRAFT:
             draft = Revision(PROJECT, memory.id, memory.digest, decode(data, path))
-            write_atomically(file, confirmed(draft, person).after or data)
+            approved = confirmed(draft, person).after
+            assert approved is not None
+            verification_records.save(folder, memory.id, approved, is_verification=False)
             found = True
     return found

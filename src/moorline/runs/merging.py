@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from moorline.base.errors import Refused
 from moorline.core.workspace import MEMORY_FOLDER, Workspace
-from moorline.memory.paths import is_memory_path
+from moorline.memory.paths import memory_path_of
 from moorline.runs import drafts
 from moorline.runs.executors import subject_of
 from moorline.runs.process import OWN_SESSION, Reporter
@@ -62,7 +62,7 @@ def combine(
         if confirm and drafts.confirm(
             checkout.path, git.changed(work.base, work.commit), services.actor.name
         ):
-            git.run("add", "--update", MEMORY_FOLDER)
+            git.run("add", "--all", MEMORY_FOLDER)
             final = git.commit_tree(git.run("write-tree"), parents, message)
         git.run("merge", "--quit")
         git.run("update-ref", "HEAD", final)
@@ -133,5 +133,5 @@ class Target:
 
 def _abridged(paths: Sequence[str]) -> str:
     # A memory's file name gives its title away, and this may be shown to an agent.
-    names = list(dict.fromkeys("a memory" if is_memory_path(path) else path for path in paths))
+    names = list(dict.fromkeys("a memory" if memory_path_of(path) else path for path in paths))
     return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

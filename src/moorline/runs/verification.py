@@ -17,7 +17,7 @@ from moorline.core.changes import Change
 from moorline.core.workspace import CONFIG_FILE, MEMORY_FOLDER, TEAM_FOLDER
 from moorline.memory.file_format import has_conflict
 from moorline.memory.model import short_id
-from moorline.memory.paths import is_memory_path
+from moorline.memory.paths import memory_path_of, memory_paths_of
 from moorline.memory.verdicts import STALE
 from moorline.rules.defaults import POLICY
 from moorline.runs import drafts
@@ -145,8 +145,8 @@ class _Inspection:
         self._git = QuietGit(project.workspace.root)
         self._before, self._after = Commit(project.workspace, base), Commit(project.workspace, commit)
         changed = self._git.changed(base, commit)
-        self._memories = [path for path in changed if is_memory_path(path)]
-        self.work = [path for path in changed if not is_memory_path(path)]
+        self._memories = memory_paths_of(changed)
+        self.work = [path for path in changed if not memory_path_of(path)]
 
     def checks(self) -> Iterable[CheckResult]:
         requirements = self._requirements
