@@ -4,7 +4,6 @@ import pytest
 import yaml
 
 from moorline.agents.compiler import native_globs
-from moorline.agents.hand_written import instructions
 from moorline.base.errors import NotFound
 from moorline.base.markdown_text import inert
 from moorline.code.sources import Staged, WorkingTree
@@ -159,17 +158,6 @@ def test_check_reports_a_compiled_file_that_is_out_of_date(repo, project):
     assert found() == [] and found(Staged) == [("AGENTS.md", "warning")]
 
 
-def test_instructions_are_split_where_a_person_would():
-    text = "# Style\n\n- Use cents\n  always.\n- Run:\n  ```\n  make\n  ```\n\nAvoid these:\n\n- a\n- b\n\n@AGENTS.md\n"
-    text += "\n## Build\n\nLike so.\n\n```sh\nmake\n```\n\n<!-- note -->\n"
-    assert [(each.text, each.line, each.heading) for each in instructions("CLAUDE.md", text)] == [
-        ("Use cents\nalways.", 3, "Style"),
-        ("Run:\n```\nmake\n```", 5, "Style"),
-        ("Avoid these:\n\n- a\n- b", 10, "Style"),
-        ("Like so.\n\n```sh\nmake\n```", 19, "Build"),
-    ]
-
-
 def test_hand_written_files_become_proposals(repo, project):
     files = {
         "AGENTS.md": "\ufeff# Rules\r\n\r\n- Use cents.\r\n",
@@ -203,7 +191,7 @@ def test_a_rule_for_a_misspelt_agent_is_reported(project):
 
 def test_an_imported_block_of_code_is_listed_by_what_it_says(repo):
     repo.write({"AGENTS.md": "# Build\n\n```\nmake test\n```\n"})
-    assert repo.cli("sync", "--import", "--dry-run").out == "AGENTS.md:3  ``` make test ```\n"
+    assert repo.cli("sync", "--import", "--dry-run").out == "AGENTS.md:3  Build: ``` make test ```\n"
 
 
 def test_escapes_and_imports_in_a_rule_reach_no_compiled_file(repo, project):

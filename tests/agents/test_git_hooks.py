@@ -141,3 +141,60 @@ def test_without_moorline_commits_and_merges_still_work(repo, project, monkeypat
     repo.commit()
     repo.git("merge", "-q", "--no-edit", "other")
     assert repo.read(note) == "ONE\n\ntwo\n\nTHREE\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (
+            "lefthook.yml",
+            "pre-commit:\n  commands:\n    lint:\n      run: lint # Fast.\n\npre-push:\n  parallel: true\n",
+        ),
+        ("lefthook.yml", "pre-commit:\r\n    jobs:\r\n    - run: lint"),
+        (".config/lefthook.yaml", "# Examples only.\n"),
+        (".lefthook.yml", "pre-commit:\n  commands:\n"),
+        ("lefthook.toml", '[pre-commit.commands.lint]\nrun = "lint"\n'),
+        ("lefthook.json", '{"pre-push": {}}'),
+        ("package.json", '{\n  "simple-git-hooks": {\n    "pre-commit": "lint"\n  }\n}\n'),
+        (".simple-git-hooks.json", '{ "pre-push": "lint" }\n'),
+    ],
+)
+def test_a_hook_manager_gets_the_check_in_its_settings_and_its_bytes_back(repo, project, path, text):
+    (file := repo.root / path).parent.mkdir(exist_ok=True)
+    file.write_bytes(text.encode())
+    script(repo, ".git/hooks/pre-commit", generated := "#!/bin/sh\n# lefthook, SKIP_SIMPLE_GIT_HOOKS\n")
+    assert project.wiring.init(["none"]).skipped == []
+    assert repo.read(path).count("moorline check") == 1 and repo.read(".git/hooks/pre-commit") == generated
+    assert project.wiring.git_gaps() == []
+    project.wiring.uninstall()
+    assert file.read_bytes() == text.encode()
+
+
+@pytest.mark.parametrize(
+    ("path", "text"), [("lefthook.yml", "pre-commit: {commands: {a: {run: a}}}\n"), (".overcommit.yml", "")]
+)
+def test_settings_that_cannot_be_edited_are_left_to_the_user(repo, project, verdict, path, text):
+    repo.write({path: text})
+    assert any(path in step for step in project.wiring.init(["none"]).steps)
+    verdict(1)
+    assert repo.read(path) == text and not commits(repo)
+
+
+@pytest.mark.parametrize("is_installed", [True, False])
+def test_husky_in_another_folder(repo, project, is_installed):
+    repo.write({"web/hooks/pre-commit": "lint\n"})
+    if is_installed:
+        repo.write({"web/hooks/_/h": ""})
+        repo.git("config", "core.hooksPath", "web/hooks/_")
+    else:
+        repo.write({"web/package.json": '{"scripts": {"prepare": "cd .. && husky web/hooks"}}'})
+    project.wiring.init(["none"])
+    assert "moorline check" in repo.read("web/hooks/pre-commit")
+    project.wiring.uninstall()
+    assert repo.read("web/hooks/pre-commit") == "lint\n"
+
+
+@pytest.mark.parametrize("variable", ["LEFTHOOK=0", "LEFTHOOK_EXCLUDE=a,moorline", "SKIP_SIMPLE_GIT_HOOKS=1"])
+def test_an_agent_may_not_switch_a_hook_manager_off(repo, variable):
+    assert repo.cli("guard", "command", f"{variable} git commit -m x").code == 1
+    assert repo.cli("guard", "command", "LEFTHOOK_EXCLUDE=lint git commit -m x").code == 0

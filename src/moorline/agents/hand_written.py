@@ -1,101 +1,136 @@
-"""Reads the instructions that people wrote for agents, one rule at a time."""
+"""Finds the files of instructions that people wrote for agents, and reads when each of them applies."""
 
 import posixpath
 import re
-import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from moorline.agents.managed import strip_blocks
 from moorline.agents.managed_files import GENERATED
 from moorline.agents.registry import all_clients
+from moorline.agents.splitting import split
 from moorline.code.sources import Source
 
 _NAMES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 _FILES = (".github/copilot-instructions.md", ".cursorrules", ".windsurfrules")
-_FRONTMATTER = re.compile(r"---[ \t]*\n(.*?\n)?---[ \t]*(?:\n|$)", re.DOTALL)
-# Not read as YAML: Cursor and Windsurf write `globs: *.py`, which YAML refuses.
-_SCOPE = re.compile(r"^(?:paths|globs|applyTo|fileMatchPattern):(.*(?:\n[ \t]*-.*)*)", re.MULTILINE)
-_ALWAYS = re.compile(r"^(?:alwaysApply: *true|trigger: *always_on)", re.MULTILINE)
+_FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)?---[ \t]*(?:\n|$)", re.DOTALL)
+_SCOPE_KEYS = ("paths", "globs", "applyTo", "fileMatchPattern")
+_EVERY_FILE = ("*", "**", "**/*")
+# The values of Windsurf's and Antigravity's `trigger`, and of Kiro's `inclusion`.
+_ALWAYS_MODES = ("always_on", "always")
+_ON_REQUEST_MODES = ("manual", "model_decision", "auto")
 
 
 class Instruction(NamedTuple):
-    text: str
-    paths: tuple[str, ...]
+    file: str
     line: int
-    heading: str
+    text: str
+    heading: str = ""
+    paths: tuple[str, ...] = ()
+    type: str = "rule"  # A file that its client loads only on request is a skill.
+    title: str | None = None
+    description: str | None = None
 
 
 def instruction_files(source: Source) -> list[str]:
     forms = (client.rule_files for client in all_clients() if client.rule_files)
-    folders = tuple(f"{posixpath.dirname(form.pattern)}/" for form in forms)
+    folders = [f"/{posixpath.dirname(form.pattern)}/" for form in forms]
     return [
         path
         for path in source.files()
         if posixpath.basename(path) in _NAMES
         or path in _FILES
-        or (path.startswith(folders) and ".md" in path)
+        or (path.endswith((".md", ".mdc")) and any(folder in f"/{path}" for folder in folders))
     ]
 
 
 def instructions(path: str, text: str) -> Iterator[Instruction]:
-    """Yield each list item and paragraph, together with any code, table or list that it introduces."""
+    """Yield the rules in a file. One that loads only on request is yielded whole, as a skill."""
     if GENERATED in text:
         return
     text = strip_blocks(text.replace("\r\n", "\n").replace("\r", "\n"))
     frontmatter = _FRONTMATTER.match(text)
     front = frontmatter[0] if frontmatter else ""
-    text = "\n" * front.count("\n") + text[len(front) :]
+    body, first_line = text[len(front) :], front.count("\n") + 1
+    if _is_on_request(path, front):
+        if body.strip():
+            yield _skill(path, front, body.strip(), first_line)
+        return
     paths = _scope(path, front)
-    lines = text.split("\n")
-    for start, stop, heading in _pieces(text, lines):
-        piece = "\n".join(lines[start:stop])
-        bullet = re.match(r"\s*[-*+]\s+", piece)
-        if bullet:
-            piece = textwrap.dedent(" " * bullet.end() + piece[bullet.end() :])
-        if not all(word.startswith("@") for word in piece.split()):
-            yield Instruction(piece.strip(), paths, start + 1, heading)
+    has_title = posixpath.basename(path) in _NAMES or path in _FILES
+    for piece in split(body, has_title=has_title):
+        yield Instruction(path, first_line + piece.line - 1, piece.text, piece.heading, paths)
 
 
-class _LineRange(NamedTuple):
-    start: int
-    stop: int
-    heading: str
+def distinct(found: Iterable[Instruction]) -> list[Instruction]:
+    """Return each text once, with the paths of all the places where it stood."""
+    by_text: dict[str, Instruction] = {}
+    for each in found:
+        first = by_text.setdefault(each.text, each)
+        paths = tuple(dict.fromkeys(first.paths + each.paths)) if first.paths and each.paths else ()
+        by_text[each.text] = first._replace(paths=paths)
+    return list(by_text.values())
 
 
-def _pieces(text: str, lines: list[str]) -> list[_LineRange]:
-    """Return the lines of each instruction."""
-    from markdown_it import MarkdownIt  # Slow to import, and only `sync --import` needs it.
+def _value(front: str, key: str) -> str:
+    """Return a key's value as text. It is not read as YAML, which refuses Cursor's `globs: *.py`."""
+    found = re.search(rf"(?m)^{key}[ \t]*:(.*(?:\n(?:[ \t]|- |\]).*)*)", front)
+    return re.sub(r"(?m)[ \t]#[ \t].*", "", found[1]).strip() if found else ""
 
-    pieces: list[_LineRange] = []
-    heading, can_grow, taken = "", False, 0
-    for token in MarkdownIt().enable("table").parse(text):
-        if not token.map or token.map[0] < taken or token.type in ("html_block", "hr"):
-            continue
-        start, stop = token.map
-        introduced = can_grow and "\n".join(lines[pieces[-1].start : pieces[-1].stop]).rstrip(
-            "* \n"
-        ).endswith(":")
-        if token.type == "bullet_list_open" and not introduced:
-            continue  # Its items follow.
-        taken = stop
-        if token.type == "heading_open":
-            heading, can_grow = lines[start].strip("# "), False
-        elif can_grow and token.type != "list_item_open" and (introduced or token.type != "paragraph_open"):
-            pieces[-1] = _LineRange(pieces[-1].start, stop, heading)
-        else:
-            pieces.append(_LineRange(start, stop, heading))
-            can_grow = True
-    return pieces
+
+def _word(front: str, key: str) -> str:
+    return _value(front, key).strip("\"'").lower()
+
+
+def _is_always(front: str) -> bool:
+    mode = _word(front, "trigger") or _word(front, "inclusion")
+    return _word(front, "alwaysApply") == "true" or mode in _ALWAYS_MODES
+
+
+def _is_on_request(path: str, front: str) -> bool:
+    mode = _word(front, "trigger") or _word(front, "inclusion")
+    if mode in _ON_REQUEST_MODES or posixpath.basename(path) == "SKILL.md":
+        return True
+    # Cursor and Copilot load a rule file by themselves only if it says when.
+    must_say_when = path.endswith((".mdc", ".instructions.md")) or _word(front, "alwaysApply") == "false"
+    return must_say_when and not _is_always(front) and not _globs(front)
+
+
+def _skill(path: str, front: str, body: str, line: int) -> Instruction:
+    stem = posixpath.basename(path.removesuffix("/SKILL.md")).partition(".")[0]
+    title = _value(front, "name").strip("\"'") or re.sub(r"[-_]+", " ", stem).capitalize()
+    description = " ".join(_value(front, "description").lstrip(">|-").split()).strip("\"'")
+    description = description or f"Use only when the user asks for it by name: {title}."
+    return Instruction(path, line, body, "", _folder_scope(path), "skill", title, description)
+
+
+def _globs(front: str) -> list[str]:
+    value = next(filter(None, (_value(front, key) for key in _SCOPE_KEYS)), "")
+    listed = re.sub(r"(?m)^[ \t]*- ", ",", value).strip().removeprefix("[").removesuffix("]")
+    globs = (glob.strip("\"' \t\n") for glob in re.split(r",(?![^{]*})", listed))
+    return [glob for glob in globs if glob not in ("", "null")]
+
+
+def _folder_scope(path: str) -> tuple[str, ...]:
+    """Return the folder that a nested file is for: `web` for `web/AGENTS.md` or `web/.cursor/rules/a.mdc`."""
+    folder, has_hidden_folder, _ = f"/{path}".partition("/.")
+    if not has_hidden_folder:
+        folder = posixpath.dirname(f"/{path}").rstrip("/") if posixpath.basename(path) in _NAMES else ""
+    return (f"{folder}/",) if folder else ()
 
 
 def _scope(path: str, front: str) -> tuple[str, ...]:
-    folder, name = posixpath.split(path)
-    if name in _NAMES and folder and not folder.startswith("."):
-        return (f"/{folder}/",)
-    found = _SCOPE.search(front)
-    if not found or _ALWAYS.search(front):
-        return ()
-    listed = re.sub(r"\n[ \t]*-", ",", found[1]).strip().removeprefix("[").removesuffix("]")
-    globs = (glob.strip("\"' \t") for glob in re.split(r",(?![^{]*})", listed))
-    return tuple(glob for glob in globs if glob not in ("", "**", "**/*"))
+    folders, globs = _folder_scope(path), _globs(front)
+    if _is_always(front) or not globs or any(glob in _EVERY_FILE for glob in globs):
+        return folders
+    if not folders:
+        return tuple(globs)
+    return tuple(_inside(folders[0], glob) for glob in globs)
+
+
+def _inside(folder: str, glob: str) -> str:
+    """Return a nested rule file's glob from the root. People write them from either place."""
+    negation, pattern = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
+    if f"/{pattern}".startswith(folder):
+        return glob
+    return f"{negation}{folder}{pattern.lstrip('/') if '/' in pattern else f'**/{pattern}'}"

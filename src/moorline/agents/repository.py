@@ -5,12 +5,13 @@ import re
 from pathlib import Path
 
 from moorline.agents import managed, managed_files
+from moorline.agents.hook_managers import CHECK, HookManager, hook_managers, husky_folders
 from moorline.agents.managed_files import ManagedFile
 from moorline.agents.writer import FileChange, Skipped, Writer
 from moorline.base.files import read_bytes
+from moorline.code.sources import WorkingTree
 from moorline.core.workspace import MEMORY_FOLDER, TEAM_FOLDER, Workspace
 
-CHECK = "moorline check --staged --warn-stale"
 ATTRIBUTES = managed_files.block(".gitattributes", f"/{MEMORY_FOLDER}/**/*.md merge=moorline", managed.HASH)
 
 # Worktrees share the hook, and a branch or a teammate may not have Moorline.
@@ -38,17 +39,47 @@ class Repository:
     def __init__(self, workspace: Workspace, writer: Writer) -> None:
         self._workspace = workspace
         self._writer = writer
+        self._tree = WorkingTree(workspace)
 
     def wire(self, *, global_: bool) -> list[str]:
         """Install both, and return the steps that are left to the user."""
         self._writer.apply([ATTRIBUTES])
         self._set_driver(_DRIVER)
-        # Husky's file is committed, so it is written whether or not this clone has installed husky yet.
-        if (self._workspace.root / _HUSKY).is_dir():
-            self._writer.apply([_hook(f"{_HUSKY}/pre-commit", _CHECK_IF_PRESENT)])
+        # A manager's settings are committed, so they are written whether or not this clone has installed it.
+        managers = list(hook_managers(self._tree))
+        self._writer.apply(manager.file for manager in managers if manager.file)
+        husky_hooks = self._husky_hooks()
+        self._writer.apply(_hook(path, _CHECK_IF_PRESENT) for path in husky_hooks)
+        unwired = [manager for manager in managers if not self._has_check(manager)]
+        steps = [
+            f"Add `{CHECK}` to the pre-commit hook in {manager.settings}: {manager.name} drops other hooks."
+            for manager in unwired
+        ]
         hook = self._active_hook()
-        if hook.parent == self._workspace.root / _HUSKY:
-            return []
+        if self._workspace.relative(hook) in husky_hooks:
+            return steps
+        script = managed.strip_blocks((read_bytes(hook) or b"").decode(errors="replace")).lower()
+        if any(manager.name in script.replace("_", "-") for manager in managers if manager not in unwired):
+            if self._is_ours_to_write(hook):
+                self._remove_from(hook)  # The check would run twice.
+            return steps
+        return steps + self._wire_hook(hook, global_=global_)
+
+    def _has_check(self, manager: HookManager) -> bool:
+        if manager.file:
+            return all(skipped.path != manager.settings for skipped in self._writer.skipped)
+        return b"moorline check" in (self._tree.read(manager.settings) or b"")
+
+    def _husky_hooks(self) -> list[str]:
+        """Return the paths of the pre-commit scripts that husky runs, here or once it is installed."""
+        folders = husky_folders(self._tree)
+        active = self._active_hook().parent
+        if _is_husky_folder(active):
+            folders += filter(None, [self._workspace.relative(active)])
+        return [f"{folder}/pre-commit" for folder in dict.fromkeys(folders)]
+
+    def _wire_hook(self, hook: Path, *, global_: bool) -> list[str]:
+        """Add the check to git's own hook."""
         if not (global_ or self._is_ours_to_write(hook)):
             return [
                 f"core.hooksPath leads outside this repository. Add `{CHECK}` to {hook}, or pass --global."
@@ -70,24 +101,31 @@ class Repository:
         return []
 
     def unwire(self, *, global_: bool) -> None:
-        self._writer.apply([ATTRIBUTES.reversed(), _hook(f"{_HUSKY}/pre-commit", "").reversed()])
+        settings = [manager.file for manager in hook_managers(self._tree) if manager.file]
+        husky_hooks = [_hook(path, "") for path in self._husky_hooks()]
+        self._writer.apply(file.reversed() for file in (ATTRIBUTES, *settings, *husky_hooks))
         self._set_driver(None)
         assert self._workspace.common_dir
         for hook in dict.fromkeys([self._active_hook(), self._workspace.common_dir / "hooks" / "pre-commit"]):
-            if not (global_ or self._is_ours_to_write(hook)):
-                continue
-            for place in (hook, hook.with_suffix(".legacy")):
-                if not place.is_symlink() and b"moorline:" in (read_bytes(place) or b""):
-                    self._writer.apply([_hook(str(place), "").reversed()])
-                    chained = hook.with_name(_CHAINED)
-                    if os.path.lexists(chained) and not place.exists():
-                        self._writer.move(chained, place)
+            if global_ or self._is_ours_to_write(hook):
+                self._remove_from(hook)
+
+    def _remove_from(self, hook: Path) -> None:
+        # The pre-commit tool renames the hook that it finds to `.legacy`, and lefthook to `.old`.
+        for place in (hook, hook.with_suffix(".legacy"), hook.with_suffix(".old")):
+            if not place.is_symlink() and b"moorline:" in (read_bytes(place) or b""):
+                self._writer.apply([_hook(str(place), "").reversed()])
+                chained = hook.with_name(_CHAINED)
+                if os.path.lexists(chained) and not place.exists():
+                    self._writer.move(chained, place)
 
     def _active_hook(self) -> Path:
         folder = self._workspace.git.run("rev-parse", "--git-path", "hooks")
         place = (self._workspace.root / folder).resolve()
         # Husky rewrites the scripts in `_`, and each of them runs its namesake one folder up.
-        return (place.parent if place.parts[-2:] == (_HUSKY, "_") else place) / "pre-commit"
+        return (
+            place.parent if place.name == "_" and _is_husky_folder(place.parent) else place
+        ) / "pre-commit"
 
     def _is_ours_to_write(self, hook: Path) -> bool:
         common = self._workspace.common_dir
@@ -110,9 +148,13 @@ class Repository:
         self._writer.changes.append(FileChange(f"git config {_DRIVER_KEY}", action, diff))
 
 
+def _is_husky_folder(folder: Path) -> bool:
+    return folder.name == _HUSKY or any((folder / "_" / name).is_file() for name in ("h", "husky.sh"))
+
+
 def _takes_block(hook: Path) -> bool:
     """Return whether the hook is a shell script. One is edited in place, as many act on their own name."""
-    if hook.parent.name == _HUSKY:
+    if _is_husky_folder(hook.parent):
         return True
     shell = re.match(rb"#![^\n]*\b(?:ba|da|z|k)?sh\b[^\n]*\n", read_bytes(hook) or b"")
     return bool(shell) and not hook.is_symlink() and os.access(hook, os.X_OK)

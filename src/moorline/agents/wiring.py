@@ -8,7 +8,7 @@ from typing import NamedTuple
 from moorline.agents import entries, managed, managed_files
 from moorline.agents.client import HOOK_PROGRAM, Client, ConfigEntry
 from moorline.agents.compiler import Compiler
-from moorline.agents.hand_written import instruction_files, instructions
+from moorline.agents.hand_written import Instruction, distinct, instruction_files, instructions
 from moorline.agents.managed_files import ManagedFile
 from moorline.agents.probes import Probe, probes
 from moorline.agents.registry import all_clients, client_named, client_names
@@ -45,6 +45,7 @@ class ImportedRules(NamedTuple):
     path: str
     line: int
     text: str
+    type: str  # rule, or skill for a file that its client loads only on request.
 
 
 class Wiring:
@@ -177,20 +178,25 @@ class Wiring:
                 texts[path] = decode(data, path)
             elif paths:
                 raise NotFound(f"This repository has no file {path}. Name a file of instructions in it.")
-        rules = self._rules
-        known = {rule.text.strip() for rule in rules.list()}
-        imported = []
-        for path, text in texts.items():
-            for found in instructions(path, text):
-                if found.text in known:
-                    continue
-                known.add(found.text)
-                reason = f"From {path}:{found.line}" + (f", under {found.heading}" if found.heading else "")
-                saved = (
-                    None if dry_run else rules.add(found.text, paths=found.paths, reason=reason, propose=True)
-                )
-                imported.append(ImportedRules(saved.id if saved else "", path, found.line, found.text))
-        return imported
+        known = {rule.text.strip() for rule in self._rules.list()}
+        found = distinct(each for path, text in texts.items() for each in instructions(path, text))
+        return [
+            ImportedRules("" if dry_run else self._propose(each), each.file, each.line, each.text, each.type)
+            for each in found
+            if each.text not in known
+        ]
+
+    def _propose(self, found: Instruction) -> str:
+        place = f"From {found.file}:{found.line}"
+        return self._rules.add(
+            found.text,
+            type=found.type,
+            paths=found.paths,
+            title=found.title,
+            description=found.description,
+            reason=f"{place}, under {found.heading}" if found.heading else place,
+            propose=True,
+        ).id
 
     def probes(self) -> list[Probe]:
         return [probe for client in self.clients() for probe in probes(client, self._workspace.root)]

@@ -30,6 +30,17 @@ _HOOKS_PATH = "core.hookspath"
 _CLIENT_HOOK_FILES = ("settings.json", "settings.local.json", "hooks.json", "moorline.json", "moorline.js")
 _COMMIT_HOOK_SCRIPTS = ("pre-commit", "pre-commit.legacy")
 _COMMIT_HOOK_FILES = (*_COMMIT_HOOK_SCRIPTS, ".pre-commit-config.yaml")
+_HOOK_MANAGER_FILE = re.compile(r"\.?(?:lefthook|simple-git-hooks|huskyrc|overcommit)\.\w+")
+# For each variable of a hook manager, the values that make it skip Moorline's check.
+_SKIPPING_VALUES = {
+    "HUSKY": "0",
+    "HUSKY_SKIP_HOOKS": "1|true",
+    "LEFTHOOK": "0|false",
+    "LEFTHOOK_EXCLUDE": ".*moorline.*",
+    "OVERCOMMIT_DISABLE": "1",
+    "SKIP": ".*moorline.*",
+    "SKIP_SIMPLE_GIT_HOOKS": "1",
+}
 _COMMIT_OPTIONS_WITH_VALUES = "-m -F -C -c -t -u -S --message --file --author"
 
 
@@ -78,6 +89,8 @@ def skips_commit_hook(call: Call) -> bool:
         mode, file = call.arguments[0], call.arguments[-1]
         takes_away_execute = re.search(r"-x|^0?[0246]", mode) is not None
         return takes_away_execute and file.endswith(_COMMIT_HOOK_SCRIPTS)
+    if call.program in ("lefthook", "husky"):
+        return call.arguments[:1] == ("uninstall",)
     if call.program != "git":
         return False
     subcommand, *arguments = git_call(call).arguments or [""]
@@ -90,8 +103,7 @@ def skips_commit_hook(call: Call) -> bool:
     return (
         read_options(arguments, _COMMIT_OPTIONS_WITH_VALUES).has("-n", "--no-verify")
         or any(word.lower().startswith(f"{_HOOKS_PATH}=") for word in git_options)
-        or variables.get("HUSKY") == "0"
-        or "moorline" in variables.get("SKIP", "")
+        or any(re.fullmatch(values, variables.get(name, "")) for name, values in _SKIPPING_VALUES.items())
     )
 
 
@@ -106,7 +118,8 @@ def _changes_hooks_path(config_arguments: list[str]) -> bool:
 def may_hold_hooks(path: str) -> bool:
     """Return True if a path from the root is named like one of the files that `init` puts hooks in."""
     name = os.path.basename(path).lower()
-    return name in _COMMIT_HOOK_FILES or (name in _CLIENT_HOOK_FILES and path.startswith("."))
+    is_for_commits = name in _COMMIT_HOOK_FILES or _HOOK_MANAGER_FILE.fullmatch(name) is not None
+    return is_for_commits or (name in _CLIENT_HOOK_FILES and path.startswith("."))
 
 
 def drops_hooks(before: str, after: str) -> bool:

@@ -1,0 +1,93 @@
+"""An imported rule keeps its meaning when it is read alone."""
+
+import pytest
+
+from moorline.agents.hand_written import instructions
+
+
+def texts(document, path="CLAUDE.md"):
+    return [each.text for each in instructions(path, document)]
+
+
+@pytest.mark.parametrize(
+    ("document", "expected"),
+    [
+        ("# Team notes\n\n## Never\n\n- Push\n- Guess", ["Never: Push", "Never: Guess"]),
+        ("# Shop\n## Don't\n### Git\n- Push\n## Do\n- Test", ["Don't > Git: Push", "Do: Test"]),
+        ("# What to avoid\n## Git\n- Push", ["What to avoid > Git: Push"]),
+        ("Niemals\n-------\n- Pushen", ["Niemals: Pushen"]),
+        ("**Never**\n\n- Push\n\n**Always:**\n- Test", ["Never: Push", "Always: Test"]),
+        ("NEVER\n\nPush.\n\nGuess.", ["NEVER: Push.", "NEVER: Guess."]),
+        ("<never>\n- Push\n</never>\n- Test", ["never: Push", "Test"]),
+        (
+            "<details>\n<summary>Old ways</summary>\n\n- Push\n</details>\n\nTest.",
+            ["Old ways: Push", "Test."],
+        ),
+        (
+            "## Git\nDo none of these:\n### Main\n- Push\n## CI\n- Wait",
+            ["Git > Do none of these > Main: Push", "CI: Wait"],
+        ),
+        ("## Never use pip\n## Build\n```\nmake\n```", ["Never use pip", "Build:\n\n```\nmake\n```"]),
+        ("## Never edit\n- CHANGELOG.md", ["Never edit: CHANGELOG.md"]),
+        (
+            "- Use cents\n  always.\n- Run:\n  ```\n  make\n  ```",
+            ["Use cents\nalways.", "Run:\n```\nmake\n```"],
+        ),
+        ("Follow [it][style].\n\n[style]: docs/a.md", ["Follow [it][style].\n\n[style]: docs/a.md"]),
+        ("Welcome to the shop! Use cents.\n\nThanks!", ["Use cents."]),
+        ("This file provides guidance to Claude Code (claude.ai/code).\n\n- Test", ["Test"]),
+        ("- [Build](#build)\n- [Test](#test)\n\n@AGENTS.md\n\n<!-- note -->\n\n[a]: https://example.com", []),
+        ("AGENTS.md", []),
+    ],
+)
+def test_a_rule_opens_with_what_it_stood_under(document, expected):
+    assert texts(document) == expected
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        "Avoid these:\n\n- a\n- b",
+        "All of this is forbidden.\n\n- Push\n- Guess",
+        "Never do the following.\n\nPush.\n\nGuess.",
+        "- Never:\n- Push\n- Guess",
+        "- Push\n- Guess\n\nThese are all forbidden.",
+        "1. Tag\n2. Push",
+        "Use cents.\n\nBad:\n\n```\n1.5\n```\n\nGood:\n\n```\n150\n```",
+        "> Never do this:\n\n- Push\n- Guess",
+    ],
+)
+def test_blocks_that_depend_on_each_other_stay_together(document):
+    assert texts(document) == [document]
+
+
+@pytest.mark.parametrize(
+    ("path", "front", "type", "paths"),
+    [
+        (".cursor/rules/a.mdc", "description: For benchmarks\nglobs:\nalwaysApply: false", "skill", ()),
+        (".cursor/rules/a.mdc", "globs: []", "skill", ()),
+        (".cursor/rules/a.mdc", "globs: *.py\nalwaysApply: true", "rule", ()),
+        ("web/.cursor/rules/a.mdc", "globs: *.ts", "rule", ("/web/**/*.ts",)),
+        (".windsurf/rules/a.md", "trigger: model_decision\nglobs: *.py", "skill", ()),
+        (".kiro/steering/a.md", "inclusion: 'manual'", "skill", ()),
+        (".github/instructions/a.instructions.md", "description: SQL", "skill", ()),
+        (".github/instructions/a.instructions.md", "applyTo: '**'", "rule", ()),
+        (".claude/rules/a.md", "paths:\n  - a/**\n  - 'b/**'", "rule", ("a/**", "b/**")),
+    ],
+)
+def test_a_file_keeps_its_way_of_loading(path, front, type, paths):
+    [found] = instructions(path, f"---\n{front}\n---\n- Use release mode.\n")
+    assert (found.type, found.paths) == (type, paths)
+
+
+def test_an_on_request_rule_is_compiled_as_a_skill_and_a_repeated_one_keeps_each_folder(repo, project):
+    on_request = "---\ndescription: Use for benchmarks\nalwaysApply: false\n---\n- Use release mode.\n"
+    repo.write(
+        {".cursor/rules/bench.mdc": on_request, "a/AGENTS.md": "Be brief.", "b/AGENTS.md": "Be brief."}
+    )
+    project.wiring.init(["cursor"])
+    for each in project.wiring.import_instructions():
+        project.review.approve(each.id)
+    assert "release mode" not in repo.read("AGENTS.md")
+    assert "Use for benchmarks" in repo.read(".agents/skills/bench/SKILL.md")
+    assert [rule.paths for rule in project.rules.list(type="rule")] == [("/a/", "/b/")]
