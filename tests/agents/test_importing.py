@@ -38,6 +38,7 @@ def texts(document, path="CLAUDE.md"):
         ("This file provides guidance to Claude Code (claude.ai/code).\n\n- Test", ["Test"]),
         ("- [Build](#build)\n- [Test](#test)\n\n@AGENTS.md\n\n<!-- note -->\n\n[a]: https://example.com", []),
         ("AGENTS.md", []),
+        ("**Never**\n- Push\n\n**Always:**\nTest.", ["Never: Push", "Always: Test."]),
     ],
 )
 def test_a_rule_opens_with_what_it_stood_under(document, expected):
@@ -52,6 +53,8 @@ def test_a_rule_opens_with_what_it_stood_under(document, expected):
         "Never do the following.\n\nPush.\n\nGuess.",
         "- Never:\n- Push\n- Guess",
         "- Push\n- Guess\n\nThese are all forbidden.",
+        "- No code.\n- **Carve-out:** guides may have code.",
+        "Recall first.\n\nDo this without asking.",
         "1. Tag\n2. Push",
         "Use cents.\n\nBad:\n\n```\n1.5\n```\n\nGood:\n\n```\n150\n```",
         "> Never do this:\n\n- Push\n- Guess",

@@ -26,12 +26,13 @@ _LIMITING_WORD = re.compile(
     re.IGNORECASE,
 )
 _POINTS_FORWARD = re.compile(
-    r"\b(?:the following|as follows|below|(?:of|do) these|this section)\b|:[\s*_]*$", re.IGNORECASE
+    r"\b(?:the following|as follows|below|(?:none of|any of|all of|do) these|this section)\b|:[\s*_]*$",
+    re.IGNORECASE,
 )
 _POINTS_BACK = re.compile(
     r"\W*(?:this(?! (?:project|repo|codebase|file|document))|th(?:at|ese|ose|ey|en)|it|otherwise|instead|however"
     r"|but|unless|except(?:ions?)?|why|reason|rationale|because|e\.g|for (?:example|instance)|examples?"
-    r"|the (?:only )?exceptions?|good|bad|wrong|(?:in)?correct|right)\b",
+    r"|the (?:only )?exceptions?|carve.out|do (?:this|that|so)|good|bad|wrong|(?:in)?correct|right)\b",
     re.IGNORECASE,
 )
 _MENTIONS_EARLIER = re.compile(r"\b(?:the above|(?:rules?|steps?|list|items?|commands?) above)\b", re.I)
@@ -131,6 +132,9 @@ def _parse(lines: list[str]) -> tuple[list[_Block], dict[str, str]]:
             blocks.append(_Block("item", start, taken, _without_bullet(text)))
         elif token.type == "paragraph_open" and _is_label(text):
             blocks.append(_Block("heading", start, taken, text, _LABEL_RANK))
+        elif token.type == "paragraph_open" and lines[start].endswith("**") and _is_label(lines[start]):
+            blocks.append(_Block("heading", start, start + 1, lines[start], _LABEL_RANK))
+            blocks.append(_Block("paragraph", start + 1, taken, text.partition("\n")[2]))
         else:
             blocks.append(
                 _Block("paragraph" if token.type == "paragraph_open" else "other", start, taken, text)
