@@ -19,9 +19,10 @@ from moorline.memory._queries import one_or_many
 from moorline.memory._reading import MemoryReader
 from moorline.memory._recall import RecallQuery
 from moorline.memory._revising import Reviser
+from moorline.memory._search import MAX_MATCHES, matching_ids
 from moorline.memory._writing import MemoryEditor
 from moorline.memory.consolidation import Consolidation, consolidate
-from moorline.memory.model import WORKING, Memory, MemoryFilters, MemoryKey
+from moorline.memory.model import STATUSES, WORKING, Memory, MemoryFilters, MemoryKey
 from moorline.memory.places import AnchorNames, Places
 from moorline.memory.proposals import Revision
 from moorline.memory.raw import RawMemories
@@ -106,8 +107,7 @@ class Memories:
         """
         if limit < 1:
             raise Refused("The limit must be 1 or more.")
-        if len(query) > MAX_QUERY_CHARS:
-            raise Refused(f"A query takes at most {MAX_QUERY_CHARS:,} characters. Shorten it.")
+        _require_short(query)
         query = query.strip()
         # Context for a file is injected at every tool call, which is too often to look at every memory's file.
         self._index.refresh(scan=bool(query) or not unasked)
@@ -162,10 +162,16 @@ class Memories:
         path: str | None = None,
         status: str | None = None,
         verdict: str | None = None,
+        symbol: str | None = None,
+        query: str = "",
         limit: int | None = None,
         offset: int = 0,
     ) -> Listing:
-        """List memories, most important first and then newest. Superseded ones need `status="deprecated"`."""
+        """List memories, most important first and then newest. Superseded ones need `status="deprecated"`.
+
+        `symbol` keeps those anchored to that name. With `query`, which may also be an id, list the best
+        `MAX_MATCHES` matches among the memories that pass the filters, stale ones included.
+        """
         if offset < 0 or (limit is not None and limit < 1):
             raise Refused("The limit must be 1 or more, and the offset 0 or more.")
         wanted = one_of(verdict, VERDICTS, "verdict") if verdict else None
@@ -175,7 +181,17 @@ class Memories:
         filters = typed_filters(
             workspace, self._index, type=type, tier=tier, tag=tag, path=path, status=status
         )
-        return self._reader.list(filters, wanted, limit, offset)
+        if symbol:
+            cited = self.raw.cited_code(self.raw.survey(**filters))
+            filters["ids"] = [code.memory.id for code in cited if code.name == symbol]
+        if not query.strip():
+            return self._reader.list(filters, wanted, limit, offset)
+        self._core.actor.require_person("search among withheld memories")
+        _require_short(query)
+        ids = matching_ids(self._index, self.raw, self._core.plugins, query.strip(), filters, wanted)
+        page = ids[offset:][:limit]
+        listed = self._reader.list({"ids": page, "status": STATUSES}, None, MAX_MATCHES, 0).memories
+        return Listing(sorted(listed, key=lambda row: page.index(row.id)), len(ids))
 
     def shown_id(self, memory: Memory, verdict: str) -> str:
         """Return the id to show this actor. An agent gets a stale memory's short id, which holds no words."""
@@ -387,3 +403,8 @@ class Memories:
         """Count the memories that have no search vector yet."""
         self._index.refresh()
         return self._index.search.backlog()
+
+
+def _require_short(query: str) -> None:
+    if len(query) > MAX_QUERY_CHARS:
+        raise Refused(f"A query takes at most {MAX_QUERY_CHARS:,} characters. Shorten it.")

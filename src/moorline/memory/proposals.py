@@ -71,6 +71,19 @@ class Proposals:
         names = tuple((name, "") for name, _ in proposal.files)
         self.add(proposal._replace(state=state, decided_by=by, decided=clock.now(), note=note, files=names))
 
+    def undecided(self, id: str) -> list[Proposal]:
+        """Return the pending proposal with this id, and the records about the draft that has it."""
+        return self._select("id = ?2 AND +state NOT IN (?3, ?4) ORDER BY rowid", id, APPROVED, REJECTED)
+
+    def reopen(self, id: str, records: list[Proposal]) -> None:
+        """Put back what `undecided` returned, and take the item's latest rejection out of the history."""
+        latest = "SELECT max(rowid) FROM proposals WHERE id = ?"
+        self._state.execute(f"DELETE FROM proposals WHERE rowid = ({latest}) AND +state = ?", [id, REJECTED])
+        present = self.undecided(id)
+        for record in records:
+            if record not in present:
+                self.add(record)
+
     def named(self, id: str) -> list[Proposal]:
         """Return the pending proposals that have exactly this id."""
         return self._select("id = ?2 AND +state = ?3", id, PENDING)

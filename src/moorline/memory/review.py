@@ -2,6 +2,7 @@
 
 from base64 import b64decode
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from difflib import unified_diff
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from moorline.memory.memories import Memories
 from moorline.memory.model import DEPRECATED, DRAFT, PROJECT, REASON_KEY, STANDING, Anchor, Memory, short_id
 from moorline.memory.proposals import APPROVED, PENDING, REJECTED, Proposal, Revision
 from moorline.memory.store import PROPOSED, Outcome, result_of
+from moorline.memory.undo import Undo, apply_undo, recording_undo
 from moorline.memory.verdicts import STALE, Verifier
 
 REWRITES, SUPERSEDES = "rewrites", "supersedes"
@@ -195,6 +197,19 @@ class Review:
         return Outcome(proposal.id, REJECTED, redactions=redactor.redactions).after_compiling(
             compile_warnings
         )
+
+    def recording_undo(self, id: str) -> AbstractContextManager[Undo]:
+        """Wrap a `reject` or `Memories.forget` of the item with this whole id, to get what `undo` takes."""
+        self._core.actor.require_person("undo a decision")
+        return recording_undo(self._memories, id)
+
+    def undo(self, undo: Undo) -> Sequence[str]:
+        """Put an item back, and return any warnings. Raise `VersionConflict` if a file has changed since."""
+        self._core.actor.require_person("undo a decision")
+        warnings = apply_undo(self._memories, undo)
+        if not undo.revisions:
+            self._core.audit.record("undo", undo.id)
+        return warnings
 
     def _corrected(
         self,
