@@ -81,6 +81,7 @@ class Language(NamedTuple):
     definitions: Mapping[str, Definer]  # By node type: what such a node defines.
     containers: frozenset[str]  # Node types whose children are searched for definitions.
     imports: Callable[[Node, bytes], Iterable[Statement | Binding]] | None = None
+    import_keyword: bytes = b""  # The word that every import holds, if there is one.
     resolver: type[Any] | None = None  # A subclass of `resolver.Resolver`.
     namespace_only: bool = False
     implicit_members: bool = False  # A method names its class's members with no `this`.
@@ -94,7 +95,9 @@ class Language(NamedTuple):
     restart: bytes = b""
     # Respells valid code that the grammar rejects, moving no byte. Used on a file that has syntax errors.
     respell: Callable[[bytes], bytes] | None = None
-    prepare: Callable[[bytes], bytes] | None = None  # The same for every file, where no error would show it.
+    # The same, only to read imports. It may move bytes within a line, and changes no stored fingerprint.
+    respell_imports: Callable[[bytes], bytes] | None = None
+    prepare: Callable[[bytes], bytes] | None = None  # Respells every file, where no error would show it.
     # Where layout means nothing: the tokens of text that the grammar rejects. Else its every line counts.
     lex: Callable[[bytes], list[bytes]] | None = None
     # Inserts comment lines that the grammar needs, given a parser. Returns the new source and their rows.

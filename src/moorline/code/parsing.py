@@ -25,6 +25,7 @@ _MAX_DOC_CHARS = 300
 _MAX_NAME_DEPTH = 32
 # A function of fewer bytes is scanned in the time that the cache would take.
 _MIN_CACHED_BYTES = 600
+_MIN_SKIPPED_BYTES = 500
 
 CachedScan = Callable[[str, Callable[[], Scan]], Any]
 
@@ -183,6 +184,11 @@ class Parsed:
 
     def imports(self) -> tuple[bool, list[Statement]]:
         """Return whether the file has a syntax error, and its import statements."""
+        respell = self.language.respell_imports
+        if self.has_error and respell:
+            respelled = Parsed(respell(self.source), self.language._replace(respell_imports=None))
+            if not respelled.has_error:
+                return respelled.imports()
         statements = [item for item in self._imported if isinstance(item, Statement)]
         return self.has_error, sorted(statements, key=lambda statement: statement.line)
 
@@ -327,6 +333,22 @@ class Parsed:
         rest = source[end : deeper.end()] if deeper else b""
         cut_off = re.sub(rb"(?s:/\*.*?\*/)|(?://|#).*|[\s;,}]", b"", rest)
         return source[first.start_byte : end] + rest if cut_off or has_error else b""
+
+
+def part_with_imports(source: bytes, language: Language) -> Parsed | None:
+    """Parse a long file only as far as its last import, which is mostly a small part of it.
+
+    Return None where that saves little, or where the part has a syntax error, as when the cut is in a string.
+    """
+    if not language.import_keyword or len(source) < _MIN_SKIPPED_BYTES:
+        return None
+    word = re.compile(language.import_keyword + rb"\b")
+    last = max((match.start() for match in word.finditer(source)), default=0)
+    cut = re.compile(b"(?m)^(?:" + language.restart + b")").search(source, last + 1)
+    if cut is None or len(source) - cut.start() < _MIN_SKIPPED_BYTES:
+        return None
+    part = Parsed(source[: cut.start()], language)
+    return None if part.has_error else part
 
 
 def _members_level(definition: Definition, body: Node, outer: _Level) -> _Level:

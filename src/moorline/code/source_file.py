@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from moorline.code.cache import FactCache
 from moorline.code.language import Language, Statement, load_language
-from moorline.code.parsing import OutlineEntry, Parsed, SymbolHashes, SymbolTable
+from moorline.code.parsing import OutlineEntry, Parsed, SymbolHashes, SymbolTable, part_with_imports
 from moorline.code.values import Symbol, with_plain_line_ends
 
 # Part of every cache key. Raise it when the same bytes would give other facts or verdicts.
-REVISION = "10"
+REVISION = "11"
 
 
 class FileImports(NamedTuple):
@@ -85,8 +85,11 @@ class File:
         }
 
     def imports(self) -> FileImports:
-        has_syntax_error, rows = self.fact("imports", Parsed.imports)
+        has_syntax_error, rows = self._cache.get(f"{self._key} imports", self._read_imports)
         return FileImports(has_syntax_error, [Statement(*row) for row in rows])
+
+    def _read_imports(self) -> tuple[bool, list[Statement]]:
+        return (part_with_imports(self.source, self.language) or self.parsed()).imports()
 
     def hashes(self, name: str) -> SymbolHashes:
         """Hash a symbol in the table, or with no name the whole file."""

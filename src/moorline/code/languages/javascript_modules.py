@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from moorline.code.language import Statement
+from moorline.code.languages.javascript_aliases import FrameworkAliases, framework_aliases
 from moorline.code.resolver import UNRESOLVED, Resolution, Resolver, internal, outside, strings, table
 from moorline.code.snapshot import join, tracked_cache
 from moorline.code.sources import parents
@@ -46,12 +47,33 @@ class NodeResolver(Resolver):
         """Where a module is depends on the importing file's folder alone."""
         if target := self._find(path, spec):
             return internal(target)
+        if by_framework := self._resolve_by_framework(path, spec.partition("?")[0]):
+            return by_framework
         package = _package(spec.removeprefix("npm:").removeprefix("jsr:"))
         if spec.startswith(_RUNTIMES) or package in _STANDARD.split():
             return outside(package.removeprefix("node:"), is_standard=True)
         if not re.match(r"@?\w", spec) or self._is_ours(path, spec):
             return UNRESOLVED
         return outside(package)
+
+    def _resolve_by_framework(self, path: str, spec: str) -> Resolution | None:
+        """Try the aliases of each package above the file, nearest first.
+
+        `follow` leaves these out, because following more constants would change stored fingerprints.
+        """
+        for aliases in map(self._framework_aliases, parents(path)):
+            for place in _mapped(aliases.paths, spec):
+                if target := self._module(place):
+                    return internal(target)
+                if "node_modules" not in place:
+                    return UNRESOLVED
+            for package in _mapped(aliases.provided, spec):
+                return outside(package)
+        return None
+
+    @tracked_cache
+    def _framework_aliases(self, folder: str) -> FrameworkAliases:
+        return framework_aliases(self, folder)
 
     def follow(self, path: str, spec: str, parts: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
         if target := self._find(join(path, "../file"), spec):

@@ -331,6 +331,7 @@ LANGUAGE = Language(
     containers=kinds("""module block if_statement elif_clause else_clause with_statement try_statement except_clause
         finally_clause match_statement case_clause for_statement while_statement"""),
     imports=_imports,
+    import_keyword=b"import",
     resolver=PythonResolver,
     constructor="__init__",
     docstring=_docstring,

@@ -16,6 +16,21 @@ _STANDARD = sys.stdlib_module_names | {
     *("ossaudiodev", "pipes", "smtpd", "sndhdr", "spwd", "sunau", "telnetlib", "uu", "xdrlib"),
     *("__main__", "_typeshed"),
 }
+# These are built into the interpreter or loaded at its start, before it looks at any project's folder.
+_NEVER_HIDDEN = {
+    "abc",
+    "builtins",
+    "codecs",
+    "errno",
+    "gc",
+    "io",
+    "itertools",
+    "os",
+    "site",
+    "stat",
+    "sys",
+    "time",
+}
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _SOURCE_FOLDERS = ("src", "lib", "python")
 _PROJECT_SHELVES = ("", "packages", "libs", "services", "apps", "projects", "plugins", "python", "src")
@@ -85,7 +100,10 @@ class PythonResolver(Resolver):
     def _homes(self, roots: tuple[str, ...], top: str) -> list[str]:
         """The top-level package: one folder or module, or each portion of a namespace package."""
         if top in _STANDARD:
-            places = (join(root, top) for root in (*self.snapshot.roots, "", "src") if root in roots)
+            # Only a folder that is itself on `sys.path` can hide the standard library, and a package is not.
+            usual = [root for root in ("", "src") if not self._has(root, "__init__.py")]
+            on_path = [] if top in _NEVER_HIDDEN else [*self.snapshot.roots, *usual]
+            places = (join(root, top) for root in on_path if root in roots)
             return [place for place in places if self._module(place)][:1]
         portions = []
         for root in self._then_other_projects(roots):

@@ -62,6 +62,13 @@ def _respell(source: bytes) -> bytes:
     return re.sub(rb"(?m)^((?: *(?://|/\*|\*).*\n|\n)*[ \t]*)[ \t](?=" + _GENERIC + b")", _semicolon, source)
 
 
+def _respell_import_types(source: bytes) -> bytes:
+    """The grammar misreads `f<typeof import("x")>()` and `import("x").T[]`, but not the same types in a union."""
+    module = rb"""import\(\s*["'][^"'\n]*["']\s*\)"""
+    source = re.sub(rb"(?:typeof )?(" + module + rb")\.(?=[A-Z])", rb"typeof \1|", source)
+    return re.sub(rb"(?<=<)(?=\s*typeof " + module + b")", b"void|", source)
+
+
 def _semicolon(gap: re.Match[bytes]) -> bytes:
     before = gap.string[max(gap.start() - 80, 0) : gap.start()].rstrip()
     ends_member = re.search(rb"""(\w|[])}'"]|[^=]>)\Z""", before) and not before.endswith(b"return")
@@ -87,7 +94,10 @@ _DEFINITIONS: dict[str, Definer] = {
 _DEFINITIONS["export_statement"] = _DEFINITIONS["ambient_declaration"] = wrapper(_DEFINITIONS)
 
 LANGUAGE = javascript.LANGUAGE._replace(
-    grammar="tree_sitter_typescript.language_typescript", definitions=_DEFINITIONS, respell=_respell
+    grammar="tree_sitter_typescript.language_typescript",
+    definitions=_DEFINITIONS,
+    respell=_respell,
+    respell_imports=_respell_import_types,
 )
 TSX = LANGUAGE._replace(
     grammar="tree_sitter_typescript.language_tsx",
