@@ -182,7 +182,7 @@ def test_unparsable_files_and_unresolved_imports_are_counted(store):
     store.write({INVOICE: "from shop.web import urls\nfrom .gone import x\ndef broken(:\n"})
     report = check(store)
     assert (report.unparsable, report.unresolved) == (1, 1)
-    assert [finding.rule for finding in report.findings] == ["forbidden", "unparsable"]
+    assert [finding.rule for finding in report.findings] == ["forbidden", "unparsable", "unresolved"]
 
 
 def test_staged_files_are_judged_as_staged(store):

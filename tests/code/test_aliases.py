@@ -73,7 +73,7 @@ CASES = {
     ),
     "webpack": (
         {
-            "webpack.config.js": "module.exports = { resolve: { alias: { q$: path.join(__dirname, 'web/src/db/query') } } }"
+            "webpack.config.js": "module.exports = { resolve: { alias: { q$: path.join('web/src/db/query') } } }"
         },
         {"q": [DB], "q/other": "external q"},
     ),

@@ -19,7 +19,14 @@ from moorline.architecture.drafting import draft_policy
 from moorline.architecture.edits import added_violation
 from moorline.architecture.exceptions import PolicyExceptions
 from moorline.architecture.mapping import ImportMap, map_of
-from moorline.architecture.policy import BASELINE_FILE, EXCEPTIONS_FILE, Policy, describe, read_policy
+from moorline.architecture.policy import (
+    BASELINE_FILE,
+    EXCEPTIONS_FILE,
+    UNCHECKED,
+    Policy,
+    describe,
+    read_policy,
+)
 from moorline.base.errors import NotFound, Refused
 from moorline.base.files import read_bytes, write_atomically
 from moorline.base.findings import Finding
@@ -151,9 +158,11 @@ class Architecture:
         if report is None:
             return []
         notes = [Finding("not-checked", POLICY_FILE, 1, note, severity="warning") for note in report.notes]
-        # Grammars reject some valid code, which must not warn at every commit.
+        # Code that cannot be checked stays so, and must not warn again at every commit.
         kept = (
-            found for found in report.findings if found.rule != "unparsable" or found.path in change.paths
+            found
+            for found in report.findings
+            if found.rule not in UNCHECKED or found.severity == "error" or found.path in change.paths
         )
         return [*kept, *notes]
 

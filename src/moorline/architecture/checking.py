@@ -12,9 +12,11 @@ from moorline.architecture.policy import (
     MAX_FILES,
     NEEDS_TESTS,
     PACKAGES,
+    UNRESOLVED,
     Policy,
     read_policy,
 )
+from moorline.architecture.unchecked import unchecked_violations
 from moorline.architecture.violations import Violation, ViolationKey, file_violations, graph_violations
 from moorline.base.findings import Finding
 from moorline.base.progress import Progress
@@ -140,6 +142,7 @@ class PolicyCheck:
 
         found = file_violations(self._policy, self._graph.imports)
         found += graph_violations(self._policy, self._graph.imports, policy_files.is_excepted)
+        found += unchecked_violations(self._policy, self._graph, self._governed, source, self._files)
         remaining = [violation for violation in found if not policy_files.is_excepted(violation)]
         self._excepted_count = len(found) - len(remaining)
         compared = compare_with_baseline(policy_files.baseline, remaining, source)
@@ -216,10 +219,6 @@ class PolicyCheck:
                 yield Violation(rule.name, path, "", 1, message, "Add or update a test of the change.")
 
     def _unchecked_findings(self) -> Iterator[Finding]:
-        for path in self._graph.unparsable:
-            message = "Could not be parsed in full, so some imports may have gone unchecked."
-            hint = "If it is valid code, the parser is at fault. If it is no source file, add it to ignore."
-            yield Finding("unparsable", path, 1, message, hint, "warning")
         if not self._checked_anything():
             message = "No rule of the policy applies to any file, so nothing was checked."
             hint = "Add a rule, or correct the patterns that `moorline arch validate` lists."
@@ -280,11 +279,18 @@ def _idle_exceptions(policy_files: PolicyFiles, files: Sequence[str]) -> Iterato
 
 
 def _one_per_place(violations: list[Violation], change: Change) -> list[Violation]:
-    """Keep one violation for each import statement, and one for each cycle, in a changed file if possible."""
+    """Keep one violation for each import statement, and one for each cycle, in a changed file if possible.
+
+    A file's unresolved imports count as one, since a bundled library can have hundreds.
+    """
     has_cycles = any(violation.cycle_group for violation in violations)
     changed = set(change.paths) if has_cycles else set()
     chosen: dict[object, Violation] = {}
     for violation in sorted(violations, key=lambda violation: violation.path not in changed):
-        place = id(violation.cycle_group) if violation.cycle_group else (violation.path, violation.line)
+        place: object = (
+            id(violation.cycle_group) if violation.cycle_group else (violation.path, violation.line)
+        )
+        if violation.rule == UNRESOLVED:
+            place = violation.path
         chosen.setdefault((violation.rule, place), violation)
     return list(chosen.values())

@@ -15,10 +15,14 @@ NAMESPACE_NOTE = "C# and Swift import namespaces, not files, so only package rul
 
 def governed_files(policy: Policy, files: Sequence[str]) -> list[str]:
     """Return the source files whose imports some rule applies to."""
-    code = [path for path in files if is_code(path)]
+    return in_scope(policy, [path for path in files if is_code(path)])
+
+
+def in_scope(policy: Policy, paths: Sequence[str]) -> list[str]:
+    """Return those of the paths that a layer or an import rule limits."""
     scopes = [layer.paths for layer in policy.layers if layer.may_import is not None]
     scopes += [rule.paths for rule in policy.rules if rule.kind != NEEDS_TESTS]
-    remaining = set(code) - policy.ignore.among(code)
+    remaining = set(paths) - policy.ignore.among(paths)
     governed: set[str] = set()
     for scope in scopes:
         governed |= scope.among(remaining)

@@ -18,6 +18,8 @@ CYCLES = "cycles"
 PACKAGES = "packages"
 NEEDS_TESTS = "needs-tests"
 MAX_FILES = "max-files"
+# Every policy has these findings, for code that it applies to and that could not be checked.
+UNREADABLE, UNPARSABLE, UNRESOLVED = UNCHECKED = ("unreadable", "unparsable", "unresolved")
 
 
 class _RuleTable(NamedTuple):
@@ -89,7 +91,7 @@ class Policy(NamedTuple):
             names.add(LAYERS)
         if self.max_files:
             names.add(MAX_FILES)
-        return sorted(names)
+        return sorted(names.union(UNCHECKED)) if names else []
 
 
 def read_policy(data: bytes) -> Policy:
