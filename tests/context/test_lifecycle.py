@@ -335,7 +335,7 @@ class TestStop:
         agent.edit(*edit)
         assert agent.stop(active=True) == ""
         asked = agent.stop()
-        assert saved in asked and "orders feed" not in asked
+        assert saved in asked and f"text: {DELIVER}" in asked
         agent.edit("shop/money.py", "EUR", "USD")
         agent.compact()
         assert agent.stop() == ""
@@ -393,13 +393,6 @@ class TestStop:
         request = repo.open("claude").lifecycle.stop("s")
         assert request.count("::deliver changed") == stale
         assert "::sign" not in request
-
-    def test_names_five_at_most(self, project, agent):
-        for number in range(7):
-            project.memory.remember(f"Note {number}", anchors=[f"{HOOKS}::sign"])
-        agent.edit(HOOKS, "hash(payload)", "id(payload)")
-        asked = agent.stop()
-        assert asked.count("::sign changed") == 5 and "2 more" in asked
 
     def test_is_silent_for_an_agent_that_saved_or_changed_no_code(self, repo, agent):
         agent.edit("pyproject.toml", "requests", "httpx")

@@ -32,7 +32,7 @@ def test_a_whole_session(repo, send, project, noted, client):
     repo.write({"a.txt": "bye\n"})
     retraction, request = session("after_edit"), session("stop")
     assert noted in retraction and noted in request and json.loads(request)["decision"] == "block"
-    assert "kiosk" not in (retraction + request).lower()
+    assert "kiosk" not in retraction.lower() and "kiosk release" in request and "+bye" in request
     assert session("stop") == ""
     assert project.sessions.show("s1").edited == ["a.txt"]
     assert not (project.workspace.state_dir / faults.LOG_FILE).exists()

@@ -5,6 +5,7 @@ import click
 from moorline.base.redaction import Redactor, describe
 from moorline.base.text import one_line
 from moorline.cli.common import Reply, command, group, table, text_or_input
+from moorline.journal.log import Session
 from moorline.journal.sessions import OBSERVATIONS, Insight
 from moorline.project import Project
 
@@ -58,7 +59,7 @@ def end(project: Project, id: str | None) -> Reply:
 def list_(project: Project, limit: int | None, commit: str | None) -> Reply:
     """List sessions, the latest first."""
     found = project.sessions.list(limit=limit, commit=commit)
-    rows = [(s.id, s.agent, s.last_seen, "ended" if s.ended else "open", one_line(s.goal, 60)) for s in found]
+    rows = [(each.id, each.agent, each.last_seen, _state(each), one_line(each.goal, 60)) for each in found]
     return Reply({"sessions": found}, table(rows) or ["No sessions."])
 
 
@@ -69,7 +70,9 @@ def show(project: Project, id: str | None) -> Reply:
     found = project.sessions.show(id)
     about = found.session
     header = f"Session {about.id} of {about.agent}, from {about.started} to {about.ended or 'now'}"
-    log = table((at, kind, one_line(f"{subject}  {detail}", 160)) for at, kind, subject, detail in found.log)
+    log = table(
+        (at, kind, one_line(f"{subject}  {detail}", 160)) for at, kind, subject, detail in found.story
+    )
     return Reply(found, filter(None, [header, found.summary, *_offered(found.insights), *log]))
 
 
@@ -79,6 +82,10 @@ def compact(project: Project, id: str | None) -> Reply:
     """Sum up a session's log in a few lines. The log stays."""
     text = project.sessions.compact(id)
     return Reply({"summary": text}, [text or "The session's log is empty."])
+
+
+def _state(session: Session) -> str:
+    return ", ".join(filter(None, ("ended" if session.ended else "open", session.verification)))
 
 
 def _offered(insights: list[Insight]) -> list[str]:

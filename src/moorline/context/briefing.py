@@ -6,17 +6,21 @@ from typing import NamedTuple
 
 from moorline.architecture.architecture import Architecture
 from moorline.architecture.contracts import Contracts
+from moorline.base import caller
 from moorline.base.errors import Refused
 from moorline.base.patterns import PathPatterns
 from moorline.base.text import clean_line, one_line
 from moorline.code.index import CodeIndex
-from moorline.context.collect import Collector, from_recall, max_lines
+from moorline.context.collect import Collector, max_lines
 from moorline.context.items import ContextItem, plain_item, rule_item
+from moorline.context.packages import Package, package_of
 from moorline.context.render import ItemGroup, merge, render
 from moorline.context.usage import injection_totals, record_delivery
+from moorline.context.usefulness import MemoryOutcome, Usefulness, outcomes, usefulness
 from moorline.core.core import Core
 from moorline.journal.failures import Failures
 from moorline.journal.locks import Locks
+from moorline.journal.log import UNVERIFIED
 from moorline.journal.sessions import Sessions
 from moorline.memory.memories import Memories
 from moorline.memory.model import DRAFT, short_id
@@ -30,6 +34,7 @@ _MAX_COMMITS = 5
 _MAX_SYMBOLS = 6
 _MAX_FILES_RECALLED = 30
 _ITEMS_PER_TURN = 3
+_MAX_IN_STATUS = 5
 
 
 class ContextReply(NamedTuple):
@@ -52,6 +57,8 @@ class Status(NamedTuple):
     characters_injected: int
     sessions: int
     locks: int
+    unverified_sessions: int  # Their last turn ended without evidence that the work is done.
+    usefulness: Usefulness
 
 
 class Briefing:
@@ -90,13 +97,16 @@ class Briefing:
             moments.append("file")
         budget = self._budget(budget, moments or ["start"])
         self._memory.raw.scan()
-        if not moments:
-            return self._reply(self._collector.for_start("", with_checkpoint=True), budget, "context")
-
         files = [] if path is None else [self._core.workspace.typed_path(path)]
-        groups = [self._collector.for_prompt(query, max_lines(budget), near=files)] if query else []
+        package = self._package(files)
+        if not moments:
+            return self._reply(
+                self._collector.for_start("", package, with_checkpoint=True), budget, "context"
+            )
+
+        groups = [self._collector.for_prompt(query, max_lines(budget), package, near=files)] if query else []
         for file in files:
-            groups += [self._collector.for_path(file, budget), self._recent_commits(file)]
+            groups += [self._collector.for_path(file, budget, query), self._recent_commits(file)]
         return self._reply(merge(groups), budget, "context")
 
     def brief(
@@ -131,6 +141,7 @@ class Briefing:
         counts = Counter(verdicts.values())
         uses = self._memory.usage.totals()
         injections = injection_totals(self._core)
+        sessions = self._sessions.list()
         return Status(
             memories=len(verdicts),
             verdicts={verdict: counts[verdict] for verdict in VERDICTS},
@@ -141,9 +152,26 @@ class Briefing:
             never_used=sum(short_id(key.id) not in uses.used for key in verdicts),
             injections=injections.times,
             characters_injected=injections.characters,
-            sessions=len(self._sessions.list()),
+            sessions=len(sessions),
             locks=len(self._locks.status()),
+            unverified_sessions=sum(session.verification == UNVERIFIED for session in sessions),
+            usefulness=self.usefulness(_MAX_IN_STATUS),
         )
+
+    def usefulness(self, limit: int = 10) -> Usefulness:
+        """Say what came of the injected memories. Each list holds up to `limit` entries."""
+        if limit < 1:
+            raise Refused("The limit must be 1 or more.")
+        return usefulness(self._core, self._memory, limit)
+
+    def outcomes(self) -> list[MemoryOutcome]:
+        """Return what came of each memory that a session was given, the most often given first."""
+        return outcomes(self._core, self._memory)
+
+    def _package(self, files: list[str]) -> Package:
+        """Return the package of the files, or else that of the current folder."""
+        workspace = self._core.workspace
+        return package_of(workspace.root, [*files[:1], workspace.relative(caller.cwd()) or ""])
 
     def _budget(self, given: int | None, moments: list[str]) -> int:
         if given is None:
@@ -179,19 +207,26 @@ class Briefing:
     def _memories_for_task(self, intent: str, files: list[str], budget: int) -> ItemGroup:
         recall = self._memory.recall
         limit = min(max_lines(budget), 12)
+        package = self._package(files)
+        matches = recall(intent, limit=limit, near=files, intent="implementation", count=False)
+        matches.results.sort(key=lambda result: package.distance(result.anchors))
         groups = [
-            from_recall(recall(intent, limit=limit, near=files, intent="implementation", count=False)),
+            self._collector.from_recall(matches, lambda: intent),
             # The first search has counted any further lessons.
-            from_recall(recall(intent, type="failure", limit=3, count=False))._replace(more=0),
+            self._collector.from_recall(recall(intent, type="failure", limit=3, count=False))._replace(
+                more=0
+            ),
         ]
         for path in files[:_MAX_FILES_RECALLED]:
-            groups.append(from_recall(recall(path=path, limit=4, unasked=True, count=False)))
+            groups.append(self._collector.from_recall(recall(path=path, limit=4, unasked=True, count=False)))
         return merge(groups)
 
     def _rules_for(self, files: list[str]) -> list[ContextItem]:
         """Return the rules that apply to any of the files, or all rules if no file is known."""
         items = []
-        for rule in self._rules.list(agent=self._core.actor.agent, type=("rule", "preference")):
+        package = self._package(files)
+        rules = self._rules.list(agent=self._core.actor.agent, type=("rule", "preference"))
+        for rule in sorted(rules, key=lambda rule: (rule.level != "critical", package.distance(rule.paths))):
             if rule.paths and files and not rule.problem:
                 scope = PathPatterns(rule.paths)
                 if not any(scope.match(path) for path in files):

@@ -1,37 +1,40 @@
 """Answers one event of one session: has it recorded, collects context for it, and delivers what is new."""
 
+import os
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from moorline.agents.events import Event
+from moorline.agents.events import Answer, Event
 from moorline.agents.tools import files_named
 from moorline.base import caller
-from moorline.base.files import digest
 from moorline.base.text import clean_line, scrubbed
 from moorline.context.collect import Collector, recently_delivered
+from moorline.context.evidence import SessionEvidence
+from moorline.context.file_context import FileContext
 from moorline.context.items import RULE_PREFIX, plain_item
+from moorline.context.packages import Package, package_of
 from moorline.context.reminder import StopReminder
-from moorline.context.render import ItemGroup, Page, fit, merge, render
+from moorline.context.render import MAX_HOOK_BYTES, ItemGroup, Page, fit, merge, render
 from moorline.context.session_state import DeliveryUndo, SessionState
+from moorline.context.turn_end import TurnEnd
 from moorline.context.usage import record_delivery
-from moorline.core.actors import PROPOSE
 from moorline.core.core import Core
+from moorline.journal.checks import CommandResult
 from moorline.journal.log import session_key
-from moorline.journal.recorder import CommandResult, Recorder
+from moorline.journal.recorder import Recorder
 from moorline.journal.sessions import Sessions
 from moorline.journal.shell_edits import TimeWindow
 from moorline.memory.memories import Memories
 from moorline.memory.model import STATUSES
-from moorline.storage.file_tracker import as_settled, file_version
 
 _MAX_PATHS = 8
 _MAX_PROMPT_CHARS = 20_000
 _MAX_PROMPT_MEMORIES = 5
 _MAX_PLUGIN_CHARS = 400
-_REMINDER_BUDGET = 3000
+_INSIGHTS_BUDGET = 3000
 _CHECKPOINT_BUDGET = 6000
-_MAX_HOOK_BYTES = 9_500  # Claude Code and Codex cut an injection of 10,000.
+_MAX_FILES_FOR_PACKAGE = 3
 # File times come from a coarser clock than `time.time`.
 _CLOCK_SLACK_SECONDS = 0.01
 
@@ -60,6 +63,7 @@ class EventHandler:
         self._folder = Path(event.cwd or caller.cwd())
         subagent = session_key(event.subagent) if event.subagent else ""
         self._state = SessionState(core.workspace, f"{recorder.agent} {self._session}", subagent, undo)
+        self._evidence = SessionEvidence(core, self._state, recorder)
         now = time.time()
         self._previous = self._state.begin_event(now, event.paths)
         # A command ran between the last event and the one that reports it.
@@ -70,18 +74,23 @@ class EventHandler:
         if source in ("compact", "clear"):
             self._state.forget_delivered()
         # A resumed conversation holds all that its checkpoint would say.
-        opening = self._collector.for_start(self._session, with_checkpoint=source != "resume")
+        opening = self._collector.for_start(
+            self._session, self._package(), with_checkpoint=source != "resume"
+        )
         lines = self._call_plugins("start")
         from_plugins = [plain_item("From plugins", clean_line(line, _MAX_PLUGIN_CHARS)) for line in lines]
+        if source == "startup":
+            self._evidence.note_earlier_weakening()
         return self._deliver(ItemGroup(opening.items + from_plugins), "start")
 
     def prompt(self) -> str:
         query = scrubbed(self._event.prompt[:_MAX_PROMPT_CHARS])
+        self._state.mark_held(False)
         ids = recently_delivered(self._state.delivered())
         self._recorder.record_prompt(query, self._memory.raw.list(ids=ids, status=STATUSES) if ids else [])
         groups = [self._collector.gone_stale(ids)]
         if query and self._budget("prompt"):
-            groups.append(self._collector.for_prompt(query, _MAX_PROMPT_MEMORIES))
+            groups.append(self._collector.for_prompt(query, _MAX_PROMPT_MEMORIES, self._package()))
         return self._deliver(merge(groups), "prompt")
 
     def before_tool(self) -> str:
@@ -118,39 +127,21 @@ class EventHandler:
         lines = self._sessions.checkpoint(id=self._session).text.splitlines()
         return fit([plain_item("Checkpoint", line) for line in lines], _CHECKPOINT_BUDGET).text
 
-    def stop(self, reminder: StopReminder) -> str:
-        """Return what the agent should change, fix or save before it stops."""
-        return "\n".join(filter(None, (self._ask_for_required_changes(reminder), self._remind(reminder))))
-
-    def _ask_for_required_changes(self, reminder: StopReminder) -> str:
-        """Return the changes that rules require of this session's edits. It is asked once for each rule."""
-        session = self._recorder.session() if self._may_ask() and reminder.has_requirements() else None
-        if not session:
-            return ""
-        self._record_shell_edits()
-        items = reminder.required_changes(session, self._recorder.entries())
-        with self._state.transaction():
-            delivered = self._state.delivered()
-            page = fit([item for item in items if item.key not in delivered], _REMINDER_BUDGET)
-            if page.items:
-                self._mark_delivered(page, "stop")
-        return page.text
-
-    def _remind(self, reminder: StopReminder) -> str:
-        """Return the memories that the agent should fix or save. A session is asked at most once."""
+    def stop(self, reminder: StopReminder) -> Answer:
+        """Return what the agent should do before it stops, or else what the person should know."""
         session = self._recorder.session()
-        if not session or not self._may_remind():
-            return ""
+        # If the marks cannot be stored, asking once would be asking every time.
+        if not session or not self._recorder.is_active or not self._state.is_durable:
+            return Answer()
         self._record_shell_edits()
-        group = reminder.collect(session, self._recorder.entries(), self._state.stale_when_first_seen())
-        page = fit(group.items, _REMINDER_BUDGET, more=group.more)
+        if not self._recorder.edited():
+            return Answer()
+        turn_end = TurnEnd(self._core, self._state, self._recorder, reminder, session)
+        answer, page = turn_end.answer(was_forced=self._event.stop_hook_active)
         with self._state.transaction():
-            # Another hook of this session may have asked in the meantime.
-            if not page.text or self._state.was_reminded():
-                return ""
-            self._state.mark_reminded()
-            self._mark_delivered(page, "stop")
-        return page.text
+            record_delivery(self._core, self._memory, page, "stop")
+            self._recorder.record_request(item.line for item in page.items)
+        return answer
 
     def end(self) -> str:
         """End the session, and return its insights."""
@@ -162,20 +153,14 @@ class EventHandler:
         insights = self._sessions.end(self._session).insights
         heading = "Insights of this session: `promote` keeps one"
         return fit(
-            [plain_item(heading, f"{each.id}: {each.text}") for each in insights], _REMINDER_BUDGET
+            [plain_item(heading, f"{each.id}: {each.text}") for each in insights], _INSIGHTS_BUDGET
         ).text
 
-    def _may_ask(self) -> bool:
-        # If the mark cannot be stored, asking once would be asking every time.
-        return self._recorder.is_active and self._state.is_durable and not self._event.stop_hook_active
-
-    def _may_remind(self) -> bool:
-        return bool(
-            self._may_ask()
-            and not self._state.was_reminded()
-            and self._core.actor.may(PROPOSE)
-            and self._core.settings.get("context.stop_reminder")
-        )
+    def _package(self) -> Package:
+        """Return the package that the session last touched a file in, or else the one that it runs in."""
+        workspace = self._core.workspace
+        recent = self._recorder.recent_files(_MAX_FILES_FOR_PACKAGE)
+        return package_of(workspace.root, [*recent, workspace.relative(self._folder) or ""])
 
     def _repository_paths(self, given: Sequence[str]) -> list[str]:
         paths = (self._core.workspace.relative(path, self._folder) for path in given)
@@ -183,41 +168,29 @@ class EventHandler:
 
     def _file_context(self, paths: list[str], *, is_edit: bool) -> str:
         """Deliver the locks, rules and memories for files that are read or edited."""
-        is_before = self._event.moment == "before_tool"
+        if not paths:
+            return ""
+        files = FileContext(
+            self._event,
+            folder=self._folder,
+            is_edit=is_edit,
+            workspace=self._core.workspace,
+            memory=self._memory,
+            collector=self._collector,
+            state=self._state,
+            recorder=self._recorder,
+        )
         groups = [self._collector.for_locks(path, self._session) for path in paths] if is_edit else []
-        versions = {}
-        for path in paths[:_MAX_PATHS]:
-            version = self._context_version(path)
-            # An edit mostly follows a read, which delivered all there is. The event after the edit looks again.
-            if is_edit and is_before and self._state.has_file_context(path, version):
-                continue
-            versions[path] = version
-            group = self._collector.for_path(path, self._budget("file"))
-            self._note_first_seen(path, group)
-            groups.append(group)
-        if not versions:
-            return self._deliver(merge(groups), "file")
+        groups += [files.collect(path, self._budget("file")) for path in paths[:_MAX_PATHS]]
         # These writes come last and together, so that a hook which is cut short has marked nothing.
         with self._state.transaction():
-            self._state.mark_file_context(versions)
-            if is_before and not is_edit:
+            files.mark()
+            if self._event.moment == "before_tool" and is_edit:
+                self._state.note_base_commit(paths, self._core.workspace.refs.head())
+            elif self._event.moment == "before_tool":
                 # Reading changes nothing, so the event after it need not look again.
                 self._state.mark_read_answered(self._event.paths)
-            return self._deliver(merge(groups), "file")
-
-    def _context_version(self, path: str) -> str:
-        """Return a hash that changes with the file, and when a memory or a rule is saved."""
-        file = self._core.workspace.root / path
-        return digest(f"{as_settled(file_version(file))} {self._memory.raw.version()}", 12)
-
-    def _note_first_seen(self, path: str, group: ItemGroup) -> None:
-        if not self._recorder.is_active or not group.items:
-            return
-        memories = [item for item in group.items if item.memory_id]
-        if self._recorder.has_edited(path):
-            # The session may itself have made these stale, so they say nothing about how it found them.
-            memories = [item for item in memories if not item.is_withheld]
-        self._state.note_first_seen({item.key: item.is_withheld for item in memories})
+            return self._deliver(merge(groups), "file", never_skipped=files.on_the_lines)
 
     def _lessons_for_command(self) -> ItemGroup:
         """Record the event's shell command, and collect the lessons for its errors."""
@@ -225,6 +198,8 @@ class EventHandler:
         if self._recorder.is_active:
             self._state.add_command_window(self._window)
         result = CommandResult(event.command, event.output, event.exit_code, event.failed)
+        if not event.in_background:
+            self._evidence.note_command(result, os.path.realpath(self._folder), self._window.end)
         errors = self._recorder.record_command(result, self._window)
         if not errors:
             return ItemGroup([])
@@ -236,28 +211,30 @@ class EventHandler:
             self._recorder.record_shell_edits(windows)
             self._state.mark_edits_searched(self._window.end)
 
-    def _deliver(self, group: ItemGroup, moment: str) -> str:
+    def _deliver(self, group: ItemGroup, moment: str, never_skipped: Collection[str] = ()) -> str:
         """Render the items that the agent does not have yet, and mark them as delivered."""
         if not self._event.can_inject or not group.items:
             return ""
         budget = self._budget("file" if moment == "failure" else moment)
-        max_bytes = _MAX_HOOK_BYTES if self._event.client else None
+        max_bytes = MAX_HOOK_BYTES if self._event.client else None
         # This is one transaction, since a client runs the hooks of parallel tool calls at once.
         with self._state.transaction():
             if moment == "file":
-                page = self._render_file_context(group, budget, max_bytes)
+                page = self._render_file_context(group, budget, max_bytes, never_skipped)
             else:
                 page = render(group, budget, self._state.delivered(), max_bytes)
             if page:
                 self._mark_delivered(page, moment)
         return page.text if page else ""
 
-    def _render_file_context(self, group: ItemGroup, budget: int, max_bytes: int | None) -> Page | None:
+    def _render_file_context(
+        self, group: ItemGroup, budget: int, max_bytes: int | None, never_skipped: Collection[str]
+    ) -> Page | None:
         """Render a file's items, or return None if there is nothing new.
 
         Memories that do not fit are counted once and then skipped, or each later read would deliver a few more.
         """
-        delivered, skipped = self._state.delivered(), self._state.skipped()
+        delivered, skipped = self._state.delivered(), self._state.skipped().difference(never_skipped)
         items = [item for item in group.items if item.key in delivered or item.key not in skipped]
         page = render(group._replace(items=items), budget, delivered, max_bytes)
         given = {item.key for item in page.items} | delivered.keys()
@@ -272,6 +249,7 @@ class EventHandler:
     def _mark_delivered(self, page: Page, moment: str) -> None:
         self._state.mark_delivered({item.key: item.version for item in page.items})
         record_delivery(self._core, self._memory, page, moment)
+        self._recorder.record_delivery(page.served, page.withheld, moment)
 
     def _budget(self, moment: str) -> int:
         return int(self._core.settings.get(f"context.{moment}_budget"))

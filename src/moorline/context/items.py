@@ -1,9 +1,11 @@
 """Words each memory, rule and lock as one line for an agent."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from moorline.base.files import digest
 from moorline.base.text import one_line
+from moorline.context.shortening import repeats
 from moorline.journal.locks import Lock
 from moorline.memory.model import DRAFT, PRIVATE, short_id
 from moorline.memory.results import Result, Withheld
@@ -32,21 +34,28 @@ class ContextItem(NamedTuple):
     key: str
     version: str = ""  # A hash of what the line says, or `STALE` for a withheld memory.
     memory_id: str = ""  # The memory that this line serves or withholds, for use counts and the audit log.
+    block: tuple[str, ...] = ()  # Further lines, such as a diff, which are indented below it.
 
     @property
     def is_withheld(self) -> bool:
         return self.version == STALE
 
 
+def was_served(delivered: Mapping[str, str], id: str) -> bool:
+    """Return True if a session has this memory's text, and has not been told since that it is stale."""
+    return delivered.get(id, STALE) != STALE
+
+
 def plain_item(heading: str, line: str) -> ContextItem:
     return ContextItem(heading, line, key=digest(line, 12))
 
 
-def memory_item(result: Result, heading: str = "") -> ContextItem:
+def memory_item(result: Result, heading: str = "", shortened: str = "") -> ContextItem:
+    """`shortened` takes the place of a long memory's preview."""
     heading = heading or (FAILURES if result.type == "failure" else MEMORIES)
-    # A title that was cut from the text would say the same twice.
-    repeats_text = result.title.rstrip("…").rstrip() in result.preview
-    text = result.preview if repeats_text else f"{one_line(result.title, _MAX_TITLE_CHARS)}: {result.preview}"
+    text = shortened or result.preview
+    if not repeats(result.title, result.preview) and not repeats(result.title, text):
+        text = f"{one_line(result.title, _MAX_TITLE_CHARS)}: {text}"
     return ContextItem(
         heading,
         _labelled(result, text),

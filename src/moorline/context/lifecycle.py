@@ -1,10 +1,12 @@
 """The moments of a session: as calls for a harness of your own, and as the answer to a client's event."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from moorline.agents.edits import Edit
 from moorline.agents.events import Answer, Event, Moment
+from moorline.base import caller
 from moorline.code.index import CodeIndex
 from moorline.context.collect import Collector
 from moorline.context.event_handler import EventHandler
@@ -45,7 +47,7 @@ class Lifecycle:
         self._failures = failures
         self._locks = locks
         self._collector = Collector(core, memory, rules, sessions, failures, locks)
-        self._reminder = StopReminder(core, memory, code, failures, guards)
+        self._reminder = StopReminder(memory, failures, guards)
 
     def start(self, session: str, goal: str = "") -> str:
         """Return the last checkpoint, personal rules and a short index, then the memories that bear on `goal`."""
@@ -79,7 +81,7 @@ class Lifecycle:
 
     def stop(self, session: str) -> str:
         """At the end of a turn, return what the agent should change, fix or save first. Nothing is asked twice."""
-        return self._handler_for("stop", session).stop(self._reminder)
+        return self._handler_for("stop", session).stop(self._reminder).continue_with
 
     def end(self, session: str) -> str:
         """Save a checkpoint, release the session's locks, and list its insights for promotion."""
@@ -98,12 +100,19 @@ class Lifecycle:
             case "after_tool":
                 return Answer(handler.after_tool())
             case "stop":
-                return Answer(continue_with=handler.stop(self._reminder))
+                return handler.stop(self._reminder)
             case "compact":
                 handler.compact()
             case "end":
                 handler.end()
         return Answer()
+
+    def record_denial(self, event: Event, rule: str, reason: str) -> None:
+        """Add a tool call that a guard denied to its session's story."""
+        workspace = self._core.workspace
+        paths = [workspace.relative(path, Path(event.cwd or caller.cwd())) or path for path in event.paths]
+        recorder = Recorder(self._core, self._memory, self._failures, self._locks, event.session)
+        recorder.record_denial(rule, reason, event.command, paths)
 
     def _handler_for(self, moment: Moment, session: str, **fields: Any) -> EventHandler:
         root = str(self._core.workspace.root)

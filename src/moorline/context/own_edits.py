@@ -1,92 +1,146 @@
-"""Finds the memories that a session's own edits made stale."""
+"""A session's edits, the code as it was before them, and the memories that they put in doubt."""
 
-from collections.abc import Mapping
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 
-from moorline.code.index import CodeIndex, CodeView
+from moorline.base.errors import Refused
+from moorline.base.files import digest
 from moorline.code.sources import Commit, Overlay, Source, WorkingTree
+from moorline.context.session_state import path_key
 from moorline.core.workspace import Workspace
 from moorline.journal.log import Session
 from moorline.journal.shell_edits import MAX_EDITED_FILES
+from moorline.memory.file_format import as_list
 from moorline.memory.memories import Memories
 from moorline.memory.model import STANDING, WORKING, Memory, short_id
-from moorline.memory.results import Withheld
-from moorline.memory.verdicts import STALE, Verdict
+from moorline.memory.verdicts import STALE, SUSPECT, CheckedMemory, Verdict
+
+_DOUBT = {SUSPECT: 1, STALE: 2}
+_MAX_HASHED_BYTES = 5_000_000
 
 
-class OwnEdits:
-    """Tells the memories that a session made stale from those that were stale before it."""
+class SessionEdits:
+    """The files that a session edited, apart from those that git ignores."""
 
-    def __init__(self, workspace: Workspace, memory: Memories, code: CodeIndex) -> None:
+    def __init__(
+        self, workspace: Workspace, session: Session, paths: list[str], bases: Mapping[str, str]
+    ) -> None:
+        """`bases` has the commit that was checked out when a file was first edited, by `path_key`."""
         self._workspace = workspace
-        self._memory = memory
-        self._code = code
+        self._bases = bases
+        self._tree = WorkingTree(workspace)
+        self.session = session
+        self._all_paths = paths[:MAX_EDITED_FILES]
 
-    def made_stale(
-        self, session: Session, edited: list[str], stale_at_first: Mapping[str, bool]
-    ) -> list[Withheld]:
-        """Return the memories that editing these files made stale.
+    @cached_property
+    def paths(self) -> list[str]:
+        return [
+            path
+            for path in self._all_paths
+            if self._old_contents.get(path) is not None or not self._tree.ignores(path)
+        ]
 
-        `stale_at_first` says, by short id, whether each memory that the session met was stale at that time.
-        """
-        edited = edited[:MAX_EDITED_FILES]
-        before = self._code_before(session, edited)
-        readers = self._readers_of_changed_constants(before, edited) if before else []
-        verifier_before = self._memory.raw.verifier(before) if before else None
-        made_stale = []
-        for memory, verdict in self._memory.raw.survey(paths=[*edited, *readers]).doubtful:
-            if verdict.verdict != STALE or not _is_lasting_fact(memory):
+    @cached_property
+    def hashes(self) -> dict[str, str]:
+        return content_hashes(self._workspace, self.paths)
+
+    @cached_property
+    def before(self) -> Source | None:
+        """The working tree without the session's edits, or None if there is no commit to take that from."""
+        return _WithoutEdits(self._tree, self._old_contents) if self._old_contents else None
+
+    def has_changed(self, path: str) -> bool:
+        """Return False for a file whose edits were all taken back."""
+        return path not in self._old_contents or self._old_contents[path] != self._tree.read(path)
+
+    @cached_property
+    def _old_contents(self) -> dict[str, bytes | None]:
+        by_commit = defaultdict(list)
+        for path in self._all_paths:
+            by_commit[self._bases.get(path_key(path)) or self.session.head].append(path)
+        by_commit.pop("", None)
+        contents: dict[str, bytes | None] = {}
+        for commit, paths in by_commit.items():
+            try:
+                source = Commit(self._workspace, commit, paths)
+            except Refused:  # It was rewritten and pruned since.
                 continue
-            id = short_id(memory.id)
-            in_edited_file = _is_stale_in(edited, memory, verdict)
-            if in_edited_file and id in stale_at_first:
-                is_our_doing = not stale_at_first[id]
-            elif in_edited_file and (memory.created > session.started or not verifier_before):
-                # A memory saved on uncommitted code does not fit the starting commit either.
-                is_our_doing = True
-            else:
-                is_our_doing = (
-                    verifier_before is not None and verifier_before.verdict(memory).verdict != STALE
-                )
-            if is_our_doing:
-                made_stale.append(Withheld(id, verdict.reason))
-        return made_stale
+            contents |= {path: source.read(path) for path in paths}
+        return contents
 
-    def _code_before(self, session: Session, edited: list[str]) -> Source | None:
-        """Return the working tree with the edited files as they were in the session's starting commit."""
-        if not session.head or not self._workspace.git.ask("cat-file", "-t", session.head):
-            return None
-        commit = Commit(self._workspace, session.head, edited)
-        return Overlay(WorkingTree(self._workspace), {path: commit.read(path) or b"" for path in edited})
 
-    def _readers_of_changed_constants(self, before: Source, edited: list[str]) -> list[str]:
-        """Return the files that name a constant which the edits changed, since their memories may be stale too."""
-        view_before, view_now = self._code.view(before), self._code.view()
-        names: set[str] = set()
-        for path in edited:
-            now = _constants(view_now, path)
-            changed = (
-                name for name, lines in _constants(view_before, path).items() if now.get(name) != lines
-            )
-            names.update(name.rpartition(".")[2] for name in changed)
-        if not names:
-            return []
-        patterns = [f"-e{name}" for name in sorted(names)[:MAX_EDITED_FILES]]
-        readers = self._workspace.git.paths("grep", "-lIwF", "--untracked", *patterns, accept=(0, 1))
-        return readers[:MAX_EDITED_FILES]
+class _WithoutEdits(Overlay):
+    """A source with the earlier contents of some files. None stands for a file that did not exist."""
+
+    def __init__(self, source: Source, contents: Mapping[str, bytes | None]) -> None:
+        super().__init__(source, {path: data or b"" for path, data in contents.items()})
+        self._created = {path for path, data in contents.items() if data is None}
+
+    def read(self, path: str) -> bytes | None:
+        return None if path in self._created else super().read(path)
+
+    def entries(self, folder: str) -> Mapping[str, bool]:
+        found = super().entries(folder).items()
+        return {
+            name: is_folder for name, is_folder in found if posixpath.join(folder, name) not in self._created
+        }
+
+    def files(self) -> list[str]:
+        return [path for path in super().files() if path not in self._created]
+
+
+def content_hashes(workspace: Workspace, paths: Iterable[str]) -> dict[str, str]:
+    tree = WorkingTree(workspace)
+    hashes = {}
+    for path in list(paths)[:MAX_EDITED_FILES]:
+        size = tree.size(path)
+        hashes[path] = str(size) if size > _MAX_HASHED_BYTES else digest(tree.read(path) or b"", 8)
+    return hashes
+
+
+def put_in_doubt(
+    memory: Memories, edits: SessionEdits, first_verdicts: Mapping[str, str]
+) -> list[CheckedMemory]:
+    """Return the memories that are stale or suspect because of the edits, the stale ones first.
+
+    `first_verdicts` has, by short id, the verdict of each memory when the session first met it.
+    """
+    verifier_before = memory.raw.verifier(edits.before) if edits.before else None
+
+    def doubt_before(each: Memory, verdict: Verdict) -> int:
+        in_edited_file = _is_doubted_in(edits.paths, each, verdict)
+        # One that was saved or verified on uncommitted code does not fit any commit.
+        if in_edited_file and _was_stamped_since(each, edits.session.started):
+            return 0
+        first = first_verdicts.get(short_id(each.id))
+        if in_edited_file and (first is not None or not verifier_before):
+            return _DOUBT.get(first or "", 0)
+        earlier = verifier_before.verdict(each).verdict if verifier_before else STALE
+        return max(_DOUBT.get(earlier, 0), _DOUBT.get(first or "", 0))
+
+    # An edit can reach a memory in any file: through a constant, a callee or a name that its text mentions.
+    found = [
+        CheckedMemory(each, verdict)
+        for each, verdict in memory.raw.survey().doubtful
+        if verdict.needs_verifying
+        and _is_lasting_fact(each)
+        and _DOUBT[verdict.verdict] > doubt_before(each, verdict)
+    ]
+    return sorted(found, key=lambda checked: -_DOUBT[checked.verdict.verdict])
 
 
 def _is_lasting_fact(memory: Memory) -> bool:
     return memory.tier != WORKING and memory.type not in STANDING and not memory.problem
 
 
-def _is_stale_in(paths: list[str], memory: Memory, verdict: Verdict) -> bool:
-    stale_refs = {anchor.ref for anchor in verdict.anchors if anchor.verdict == STALE}
-    in_anchor = any(anchor.path in paths for anchor in memory.anchors if anchor.ref in stale_refs)
+def _was_stamped_since(memory: Memory, time: str) -> bool:
+    verifications = [each for each in as_list(memory.fields.get("verified")) if isinstance(each, dict)]
+    return memory.created > time or any(str(each.get("at", "")) >= time for each in verifications)
+
+
+def _is_doubted_in(paths: list[str], memory: Memory, verdict: Verdict) -> bool:
+    refs = {anchor.ref for anchor in verdict.anchors if anchor.verdict in _DOUBT}
+    in_anchor = any(anchor.path in paths for anchor in memory.anchors if anchor.ref in refs)
     return in_anchor or any(path in paths for broken in verdict.broken for path in broken.assumption.subjects)
-
-
-def _constants(view: CodeView, path: str) -> dict[str, list[str]]:
-    """Return the source lines of each constant in a file, by name."""
-    constants = [symbol for symbol in view.symbols(path) if symbol.kind == "constant"]
-    lines = (view.text(path) or "").split("\n") if constants else []
-    return {constant.name: lines[constant.start - 1 : constant.end] for constant in constants}

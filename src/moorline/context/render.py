@@ -16,6 +16,7 @@ _TRUSTED_TAGS = (
     "user_instructions",
     "environment_context",
 )
+MAX_HOOK_BYTES = 9_500  # Claude Code and Codex cut an injection of 10,000.
 _FOOTER_CHARS = 60
 # A file with many stale memories must not fill the budget with their ids.
 _MAX_WITHHELD = 3
@@ -79,7 +80,7 @@ def fit(items: Sequence[ContextItem], budget: int, *, more: int = 0, in_bytes: b
     def size(text: str) -> int:
         return len(text.encode()) if in_bytes else len(text)
 
-    lines = [f"- {_defused(item.line)}\n" for item in items]
+    lines = [_rendered(item) for item in items]
     headings = {item.heading: f"## {_defused(item.heading)}\n" for item in items}
     opening, closing = f"<{FRAME}>\n", f"</{FRAME}>"
     room = budget - len(opening + closing)
@@ -104,12 +105,26 @@ def fit(items: Sequence[ContextItem], budget: int, *, more: int = 0, in_bytes: b
     return Page(opening + body + footer + closing, chosen, left_out)
 
 
+def item_size(item: ContextItem) -> int:
+    """Return the bytes that an item takes, without its heading."""
+    return len(_rendered(item).encode())
+
+
+def _rendered(item: ContextItem) -> str:
+    # A block keeps its blanks, since indentation is part of code.
+    block = "".join(f"    {_harmless(line.expandtabs(4))}\n" for line in item.block)
+    return f"- {_defused(item.line)}\n{block}"
+
+
 def _defused(text: str) -> str:
     """Return `text` as one visible line, which can start no heading, list item or frame of its own."""
-    line = " ".join(text.split())
+    return _harmless(" ".join(text.split()))
+
+
+def _harmless(line: str) -> str:
     if not line.isprintable():
         line = "".join(filter(str.isprintable, line))
-    return re.sub(rf"(?i)(?:<|&lt;)(?= ?/? ?(?:{'|'.join(_TRUSTED_TAGS)}))", "‹", line)
+    return re.sub(rf"(?i)(?:<|&lt;)(?= *+/? *+(?:{'|'.join(_TRUSTED_TAGS)}))", "‹", line)
 
 
 def _first_of_each_key(items: Iterable[ContextItem]) -> list[ContextItem]:

@@ -1,27 +1,32 @@
 """Remembers, between the events of a session, what its agent already has, so that nothing is said twice.
 
-This is not the session log: it holds only hashes and times, and is kept for read-only agents too.
+This is not the session log: it holds only hashes, times and line numbers, and is kept for read-only agents too.
 """
 
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from typing import NamedTuple
 
 from moorline.base.files import digest
+from moorline.context.lines import LineRange
 from moorline.core.workspace import Workspace
 from moorline.journal.shell_edits import TimeWindow
-from moorline.memory.verdicts import STALE
 from moorline.storage import tables
 
 # The kinds of row. The first is deleted at a compaction, when the agent forgets it too.
 _DELIVERED = "told"
 _FIRST_VERDICT = "first"
 _COMMAND_WINDOW = "window"
+_BASE_COMMIT = "base"
+_ANNOUNCED_EDIT = "announced"
+_CHECK_RUN = "check"
+_ASKED = "asked"
 _MARK = "mark"
 
 # The keys of marks.
-_REMINDED = "asked"
+_TIMES_HELD = "held"
 _EDITS_SEARCHED = "searched"
 # Prefixes of keys among the delivered items.
 _SKIPPED_PREFIX = "passed:"
@@ -31,6 +36,16 @@ _FILE_PREFIX = "file:"
 class PreviousEvent(NamedTuple):
     time: float
     answered_read: bool  # It announced a read of the same files, and their context was given then.
+
+
+class CheckRun(NamedTuple):
+    outcome: str
+    ended: float
+    files: dict[str, str]  # The content hash of each file that the session had edited by then, by `path_key`.
+
+
+def path_key(path: str) -> str:
+    return digest(path, 12)
 
 
 class DeliveryUndo:
@@ -106,19 +121,41 @@ class SessionState:
 
     def has_file_context(self, path: str, version: str) -> bool:
         """Return True if this version of a file's context was delivered."""
-        return self.delivered().get(_FILE_PREFIX + digest(path, 12)) == version
+        return self.delivered().get(_FILE_PREFIX + path_key(path)) == version
 
     def mark_file_context(self, versions: Mapping[str, str]) -> None:
-        self.mark_delivered({_FILE_PREFIX + digest(path, 12): version for path, version in versions.items()})
+        self.mark_delivered({_FILE_PREFIX + path_key(path): version for path, version in versions.items()})
 
-    def stale_when_first_seen(self) -> dict[str, bool]:
-        """Return, for the short id of each memory that the session has met, whether it was stale then."""
-        return {id: value == STALE for id, value in self._read(_FIRST_VERDICT).items()}
+    def first_verdicts(self) -> dict[str, str]:
+        """Return, by short id, the verdict that each memory had when the session first met it."""
+        return self._read(_FIRST_VERDICT)
 
-    def note_first_seen(self, is_stale: Mapping[str, bool]) -> None:
+    def note_first_verdicts(self, verdicts: Mapping[str, str]) -> None:
         """Note the memories that the session meets. One that it has met before keeps its first verdict."""
-        values = {id: STALE if stale else "" for id, stale in is_stale.items()}
-        self._write(_FIRST_VERDICT, values, on_conflict="IGNORE")
+        self._write(_FIRST_VERDICT, verdicts, on_conflict="IGNORE")
+
+    def base_commits(self) -> dict[str, str]:
+        """Return the commit that was checked out when each file was first edited, by the file's `path_key`."""
+        return self._read(_BASE_COMMIT)
+
+    def note_base_commit(self, paths: Iterable[str], commit: str) -> None:
+        self._write(_BASE_COMMIT, dict.fromkeys(map(path_key, paths), commit), on_conflict="IGNORE")
+
+    def announce_lines(self, path: str, edit_key: str, lines: Sequence[LineRange]) -> None:
+        """Before an edit, note the lines that it will have changed."""
+        self._write(_ANNOUNCED_EDIT, {path_key(path): json.dumps([edit_key, lines])})
+
+    def announced_lines(self, path: str, edit_key: str) -> list[LineRange] | None:
+        """Return the lines that were noted for this edit, or None if it was not announced."""
+        noted_key, lines = json.loads(self._read(_ANNOUNCED_EDIT).get(path_key(path), '["", []]'))
+        return [LineRange(*each) for each in lines] if noted_key == edit_key else None
+
+    def check_runs(self) -> dict[str, CheckRun]:
+        """Return the last run of each step of the checks."""
+        return {key: CheckRun(*json.loads(value)) for key, value in self._read(_CHECK_RUN).items()}
+
+    def note_check_runs(self, runs: Mapping[str, CheckRun]) -> None:
+        self._write(_CHECK_RUN, {key: json.dumps(run) for key, run in runs.items()})
 
     def add_command_window(self, window: TimeWindow) -> None:
         self._write(_COMMAND_WINDOW, {repr(window.start): repr(window.end)})
@@ -134,11 +171,21 @@ class SessionState:
     def mark_edits_searched(self, now: float) -> None:
         self._write(_MARK, {_EDITS_SEARCHED: repr(now)})
 
-    def was_reminded(self) -> bool:
-        return _REMINDED in self._read(_MARK)
+    def asked(self) -> dict[str, str]:
+        """Return the key and version of each request that was made at the end of a turn. They outlast a compaction."""
+        return self._read(_ASKED)
 
-    def mark_reminded(self) -> None:
-        self._write_delivery(_MARK, {_REMINDED: ""})
+    def mark_asked(self, versions: Mapping[str, str]) -> None:
+        self._write_delivery(_ASKED, versions)
+
+    def times_held(self) -> int:
+        """Count the stops in a row at which the agent was held back, with no prompt in between."""
+        return int(self._read(_MARK).get(_TIMES_HELD, 0))
+
+    def mark_held(self, is_held: bool) -> None:
+        times = self.times_held()
+        if is_held or times:
+            self._write(_MARK, {_TIMES_HELD: str(times + 1 if is_held else 0)})
 
     def _read(self, kind: str) -> dict[str, str]:
         sql = "SELECT key, value FROM ledger WHERE session = ? AND kind = ? ORDER BY id"

@@ -71,6 +71,7 @@ def answer(
         if denial is None:
             return project.attempt(lambda: project.lifecycle.handle(event, undo), reading=True)
         project.actions.record_denial(event, denial)
+        project.lifecycle.record_denial(event, denial.rule, denial.reason)
     except Exception as error:
         log_fault(event, error)
     return decision

@@ -1,5 +1,7 @@
 """The stored sessions and their raw logs. Callers check permission and scrub what they add."""
 
+import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from moorline.base import caller, clock
@@ -9,6 +11,19 @@ from moorline.storage import tables
 from moorline.storage.database import Database
 
 MAX_ENTRIES = 2000
+MAX_STORY_ENTRIES = 500  # Of each kind.
+# These kinds of entry say what Moorline did in a session. They are not counted among its events.
+INJECTED, WITHHELD, ACTED_ON, ASKED, DENIED = STORY_KINDS = (
+    "injected",
+    "withheld",
+    "acted on",
+    "asked",
+    "denied",
+)
+# The subject of such an entry is one of the three states below, or empty if there is nothing to verify any more.
+VERIFICATION = "verification"
+VERIFIED, UNCONFIRMED, UNVERIFIED = "verified", "unconfirmed", "unverified"
+_IN_LIST = "IN (SELECT value FROM json_each(?))"
 _MAX_ID_CHARS = 100
 # Each client sets one of these, in the shells and servers that it starts, to the id that its hooks report.
 _SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID")
@@ -28,11 +43,14 @@ class Session(NamedTuple):
     head: str  # The commit that it started from.
     summary: str
     checkpoint: str  # The short id of the memory that holds its last checkpoint.
+    verification: str = (
+        ""  # Whether its edits had evidence when its last turn ended. Empty if none was needed.
+    )
 
 
 class LogEntry(NamedTuple):
     at: str
-    kind: str  # prompt, read, edit, command, failure, commit, note or insight
+    kind: str  # prompt, read, edit, command, failure, commit, note, insight, verification, or one of STORY_KINDS
     subject: str
     detail: str
 
@@ -60,7 +78,9 @@ class SessionLog:
     def select(self, condition: str = "1", *values: object, limit: int | None = None) -> list[Session]:
         """Return the sessions that this worktree may see and that meet an SQL condition, latest first."""
         rows = self.state.execute(
-            f"SELECT * FROM sessions WHERE run IN ('', ?) AND ({condition})"
+            f"SELECT *, coalesce((SELECT subject FROM session_log WHERE session = sessions.id"
+            f" AND kind = '{VERIFICATION}' ORDER BY session_log.id DESC LIMIT 1), '')"
+            f" FROM sessions WHERE run IN ('', ?) AND ({condition})"
             " ORDER BY last_seen DESC, rowid DESC LIMIT ?",
             [self._workspace.run, *values, -1 if limit is None else limit],
         )
@@ -117,9 +137,27 @@ class SessionLog:
                 state.execute(
                     "DELETE FROM session_log WHERE id = (SELECT id FROM session_log WHERE session = ?1"
                     " AND id < (SELECT max(id) - ?2 FROM session_log WHERE session = ?1)"
-                    " ORDER BY kind NOT IN ('read', 'command'), id LIMIT 1)",
-                    [id, MAX_ENTRIES // 4],
+                    f" AND kind NOT {_IN_LIST} ORDER BY kind NOT IN ('read', 'command'), id LIMIT 1)",
+                    [id, MAX_ENTRIES // 4, json.dumps(STORY_KINDS)],
                 )
+
+    def add_to_story(self, id: str, kind: str, subjects: Sequence[str], detail: str) -> None:
+        """Add entries of one of `STORY_KINDS`. They are dropped if the database is busy."""
+        if not subjects:
+            return
+        rows = [(id, clock.now(), kind, subject, detail) for subject in subjects]
+        self.state.try_write("INSERT INTO session_log VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+        self.state.try_write(
+            "DELETE FROM session_log WHERE id IN (SELECT id FROM session_log WHERE session = ? AND kind = ?"
+            " ORDER BY id DESC LIMIT -1 OFFSET ?)",
+            [(id, kind, MAX_STORY_ENTRIES)],
+        )
+
+    def latest(self, id: str, kinds: Sequence[str], limit: int = -1) -> list[str]:
+        """Return the distinct subjects of the entries of these kinds, latest first."""
+        sql = f"""SELECT subject FROM session_log WHERE session = ? AND kind {_IN_LIST}
+            GROUP BY subject ORDER BY max(id) DESC LIMIT ?"""
+        return [subject for (subject,) in self.state.execute(sql, [id, json.dumps(kinds), limit])]
 
     def has(self, id: str, kind: str, subject: str) -> bool:
         sql = "SELECT 1 FROM session_log WHERE session = ? AND kind = ? AND subject = ?"
@@ -135,10 +173,9 @@ class SessionLog:
 
     def has_only_prompts(self, id: str) -> bool:
         kinds = self.state.execute("SELECT DISTINCT kind FROM session_log WHERE session = ?", [id])
-        return kinds.fetchall() == [("prompt",)]
+        return {kind for (kind,) in kinds}.difference(STORY_KINDS) == {"prompt"}
 
-    def entries(self, id: str) -> list[LogEntry]:
-        rows = self.state.execute(
-            "SELECT at, kind, subject, detail FROM session_log WHERE session = ? ORDER BY id", [id]
-        )
+    def entries(self, id: str, *, with_story: bool = False) -> list[LogEntry]:
+        sql = f"SELECT at, kind, subject, detail FROM session_log WHERE session = ? AND kind NOT {_IN_LIST} ORDER BY id"
+        rows = self.state.execute(sql, [id, json.dumps(() if with_story else STORY_KINDS)])
         return [LogEntry(*row) for row in rows]

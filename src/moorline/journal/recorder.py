@@ -3,34 +3,40 @@
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from moorline.base.text import clean_line, one_line
 from moorline.core.actors import CAPTURE
 from moorline.core.core import Core
 from moorline.core.workspace import TEAM_FOLDER
+from moorline.journal.checks import CommandResult
 from moorline.journal.commands import LOCK_ACQUIRE, hides_exit_code, loggable, moorline_command, only_views
 from moorline.journal.commits import link_commits
 from moorline.journal.failures import Failures
 from moorline.journal.locks import Locks
-from moorline.journal.log import LogEntry, Session, SessionLog, session_key
+from moorline.journal.log import (
+    ACTED_ON,
+    ASKED,
+    DENIED,
+    INJECTED,
+    VERIFICATION,
+    WITHHELD,
+    LogEntry,
+    Session,
+    SessionLog,
+    session_key,
+)
 from moorline.journal.quotations import unquoted
 from moorline.journal.shell_edits import TimeWindow, shell_edits
 from moorline.journal.signatures import ErrorLine, error_lines
 from moorline.journal.summary import subjects
 from moorline.memory.memories import Memories
-from moorline.memory.model import Memory
+from moorline.memory.model import Memory, short_id
 
 _MAX_PROMPT_CHARS = 500
 _MAX_PATH_CHARS = 300
+_MAX_REASON_CHARS = 500
+_RECENT_PROMPTS = 3
 _MIN_SENTENCE_WORDS = 7
-
-
-class CommandResult(NamedTuple):
-    command: str
-    output: str
-    exit_code: int | None
-    failed: bool | None  # None if the client does not say.
 
 
 class Recorder:
@@ -54,6 +60,16 @@ class Recorder:
 
     def entries(self) -> list[LogEntry]:
         return self._log.entries(self.session_id)
+
+    def edited(self) -> list[str]:
+        """Return the files that the session edited, latest first."""
+        return self._log.latest(self.session_id, ["edit"])
+
+    def recent_files(self, limit: int) -> list[str]:
+        return self._log.latest(self.session_id, ["edit", "read"], limit)
+
+    def recent_prompts(self) -> str:
+        return "\n".join(self._log.latest(self.session_id, ["prompt"], _RECENT_PROMPTS))
 
     def has_edited(self, path: str) -> bool:
         return self._log.has(self.session_id, "edit", path)
@@ -111,14 +127,46 @@ class Recorder:
                 self._failures.record(result.command, next(with_lesson, errors[0]), result.exit_code)
         return errors
 
+    def record_delivery(self, served: Iterable[str], withheld: Iterable[str], moment: str) -> None:
+        """Log the memories that the session was given or denied, by short id."""
+        self._add_to_story(INJECTED, map(short_id, served), moment)
+        self._add_to_story(WITHHELD, map(short_id, withheld), moment)
+
+    def record_acted_on(self, ids: Iterable[str]) -> None:
+        """Log, once for each, the memories whose code the session edits after it was given them."""
+        self._add_to_story(ACTED_ON, [id for id in ids if not self._log.has(self.session_id, ACTED_ON, id)])
+
+    def record_request(self, lines: Iterable[str]) -> None:
+        """Log what the agent was asked before it could stop."""
+        self._add_to_story(ASKED, lines)
+
+    def record_denial(self, rule: str, reason: str, command: str, paths: Iterable[str]) -> None:
+        """Log the command, or else the paths, that a rule denied."""
+        attempt = self._logged_command(command) if command else clean_line(" ".join(paths), _MAX_PATH_CHARS)
+        self._add_to_story(DENIED, [attempt], f"{rule}: {clean_line(reason, _MAX_REASON_CHARS)}")
+
+    def record_verification(self, state: str, reason: str = "") -> None:
+        """Log whether the session's work has evidence, if that has changed."""
+        last = next((entry for entry in reversed(self.entries()) if entry.kind == VERIFICATION), None)
+        if (state, reason) != ((last.subject, last.detail) if last else ("", "")):
+            self._log.add(self.session_id, VERIFICATION, state, reason)
+
+    def _add_to_story(self, kind: str, subjects: Iterable[str], detail: str = "") -> None:
+        if self.is_active:
+            self._log.add_to_story(self.session_id, kind, list(subjects), detail)
+
     def release_locks(self) -> None:
         self._locks.release_session(self.session_id)
 
-    def _log_command(self, command: str, errors: list[ErrorLine]) -> None:
+    def _logged_command(self, command: str) -> str:
         line = loggable(command)
         # Only a quoted argument or a here-document holds a sentence, and looking for one takes a search.
         if len(line.split(" ")) >= _MIN_SENTENCE_WORDS and any(mark in line for mark in ("'", '"', "<<")):
             line = unquoted(line, self._memory) or "(a command that quotes a memory)"
+        return line
+
+    def _log_command(self, command: str, errors: list[ErrorLine]) -> None:
+        line = self._logged_command(command)
         if errors:
             self._log.add(self.session_id, "failure", line, errors[0].line)
         else:

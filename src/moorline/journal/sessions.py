@@ -13,7 +13,14 @@ from moorline.base.text import clean_input, one_line
 from moorline.core.actors import CAPTURE
 from moorline.core.core import Core
 from moorline.journal.commits import link_commits
-from moorline.journal.log import LogEntry, Session, SessionLog, session_in_environment, session_key
+from moorline.journal.log import (
+    STORY_KINDS,
+    LogEntry,
+    Session,
+    SessionLog,
+    session_in_environment,
+    session_key,
+)
 from moorline.journal.quotations import Quotations, unquoted
 from moorline.journal.summary import Failure, open_failures, subjects, summary
 from moorline.memory.memories import Memories
@@ -71,6 +78,7 @@ class SessionDetail(NamedTuple):
     insights: list[Insight]
     summary: str
     log: list[LogEntry]
+    story: list[LogEntry]  # The log, with what Moorline injected, withheld, asked and denied in between.
 
 
 class Sessions:
@@ -166,7 +174,10 @@ class Sessions:
             latest = self._log.select("worktree = ?", self._log.worktree, limit=1)
             id = latest[0].id if latest else None
         session = self._find(id)
-        session, log = (session, self._log.entries(session.id)) if is_person else self._unquoted(session)
+        story = self._log.entries(session.id, with_story=True)
+        if not is_person:
+            session, story = self._unquoted(session, story)
+        log = [entry for entry in story if entry.kind not in STORY_KINDS]
         return SessionDetail(
             session=session,
             edited=subjects(log, "edit"),
@@ -176,6 +187,7 @@ class Sessions:
             insights=self._insights(log),
             summary=summary(session, log),
             log=log,
+            story=story,
         )
 
     def compact(self, id: str | None = None) -> str:
@@ -225,7 +237,7 @@ class Sessions:
         return Resumption(saved.created, self._quotations(session.started).removed_from(saved.text), saved)
 
     def _summary(self, session: Session) -> str:
-        cleaned, log = self._unquoted(session)
+        cleaned, log = self._unquoted(session, self._log.entries(session.id))
         return summary(cleaned, log)
 
     def _quotations(self, since: str) -> Quotations:
@@ -233,11 +245,13 @@ class Sessions:
         later = self._memory.raw.list(since=since, limit=_MAX_QUOTED_MEMORIES)
         return Quotations(memory for memory in later if memory.tier != WORKING)
 
-    def _unquoted(self, session: Session) -> tuple[Session, builtins.list[LogEntry]]:
+    def _unquoted(
+        self, session: Session, entries: Sequence[LogEntry]
+    ) -> tuple[Session, builtins.list[LogEntry]]:
         without = self._quotations(session.started).removed_from
         log = [
             entry._replace(subject=without(entry.subject)) if entry.kind in ("prompt", "note") else entry
-            for entry in self._log.entries(session.id)
+            for entry in entries
         ]
         return session._replace(goal=without(session.goal), summary=without(session.summary)), log
 

@@ -37,8 +37,16 @@ def shell_edits(workspace: Workspace, windows: Sequence[TimeWindow], commits: Se
     return written[:MAX_EDITED_FILES]
 
 
-def _was_written(path: Path, windows: Sequence[TimeWindow]) -> bool:
+def last_written(path: Path) -> float:
+    """Return when a file's content last changed, or when it was deleted."""
+    return _status_of_nearest(path).st_mtime
+
+
+def _status_of_nearest(path: Path) -> os.stat_result:
     # A deletion shows only in the time of the nearest folder that is left.
-    nearest = next(place for place in (path, *path.parents) if os.path.lexists(place))
-    status = os.lstat(nearest)
+    return os.lstat(next(place for place in (path, *path.parents) if os.path.lexists(place)))
+
+
+def _was_written(path: Path, windows: Sequence[TimeWindow]) -> bool:
+    status = _status_of_nearest(path)
     return any(window.includes(status.st_mtime) or window.includes(status.st_ctime) for window in windows)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from moorline.base.text import one_line
 from moorline.journal.commands import unfiltered
-from moorline.journal.log import LogEntry, Session
+from moorline.journal.log import UNVERIFIED, VERIFICATION, LogEntry, Session
 
 
 class Failure(NamedTuple):
@@ -57,6 +57,10 @@ def summary(session: Session, log: Sequence[LogEntry]) -> str:
     lines += [("Note", note) for note in subjects(log, "note")[:5]]
     for failure in open_failures(log)[:3]:
         lines.append(("Still failing", f"{one_line(failure.command, 80)} ({one_line(failure.error, 120)})"))
+
+    last_state = next((entry for entry in reversed(log) if entry.kind == VERIFICATION), None)
+    if last_state and last_state.subject == UNVERIFIED:
+        lines.append(("Unverified", one_line(last_state.detail, 240)))
 
     edited = subjects(log, "edit")
     only_read = [path for path in subjects(log, "read") if path not in edited]

@@ -75,12 +75,26 @@ class Places:
         rows = rows_following_moves(self._index, self.verifier, {"paths": [path]})
         return self._select(f"anchor.key {_IN_LIST}", rows) if rows else []
 
+    def has_symbol_anchors(self) -> bool:
+        return self._index.has_symbol_anchors()
+
+    def keyword_scores(self, text: str, ids: Collection[str]) -> dict[str, float]:
+        """Score these memories by the words that they share with a text. Those that share none are left out."""
+        if len(ids) < 2 or not text:
+            return {}
+        sql = f"SELECT key, handle FROM memories WHERE handle {_IN_LIST}"
+        by_row = dict(self._index.db.execute(sql, [json.dumps(list(ids))]))
+        hits = self._index.search.search(text, keyword=True, among=by_row)
+        return {by_row[hit.key]: hit.score for hit in hits}
+
     def on_symbols(self, names: Collection[str]) -> list[Place]:
         """Return the anchors on symbols with these full names, in any file."""
         return self._select(f"anchor.name {_IN_LIST}", list(names)) if names else []
 
     def recall(self, ids: Sequence[str], limit: int) -> Recalled:
         """Check these memories in the order given, until `limit` of them hold. No use is recorded."""
+        if not ids:
+            return Recalled([], [], more=0)
         query = RecallQuery("", limit=limit, keyword=False, unasked=True, intent=None, near=())
         return self._reader.recall_in_order(ids, query, self.verifier)
 
