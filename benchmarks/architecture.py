@@ -77,6 +77,7 @@ def beside_peers(package, programs, rounds, folder):
     add_to_git(folder)
     # Both tools get the same policy: each subpackage is a module that may import what it imports today.
     run([MOORLINE, "arch", "init"], folder)
+    run([MOORLINE, "arch", "baseline"], folder)  # Bundled scripts import files that are not there.
     modules = [name, *(f"{name}.{init.parent.name}" for init in sorted(package.glob("*/__init__.py")))]
     tables = "".join(f'[[modules]]\npath = "{module}"\ndepends_on = []\n' for module in modules)
     (folder / "tach.toml").write_text(f'source_roots = ["."]\n{tables}')

@@ -185,7 +185,6 @@ def test_a_damaged_pin_file_is_named(repo, project, old, new):
 
 def test_importing_a_changed_rule_again_updates_it(repo, handbook):
     project = repo.open()
-    handbook.write({"rules/clocks.md": HANDBOOK["clocks.md"]})
     project.exchange.import_(handbook.root / "rules", to="memory")
     handbook.replace("rules/no-pip.md", '"pip install"', '"poetry add"')
     (proposed,) = project.exchange.import_(handbook.root / "rules").items

@@ -25,7 +25,7 @@ from moorline.exchange.source import (
 from moorline.exchange.trees import Tree, folders_of, walk
 from moorline.exchange.values import Found, ImportedFile, Known
 from moorline.memory import file_format, frontmatter
-from moorline.memory.model import FORMAT_KEY, PRIVATE, PROJECT, Memory
+from moorline.memory.model import FORMAT_KEY, PRIVATE, PROJECT, STANDING, Memory
 from moorline.memory.paths import is_plain_path
 from moorline.memory.verification_records import folded
 
@@ -91,7 +91,7 @@ def _target_folder(source: ImportSource, tree: Tree) -> str:
         if FORMAT_KEY.encode() in files[name]:
             return True
         data = here[path].read() if path in here else waiting.get(path)
-        return is_same(data, files[name]) or is_same(data, as_stored(name))
+        return is_same(data, files[name]) or is_same(data, as_stored(name)) or _is_one_rule(data, files[name])
 
     def was_rejected(folder: str, name: str) -> bool:
         return bool(source.rejected) and proposal_id(folder + name, as_stored(name)) in source.rejected
@@ -110,6 +110,12 @@ def _target_folder(source: ImportSource, tree: Tree) -> str:
         if all(is_free((folder + name).casefold()) or is_there(folder, name) for name in files):
             return folder
     return choices[-1]
+
+
+def _is_one_rule(here: bytes | None, given: bytes) -> bool:
+    """Return True if two files of one name are versions of the same rule, judging by their titles."""
+    old, new = (file_format.read_memory("", PROJECT, data) for data in (here or b"", given))
+    return old.type in STANDING and (old.type, old.title) == (new.type, new.title)
 
 
 def bundle(documents: list[tuple[Memory, bytes]], others: Tree) -> Tree:
