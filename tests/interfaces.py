@@ -12,7 +12,13 @@ from moorline.base.to_json import plain
 
 INTERFACES = ["library", "cli", "mcp"]
 _POSITIONAL = {"remember": "text", "recall": "query", "get": "id", "verify": "id", "forget": "id"}
-_REPEATED = {"anchors": "--anchor", "tags": "--tag"}
+_REPEATED = {
+    "anchors": "--anchor",
+    "tags": "--tag",
+    "absent": "--absent",
+    "users": "--users",
+    "proof": "--proof",
+}
 
 
 @contextmanager

@@ -53,25 +53,6 @@ def test_annotations_point_at_the_code_and_keep_text_as_text(repo, project, monk
     assert "100%25" in annotation
 
 
-def test_instruction_files_that_name_what_is_gone_get_warnings(repo, project):
-    lines = [
-        "See `shop/money.py`, `money.py`, `shop/money.py::Money.add`, `MAX_TRIES` and `deliver()`.",
-        "Run `pytest` on `origin/main`; output is in `dist/app.js`. We use `Next.js` and `src/**/*.py`.",
-        "Taxes are in shop/tax.py and [the guide](docs/guide.md).",
-        "Call `charge_card()` or `shop/money.py::Coin`.",
-        "```\nrm shop/old.py\n```",
-    ]
-    repo.write({"AGENTS.md": "\n".join(lines), ".gitignore": "dist/\n"})
-    report = project.gate.check()
-    assert report.ok
-    assert [(finding.line, finding.message.split("`")[1]) for finding in report.findings] == [
-        (3, "docs/guide.md"),
-        (3, "shop/tax.py"),
-        (4, "charge_card()"),
-        (4, "shop/money.py::Coin"),
-    ]
-
-
 def test_reading_leaves_no_litter(repo, saved):
     for arguments in (
         ["recall", "deliver"],

@@ -110,7 +110,7 @@ class Gate:
             *self._architecture.findings(change, source, strict=strict),
             *self._reuse.findings(change, source),
             *self._wiring.findings(source),
-            *outdated_instructions(self._workspace, survey.verifier.view),
+            *outdated_instructions(self._workspace, survey.verifier.repository),
         ]
         rows = [self._row(each, survey.verifier) for each in flagged]
         rows = [row for row in rows if not (fix and row.verdict == MOVED)]

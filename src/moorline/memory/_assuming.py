@@ -117,7 +117,7 @@ class Assuming:
             problem = old.name not in names and problem_with(old, self._verifier.repository)
             if problem:
                 self.warnings.append(
-                    f"The text still has {old.name}, which {problem}. That is no longer checked."
+                    f"The text still has {old.label}, which {problem}. That is no longer checked."
                 )
         proofs = self._renewed_proofs(memory) if options.proof is None else self._proofs(options.proof)
         return _changes(memory, assumptions, proofs)

@@ -4,6 +4,7 @@ import re
 from difflib import unified_diff
 
 from moorline.base.git import Git
+from moorline.core.workspace import Workspace
 from moorline.memory._evidence import for_display
 from moorline.memory.results import Evidence
 from moorline.memory.verdicts import Verdict, Verifier
@@ -11,7 +12,7 @@ from moorline.mentions import assumptions as kinds
 from moorline.mentions.assumptions import Assumption
 from moorline.mentions.checking import current_uses
 from moorline.mentions.given import nearest_paths, places_of
-from moorline.mentions.history import removal_of_path
+from moorline.mentions.history import History, Missing
 from moorline.mentions.repository import Repository
 
 _MAX_COMMITS_SEARCHED = 30
@@ -19,15 +20,19 @@ _MAX_FILES_SHOWN = 10
 _MAX_LINES_OF_A_FILE = 5
 
 
-def assumption_evidence(verdict: Verdict, verifier: Verifier, git: Git) -> list[Evidence]:
+def assumption_evidence(verdict: Verdict, verifier: Verifier, workspace: Workspace) -> list[Evidence]:
     """Explain each assumption that no longer holds."""
     return [
-        Evidence(broken.assumption.name, broken.reason, for_display(_lines(broken.assumption, verifier, git)))
+        Evidence(
+            broken.assumption.label,
+            broken.reason,
+            for_display(_lines(broken.assumption, verifier, workspace)),
+        )
         for broken in verdict.broken
     ]
 
 
-def _lines(assumption: Assumption, verifier: Verifier, git: Git) -> list[str]:
+def _lines(assumption: Assumption, verifier: Verifier, workspace: Workspace) -> list[str]:
     repository = verifier.repository
     if assumption.kind == kinds.ABSENT_PATH:
         return [f"+ {path}" for path in places_of(assumption, repository)]
@@ -43,10 +48,11 @@ def _lines(assumption: Assumption, verifier: Verifier, git: Git) -> list[str]:
         ]
         return [f"It was used by: {', '.join(assumption.values) or 'nothing'}", "It is used now at:", *found]
     if not repository.existing(assumption.path):
-        removal = removal_of_path(git, assumption.path)
+        missing = Missing("path", assumption.path)
+        removal = History(workspace).removals({missing: None}).get(missing)
         hint = "" if removal and removal.new_name else nearest_paths(assumption.path, repository)
         return [f"- {assumption.path}", f"{removal.describe() if removal else ''}{hint}".strip()]
-    return _change_in_file(assumption, verifier, git)
+    return _change_in_file(assumption, verifier, workspace.git)
 
 
 def _change_in_file(assumption: Assumption, verifier: Verifier, git: Git) -> list[str]:

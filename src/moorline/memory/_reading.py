@@ -162,7 +162,7 @@ class MemoryReader:
             created=memory.created,
             path=project_path(memory.id) if memory.tier == PROJECT else "",
             fields={key: value for key, value in memory.fields.items() if key not in _SHOWN_KEYS},
-            evidence=evidence + assumption_evidence(verdict, verifier, git),
+            evidence=evidence + assumption_evidence(verdict, verifier, self._core.workspace),
             token=version if needs_verifying and original is memory else "",
             version=version,
             depends_on=memory.depends_on,

@@ -54,7 +54,7 @@ class ItemVersion:
         self._content = content
         self._content_hash = digest(content, _HASH_LENGTH)
         self._places = [anchor for anchor in map(Anchor, verdict.places) if not anchor.is_folder]
-        self._broken = [f"{each.assumption.name} {each.reason}" for each in verdict.broken]
+        self._broken = [f"{each.assumption.label} {each.reason}" for each in verdict.broken]
         self._verifier = verifier
 
     def __str__(self) -> str:

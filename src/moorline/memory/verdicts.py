@@ -38,7 +38,7 @@ class AnchorVerdict(NamedTuple):
 
 class BrokenAssumption(NamedTuple):
     assumption: Assumption
-    reason: str  # It continues a sentence that starts with the assumption's name.
+    reason: str  # It continues a sentence that starts with the assumption's label.
 
 
 class Verdict(NamedTuple):
@@ -129,7 +129,7 @@ class Verifier:
             worst = max(worst, STALE if broken else FRESH, key=VERDICTS.index)
         explained = (STALE,) if worst == STALE else (MOVED, SUSPECT)
         reasons = [f"{anchor.ref} {anchor.reason}" for anchor in anchors if anchor.verdict in explained]
-        reasons += dict.fromkeys(f"{each.assumption.name} {each.reason}" for each in broken)
+        reasons += dict.fromkeys(f"{each.assumption.label} {each.reason}" for each in broken)
         if memory.stale_after and clock.today() >= memory.stale_after:
             worst = STALE
             reasons.insert(0, f"it was good until {memory.stale_after}")

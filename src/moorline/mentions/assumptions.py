@@ -35,6 +35,11 @@ class Assumption(NamedTuple):
         return self.at.partition("::")[2]
 
     @property
+    def label(self) -> str:
+        """What messages call this. For a setting that the text gives in its own words, `name` is only the value."""
+        return self.key if self.kind == NAME and self.name in self.values else self.name
+
+    @property
     def as_given(self) -> str:
         """What a writer would give as `absent` or `users` to get this."""
         return f"{self.at}::{self.name}" if self.kind == ABSENT and self.at else self.name
@@ -64,7 +69,7 @@ class Assumption(NamedTuple):
             return f"the runtime dependencies in {self.path} ({values or 'none'})"
         if self.kind == VERSION:
             return f"{self.key} {values} in {self.path}"
-        subject = f"the package {self.key}" if self.kind == PACKAGE else self.name
+        subject = f"the package {self.key}" if self.kind == PACKAGE else self.label
         place = "" if self.kind == NAME else f" in {self.path}"
         return subject + place + (f" ({values})" if values else "")
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 
+from moorline.code.language import is_code
 from moorline.code.manifests import is_manifest
 from moorline.code.naming import is_test
 from moorline.mentions import assumptions as kinds
@@ -90,9 +91,13 @@ def present_paths(pattern: str, repository: Repository) -> list[str]:
 
 def _absent_path(assumption: Assumption, repository: Repository) -> str:
     found = present_paths(assumption.at, repository)
+    if not found and assumption.name.endswith(".json") and "/" not in assumption.name:
+        # `express.json` may as well be a function.
+        paths = filter(is_code, present_in(assumption.name, "", repository))
+        found = [path for path in paths if f"{assumption.name}(" in repository.text(path)]
     if not found:
         return ""
-    return "exists now" if found == [assumption.name] else f"exists now, as {_some(found)}"
+    return "exists now" if found == [assumption.name] else f"exists now: {_some(found)}"
 
 
 def present_in(name: str, scope: str, repository: Repository) -> list[str]:
@@ -111,7 +116,8 @@ def present_in(name: str, scope: str, repository: Repository) -> list[str]:
             found.append(path)
     if not found and not scope:
         package = repository.package(name, anywhere=False)
-        return [package.path] if package else []
+        paths = [path for path in repository.ending_in(name) if not is_side_file(path) and not is_test(path)]
+        return [package.path] if package else paths
     return found
 
 

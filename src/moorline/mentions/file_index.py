@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 
 from moorline.code.naming import is_test
 from moorline.code.sources import WorkingTree, ignore_files, is_ignored, parents
-from moorline.core.workspace import MEMORY_FOLDER, Workspace
+from moorline.core.workspace import Workspace
 from moorline.mentions.file_kinds import is_searched
 from moorline.storage import tables
 from moorline.storage.folder_watch import FolderWatch
@@ -74,10 +74,13 @@ class FileIndex:
     def _list_again(self, tree: WorkingTree) -> None:
         """List the files, and watch their folders. A folder counts as watched only if it was before the listing."""
         self._watch.restart()
-        watched = self._listing.folders if self._watch.is_complete else set()
-        if watched:
+        can_watch = self._watch.is_complete and self._workspace.is_git
+        watched = self._listing.folders if can_watch else set()
+        if 0 < len(watched) <= _MAX_WATCHED_FOLDERS:
             watched = watched | self._empty_folders()
-        for folder in watched if len(watched) <= _MAX_WATCHED_FOLDERS else ():
+        if len(watched) > _MAX_WATCHED_FOLDERS:
+            watched = set()
+        for folder in watched:
             self._watch.add(posixpath.join(self._workspace.root, folder, ""))
         # The tree may have made its own listing before the watches began.
         files = (WorkingTree(self._workspace) if watched else tree).files()
@@ -90,8 +93,16 @@ class FileIndex:
     def _empty_folders(self) -> set[str]:
         """Return the folders that hold no listed file yet, and so would not be watched for one."""
         listed = self._workspace.git.ask("ls-files", "-z", "-o", "--directory", "--exclude-standard") or ""
-        folders = (path.rstrip("/") for path in listed.split("\0") if path.endswith("/"))
-        return {folder for folder in folders if not f"{folder}/".startswith(f"{MEMORY_FOLDER}/")}
+        tree = WorkingTree(self._workspace)
+        folders = [path.rstrip("/") for path in listed.split("\0") if path.endswith("/")]
+        folders = [folder for folder in folders if not f"{folder}/".startswith(".moorline/")]
+        for folder in folders:
+            inner = (f"{folder}/{name}" for name, is_folder in tree.entries(folder).items() if is_folder)
+            if len(folders) <= _MAX_WATCHED_FOLDERS:
+                folders += [
+                    path for path in inner if not is_ignored(f"{path}/", ignore_files(path, tree.read))
+                ]
+        return set(folders)
 
     def _index(self, tree: WorkingTree, paths: set[str]) -> set[str]:
         """Store the words of those files that have changed, and return any that could not be stored."""

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from difflib import get_close_matches
 
 from moorline.base.errors import NotFound, Refused, suggest
 from moorline.mentions.assumptions import ABSENT, ABSENT_PATH, USERS, Assumption
@@ -13,7 +14,9 @@ from moorline.mentions.uses import definitions, definitions_in
 
 MAX_USERS = 50
 _MAX_NAME_CHARS = 300
-_PLACEHOLDER = r"(?i)\b(?:foo|bar|baz|xxx+|xyz|your\w*|my[A-Z_-]\w*|some\w*|example|name|path/to)\b|[$\[(]"
+_PLACEHOLDER = (
+    r"(?i:(?<![a-z])(?:foo|bar|baz|xxx+|xyz|your|my|some|example|name|path/to)(?![a-z]))|\b[Mm]y[A-Z]|[$\[(]"
+)
 
 
 def absence_of(name: str, repository: Repository) -> Assumption:
@@ -92,22 +95,20 @@ def refuse_missing_files(text: str, repository: Repository) -> None:
             )
 
 
+def is_placeholder(path: str) -> bool:
+    return re.search(_PLACEHOLDER, path) is not None
+
+
 def is_missing_from_own_folder(mention: Mention, repository: Repository, folder: str = "") -> bool:
     """Return True if a path starts in one of the repository's folders, and nothing that it could mean exists."""
     path = mention.path
     top, slash, _ = path.rstrip("/").partition("/")
-    if not slash or re.search(_PLACEHOLDER, path) or mention.is_negated or top == ".moorline":
+    if not slash or is_placeholder(path) or mention.is_negated or top == ".moorline":
         return False
     for start in dict.fromkeys((folder, "")):
         whole = posixpath.normpath(posixpath.join(start, path))
         if repository.existing(posixpath.join(start, top)):
-            is_ignored = repository.would_ignore(whole) or repository.would_ignore(f"{whole}/")
-            is_on_disk = posixpath.basename(whole) in repository.entries(posixpath.dirname(whole))
-            is_in_submodule = any(
-                f"{whole}/".startswith(f"{module}/")
-                for module in re.findall(r"path = (.*)", repository.text(".gitmodules"))
-            )
-            return not (is_ignored or is_on_disk or is_in_submodule or repository.find(path, [folder]))
+            return not (repository.is_absent_by_design(whole) or repository.find(path, [folder]))
     return False
 
 
@@ -118,4 +119,13 @@ def nearest_paths(path: str, repository: Repository) -> str:
     if same_name:
         return suggest(path, same_name) or f" Did you mean {same_name[0]}?"
     beside = [other for other in repository.listing.files if posixpath.dirname(other) == folder]
-    return suggest(path, beside or repository.listing.files)
+    alike = get_close_matches(
+        name,
+        list(map(posixpath.basename, beside or repository.listing.by_name)),
+        n=3,
+        cutoff=0.6 if beside else 0.85,
+    )
+    paths = [
+        posixpath.join(folder, other) if beside else repository.listing.by_name[other][0] for other in alike
+    ]
+    return f" Did you mean {' or '.join(paths)}?" if paths else ""

@@ -36,7 +36,6 @@ _MAX_CHARS_TO_VERSION = 40
 _SETTING = (
     r"(?m)^[ \t-]*[\"']?([A-Za-z][\w-]{2,60})[\"']?[ \t]*[:=][ \t]*[\"']?([\w.]{1,40})[\"']?,?[ \t]*(?:#.*)?$"
 )
-_NAMING_STYLES = ("camelCase", "PascalCase", "snake_case", "kebab-case", "UPPER_CASE", "SCREAMING_SNAKE_CASE")
 
 
 def infer(text: str, anchors: Sequence[str], repository: Repository) -> list[Assumption]:
@@ -58,7 +57,8 @@ class _Inference:
         self._paths: dict[Mention, str] = {}
         self._located: set[Mention] = set()
         self._mentions = [mention for sentence in self._sentences for mention in sentence.mentions]
-        for mention in self._mentions:
+        # A bare file name is looked for beside the other paths, so those come first.
+        for mention in sorted(self._mentions, key=lambda mention: "/" not in mention.path):
             self._resolve_path(mention)
 
     def located_names(self) -> set[str]:
@@ -70,12 +70,12 @@ class _Inference:
         return {mention.name for mention in self._located} - described
 
     def assumptions(self) -> list[Assumption]:
-        found: dict[Assumption, None] = {}
+        found: dict[str, Assumption] = {}
         for sentence in self._sentences:
             for assumption in self._of_sentence(sentence):
                 if len(found) < MAX_ASSUMPTIONS and not problem_with(assumption, self._repository):
-                    found[assumption] = None
-        return list(found)
+                    found.setdefault(assumption.describe(), assumption)
+        return list(found.values())
 
     @property
     def _near(self) -> list[str]:
@@ -127,9 +127,11 @@ class _Inference:
 
     def _scope(self, mention: Mention) -> str:
         """Return the one file or folder to which a denial is limited: "`x.py` has no `main`"."""
-        clause = next((each for each in mention.sentence.clauses if mention in each.mentions), None)
-        paths = [self._paths[other] for other in (clause.mentions if clause else ()) if other in self._paths]
+        paths = self._paths_beside(mention)
         return paths[0] if len(paths) == 1 else ""
+
+    def _paths_beside(self, mention: Mention) -> list[str]:
+        return [self._paths[other] for other in mention.neighbours if other in self._paths]
 
     def _of_absence(self, name: str, scope: str) -> Iterator[Assumption]:
         if not name:
@@ -139,6 +141,10 @@ class _Inference:
             absence = absence._replace(at=absence.at or scope)
         elif scope.endswith("/") and "/" not in name:
             absence = absence._replace(at=scope + name)
+        elif not is_code(name) and "*" not in name:
+            absence = absence._replace(
+                at=absence.at.removeprefix("**/")
+            )  # Settings and lock files are at the root.
         if not places_of(absence, self._repository):
             yield absence
 
@@ -217,8 +223,7 @@ class _Inference:
             recipe = self._repository.recipe(invocation, self._near)
             if recipe:
                 # The words that the clause says of this command, as far as its recipe bears them out.
-                clause = next((each for each in mention.sentence.clauses if mention in each.mentions), None)
-                quoted = [each.text for each in (clause.mentions if clause else ()) if not each.invocations]
+                quoted = [each.text for each in mention.neighbours if not each.invocations]
                 said = re.findall(
                     r"[a-z][\w-]{2,}", " ".join([mention.before, mention.after, *quoted]).lower()
                 )
@@ -292,17 +297,21 @@ class _Inference:
         repository = self._repository
         is_phrase = not mention.name and mention.form == "code" and re.search(r"\w\w .*\w\w", mention.text)
         name = mention.text if is_phrase else mention.name or (mention.path if mention.form == "code" else "")
-        if len(name) < 3 or name in _NAMING_STYLES or _last(name) in self._anchored_names:
+        if len(name) < 3 or name in wording.NAMING_STYLES or _last(name) in self._anchored_names:
             return
         is_code_like = looks_like_code(name) or "-" in name or name.isupper()
         package = None if is_phrase else repository.package(name, self._near, anywhere=mention.form == "code")
-        if package and (is_code_like or name.lower() not in COMMON_WORDS or not files):
+        is_called_a_package = re.match(r" (?:package|crate|library|gem|dependency)", mention.after)
+        if package and (is_code_like or is_called_a_package or _is_said_to_be_used(mention.before)):
             yield Assumption(kinds.PACKAGE, name, f"{package.path}::{package.name}")
             return
         # Product names such as GitHub are spelt like classes, so in prose only other spellings count.
         if mention.form == "prose" and ((name[0].isupper() and "_" not in name) or name.endswith(".js")):
             return
-        for path in files:
+        if re.search(r"\.(?:com|org|io|net|dev)$", name) or ("/" in name and repository.would_ignore(name)):
+            return
+        # An ordinary word is in many files by chance, so it is tied only to a file of its own clause.
+        for path in files if is_code_like or is_phrase else self._paths_beside(mention):
             if holds_text(path, repository.text(path), name):
                 yield Assumption(kinds.TEXT, name, path, self._stated_values(mention, name, path))
                 return
@@ -364,6 +373,7 @@ class _Inference:
 def _is_said_to_be_used(before: str) -> bool:
     cues = (wording.NEGATION_BEFORE, wording.ASIDE_BEFORE)
     is_doubtful = any(re.search(cue, before, re.IGNORECASE) for cue in cues)
+    before = re.sub(rf"(?:{THING},? (?:and |or )?)+$", "", before)  # It may be one of a list.
     return (
         not is_doubtful
         and re.search(wording.BEFORE_A_PACKAGE, before.lstrip("-# "), re.IGNORECASE) is not None

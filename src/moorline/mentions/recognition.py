@@ -37,6 +37,8 @@ _PATH = (
 )
 _NAME = r"(?:await |new |\$\{?|@)?(?P<name>(?:--)?(?!\d)[\w$][\w$-]*(?:(?:\.|::|#|->|:)[\w$-]+)*[?!]?)\}?(?:\(.*\))?"
 _ASSIGNMENT = r"(?:export )?(?P<name>[\w$.-]+)(?: ?= ?|: )(?P<value>[^=].*)"
+_SPACES = re.compile(r"\s{2,}|[^\S ]")
+_MARKUP = re.compile(r"[\0*\"“”]+")
 _CONTEXT_CHARS = 300
 
 Form = Literal["code", "prose", "link", "import", "argument", "fence"]
@@ -78,9 +80,13 @@ class Mention:
         self.sentence = sentence
         self.before = ""  # The rest of its clause, with `THING` in place of other mentions.
         self.after = ""
+        self.neighbours: list[Mention] = []  # The mentions of its clause, itself among them.
+        self.command = ""  # For an argument, the whole command.
 
     @cached_property
     def _path_match(self) -> re.Match[str] | None:
+        if self.form == "fence":
+            return None
         found = re.fullmatch(_PATH, self.text.replace("\\", "/") if self.form == "code" else self.text)
         if not found or not found["path"].strip("./") or "..." in found["path"]:
             return None
@@ -129,6 +135,11 @@ class Mention:
         return self.is_denied or _search(wording.NEGATION_BEFORE, self.before)
 
     @property
+    def is_forbidden(self) -> bool:
+        """True if the text says not to use this, which makes sense whether or not it exists."""
+        return _search(wording.FORBIDDEN_BEFORE, self.before)
+
+    @property
     def is_aside(self) -> bool:
         """True if this is given as an example, or as how things once were."""
         return _search(wording.ASIDE_BEFORE, self.before)
@@ -148,7 +159,7 @@ def mentions_in(text: str) -> list[Mention]:
     return [mention for sentence in sentences_in(text) for mention in sentence.mentions]
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=64)
 def sentences_in(text: str) -> list[Sentence]:
     """Split Markdown into sentences with their mentions. Each line of a shell's code block counts as one."""
     text = text.replace(THING, " ")
@@ -183,6 +194,8 @@ def _tokens(text: str) -> Iterator[_Token]:
             yield _Token(written, "link", *found.span())
         elif group == "import":
             yield _Token(written, "import", *found.span())
+        elif group == "word" and written.isalpha() and written[1:].islower() and not written.endswith("file"):
+            continue  # Most words end here.
         elif group == "command" or (group == "word" and (looks_like_code(written) or is_file_name(written))):
             yield _Token(written, "prose", *found.span())
 
@@ -206,6 +219,7 @@ def _prose(text: str, first_line: int) -> Iterator[Sentence]:
                 mention = Mention(token.text, token.form, line, sentence)
                 mention.before = _masked(blanked[max(first, token.start - _CONTEXT_CHARS) : token.start])
                 mention.after = _masked(blanked[token.end : min(last, token.end + _CONTEXT_CHARS)])
+                mention.neighbours = clause.mentions
                 clause.mentions.append(mention)
                 sentence.mentions += [mention, *_arguments(mention)]
             sentence.clauses.append(clause)
@@ -221,7 +235,7 @@ def _split(separator: str, text: str, start: int, end: int) -> Iterator[tuple[in
 
 
 def _masked(blanked: str) -> str:
-    return re.sub(r"\s+", " ", re.sub(r"[\0*\"“”]", "", blanked))
+    return _SPACES.sub(" ", _MARKUP.sub("", blanked))
 
 
 def _shell_lines(body: str, first_line: int, introduction: str) -> Iterator[Sentence]:
@@ -237,7 +251,9 @@ def _shell_lines(body: str, first_line: int, introduction: str) -> Iterator[Sent
 
 def _arguments(command: Mention) -> list[Mention]:
     """Return the words of a command that may be paths. What it writes to, or moves, need not exist."""
-    is_command = " " in command.text and re.match(r"[a-z./]|[A-Z_]+=", command.text)
+    is_command = (" " in command.text or command.form == "fence") and re.match(
+        r"[a-z./]|[A-Z_]+=", command.text
+    )
     if not is_command or (command.value and " =" in command.text):
         return []
     read = re.sub(
@@ -247,7 +263,7 @@ def _arguments(command: Mention) -> list[Mention]:
         Mention(word.strip("\"';"), "argument", command.line, command.sentence) for word in read.split()
     ]
     for argument in arguments:
-        argument.before, argument.after = command.before, command.after
+        argument.before, argument.after, argument.command = command.before, command.after, command.text
     return [argument for argument in arguments if argument.path]
 
 

@@ -52,6 +52,7 @@ class Repository:
         self._source = view.source
         self._index = index
         self._texts: dict[str, str] = {}
+        self._held: dict[str, bool] = {}
         self._entries: dict[str, dict[str, bool]] = {}
         self._ignore_files: dict[str, list[tuple[str, bytes]]] = {}
 
@@ -76,6 +77,13 @@ class Repository:
         if folder not in self._ignore_files:
             self._ignore_files[folder] = ignore_files(path.rstrip("/"), self._source.read)
         return is_ignored(path, self._ignore_files[folder])
+
+    def is_absent_by_design(self, path: str) -> bool:
+        """Return True if git would ignore the path, or it is in a submodule, which a clone need not have."""
+        path = posixpath.normpath(path)
+        submodules = re.findall(r"path = (.*)", self.text(".gitmodules"))
+        is_in_submodule = any(f"{path}/".startswith(f"{module}/") for module in submodules)
+        return is_in_submodule or self.would_ignore(path) or self.would_ignore(f"{path}/")
 
     def existing(self, path: str) -> str:
         """Return the path, with a final slash for a folder, or an empty string if there is no such thing."""
@@ -183,12 +191,12 @@ class Repository:
             return set(self._workspace.git.paths("ls-files", "--modified"))
         return set() if isinstance(source, WorkingTree) else None
 
-    def holders(self, word: str) -> Iterator[str]:
-        """Yield the files other than prose that hold this word. Tests come last."""
-        for tests in (False, True):
-            yield from (
-                path for path in self.candidates(word, tests=tests) if has_word(self.text(path), word)
-            )
+    def holds(self, word: str) -> bool:
+        """Return True if any file other than prose has this word."""
+        if word not in self._held:
+            paths = (path for tests in (False, True) for path in self.candidates(word, tests=tests))
+            self._held[word] = any(has_word(self.text(path), word) for path in paths)
+        return self._held[word]
 
     # Targets and packages.
 

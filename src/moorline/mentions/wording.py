@@ -25,6 +25,12 @@ ASIDE_BEFORE = (
 )
 NEGATION_BEFORE = rf"(?:\b(?:no|not|never|without|avoid|neither|nor)|n['’]t) (?:[\w-]+ ){{0,3}}{_LIST}$"
 
+FORBIDDEN_BEFORE = (
+    rf"(?:\b(?:no|not|never|avoid|nor)|n['’]t|\b(?:never|not|n['’]t) (?:use|add|create|import|call|introduce)"
+    rf"|\binstead of|\brather than) (?:an? |the |any |using )?{_LIST}$"
+)
+POINTS_AT_A_FILE = r"\b(?:(?:is|are|lives?|defined|declared|kept|found) in|see) $"
+
 # These start just after a mention.
 _REST_OF_LIST = (
     rf"(?:(?:,? (?:or|and)|,) {THING})*(?: (?:file|folder|directory|module|function|class|method)s?)?"
@@ -37,7 +43,7 @@ SCRIPT_AFTER = r" (?:npm |package |make |tox )?(?:script|target|recipe|task|envi
 
 # Anywhere in a sentence, these mean that what it mentions need not exist.
 HEDGE = (
-    r"\b(?:no|not|never|without|avoid|missing|absent|gone|if|unless|whether|optional(?:ly)?|either"
+    r"\b(?:no|not|never|without|avoid|missing|absent|gone|if|unless|whether|optional(?:ly)?|applicable"
     r"|will|would|could|might|may|shall|should|plan(?:s|ned|ning)?|todo|propos\w+|future|later|yet|next|once"
     r"|going to|intend\w*|want|consider|new|add|adding|put|creat\w+|generat\w+|writes?|written|emits?|produces?"
     r"|outputs?|saves?|saved|download\w*|scaffold\w*|cop(?:y|ied|ies)|move|split|extract|at run ?time|temporary"
@@ -46,6 +52,13 @@ HEDGE = (
     r"|prints?|printed|reports?|fails? with|traceback|error:|upstream|third-party|library|librar(?:y['’]s|ies)"
     r"|dependency|site-packages|node_modules|(?:other|another|their|that|separate|sibling) (?:repo\w*|project)"
     r"|branch|users['’]|user['’]s|your)(?!\w)|n['’]t\b"
+)
+
+# Anywhere in a sentence, these mean that it tells of something that is known to be gone.
+PAST = (
+    r"\b(?:previously|formerly|used to be|no longer|deprecated|replaces|reintroduce|(?:is|are) gone"
+    r"|(?:was|were|been) (?:\w+ )?(?:removed|deleted|renamed|moved|replaced|dropped|merged|split|retired)"
+    r"|the (?:old|former|removed|deleted)|(?:renamed|moved|migrated) from)\b"
 )
 
 _USED = r"called|used|instantiated|constructed|imported|referenced|invoked|read|set|raised|thrown"
@@ -82,9 +95,10 @@ ABSENT_WORD = (
 )
 # A package whose name is not written as code must come after one of these, or open the sentence.
 BEFORE_A_PACKAGE = (
-    r"(?:^|\b(?:use[sd]?|using|with|by|via|through|on|from|and|needs?|requires?|runs?|is|are|the) )$"
+    r"(?:^|\b(?:use[sd]?|using|with|by|via|through|on|from|and|needs?|requires?|runs?|is|are) )$"
 )
 
+NAMING_STYLES = ("camelCase", "PascalCase", "snake_case", "kebab-case", "UPPER_CASE", "SCREAMING_SNAKE_CASE")
 # Words that say nothing about a recipe or a setting, though some are also the names of packages.
 _COMMON_WORDS = """
     about after all also and any app are args because before both build but cache can check checks clean click code

@@ -280,6 +280,18 @@ FILE_WORDS = Schema(
     ],
 )
 
+# For each path or name that the repository lacks: the commit that removed it, if one up to `searched_to` did.
+REMOVALS = Schema(
+    part="removals",
+    database=INDEX_DB,
+    steps=[
+        """CREATE TABLE removals (
+            kind TEXT, text TEXT, place TEXT, searched_to TEXT NOT NULL, removal TEXT,
+            PRIMARY KEY (kind, text, place)
+        ) WITHOUT ROWID"""
+    ],
+)
+
 # The import graph: one row for the working tree, and one for the staged files.
 GRAPHS = Schema(
     part="graphs",
@@ -355,6 +367,7 @@ SCHEMAS = (
     MEMORY_INDEX,
     INDEXED_FILES,
     FILE_WORDS,
+    REMOVALS,
     GRAPHS,
     REUSE_SYMBOLS,
     SHAPES,
