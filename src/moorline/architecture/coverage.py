@@ -103,7 +103,7 @@ class _IdleSearch:
         if not patterns:
             return
         idle = [pattern for pattern in patterns if not self._matches_any(pattern, counts)]
-        has_files = any(patterns.match(path) and counts(path) for path in self._files)
+        has_files = any(map(counts, patterns.among(self._files)))
         for pattern in idle:
             cause, hint = self._diagnose(pattern)
             message = f"In {owner}, {pattern.text} {cause}."
@@ -116,7 +116,7 @@ class _IdleSearch:
             yield Finding(IDLE, POLICY_FILE, next(iter(patterns)).line, message, hint, severity)
 
     def _matches_any(self, pattern: PathPattern, counts: Callable[[str], bool]) -> bool:
-        return any(pattern.match(path) and counts(path) for path in self._files)
+        return any(map(counts, pattern.among(self._files)))
 
     def _diagnose(self, pattern: PathPattern) -> tuple[str, str]:
         """Return why a pattern is idle, and a hint."""
