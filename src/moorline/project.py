@@ -11,6 +11,7 @@ from moorline.storage.database import WAIT_SECONDS
 
 if TYPE_CHECKING:
     from moorline.exchange.exchange import Exchange
+    from moorline.learning.learning import Learning
     from moorline.runs.goals import Goals
     from moorline.runs.runs import Runs
     from moorline.upkeep.config import Config
@@ -55,6 +56,12 @@ class Project(Services):
         from moorline.runs.goals import Goals
 
         return Goals(self)
+
+    @service
+    def learning(self) -> Learning:
+        from moorline.learning.learning import Learning
+
+        return Learning(self)
 
     @service
     def exchange(self) -> Exchange:

@@ -69,6 +69,8 @@ def source_of(format, folder):
         "kage": {"packets/a.md": page(kage) + "## Kage state\n```json kage-state\n{}\n```\n"},
         "agent-kit": {"project/a.md": page("id: a\ntier: project\nconfidence: 1\nsource: user")},
         "wiki": {"concepts/a.md": page("page_type: concept")},
+        "notes": {"systemPatterns.md": page("")},
+        "adr": {"0001-a.md": page("status: accepted")},
         "okf": {"a.md": page("type: fact"), "notes.txt": TEXT},
     }
     return written(folder, files[format])

@@ -54,7 +54,7 @@ def test_a_kage_packet_is_anchored_and_stale_if_its_hash_differs(repo, project, 
     assert (
         memory.text == "deliver stops at MAX_TRIES and drops the event, because the queue must not back up."
     )
-    assert memory.refs == ["shop/webhooks.py::deliver" if verdict == "fresh" else "shop/webhooks.py"]
+    assert memory.refs == ["shop/webhooks.py::deliver"]
     assert (memory.type, project.memory.get(memory.id).verdict) == ("gotcha", verdict)
 
 

@@ -11,9 +11,12 @@ from moorline.cli.findings import finding_lines
 from moorline.exchange.exchange import EXPORTS, IMPORTERS
 from moorline.exchange.restore import REMOVED
 from moorline.exchange.values import Imported, ImportOutcome, LeftOut
+from moorline.memory.verdicts import STALE
 from moorline.project import Project
 
-_MAX_SHOWN = 20
+_MAX_LISTED = 10
+_MAX_REMOVED = 20
+_MAX_NAMED = 3
 
 
 @command()
@@ -35,18 +38,24 @@ def _import_lines(done: Imported) -> Iterator[str | Styled]:
     binding = [item for item in done.items if item.standing or item.guard]
     others = [item for item in done.items if not (item.standing or item.guard)]
     others.sort(key=lambda item: item.note != REMOVED)
-    shown = others if done.inspected else others[:_MAX_SHOWN]
+    is_long = len(others) > _MAX_LISTED and not done.inspected
+    # A summary stands for a long list, but what a restore removes is still named.
+    removed = [item for item in others if item.note == REMOVED]
+    shown = removed[:_MAX_REMOVED] if is_long else others
     yield from table((item.type, item.tier, item.title, item.note) for item in shown)
-    if len(shown) < len(others):
-        yield f"and {len(others) - len(shown):,} more"
+    if len(shown) < len(removed):
+        yield f"and {len(removed) - len(shown):,} more removed"
     if binding:
         yield Styled("These become instructions or guards for your agents:", "yellow")
         yield from (Styled(line, "yellow") for item in binding for line in _binding_lines(item))
-    yield from _left_out(done.left_out, done.inspected)
+    yield from left_out_lines(done.left_out, done.inspected)
     yield from describe(done.redactions)
     verb = "Would import" if done.inspected else "Imported"
     place = "the inbox" if done.to == "inbox" else "memory"
     yield f"{verb} {counted(len(done.items), 'item')} from {done.format} to {place}; {done.known:,} here already."
+    stale = sum(item.verdict == STALE for item in done.items)
+    if stale:
+        yield f"Withheld, because their code has changed since they were written: {stale:,}."
     if done.backup:
         yield f"What was here is in {done.backup}."
     elif done.items and done.to == "inbox" and not done.inspected:
@@ -58,14 +67,13 @@ def _binding_lines(item: ImportOutcome) -> Iterator[str]:
     yield from (f"    guard, {check}: {', '.join(values)}" for check, values in (item.guard or {}).items())
 
 
-def _left_out(left_out: list[LeftOut], every: bool) -> Iterator[str]:
+def left_out_lines(left_out: list[LeftOut], every: bool) -> Iterator[str]:
     names: dict[str, list[str]] = {}
     for one in left_out:
         names.setdefault(one.reason, []).append(one.name)
     for reason, alike in names.items():
-        shown = alike if every else alike[:_MAX_SHOWN]
-        more = f" and {len(alike) - len(shown):,} more" if len(shown) < len(alike) else ""
-        yield f"Left out {', '.join(shown)}{more}: {reason}."
+        named = ", ".join(alike) if every or len(alike) <= _MAX_NAMED else counted(len(alike), "item")
+        yield f"Left out {named}: {reason}."
 
 
 @command()
@@ -81,7 +89,7 @@ def export(project: Project, path: str, no_observations: bool, **options: Any) -
     verb = "Would write" if done.dry_run else "Wrote"
     lines = [
         *(done.files if done.dry_run else ()),
-        *_left_out(done.left_out, done.dry_run),
+        *left_out_lines(done.left_out, done.dry_run),
         *describe(done.redactions),
     ]
     lines.append(f"{verb} {counted(len(done.files), 'file')} to {done.path}{kept}.")

@@ -27,6 +27,7 @@ OTHERS = {
         "edit": "memory",
         "verify": "memory",
         "forget": "memory",
+        "learn": "learning",
         "promote": "memory",
         "consolidate": "memory",
         "ask": "ask",

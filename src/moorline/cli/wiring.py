@@ -31,11 +31,14 @@ def init(project: Project, agents: tuple[str, ...], trust: str | None, global_: 
         show(_changes(wired))  # Before the slow part.
     with progress_bar("Indexing") as progress:
         indexed = project.memory.index(progress, show_download=not wants_json())
-    lines = [
+    lines: list[str | Styled] = [
         f"Wired: {', '.join(wired.clients) or 'no agent'}.",
         f"Indexed {counted(indexed.symbols, 'symbol')} in {counted(indexed.files, 'file')}. {indexed.search}",
     ]
-    return Reply({**wired._asdict(), "index": indexed}, [*lines, *_left_to_user(wired)], not wired.skipped)
+    lines += _left_to_user(wired)
+    if not indexed.memories:
+        lines.append("Next: `moorline learn` proposes first memories from this repository and its history.")
+    return Reply({**wired._asdict(), "index": indexed}, lines, not wired.skipped)
 
 
 @command()

@@ -16,7 +16,15 @@ from moorline.core.core import Core
 from moorline.core.workspace import MEMORY_FOLDER, TEAM_FOLDER
 from moorline.exchange import backup, okf, restore, wiki
 from moorline.exchange.exporting import Export
-from moorline.exchange.importers import agent_kernel, agent_kit, kage, kernel_architecture, memkernel
+from moorline.exchange.importers import (
+    adr,
+    agent_kernel,
+    agent_kit,
+    kage,
+    kernel_architecture,
+    memkernel,
+    notes,
+)
 from moorline.exchange.intake import Intake
 from moorline.exchange.private_exports import keep_out_of_git
 from moorline.exchange.source import ImportSource, is_concept, require_memory_size
@@ -39,6 +47,8 @@ IMPORTERS: dict[str, Importer] = {
     "kage": kage,
     "agent-kit": agent_kit,
     "wiki": wiki,
+    "notes": notes,
+    "adr": adr,
     "okf": okf,
 }
 EXPORTS = ("backup", "okf", "wiki")

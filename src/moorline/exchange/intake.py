@@ -4,7 +4,7 @@ import time
 from base64 import b64encode
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import PurePosixPath
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from moorline.base import clock
@@ -12,6 +12,9 @@ from moorline.base.errors import Refused
 from moorline.base.files import digest, read_bytes
 from moorline.base.redaction import Redaction, Redactor, redact
 from moorline.core.workspace import MEMORY_FOLDER
+from moorline.exchange.decision_records import read_record
+from moorline.exchange.past_anchors import PastAnchors
+from moorline.exchange.sections import parse_page
 from moorline.exchange.source import (
     ImportSource,
     cleaned,
@@ -24,10 +27,10 @@ from moorline.exchange.source import (
 )
 from moorline.exchange.values import Found, ImportedEntry, ImportedFile, ImportOutcome, Known, LeftOut, Setup
 from moorline.memory import file_format, frontmatter
-from moorline.memory.anchoring import MAX_ANCHORS, Anchoring
 from moorline.memory.model import (
     ANCHORS_KEY,
     DEPRECATED,
+    DRAFT,
     FORMAT,
     FORMAT_KEY,
     GUARD_KEY,
@@ -142,6 +145,7 @@ class Intake:
         id = path.removesuffix(".md")
         if is_concept(path):
             require_memory_size(len(given))
+            _refuse_ended_decision(f"{self._source.path.name}/{path}", given)
             stored = self._raw.read(tier, id)
         else:
             stored = read_bytes(self._workspace.root / MEMORY_FOLDER / path)
@@ -239,17 +243,16 @@ class Intake:
         return fields
 
     def _anchors(self, entry: ImportedEntry, text: str) -> list[Anchor]:
-        anchors: list[Anchor] = []
-        for path in (*entry.cites, *entry.changed)[:MAX_ANCHORS]:
-            stamped = []
-            if path not in entry.changed:
-                with suppress(Refused):
-                    stamped = Anchoring(self._workspace, self._verifier.view).resolve([path], text)
-            # Redact first: as a path, a URL loses the slashes that mark its password.
-            safe = redact(path)
-            # An anchor with no fingerprint is stale until someone verifies it.
-            anchors += stamped or [Anchor(self._workspace.relative(safe) or PurePosixPath(safe).name)]
-        return list(dict.fromkeys(anchors))
+        if not (entry.cites or entry.changed or entry.finds_anchors):
+            return []
+        file = self._source.path / entry.source if self._source.path.is_dir() else self._source.path
+        if entry.finds_anchors:
+            return self._past.of_note(text, file)
+        return self._past.of_entry(entry, text, self._workspace.relative(file) or "")
+
+    @cached_property
+    def _past(self) -> PastAnchors:
+        return PastAnchors(self._workspace, self._raw.verifier)
 
     def _propose_attachments(self) -> None:
         """Make one inbox item of all the files that are not memories."""
@@ -281,7 +284,8 @@ class Intake:
         verdict = self._verifier.verdict(memory)
         if verdict.verdict == STALE:
             note = "; ".join(filter(None, (note, f"stale: {verdict.reason}")))
-        self._add(item_of(memory, id, redact(source), note), revisions, verbatim=verbatim is not None)
+        item = item_of(memory, id, redact(source), note)._replace(verdict=verdict.verdict)
+        self._add(item, revisions, verbatim=verbatim is not None)
 
     def _add(
         self,
@@ -321,6 +325,18 @@ def item_of(memory: Memory, id: str, source: str, note: str = "") -> ImportOutco
         standing=memory.type in STANDING,
         guard=guard or None,
     )
+
+
+def _refuse_ended_decision(path: str, data: bytes) -> None:
+    """Refuse a decision record that is not in force, unless it says so in OKF's own terms, which are obeyed."""
+    try:
+        fields, body = parse_page(data)
+    except Refused:
+        return  # It is refused later, with the reason.
+    is_okf_status = str(fields.get("status")).lower() in (DRAFT, DEPRECATED) or FORMAT_KEY in fields
+    record = None if is_okf_status or b"status" not in data.lower() else read_record(path, fields, body)
+    if record and record.objection:
+        raise Refused(record.objection)
 
 
 def _name_of(found: Found) -> str:

@@ -1,6 +1,6 @@
 """The values that importers yield, and those that import and export return."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from moorline.base.findings import Finding
@@ -19,8 +19,11 @@ class ImportedEntry(NamedTuple):
     tags: Sequence[str] = ()
     created: str = ""
     fields: dict[str, Any] | None = None  # Further frontmatter.
-    cites: Sequence[str] = ()  # Paths to anchor as they are today.
-    changed: Sequence[str] = ()  # Paths that have changed since it was written.
+    cites: Sequence[str] = ()  # Paths to anchor as they were when it was written.
+    hashes: Mapping[str, str] = {}  # The SHA-256 that some of those files had then.
+    confirmed: str = ""  # When its tool last checked it against the code, if that is later than `created`.
+    changed: Sequence[str] = ()  # Paths that are known to have changed in a way that matters.
+    finds_anchors: bool = False  # It cites no files, so the symbols that its text names are anchored.
     supersedes: Memory | None = None
 
 
@@ -63,6 +66,7 @@ class ImportOutcome(NamedTuple):
     note: str = ""
     standing: bool = False  # It is compiled into agents' instructions.
     guard: dict[str, list[str]] | None = None  # The checks that it would enforce.
+    verdict: str = ""  # For a memory, its verdict against today's code.
 
 
 class Imported(NamedTuple):

@@ -3,8 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from functools import partial
-from hashlib import sha256
 
 from moorline.base.errors import Broken
 from moorline.exchange.source import Fields, ImportSource
@@ -23,13 +21,13 @@ def recognises(source: ImportSource) -> bool:
 
 
 def read(source: ImportSource) -> Iterator[Found]:
-    yield from source.each_page(partial(_packet, source))
+    yield from source.each_page(_packet)
     for name in source.files:
         if name.startswith("packets/") and name.endswith(".json"):
             yield LeftOut(name, "it is in an older format. Have Kage migrate it to Markdown first")
 
 
-def _packet(source: ImportSource, name: str, fields: Fields, body: str) -> Found:
+def _packet(name: str, fields: Fields, body: str) -> Found:
     if "x-kage-id" not in fields:
         return LeftOut(name, "it is not a packet")
     if (status := fields.get("x-kage-status", "approved")) != "approved":
@@ -41,11 +39,9 @@ def _packet(source: ImportSource, name: str, fields: Fields, body: str) -> Found
         raise Broken(f"its kage-state block is not valid JSON: {error}") from None
     shown = re.split(r"(?m)^(?:#\sCitations|##\sKage\sstate)\s*$", body)[0]
     text = re.sub(r"\A\s*#\s.*\s*(?:>\s.*)?", "", shown).strip() or state.get("body", "")
-    hashes = {
-        one["path"]: one.get("sha256") for one in state.get("freshness", {}).get("path_fingerprints", [])
-    }
+    freshness = state.get("freshness", {})
+    hashes = {one["path"]: one.get("sha256") for one in freshness.get("path_fingerprints", [])}
     paths = list(dict.fromkeys([*as_list(fields.get("x-kage-paths")), *hashes]))
-    changed = [path for path in paths if hashes.get(path) and hashes[path] not in _hashes(source, path)]
     type = str(fields.get("x-kage-type", ""))
     audience = {fields.get("x-kage-scope"), fields.get("x-kage-visibility")}
     return ImportedEntry(
@@ -55,14 +51,8 @@ def _packet(source: ImportSource, name: str, fields: Fields, body: str) -> Found
         str(fields.get("title", "")),
         PRIVATE if audience & {"personal", "private", "session"} else PROJECT,
         clean_tags(fields.get("tags", "")),
-        str(fields.get("timestamp", "")),
-        cites=[path for path in paths if path not in changed],
-        changed=changed,
+        str(state.get("created_at") or fields.get("timestamp", "")),
+        cites=paths,
+        hashes={path: sha for path, sha in hashes.items() if sha},
+        confirmed=str(freshness.get("last_verified_at") or ""),
     )
-
-
-def _hashes(source: ImportSource, path: str) -> set[str]:
-    """Hash a file with each kind of line end, since Kage's hash may come from another checkout."""
-    data = source.code(path) or b""
-    plain = data.replace(b"\r\n", b"\n")
-    return {sha256(one).hexdigest() for one in (data, plain, plain.replace(b"\n", b"\r\n"))}

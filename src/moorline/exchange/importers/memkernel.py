@@ -4,6 +4,7 @@ import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +63,7 @@ def _entry(
         created=record.get("timestamp", ""),
         fields={IMPORTANCE_KEY: record.get("importance"), "sources": path and [{"resource": path}]},
         cites=[path] if is_same else [],
+        hashes={path: sha256(code or b"").hexdigest()} if is_same else {},
         changed=[path] if code is not None and not is_same else [],
     )
 

@@ -1,0 +1,161 @@
+"""Anchors an imported note to the code as it was when the note was written.
+
+The ordinary verdict then says whether that code has changed since.
+"""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from moorline.base import clock
+from moorline.base.errors import Refused
+from moorline.base.redaction import redact
+from moorline.code.index import CodeView
+from moorline.code.language import is_code
+from moorline.code.naming import is_test
+from moorline.core.workspace import Workspace
+from moorline.exchange.file_history import FileHistory, FileVersion, content_hashes
+from moorline.exchange.named_symbols import described_by, named_in
+from moorline.exchange.values import ImportedEntry
+from moorline.memory.anchoring import MAX_ANCHORS, Anchoring
+from moorline.memory.model import Anchor
+from moorline.memory.verdicts import Verifier
+
+_TODAY = ""  # In place of a commit: the working tree.
+# A note that was committed later than this after it was written says nothing about the rest of that commit.
+_SAME_WORK_SECONDS = 2 * 86400
+_MAX_CHANGED_SYMBOLS = 8
+# A memory of these types is a copy of its file, and so is about all of it.
+_COPIES = ("code", "document")
+# Each view holds its files and a git process.
+_VIEWS_KEPT = 4
+
+
+class _PastFile(NamedTuple):
+    path: str
+    commit: str
+    is_exact: bool = True  # False if the writer saw an uncommitted state near this commit.
+
+
+class PastAnchors:
+    def __init__(self, workspace: Workspace, new_verifier: Callable[[], Verifier]) -> None:
+        self._workspace = workspace
+        self._new_verifier = new_verifier
+        self._today = new_verifier().view
+        self._history = FileHistory(workspace.git)
+        self._view = lru_cache(_VIEWS_KEPT)(self._open_view)
+
+    def _open_view(self, commit: str) -> CodeView | None:
+        return self._today if commit == _TODAY else self._new_verifier().view_at(commit)
+
+    def of_entry(self, entry: ImportedEntry, text: str, note_path: str) -> list[Anchor]:
+        """Anchor the files that an entry cites. `note_path` is its own file, if that is in this repository."""
+        added = self._history.first_added(note_path) if note_path else None
+        created = _seconds(entry.created)
+        # The commit that added the note holds the work that the note describes.
+        work = added if added and abs(added.time - (created or added.time)) < _SAME_WORK_SECONDS else None
+        confirmed = _seconds(entry.confirmed) or created or (work.time if work else None)
+        anchors: list[Anchor] = []
+        for cited in entry.cites[:MAX_ANCHORS]:
+            path = self._workspace.relative(cited) if cited.isprintable() else None
+            past = path and self._past_file(path, entry.hashes.get(cited, ""), confirmed, work)
+            found = self._narrowed(past, entry._replace(text=text), work) if past else []
+            anchors += found or [self._unverified(cited)]
+        # Tools cite every file that a session touched. Beside source code, a whole test file or page only
+        # raises false alarms, unless the text names it.
+        if any(_is_source(anchor.path) for anchor in anchors):
+            anchors = [anchor for anchor in anchors if not _is_incidental(anchor, text)]
+        anchors += map(self._unverified, entry.changed)
+        return list({anchor.ref: anchor for anchor in anchors}.values())[:MAX_ANCHORS]
+
+    def of_note(self, text: str, file: Path) -> list[Anchor]:
+        """Anchor the symbols that a text names, as they were when its file was last written."""
+        commit = self._commit_when_written(file) if "`" in text else ""
+        past = self._resolved([], text, commit) if commit else []
+        today = self._resolved([], text, _TODAY)
+        # A symbol that is newer than that commit was uncommitted when the note was written.
+        return list({anchor.ref: anchor for anchor in (*today, *past)}.values())
+
+    def _commit_when_written(self, file: Path) -> str:
+        path = self._workspace.relative(file)
+        versions = self._history.versions(path) if path else []
+        if versions and not self._workspace.git.changes("HEAD", f":(literal){path}"):
+            return versions[0].commit
+        return self._history.commit_at(file.stat().st_mtime) if file.exists() else ""
+
+    def _past_file(
+        self, path: str, sha: str, when: float | None, work: FileVersion | None
+    ) -> _PastFile | None:
+        """Find the version of a file that the writer saw. Return None if it is known to be lost."""
+        if sha in content_hashes(self._today.source.read(path) or b""):
+            return _PastFile(path, _TODAY)
+        exact = self._history.with_hash(path, sha, when or time.time()) if sha else None
+        if exact:
+            return _PastFile(path, exact.commit)
+        versions = self._history.versions(path)
+        earlier = [version for version in versions if when and version.time <= when]
+        if sha and len(earlier) == len(versions):
+            return None  # The writer saw edits that were never committed.
+        if work and when and when <= work.time:
+            return _PastFile(path, work.commit, is_exact=not sha)
+        if earlier:
+            return _PastFile(path, earlier[0].commit, is_exact=not sha)
+        return None if sha else _PastFile(path, _TODAY)
+
+    def _narrowed(self, past: _PastFile, entry: ImportedEntry, work: FileVersion | None) -> list[Anchor]:
+        """Anchor the symbols that the note names, or that its commit changed, or that its title spells out.
+
+        If there are none, anchor the whole file.
+        """
+        view = self._view(past.commit)
+        symbols = view.symbols(past.path) if view and entry.type not in _COPIES else []
+        about = named_in(f"{entry.title}\n{entry.text}", symbols)
+        if not about and _is_source(past.path):
+            changed = self._changed_symbols(past.path, work.commit) if work else set()
+            about = [symbol for symbol in symbols if symbol.name in changed] or described_by(
+                entry.title, symbols
+            )
+        if about:
+            return self._resolved(
+                [f"{past.path}::{symbol.name}" for symbol in about], entry.text, past.commit
+            )
+        return self._resolved([past.path], "", past.commit) if past.is_exact else []
+
+    def _changed_symbols(self, path: str, commit: str) -> set[str]:
+        lines = self._history.changed_lines(commit, path)
+        view = self._view(commit) if lines else None
+        outermost_first = sorted(view.symbols(path) if view else [], key=lambda each: each.start - each.end)
+        names = {line: each.name for each in outermost_first for line in range(each.start, each.end + 1)}
+        changed = {names[line] for line in lines if line in names}
+        return changed if len(changed) <= _MAX_CHANGED_SYMBOLS else set()
+
+    def _resolved(self, refs: list[str], text: str, commit: str) -> list[Anchor]:
+        view = self._view(commit)
+        with suppress(Refused):
+            anchors = Anchoring(self._workspace, view).resolve(refs, text) if view else []
+            return [each._replace(commit=commit[:12]) if commit and each.commit else each for each in anchors]
+        return []
+
+    def _unverified(self, path: str) -> Anchor:
+        """Return an anchor with no fingerprint, which is stale until someone verifies it."""
+        safe = redact(path)  # First, since as a path a URL loses the slashes that mark its password.
+        return Anchor(self._workspace.relative(safe) or PurePosixPath(safe).name)
+
+
+def _is_source(path: str) -> bool:
+    return is_code(path) and not is_test(path)
+
+
+def _is_incidental(anchor: Anchor, text: str) -> bool:
+    is_page = anchor.path.endswith((".md", ".html", ".rst", ".txt", ".svg"))
+    is_named = bool(anchor.name) or PurePosixPath(anchor.path).name in text
+    return (is_test(anchor.path) or is_page) and not is_named
+
+
+def _seconds(moment: str) -> float | None:
+    with suppress(ValueError, OverflowError, OSError):
+        return time.time() - clock.seconds_since(moment)
+    return None

@@ -1,0 +1,1 @@
+"""Fills the store from what a repository already records (`learn`), and settles stale memories (`reverify`)."""
