@@ -11,13 +11,16 @@ from moorline.code.values import FUNCTIONS, Symbol
 
 _MAX_NAMED = 30
 _MAX_DESCRIBED = 8
+# A word that is called, is said to be a function, or opens a sentence in lower case.
+_WRITTEN_AS_FUNCTION = r"(?m)\b(\w+)(?=\(| function| method)|(?:^|[.!?] )([a-z]\w+) "
 _WORD_OF_A_NAME = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
 def named_in(text: str, symbols: Sequence[Symbol]) -> list[Symbol]:
     """Return the symbols that a text names as code: in backticks, as a call, or by a name of several words."""
     words = set(re.findall(r"[\w$]+", text))
-    as_code = set(re.findall(r"`([\w$.]+)(?:\([^`]*)?`", text)) | set(re.findall(r"([\w$]+)\(", text))
+    as_code = set(re.findall(r"`([\w$.]+)(?:\([^`]*)?`", text))
+    as_function = {word for groups in re.findall(_WRITTEN_AS_FUNCTION, text) for word in groups}
 
     def is_named(symbol: Symbol) -> bool:
         name = symbol.name.rpartition(".")[2]
@@ -25,7 +28,9 @@ def named_in(text: str, symbols: Sequence[Symbol]) -> list[Symbol]:
             return True
         if symbol.kind in ("key", "heading"):
             return False
-        return name in words and (len(_words_of(name)) > 1 or (name in as_code and symbol.kind in FUNCTIONS))
+        if symbol.kind in FUNCTIONS and (name in as_code or name in as_function):
+            return True
+        return name in words and (len(_words_of(name)) > 1 or (symbol.kind == "class" and name.istitle()))
 
     named = list(filter(is_named, symbols))
     return named if len(named) <= _MAX_NAMED else []
