@@ -49,6 +49,15 @@ class Code:
             self.write({edited: files[edited].replace(*edit) if isinstance(edit, tuple) else edit})
         return self.view().compare(path, name, stamp)
 
+    def claim_after(self, files, edits, anchor, text, **options):
+        """Like `after`, but record what `text` says about the anchor, and compare that."""
+        path, _, name = anchor.partition("::")
+        view = self.write(files)
+        stamp = view.stamp(path, name)
+        facts = view.claim_facts(path, name, stamp, text, **options)
+        self.after(files, edits, anchor)
+        return self.view().compare_claim(path, name, stamp, facts, text)
+
     def imports(self, files, path):
         """Each import of `path`, as its targets or else its kind and package."""
         view = self.write(files)

@@ -32,7 +32,7 @@ class Fingerprints:
         self.snapshot = names.snapshot
 
     def stamp(self, file: File, name: str) -> Stamp:
-        calls = {entry.name: entry for entry in self._outside_imports(file, name)}
+        calls = {entry.name: entry for entry in self.outside_imports(file, name)}
         if file.table.kinds[name] == "class":
             members = self._members(file, name).values()
             return Stamp(_class_hash(members), _pack(members), _pack(calls.values()))
@@ -64,7 +64,7 @@ class Fingerprints:
                 return use
             use = shorter
 
-    def _outside_imports(self, file: File, name: str) -> Iterator[StampEntry]:
+    def outside_imports(self, file: File, name: str) -> Iterator[StampEntry]:
         """Yield the imported names that a symbol uses and that lead to nothing in the repository."""
         for use in file.hashes(name).reads:
             local = use.partition(".")[0]
@@ -118,28 +118,32 @@ class Fingerprints:
                     yield use, target
 
     def _compare_class(self, file: File, name: str, stamp: Stamp) -> Comparison:
-        members = self._members(file, name)
-        if _class_hash(members.values()) == stamp.fingerprint:
+        if _class_hash(self._members(file, name).values()) == stamp.fingerprint:
             return SAME
-        entries = list(_unpack(stamp.members))
-        if not entries:
+        if not any(_unpack(stamp.members)):
             return CHANGED
-        comparison = SAME
-        for entry in entries:
-            if entry.name in members:
-                now = members[entry.name].hash
-            elif elsewhere := self.names.nearby(file, f"{name}.{entry.name}"):
+        changes = [comparison for _, comparison in self.changed_members(file, name, stamp)]
+        return min(changes, key=lambda comparison: comparison.state != "changed", default=SAME)
+
+    def changed_members(self, file: File, name: str, stamp: Stamp) -> Iterator[tuple[str, Comparison]]:
+        """Yield each of the stamp's members that is gone or different. The class's header has an empty name."""
+        members = self._members(file, name)
+        for entry in _unpack(stamp.members):
+            member = entry.name
+            if member in members:
+                now = members[member].hash
+            elif elsewhere := self.names.nearby(file, f"{name}.{member}"):
                 now = self.symbol_hash(*elsewhere)
             else:
-                return Comparison("changed", f"lost its member `{entry.name}`")
+                yield member, Comparison("changed", f"lost its member `{member}`")
+                continue
             if entry.matches(now):
                 continue
             if entry.mark == _FIELD:
-                what = f"field `{entry.name}`" if entry.name else "header"
-                return Comparison("changed", f"changed its {what}")
-            if comparison is SAME:
-                comparison = Comparison("suspect", f"changed its method `{entry.name}`")
-        return comparison
+                what = f"field `{member}`" if member else "header"
+                yield member, Comparison("changed", f"changed its {what}")
+            else:
+                yield member, Comparison("suspect", f"changed its method `{member}`")
 
     @tracked_cache
     def symbol_hash(self, file: File, name: str) -> str:

@@ -11,6 +11,8 @@ from moorline.base.errors import Refused
 from moorline.base.files import digest
 from moorline.base.progress import Progress
 from moorline.code.cache import FactCache
+from moorline.code.claims.claims import ClaimComparison, Claims
+from moorline.code.claims.facts import read_facts, write_facts
 from moorline.code.fingerprints import Fingerprints
 from moorline.code.language import REVISED, is_code, language_name
 from moorline.code.name_index import NameIndex
@@ -197,6 +199,43 @@ class CodeView:
         self._save()
         return Comparison(*answer)
 
+    def claim_facts(self, path: str, name: str, stamp: Stamp, text: str, *, in_passing: bool = False) -> str:
+        """Record which parts of an anchor a text describes, for `compare_claim`. The stamp must match today's code.
+
+        The result is empty if nothing ties the text to a part. A symbol named `in_passing` needs no such tie.
+        """
+        if self._needs_first_scheme(path, stamp.fingerprint):
+            return self._as_first.claim_facts(path, name, stamp, text, in_passing=in_passing)
+        file = None if self._is_too_large(path) else self._snapshot.file(path)
+        facts = Claims(self._fingerprints).record(file, name, text, in_passing=in_passing) if file else None
+        self._save()
+        return write_facts(facts, text, stamp) if facts else ""
+
+    def compare_claim(self, path: str, name: str, stamp: Stamp, facts: str, text: str) -> ClaimComparison:
+        """Compare as `compare` does, but count only the changes that can touch what the text says.
+
+        Without facts that `claim_facts` recorded for this very text, every change counts.
+        """
+        if self._needs_first_scheme(path, stamp.fingerprint):
+            return self._as_first.compare_claim(path, name, stamp, facts, text)
+        whole = self.compare(path, name, stamp)
+        recorded = read_facts(facts, text, stamp)
+        if not recorded or whole.state in ("same", "gone") or whole is _TOO_LARGE:
+            return ClaimComparison(*whole)
+
+        def narrowed() -> ClaimComparison:
+            file = self._snapshot.file(path)
+            if file is None:
+                return ClaimComparison(*whole)
+            return Claims(self._fingerprints).compare(
+                file, name, _without_scheme(stamp), whole, recorded, text
+            )
+
+        question = ("claim", path, self._snapshot.content_hash(path), name, *stamp, *whole, facts, text)
+        answer = self._verdicts.answer(question, narrowed)
+        self._save()
+        return ClaimComparison(*answer)
+
     def compare_all(self, path: str, stamps: Sequence[tuple[str, str, str, str]]) -> Sequence[int]:
         """Return the positions of the stamps that differ from today's code. They are cached as one answer.
 
@@ -222,7 +261,7 @@ class CodeView:
 
     def _compare(self, path: str, name: str, stamp: Stamp) -> Comparison:
         file = self._snapshot.file(path)
-        stamp = stamp._replace(fingerprint=stamp.fingerprint.partition(":")[2])
+        stamp = _without_scheme(stamp)
         if name and file and name in file.table.kinds:
             return self._fingerprints.compare(file, name, stamp)
         if not name and (now := self._stamp_without_scheme(path, "")):
@@ -239,6 +278,11 @@ class CodeView:
         used = self._fingerprints.uses(file, name) if file and name in file.table.kinds else []
         self._cache.save()
         return [(target.file.path, target.name) for target in used]
+
+    def names_symbol(self, path: str, name: str, other: str) -> bool:
+        """Return True if a symbol's code has the last part of the dotted name `other` in it."""
+        last_part = re.escape(other.rpartition(".")[2])
+        return re.search(rf"(?<!\w){last_part}(?!\w)", self.text(path, name) or "") is not None
 
     def moved_to(self, path: str, name: str, stamp: Stamp) -> str | None:
         """Find the one other file that holds this very symbol, or with no name is this very file."""
@@ -325,6 +369,10 @@ def _code_files(
 
 def _scheme(path: str) -> str:
     return SECOND_SCHEME if language_name(path) in REVISED else FIRST_SCHEME
+
+
+def _without_scheme(stamp: Stamp) -> Stamp:
+    return stamp._replace(fingerprint=stamp.fingerprint.partition(":")[2])
 
 
 def _format(path: str) -> str:

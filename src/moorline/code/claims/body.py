@@ -1,0 +1,120 @@
+"""The structure of a function's statements: what each one is nested in, reads and assigns."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from moorline.code.claims.statements import ALTERNATIVE, PARAMETER, CodeStatement, is_structure
+
+_ASSIGNMENT = re.compile(r"(?:[-+*/%|&^.]|<<|>>|\|\||&&|\?\?|//|\*\*)?=|\+\+|--")
+
+
+class ConstantRead(NamedTuple):
+    value_hash: str
+    words: frozenset[str]
+
+
+class Body:
+    """Statements are referred to by their position. Position 0 is the function's header."""
+
+    def __init__(self, statements: list[CodeStatement], constants: Mapping[str, list[ConstantRead]]) -> None:
+        """`constants` is keyed by the name that the function has for each, without its qualifier."""
+        self.statements = statements
+        self.positions = range(len(statements))
+        self._constants = constants
+        self.names = [
+            {token for token in (*each.tokens, *each.mentions) if not is_structure(token)}
+            for each in statements
+        ]
+        declared = {name for each in statements for name in each.declares}
+        parameters = {name for each in statements if each.role == PARAMETER for name in _variables(each)[:1]}
+        global_names = set[str]().union(*(names for names in self.names if names & {"global", "nonlocal"}))
+        self.variable_names = (declared | parameters) - global_names
+
+    def variables(self, position: int) -> list[str]:
+        """Return the locals and parameters that a statement names, in order."""
+        return [name for name in _variables(self.statements[position]) if name in self.variable_names]
+
+    def constants(self, position: int) -> list[ConstantRead]:
+        """Return the constants that a statement reads. The header answers for those that none is seen to read."""
+        if position:
+            names = self.names[position] & self._constants.keys()
+        else:
+            seen = set[str]().union(*self.names, *(each.annotations for each in self.statements))
+            names = self._constants.keys() - seen
+            names |= self._constants.keys() & self.names[0] - self._names_of_owner
+        return [constant for name in sorted(names) for constant in self._constants[name]]
+
+    @cached_property
+    def _names_of_owner(self) -> set[str]:
+        """The names before the `=` of `app.render = function () {}`, which are assigned to and not read."""
+        header = self.statements[0].tokens
+        is_assigned = any("assignment" in token for token in header if is_structure(token))
+        return (
+            set(header[: len(header) - header[::-1].index("=")]) if is_assigned and "=" in header else set()
+        )
+
+    def children(self, position: int) -> list[int]:
+        return [other for other in self.positions[1:] if self.statements[other].parent == position]
+
+    def ancestors(self, position: int) -> Iterator[int]:
+        while position:
+            position = self.statements[position].parent
+            yield position
+
+    def conditions(self, position: int) -> Iterator[int]:
+        """Yield the statements that a statement is nested in, and the earlier branches of each `else`."""
+        for current in (position, *self.ancestors(position)):
+            statement = self.statements[current]
+            yield statement.parent
+            if statement.role == ALTERNATIVE:
+                siblings = self.children(statement.parent)
+                yield from (at for at in siblings if at < current and self.statements[at].role == ALTERNATIVE)
+
+    def exits_before(self, position: int) -> list[int]:
+        """Return the earlier statements that can keep this one from running."""
+        enclosing = set(self.ancestors(position))
+        return [
+            earlier
+            for earlier in range(1, position)
+            if enclosing.intersection(self.statements[earlier].exits)
+        ]
+
+    @cached_property
+    def assigned(self) -> list[set[str]]:
+        """The variables that each statement gives a value."""
+        return [self._assigned_by(statement) & self.variable_names for statement in self.statements]
+
+    @staticmethod
+    def _assigned_by(statement: CodeStatement) -> set[str]:
+        if statement.role == PARAMETER:
+            return set(_variables(statement)[:1])
+        match [token for token in statement.tokens if not is_structure(token) and token != "$"]:
+            case [name, operator, *_] if _ASSIGNMENT.fullmatch(operator):
+                return {name, *statement.declares}
+        return set(statement.declares)
+
+    def sources(self, position: int) -> Iterator[int]:
+        """Yield the earlier statements whose value of a variable this one may read."""
+        enclosing = set(self.ancestors(position))
+        for name in dict.fromkeys(self.variables(position)):
+            for earlier in reversed(range(1, position)):
+                if name in self.assigned[earlier]:
+                    yield earlier
+                    if earlier in enclosing or self.statements[earlier].parent in enclosing:
+                        break  # It always runs first, so it replaces any value before it.
+
+    def assignments_around(self, position: int) -> list[int]:
+        """Return the statements that assign what this one reads, before it, or what it assigns, after it."""
+        read = set(self.variables(position))
+        return [
+            other
+            for other in self.positions[1:]
+            if other != position
+            and self.assigned[other] & (read if other < position else self.assigned[position])
+        ]
+
+
+def _variables(statement: CodeStatement) -> list[str]:
+    return [statement.tokens[at] for at in statement.variables]

@@ -1,0 +1,242 @@
+"""Records what a text says about an anchor, and later decides whether a change to the anchor touches that."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from moorline.base.redaction import redact
+from moorline.code.claims import keys
+from moorline.code.claims.body import Body, ConstantRead
+from moorline.code.claims.described import DescribedBody
+from moorline.code.claims.facts import CALLEE, KEYS, MEMBERS, STATEMENTS, ClaimFacts, short_hash
+from moorline.code.claims.function_change import FunctionChange
+from moorline.code.claims.function_facts import read_function, write_function
+from moorline.code.claims.statements import CodeStatement, statements_of
+from moorline.code.claims.words import ClaimText, words_in
+from moorline.code.fingerprints import Fingerprints
+from moorline.code.language import language_name
+from moorline.code.names import Target
+from moorline.code.parsing import Parsed
+from moorline.code.source_file import File
+from moorline.code.tokens import CLOSE, OPEN, tokenize
+from moorline.code.values import FUNCTIONS, Comparison, Stamp, State
+
+_DATA_LANGUAGES = ("json", "yaml", "toml")
+_MAX_QUOTED_CHARS = 70
+_MAX_CONSTANT_BYTES = 300
+# A statement in a function that the described code does not call must share this many words with the text.
+_MIN_WORDS_IN_CALLEE = 2
+_ABOUT_INHERITANCE = re.compile(
+    r"(?i)\b(?:inherit|sub-?class|super-?class|base|extend|implement|deriv|decorat)"
+)
+_UNTOUCHED = "changed, but not in what the memory describes"
+
+
+class ClaimComparison(NamedTuple):
+    """How today's code differs from what a text says about it."""
+
+    state: State
+    detail: str = ""
+    line: int = 0  # Where the change is in today's file, if it is at one place.
+
+
+_SAME = ClaimComparison("same")
+
+
+class Claims:
+    """Works on the code that its fingerprints see. Stamps here have no scheme before their fingerprint."""
+
+    def __init__(self, fingerprints: Fingerprints) -> None:
+        self._fingerprints = fingerprints
+
+    def record(self, file: File, name: str, text: str, *, in_passing: bool) -> ClaimFacts | None:
+        """Return None if nothing ties the text to a part of the anchor, so that all of it must count.
+
+        A symbol that the text names `in_passing` needs no such tie.
+        """
+        claim = ClaimText(text, name)
+        if language_name(file.path) in _DATA_LANGUAGES:
+            described = keys.described_keys(file, claim, name)
+            is_tied = keys.ties_to_keys(file, described, claim) and not (name and _is_exhaustive(claim))
+            return ClaimFacts(KEYS, keys.write_keys(described)) if is_tied else None
+        kind = file.table.kinds.get(name)
+        if kind == "class":
+            members = list(self._described_members(file, name, claim))
+            if not members and not in_passing:
+                return None
+            if not in_passing or _ABOUT_INHERITANCE.search(text):
+                members.append("")
+            return ClaimFacts(MEMBERS, [short_hash([member]) for member in members])
+        if kind not in (*FUNCTIONS, "constant"):
+            return None
+        is_callee = in_passing and kind in FUNCTIONS
+        function = self._function(Target(file, name), claim, in_passing=is_callee)
+        if not function or not (function.best_matches or is_callee):
+            return None
+        uses = [
+            f"{short_hash([use])}{hashed}" for use, hashed in self._relevant_uses(file, name, function, text)
+        ]
+        return ClaimFacts(CALLEE if is_callee else STATEMENTS, [*write_function(function), *uses])
+
+    def compare(
+        self, file: File, name: str, stamp: Stamp, whole: Comparison, facts: ClaimFacts, text: str
+    ) -> ClaimComparison:
+        """Narrow `whole`, the comparison of the whole anchor. It stands wherever the facts cannot decide."""
+        claim = ClaimText(text, name)
+        kind = file.table.kinds.get(name)
+        found = None
+        if facts.kind == KEYS and language_name(file.path) in _DATA_LANGUAGES:
+            found = _compare_keys(file, name, facts, claim)
+        elif facts.kind == MEMBERS and kind == "class":
+            found = self._compare_members(file, name, stamp, facts)
+        elif facts.kind in (STATEMENTS, CALLEE) and kind in (*FUNCTIONS, "constant"):
+            with suppress(ValueError):  # The facts were damaged by hand.
+                found = self._compare_function(Target(file, name), stamp, facts, text)
+        return found or ClaimComparison(*whole)
+
+    def _function(
+        self, target: Target, claim: ClaimText, *, in_passing: bool = False
+    ) -> DescribedBody | None:
+        file, name = target
+        rows = file.fact(f"statements {name}", lambda parsed: statements_of(parsed, name))
+        if not rows:
+            return None
+        constants: dict[str, list[ConstantRead]] = {}
+        for use, constant in self._fingerprints.constants_read(file, name):
+            own_name = constant.name.rpartition(".")[2]
+            local_name = own_name if own_name in use.split(".") else use.lstrip(".").partition(".")[0]
+            read = ConstantRead(constant.file.hashes(constant.name).value, _words_of_constant(constant))
+            constants.setdefault(local_name, []).append(read)
+        if file.table.kinds[name] not in FUNCTIONS:
+            claim.is_about_types = True  # The symbol may be a type.
+        return DescribedBody(
+            Body([CodeStatement(*row) for row in rows], constants), claim, in_passing=in_passing
+        )
+
+    def _compare_function(
+        self, target: Target, stamp: Stamp, facts: ClaimFacts, text: str
+    ) -> ClaimComparison | None:
+        file, name = target
+        function = self._function(target, ClaimText(text, name), in_passing=facts.kind == CALLEE)
+        if function is None:
+            return None
+        recorded = read_function(facts.entries[:3], function.claim)
+        if self._fingerprints.symbol_hash(file, name) == stamp.fingerprint:
+            return self._compare_uses(target, stamp, function, facts.entries[3:], text)
+        change = FunctionChange(recorded, function).first_relevant()
+        if change is None:
+            return _SAME if facts.kind == CALLEE else ClaimComparison("suspect", _UNTOUCHED)
+        statement = function.body.statements[change.position]
+        return ClaimComparison(
+            "changed", change.wording.replace("{}", _quoted(statement.source)), statement.line
+        )
+
+    def _compare_uses(
+        self, target: Target, stamp: Stamp, function: DescribedBody, entries: list[str], text: str
+    ) -> ClaimComparison | None:
+        """Check the functions and imports that an unchanged function uses."""
+        changed = dict(self._fingerprints.changed_uses(*target, stamp))
+        if not changed:
+            return None
+        now = {f"{short_hash([use])}{hashed}" for use, hashed in self._relevant_uses(*target, function, text)}
+        differing = now.symmetric_difference(entries)
+        for use, detail in changed.items():
+            if any(entry.startswith(short_hash([use])) for entry in differing):
+                return ClaimComparison("suspect", detail)
+        return _SAME
+
+    def _relevant_uses(
+        self, file: File, name: str, function: DescribedBody, text: str
+    ) -> Iterator[tuple[str, str]]:
+        """Yield each function or outside import that bears on the text, with a hash of the part that does."""
+        involved = function.claim.code_names.union(*(function.body.names[at] for at in function.described))
+        for entry in self._fingerprints.outside_imports(file, name):
+            if entry.name in involved:
+                yield entry.name, short_hash([entry.hash])
+        for use, callees in self._fingerprints.functions_used(file, name).items():
+            is_involved = use.rpartition(".")[2] in involved
+            parts = [part for callee in callees for part in self._callee_parts(callee, text, is_involved)]
+            if parts:
+                yield use, short_hash(parts)
+
+    def _callee_parts(self, callee: Target, text: str, is_involved: bool) -> list[str]:
+        """Hash the statements of a callee that the text describes. Failing that, all count if it is involved."""
+        function = self._function(callee, ClaimText(text, callee.name))
+        if function is None:
+            return [self._fingerprints.symbol_hash(*callee)] if is_involved else []
+        own_words = function.claim.subject_words
+        is_described = any(
+            len(function.shared_words[position] - own_words) >= (1 if is_involved else _MIN_WORDS_IN_CALLEE)
+            for position in function.best_matches
+        )
+        if is_described:
+            return [
+                function.values_hash(position) for position in sorted(function.described | function.related)
+            ]
+        return function.hashes if is_involved else []
+
+    def _described_members(self, file: File, name: str, claim: ClaimText) -> Iterator[str]:
+        """Yield the members that the text names, and the fields whose name or value has one of its words."""
+        words = claim.words - claim.subject_words
+        for other, kind in file.table.kinds.items():
+            member = other.removeprefix(f"{name}.")
+            if member == other:
+                continue
+            own_words = words_in(member) if kind in FUNCTIONS else _words_of_constant(Target(file, other))
+            if member in claim.code_names or own_words & words:
+                yield member
+
+    def _compare_members(
+        self, file: File, name: str, stamp: Stamp, facts: ClaimFacts
+    ) -> ClaimComparison | None:
+        changes = list(self._fingerprints.changed_members(file, name, stamp))
+        if not changes:
+            return None
+        relevant = [found for member, found in changes if short_hash([member]) in facts.entries]
+        for found in sorted(relevant, key=lambda found: found.state != "changed"):
+            return ClaimComparison(*found)
+        if any(found.state == "changed" for _, found in changes):
+            return ClaimComparison("suspect", _UNTOUCHED)
+        for _, detail in self._fingerprints.changed_uses(file, name, stamp):
+            return ClaimComparison("suspect", detail)
+        return _SAME
+
+
+def _compare_keys(file: File, under: str, facts: ClaimFacts, claim: ClaimText) -> ClaimComparison | None:
+    if not keys.is_readable(file):
+        return None
+    before, now = keys.read_keys(facts.entries), keys.described_keys(file, claim, under)
+    symbols = file.symbols
+    for name, hashed in before.items():
+        if name not in symbols:
+            return ClaimComparison("changed", f"lost its key `{name}`")
+        if now.get(name) != hashed:
+            return ClaimComparison("changed", f"changed its key `{name}`", symbols[name].start)
+    for name in sorted(now.keys() - before.keys()):
+        detail = f"has a key `{name}` that the memory now speaks of"
+        if not before or _is_exhaustive(claim):
+            return ClaimComparison("changed", detail, symbols[name].start)
+        return ClaimComparison("suspect", detail, symbols[name].start)
+    return _SAME
+
+
+def _is_exhaustive(claim: ClaimText) -> bool:
+    return claim.is_absolute or bool(claim.denied_words)
+
+
+def _words_of_constant(constant: Target) -> frozenset[str]:
+    file, name = constant
+
+    def start_of_definition(parsed: Parsed) -> str:
+        tokens = tokenize(parsed.occurrences[name][0].definition.nodes, parsed.language.syntax)
+        leaves = (token for token in tokens if not token.startswith((OPEN, CLOSE)))
+        return b" ".join(leaves)[:_MAX_CONSTANT_BYTES].decode(errors="replace")
+
+    return words_in(file.fact(f"start of {name}", start_of_definition))
+
+
+def _quoted(source: str) -> str:
+    """Quote code for a reason, without any secret in it."""
+    code = redact(source).replace("`", "'")
+    return f"`{code}`" if len(code) <= _MAX_QUOTED_CHARS else f"`{code[: _MAX_QUOTED_CHARS - 1]}…`"

@@ -1,0 +1,203 @@
+"""Finds the statements that a text describes, and hashes each in the ways that tell kinds of change apart."""
+
+import re
+from collections import Counter
+from functools import cached_property
+from itertools import pairwise
+
+from moorline.code.claims.body import Body
+from moorline.code.claims.facts import short_hash
+from moorline.code.claims.statements import PARAMETER, is_structure
+from moorline.code.claims.words import ClaimText, words_in, words_of
+
+# A statement is described if it matches the text nearly as well as the best one does, and related at half of that.
+_DESCRIBED_SHARE, _RELATED_SHARE = 0.75, 0.5
+_MIN_RELATED_SCORE = 0.5
+_MIN_SCORE_IN_PASSING = 1.5
+# A word that n statements have counts for 1 / n ** _RARITY_POWER in each.
+_RARITY_POWER = 1.5
+# A word of the symbol's own name mostly says which symbol is meant, not which part of it.
+_SUBJECT_WORD_WEIGHT = 0.3
+# A statement of this many tokens or fewer does one thing, so every name in it matters.
+_SHORT_STATEMENT = 6
+
+_VARIABLE = "\x03"
+_PUNCTUATION = frozenset([".", ",", ";", "(", ")", "{", "}", "[", "]", ":", "::", "$"])
+_OPERATOR = re.compile(
+    r"(?!(?:=|&|\?|=>|->)$)[-+*/%<>=!&|^~?]{1,3}|not|and|or|is|in|instanceof|-(?:eq|ne|[lg][te])"
+)
+_VALUE_OR_CONTROL = re.compile(
+    r"(?i)\d.*|true|false|none|null|nil|undefined|return|raise|throw|await|break|continue|if|while"
+)
+_TEXT_NODE = re.compile("\x01.*(?:string|regex)")
+_CALL_NODE = re.compile(
+    r"\x01(?:\w*call(?:_expression)?|\w*invocation\w*|new_expression|object_creation_expression)"
+)
+
+
+class DescribedBody:
+    """A function's statements as one text sees them."""
+
+    def __init__(self, body: Body, claim: ClaimText, *, in_passing: bool = False) -> None:
+        """If the text names the function only `in_passing`, one word in common does not describe a statement."""
+        self._in_passing = in_passing
+        self.body = body
+        self.claim = claim
+        # The header has none: it is always taken to be described.
+        self.shared_words = [self._words(at) & claim.words if at else frozenset() for at in body.positions]
+
+    def _words(self, position: int) -> frozenset[str]:
+        in_constants = (constant.words for constant in self.body.constants(position))
+        return words_of(self.body.names[position]).union(*in_constants)
+
+    @cached_property
+    def scores(self) -> list[float]:
+        """How well each statement matches the text. A word counts for less the more statements have it."""
+        shared_names = [names & self.claim.code_names for names in self.body.names]
+        shared_names[0] = set()
+        with_word = Counter(word for words in self.shared_words for word in words)
+        with_name = Counter(name for names in shared_names for name in names)
+        return [
+            sum(self._weight(word) / with_word[word] ** _RARITY_POWER for word in sorted(words))
+            + sum(1 / with_name[name] for name in sorted(names))
+            for words, names in zip(self.shared_words, shared_names, strict=True)
+        ]
+
+    def _weight(self, word: str) -> float:
+        return _SUBJECT_WORD_WEIGHT if word in self.claim.subject_words else 1
+
+    def matching(self, share_of_best: float) -> set[int]:
+        best = max(self.scores)
+        if self._in_passing and best < _MIN_SCORE_IN_PASSING:
+            return set()
+        least = share_of_best * best
+        return {position for position, score in enumerate(self.scores) if score and score >= least}
+
+    @cached_property
+    def best_matches(self) -> set[int]:
+        return self.matching(_DESCRIBED_SHARE)
+
+    @cached_property
+    def described(self) -> set[int]:
+        """The statements that match the text best, with the conditions under which they run."""
+        conditions = {outer for position in self.best_matches for outer in self.body.conditions(position)}
+        return (self.best_matches | conditions) - {0}
+
+    @cached_property
+    def related(self) -> set[int]:
+        """The statements that match the text less well, or that feed or complete a described one."""
+        body = self.body
+        found = {at for at in self.matching(_RELATED_SHARE) if self.scores[at] >= _MIN_RELATED_SCORE}
+        found.update([source for position in found | self.best_matches for source in body.sources(position)])
+        for position in self.best_matches:
+            inside = body.children(position)
+            found.update(inner for inner in inside if len(inside) == 1 or body.statements[inner].exits)
+        return found - self.described - {0}
+
+    @cached_property
+    def guards(self) -> set[int]:
+        """The ways out before a described statement, and their conditions."""
+        ways_out = {way_out for position in self.best_matches for way_out in self.body.exits_before(position)}
+        conditions = {self.body.statements[way_out].parent for way_out in ways_out}
+        return (ways_out | conditions) - self.described - self.related - {0}
+
+    @cached_property
+    def words_present(self) -> frozenset[str]:
+        return frozenset[str]().union(*self.shared_words)
+
+    @cached_property
+    def names_present(self) -> frozenset[str]:
+        annotations = (statement.annotations for statement in self.body.statements)
+        return self.claim.code_names & set[str]().union(*self.body.names, *annotations)
+
+    @cached_property
+    def hashes(self) -> list[str]:
+        """The hash of each statement, without the annotations and names of variables that the text has no word on."""
+        return [short_hash([*self._tokens(at), *self._hidden_values(at)]) for at in self.body.positions]
+
+    def _tokens(self, position: int) -> list[str]:
+        """Return a statement's tokens with one placeholder for every variable whose name does not matter."""
+        statement = self.body.statements[position]
+        tokens = list(statement.tokens)
+        # Callers know a parameter by its name, so a text that has a word of it may depend on that name.
+        if statement.role == PARAMETER and self.shared_words[position]:
+            return tokens
+        for at in statement.variables:
+            if tokens[at] in self.body.variable_names and tokens[at] not in self.claim.code_names:
+                tokens[at] = _VARIABLE
+        return tokens
+
+    def _leaves(self, position: int) -> list[str]:
+        return [
+            token for token in self._tokens(position) if not is_structure(token) and token not in _PUNCTUATION
+        ]
+
+    def _hidden_values(self, position: int) -> list[str]:
+        """Return the values of a statement's constants, and its annotations if the text is about them."""
+        values = [constant.value_hash for constant in self.body.constants(position)]
+        annotations = self.body.statements[position].annotations
+        is_named = self.claim.type_names.intersection(annotations)
+        return [*values, *annotations] if self._is_about_types or is_named else values
+
+    @cached_property
+    def _is_about_types(self) -> bool:
+        """Some code has annotations of its own, and a text about it means those."""
+        word = words_in("annotation")
+        return self.claim.is_about_types or (word <= self.claim.words and not word <= self.words_present)
+
+    def shape_hash(self, position: int) -> str:
+        """Hash a statement's syntax tree without its leaves, which an edit in place keeps."""
+        tokens = self.body.statements[position].tokens
+        return short_hash(_without_operator(token) if is_structure(token) else "" for token in tokens)
+
+    def values_hash(self, position: int) -> str:
+        """Hash what an edit in place must keep. In a long statement that leaves out names which the text lacks."""
+        leaves = self._leaves(position)
+        if len(leaves) <= _SHORT_STATEMENT:
+            return self.hashes[position]
+        tokens = self._tokens(position)
+        strings = [token for before, token in pairwise(tokens) if _TEXT_NODE.match(before)]
+        literals = [token for token in leaves if not token.isidentifier()]
+        operands = [pair for pair in pairwise(leaves) if any(map(_OPERATOR.fullmatch, pair))]
+        return short_hash([self.meaning_hash(position), *strings, *literals, *operands])
+
+    def meaning_hash(self, position: int) -> str:
+        """Hash what a refactoring must keep: operators, numbers, constants, how many calls, and shared words."""
+        tokens = self.body.statements[position].tokens
+        kept = [
+            token
+            for token in tokens
+            if _OPERATOR.fullmatch(token.lstrip("\x01")) or _VALUE_OR_CONTROL.fullmatch(token)
+        ]
+        calls = sum(1 for token in tokens if _CALL_NODE.fullmatch(token))
+        return short_hash(
+            [*kept, calls, *sorted(self.shared_words[position]), *self._hidden_values(position)]
+        )
+
+    def place_hash(self, position: int) -> str:
+        """Hash how deep a statement is nested, and on which side of each `if`."""
+        path = (self.body.statements[at] for at in (position, *self.body.ancestors(position)))
+        return short_hash((statement.role, statement.in_else) for statement in path)
+
+    def variable_names_hash(self, position: int) -> str:
+        return short_hash(self.body.variables(position))
+
+    def variable_origins_hash(self, position: int) -> str:
+        """Hash where each of a statement's variables is declared. A rename keeps this, and a swap does not."""
+        return short_hash(self._origins.get(name, name) for name in self.body.variables(position))
+
+    @cached_property
+    def _origins(self) -> dict[str, str]:
+        origins: dict[str, str] = {}
+        count_so_far: Counter[str] = Counter()
+        for position, hashed in enumerate(self.hashes):
+            for name in self.body.variables(position):
+                if name not in origins:
+                    count_so_far[hashed] += 1
+                    origins[name] = f"{hashed}{count_so_far[hashed]}"
+        return origins
+
+
+def _without_operator(token: str) -> str:
+    """JavaScript's `&&` and `||` are nodes of their own, which have one shape."""
+    return "\x01" if _OPERATOR.fullmatch(token[1:]) else token

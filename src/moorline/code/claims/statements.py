@@ -1,0 +1,279 @@
+"""Cuts a definition into statements, in every language, from the same tokens that its fingerprint hashes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from moorline.code.claims import node_types
+from moorline.code.nodes import Node, first_operand, operands, raw, text
+from moorline.code.parsing import Parsed
+from moorline.code.tokens import CLOSE, OPEN, Mention, Part, tokenize
+
+HEADER, PARAMETER, STATEMENT, ALTERNATIVE = "header", "parameter", "statement", "alternative"
+MAX_STATEMENTS = 300
+_MAX_SOURCE_BYTES = 400
+
+_LEAVES_FUNCTION = {"return", "raise", "throw", "goto", "assert"}
+_CALLS_THAT_LEAVE = {
+    "exit",
+    "_exit",
+    "abort",
+    "die",
+    "panic",
+    "bail",
+    "Exit",
+    "Fatal",
+    "Fatalf",
+    "fatalError",
+}
+# Which of these declares a local says nothing about what the code computes.
+_DECLARING_WORDS = {"var", "let", "const", "val", "final"}
+_BEFORE_A_MEMBER = {".", "?.", "->", "::", "&."}
+
+
+class CodeStatement(NamedTuple):
+    """One statement without those nested in it. A function's header and each parameter count as one too."""
+
+    role: str
+    parent: int  # The position of the statement that it is nested in.
+    in_else: bool  # It follows its parent's `else`, in a grammar that has no node for that branch.
+    line: int
+    source: str  # Its start, as it is written.
+    tokens: list[str]
+    annotations: list[str]
+    variables: list[int]  # The positions in `tokens` of the names that may be variables.
+    declares: list[str]
+    mentions: list[str]  # Names used inside text that the grammar does not take apart, such as a macro.
+    exits: list[int]  # For each way out, the position of the statement that it leaves.
+
+
+class _Place(NamedTuple):
+    """Where in the definition the walk is."""
+
+    statement: int
+    node_type: str = ""
+    function: int = 0
+    loop: int = 0
+    breakable: int = 0
+
+
+class _Frame(NamedTuple):
+    parts: Iterator[Part]
+    place: _Place
+    needs_close: bool
+
+
+def statements_of(parsed: Parsed, name: str) -> list[CodeStatement]:
+    """Return a symbol's statements in source order. The first is its header.
+
+    The list is empty if the symbol has a syntax error or more than `MAX_STATEMENTS`.
+    """
+    occurrences = parsed.occurrences[name]
+    if any(map(parsed.broken_text, occurrences)):
+        return []
+    reader = _StatementReader(parsed, occurrences[-1].definition.nodes[0])
+    for definition in (occurrence.definition for occurrence in occurrences):
+        if len(occurrences) > 1 and _is_overload(definition.nodes):
+            reader.annotate(0, definition.nodes)
+        else:
+            ordinal = [] if definition.ordinal is None else [b"%d" % definition.ordinal]
+            reader.read([*parsed.surroundings(definition), *ordinal, *definition.nodes])
+    return reader.statements if len(reader.statements) <= MAX_STATEMENTS else []
+
+
+def is_structure(token: str) -> bool:
+    """Return True for a token that only opens or closes a node."""
+    return token.startswith(("\x01", "\x02"))
+
+
+def _is_overload(nodes: Sequence[Node]) -> bool:
+    """Return True for a signature that exists only for the type checker."""
+    last = nodes[-1]
+    declared = last.child_by_field_name("declaration") or last
+    is_decorated = any(node.type == "decorator" and raw(node).endswith(b"overload") for node in nodes)
+    return is_decorated or declared.type in ("function_signature", "method_signature")
+
+
+class _StatementReader:
+    def __init__(self, parsed: Parsed, first: Node) -> None:
+        self._parsed = parsed
+        self._syntax = parsed.language.syntax
+        self._is_typescript = "typescript" in parsed.language.grammar
+        self._is_shell = "bash" in parsed.language.grammar
+        self._annotation_ids: set[int] = set()
+        self._label_ids: set[int] = set()
+        self._skipped_ids: set[int] = set()
+        self.statements: list[CodeStatement] = []
+        self._start(HEADER, first, parent=0)
+
+    def annotate(self, position: int, nodes: Sequence[Node]) -> None:
+        self.statements[position].annotations.extend(map(_decoded, tokenize(nodes, self._syntax)))
+
+    def read(self, parts: Sequence[Part]) -> None:
+        # Generated code nests deeper than Python may recurse.
+        stack = [_Frame(iter(parts), _Place(0), needs_close=False)]
+        while stack and len(self.statements) <= MAX_STATEMENTS:
+            frame = stack[-1]
+            part = next(frame.parts, None)
+            if part is None:
+                stack.pop()
+                if frame.needs_close:
+                    self._add_token(CLOSE, frame.place)
+            elif isinstance(part, Mention):
+                self.statements[frame.place.statement].mentions.extend(_decoded(part).split("."))
+            elif isinstance(part, bytes):
+                self._add_token(part, frame.place)
+            elif inner := self._enter(part, frame.place):
+                stack.append(inner)
+
+    def _enter(self, node: Node, outer: _Place) -> _Frame | None:
+        """Record a node. Returns the frame of its parts, or None if it has none to walk."""
+        kind, syntax = node.type, self._syntax
+        if kind in syntax.drop or node.id in self._skipped_ids:
+            return None
+        if node.is_named and (kind in node_types.ANNOTATIONS or node.id in self._annotation_ids):
+            self.annotate(outer.statement, [node])
+            return None
+        is_rewritten = kind in syntax.rewrites and node.is_named
+        parts = syntax.rewrites[kind](node) if is_rewritten else node.children
+        if is_rewritten and not parts:  # A docstring, or a comment.
+            return None
+        place = self._place_of(node, outer)
+        self._note_children(node, place)
+        is_plain_name = kind in node_types.NAMES and not node.child_count and b"*" not in raw(node)
+        if is_plain_name or not parts:
+            self._add_leaf(node, place._replace(node_type=outer.node_type))
+            return None
+        if self._is_typescript and kind in node_types.ASSERTIONS:
+            value, *types = operands(node)
+            self.annotate(place.statement, types)
+            return _Frame(iter([value]), place, needs_close=False)
+        if is_rewritten or kind in syntax.transparent:
+            return _Frame(iter(parts), place, needs_close=False)
+        self._add_token(OPEN + kind.encode(), place)
+        return _Frame(iter(parts), place, needs_close=True)
+
+    def _place_of(self, node: Node, outer: _Place) -> _Place:
+        """Start a new statement if the node is one, and note the function or loop that it opens."""
+        if not node.is_named:
+            return outer
+        kind = node.type
+        place = outer._replace(node_type=kind)
+        if role := self._role(node, outer):
+            place = place._replace(statement=self._start(role, node, outer.statement))
+        if kind in node_types.FUNCTION_BODIES:
+            return place._replace(function=place.statement)
+        if kind in node_types.LOOPS:
+            return place._replace(loop=place.statement, breakable=place.statement)
+        return place._replace(breakable=place.statement) if kind in node_types.SWITCHES else place
+
+    def _role(self, node: Node, outer: _Place) -> str:
+        kind = node.type
+        if kind in node_types.BLOCKS or kind == "function_body" or not outer.node_type:
+            return ""
+        if kind in node_types.ALTERNATIVES and node.child_count:
+            return ALTERNATIVE
+        is_parameter = outer.node_type in node_types.PARAMETER_LISTS or kind == "parameter"
+        if is_parameter and outer.statement == 0:
+            return PARAMETER
+        if kind == outer.node_type == "token_tree" and raw(node)[:1] in (
+            b"[",
+            b"{",
+        ):  # A list inside a Rust macro.
+            return STATEMENT
+        in_block = outer.node_type in node_types.BLOCKS
+        in_branch = outer.node_type in node_types.SHELL_BRANCHES and kind in node_types.SHELL_COMMANDS
+        if in_block or kind in node_types.STATEMENTS or kind.endswith("_statement"):
+            return STATEMENT
+        # A command before `then` is the condition.
+        opens_branch = self._is_shell and {"then", "else", ")"} & set(self.statements[outer.statement].tokens)
+        return STATEMENT if in_branch and (opens_branch or outer.node_type == "else_clause") else ""
+
+    def _start(self, role: str, node: Node, parent: int) -> int:
+        in_else = bool(self.statements) and "else" in self.statements[parent].tokens
+        line = self._parsed.line_number(node.start_point.row)
+        self.statements.append(
+            CodeStatement(role, parent, in_else, line, _start_of(node), [], [], [], [], [], [])
+        )
+        return len(self.statements) - 1
+
+    def _note_children(self, node: Node, place: _Place) -> None:
+        """Find the children that are annotations, labels or declared names, before the walk reaches them."""
+        kind = node.type
+        for field in node_types.ANNOTATED_FIELDS.get(kind, ()):
+            self._annotation_ids.update(part.id for part in node.children_by_field_name(field))
+        if kind in node_types.ANNOTATED_BY_CHILD and not node.child_by_field_name("type"):
+            self._annotation_ids.update(part.id for part in node.children if part.type.endswith("_type"))
+        if kind == "function_expression":  # The name in `a.b = function b() {}` is only for stack traces.
+            self._skipped_ids.update(part.id for part in node.children_by_field_name("name"))
+        if kind in node_types.LABELLED:
+            self._label_ids.add(_first_leaf(node).id)
+        self.statements[place.statement].declares.extend(_declared_names(node, place))
+        if kind == "try_expression" and raw(node).endswith(b"?"):
+            self.statements[place.statement].exits.append(place.function)
+
+    def _add_leaf(self, node: Node, place: _Place) -> None:
+        statement, token = self.statements[place.statement], text(node)
+        is_member = bool(statement.tokens) and statement.tokens[-1] in _BEFORE_A_MEMBER
+        if node.type in node_types.NAMES and not is_member and node.id not in self._label_ids:
+            statement.variables.append(len(statement.tokens))
+        if token in _LEAVES_FUNCTION or token in _CALLS_THAT_LEAVE:
+            statement.exits.append(place.function if token in _LEAVES_FUNCTION else 0)
+        elif token == "break":
+            statement.exits.append(place.breakable)
+        elif token == "continue" or node.type == "next":
+            statement.exits.append(place.loop)
+        if token == ":" and not node.is_named and place.node_type in node_types.ANNOTATED_FIELDS:
+            return
+        if token in _DECLARING_WORDS and not node.is_named:
+            return
+        if token == "->" and place.node_type in node_types.FUNCTION_BODIES:
+            return
+        self._add_token(raw(node), place)
+
+    def _add_token(self, token: bytes, place: _Place) -> None:
+        """Blocks leave no tokens, so a statement is the same whether or not its body needs braces."""
+        is_wrapper = place.node_type in node_types.BLOCKS or place.node_type in node_types.WRAPPERS
+        if is_wrapper and (token.startswith((OPEN, CLOSE)) or token in (b"{", b"}")):
+            return
+        self.statements[place.statement].tokens.append(_decoded(token))
+
+
+def _declared_names(node: Node, place: _Place) -> Iterator[str]:
+    kind = node.type
+    targets = [
+        part for field in node_types.DECLARATIONS.get(kind, ()) for part in node.children_by_field_name(field)
+    ]
+    if kind == "variable_declaration":  # Kotlin
+        targets = operands(node)[:1]
+    elif kind == "assignment_expression":  # Only in PHP does an assignment declare a variable.
+        targets = [part for part in operands(node)[:1] if part.type == "variable_name"]
+    elif kind == "declaration_command" and raw(node).startswith(b"local"):
+        targets = [part.child_by_field_name("name") or part for part in operands(node)]
+    elif kind in ("closure_parameters", "block_parameters", "lambda_parameters"):
+        targets = operands(node)
+    while targets and place.statement:
+        target = targets.pop()
+        if target.type in node_types.NAMES and not target.child_count:
+            # `Some` in `Some(x)` is no variable.
+            if not re.match("[A-Z][a-z]", text(target)):
+                yield text(target)
+        elif target.type in node_types.PATTERNS:
+            targets += operands(target)
+
+
+def _start_of(node: Node) -> str:
+    """Return a statement on one line, up to where a block opens."""
+    source = raw(node)[:_MAX_SOURCE_BYTES].decode(errors="replace")
+    opening = re.split(r"(?:(?<=[)\w]) \{|:)[ \t]*\n", source, maxsplit=1)[0]
+    return " ".join(opening.split()).rstrip(";,")
+
+
+def _first_leaf(node: Node) -> Node:
+    while inner := first_operand(node):
+        node = inner
+    return node
+
+
+def _decoded(token: bytes) -> str:
+    return token.decode(errors="backslashreplace")
