@@ -11,6 +11,7 @@ from moorline.base.redaction import redact
 from moorline.core.core import Core
 from moorline.memory import file_format, frontmatter
 from moorline.memory._assuming import NO_OPTIONS, Assuming, ClaimOptions, Wording
+from moorline.memory._claims import with_claim_facts
 from moorline.memory._evidence import evidence_for
 from moorline.memory._index import MemoryIndex
 from moorline.memory._mentions import renamed_in
@@ -95,7 +96,18 @@ class Reviser:
         document = frontmatter.render(
             {key: value for key, value in fields.items() if value is not None}, text
         )
-        return Revision(tier, self.free_id(tier, fields["title"], fields["type"], text), "", document)
+        revision = Revision(tier, self.free_id(tier, fields["title"], fields["type"], text), "", document)
+        return self.with_claim_facts(revision) if anchors else revision
+
+    def with_claim_facts(self, revision: Revision) -> Revision:
+        """Return the revision with a record of which parts of the anchored code its text describes."""
+        assert revision.after is not None
+        memory = file_format.read_memory(revision.id, revision.tier, revision.after.encode())
+        anchors = with_claim_facts(memory, self._verifier.view) if memory.anchors else []
+        if tuple(anchors) == memory.anchors:
+            return revision
+        entries = file_format.anchor_entries(anchors, memory)
+        return revision._replace(after=frontmatter.rewrite(revision.after, {ANCHORS_KEY: entries}))
 
     def free_id(self, tier: str, title: str, type: str, text: str) -> str:
         """Make an unused id from the content, so that two clones which save the same thing agree on it."""
@@ -122,7 +134,9 @@ class Reviser:
         if document is None:
             document = self._index.document(memory.tier, memory.id)
         after = frontmatter.rewrite(document, changes, text) if changes else document
-        return Revision(memory.tier, memory.id, memory.digest, after)
+        revision = Revision(memory.tier, memory.id, memory.digest, after)
+        changes_claim = text is not None or changes.keys() & {ANCHORS_KEY, "type", "title", "description"}
+        return self.with_claim_facts(revision) if changes_claim else revision
 
     def repeated(
         self, existing: Memory, header: dict[str, Any], anchors: list[Anchor], options: ClaimOptions

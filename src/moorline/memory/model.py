@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from moorline.base.errors import Refused, one_of, suggest
 from moorline.base.files import digest
+from moorline.code.values import Stamp
 from moorline.mentions.assumptions import Assumption
 
 MAX_BYTES = 10_000_000
@@ -52,6 +53,11 @@ class Anchor(NamedTuple):
     commit: str = ""
     members: str = ""  # The hashes of a class's members. For a line range, the hash of its first line.
     calls: str = ""  # The hashes of the functions that the code calls.
+    claim: str = ""  # Which parts of the code the memory's text describes.
+
+    @property
+    def stamp(self) -> Stamp:
+        return Stamp(self.fingerprint, self.members, self.calls)
 
     @property
     def name(self) -> str:
@@ -115,6 +121,12 @@ class Memory(NamedTuple):
         """Return the start of the description, or else of the text, on one line."""
         words = " ".join((self.description or self.text)[: 4 * PREVIEW_CHARS].split())
         return words if len(words) <= PREVIEW_CHARS else words[: PREVIEW_CHARS - 1] + "…"
+
+    @property
+    def claim_text(self) -> str:
+        """Return all that the memory says. A title counts unless it only repeats the start of the text."""
+        is_repeated = self.title.rstrip("…") in " ".join(self.text.split())
+        return "\n".join(filter(None, ["" if is_repeated else self.title, self.description, self.text]))
 
     @property
     def refs(self) -> list[str]:

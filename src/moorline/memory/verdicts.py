@@ -34,6 +34,7 @@ class AnchorVerdict(NamedTuple):
     verdict: str
     reason: str = ""
     now_at: str = ""  # The ref of its new place, if it moved.
+    line: int = 0  # The line of the change that `reason` names, if it names one.
 
 
 class BrokenAssumption(NamedTuple):
@@ -93,7 +94,7 @@ class Verifier:
         self._files = files
         self._source = source
         self._problems: dict[Assumption, str] = {}
-        self._anchor_verdicts: dict[Anchor, AnchorVerdict] = {}
+        self._anchor_verdicts: dict[tuple[Anchor, str], AnchorVerdict] = {}
         self._views_by_commit: dict[str, CodeView | None] = {}
 
     @cached_property
@@ -143,7 +144,7 @@ class Verifier:
         verdicts = []
         for subject, anchor in _by_subject(memory.anchors).items():
             stamped = [anchor, *(other[subject] for other in others if subject in other)]
-            checked = (self.anchor(each) for each in stamped)
+            checked = (self.anchor(each, memory.claim_text) for each in stamped)
             best = min(checked, key=lambda each: VERDICTS.index(each.verdict))
             if best.ref != anchor.ref:
                 best = best._replace(ref=anchor.ref, now_at=best.now_at or best.ref)
@@ -183,13 +184,14 @@ class Verifier:
             self._workspace.progress(done, len(anchors))
         return rows
 
-    def anchor(self, anchor: Anchor) -> AnchorVerdict:
-        """Return the verdict of one anchor."""
-        if anchor not in self._anchor_verdicts:
-            self._anchor_verdicts[anchor] = self._check(anchor)
-        return self._anchor_verdicts[anchor]
+    def anchor(self, anchor: Anchor, text: str = "") -> AnchorVerdict:
+        """Return the verdict of one anchor. Given its memory's `claim_text`, only changes that touch it count."""
+        key = anchor, text if anchor.claim else ""
+        if key not in self._anchor_verdicts:
+            self._anchor_verdicts[key] = self._check(*key)
+        return self._anchor_verdicts[key]
 
-    def _check(self, anchor: Anchor) -> AnchorVerdict:
+    def _check(self, anchor: Anchor, text: str) -> AnchorVerdict:
         if anchor.is_folder:
             if self.view.source.is_folder(anchor.ref.rstrip("/")):
                 return AnchorVerdict(anchor.ref, FRESH)
@@ -198,7 +200,7 @@ class Verifier:
             return AnchorVerdict(anchor.ref, STALE, "has not been verified against this code")
         if anchor.lines:
             return self._check_lines(anchor, *anchor.lines)
-        return self._check_code(anchor)
+        return self._check_code(anchor, text)
 
     def _check_lines(self, anchor: Anchor, first: int, last: int) -> AnchorVerdict:
         """Check a line range. It has moved if the same lines are at exactly one other place in the file."""
@@ -214,18 +216,19 @@ class Verifier:
         place = f"{anchor.path}:{starts[0]}-{starts[0] + last - first}"
         return AnchorVerdict(anchor.ref, MOVED, f"is now at {place}", place)
 
-    def _check_code(self, anchor: Anchor) -> AnchorVerdict:
+    def _check_code(self, anchor: Anchor, text: str) -> AnchorVerdict:
         """Check a symbol or a whole file. If it is gone, look for the same code in another file."""
         stamp = self._stamp_of(anchor)
         if stamp is None:
             reason = "is unverifiable: its fingerprint is of another scheme, and its commit is not here"
             return AnchorVerdict(anchor.ref, STALE, reason)
-        state, detail = self.view.compare(anchor.path, anchor.name, stamp)
+        state, detail, line = self.view.compare_claim(anchor.path, anchor.name, stamp, anchor.claim, text)
         new_path = self.view.moved_to(anchor.path, anchor.name, stamp) if state == "gone" else None
         if not new_path:
-            return AnchorVerdict(anchor.ref, {"same": FRESH, "suspect": SUSPECT}.get(state, STALE), detail)
+            verdict = {"same": FRESH, "suspect": SUSPECT}.get(state, STALE)
+            return AnchorVerdict(anchor.ref, verdict, detail, line=line)
         place = f"{new_path}::{anchor.name}" if anchor.name else new_path
-        state, detail = self.view.compare(new_path, anchor.name, stamp)
+        state, detail, _ = self.view.compare_claim(new_path, anchor.name, stamp, anchor.claim, text)
         if state == "suspect":
             return AnchorVerdict(anchor.ref, SUSPECT, f"is now at {place} and {detail}", place)
         return AnchorVerdict(anchor.ref, MOVED, f"is now at {place}", place)
@@ -233,7 +236,7 @@ class Verifier:
     def _stamp_of(self, anchor: Anchor) -> Stamp | None:
         """Return the anchor's stamp. One of an unknown scheme is worked out again from the anchor's commit."""
         if anchor.fingerprint.startswith(SCHEMES):
-            return Stamp(anchor.fingerprint, anchor.members, anchor.calls)
+            return anchor.stamp
         past = self.view_at(anchor.commit)
         return past.stamp(anchor.path, anchor.name) if past else None
 

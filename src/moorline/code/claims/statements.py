@@ -202,7 +202,7 @@ class _StatementReader:
         kind = node.type
         for field in node_types.ANNOTATED_FIELDS.get(kind, ()):
             self._annotation_ids.update(part.id for part in node.children_by_field_name(field))
-        if kind in node_types.ANNOTATED_BY_CHILD and not node.child_by_field_name("type"):
+        if kind in node_types.ANNOTATED_BY_CHILD:
             self._annotation_ids.update(part.id for part in node.children if part.type.endswith("_type"))
         if kind == "function_expression":  # The name in `a.b = function b() {}` is only for stack traces.
             self._skipped_ids.update(part.id for part in node.children_by_field_name("name"))
