@@ -57,21 +57,45 @@ def after(code, edit, text, anchor="a.py::deliver", source=DELIVER, **options):
         (BACKOFF, ("min(base", "max(base"), "changed `delay = max("),
         (BACKOFF, ("limit = 60", "limit = 90"), "changed `limit = 90`"),
         (BACKOFF, ("base=2", "base=3"), "changed `base=3`"),
-        (BACKOFF, ("        if post", "        delay = 0\n        if post"), "has a new assignment, `delay = 0`"),
+        (
+            BACKOFF,
+            ("        if post", "        delay = 0\n        if post"),
+            "has a new assignment, `delay = 0`",
+        ),
         (BACKOFF, ("        delay =", "        if slow:\n            delay ="), "under other conditions"),
-        (BACKOFF, ("        delay =", "        if slow:\n            continue\n        delay ="), "way out, `continue`"),
+        (
+            BACKOFF,
+            ("        delay =", "        if slow:\n            continue\n        delay ="),
+            "way out, `continue`",
+        ),
         (BACKOFF, ("if event.empty", "if event.late"), "changed `if event.late`"),
         (BACKOFF, ("def deliver", "@cache\ndef deliver"), "changed its header"),
         (BACKOFF, ("def deliver", "async def deliver"), "changed its header"),
         (TRIES, ("MAX_TRIES = 3", "MAX_TRIES = 5"), "changed `for attempt in range(MAX_TRIES)`"),
         (ARCHIVE, ("    archive(event)\n", ""), "lost a statement after `validate(event)`"),
-        (ARCHIVE, ("validate(event)\n    archive(event)", "archive(event)\n    validate(event)"), "another order"),
+        (
+            ARCHIVE,
+            ("validate(event)\n    archive(event)", "archive(event)\n    validate(event)"),
+            "another order",
+        ),
         (ARCHIVE, ("    archive(event)", "    archive(event, force=True)"), "changed `archive(event, force"),
-        ("`deliver` archives without locking.", ("    archive(", "    lock()\n    archive("), "gained `lock()`"),
-        ("`deliver` always archives.", ("    return event\n", "    if x:\n        undo()\n    return event\n"), "no exception"),
-        ("`deliver` has no type annotation on its base.", ("base=2", "base: int = 2"), "changed `base: int = 2`"),
+        (
+            "`deliver` archives without locking.",
+            ("    archive(", "    lock()\n    archive("),
+            "gained `lock()`",
+        ),
+        (
+            "`deliver` always archives.",
+            ("    return event\n", "    if x:\n        undo()\n    return event\n"),
+            "no exception",
+        ),
+        (
+            "`deliver` has no type annotation on its base.",
+            ("base=2", "base: int = 2"),
+            "changed `base: int = 2`",
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_change_that_touches_the_claim(code, text, edit, detail):
     found = after(code, edit, text)
     assert found.state == "changed"
@@ -137,7 +161,12 @@ def test_a_function_named_in_passing_matters_only_if_it_is_rewritten(code):
     )
 
 
-CLIENT = "class Client(Base):\n    retries = 3\n    label = 'a'\n    def send(self): return 1\n    def close(self): return 2\n"
+CLIENT = """class Client(Base):
+    retries = 3
+    label = 'a'
+    def send(self): return 1
+    def close(self): return 2
+"""
 
 
 @pytest.mark.parametrize(
@@ -181,26 +210,51 @@ NO_DEPENDENCIES = "Shop has no runtime dependencies."
     [
         ("package.json", NO_DEPENDENCIES, ("1.2.0", "1.3.0"), ""),
         ("package.json", NO_DEPENDENCIES, ("^5.1.0", "^5.2.0"), ""),
-        ("package.json", NO_DEPENDENCIES, ('"engines"', '"dependencies": {"a": "1"}, "engines"'), "key `dependencies`"),
+        (
+            "package.json",
+            NO_DEPENDENCIES,
+            ('"engines"', '"dependencies": {"a": "1"}, "engines"'),
+            "key `dependencies`",
+        ),
         ("package.json", "Shop needs Node version 18.", ("1.2.0", "1.3.0"), ""),
         ("package.json", "Shop needs Node version 18.", (">=18", ">=20"), "changed its key `engines.node`"),
         ("package.json", "The test script runs vitest.", ("eslint .", "biome check"), ""),
-        ("package.json", "The test script runs vitest.", ("vitest run", "jest"), "changed its key `scripts.test`"),
-        ("package.json", "The test script runs vitest.", ('"test"', '"check"'), "lost its key `scripts.test`"),
+        (
+            "package.json",
+            "The test script runs vitest.",
+            ("vitest run", "jest"),
+            "changed its key `scripts.test`",
+        ),
+        (
+            "package.json",
+            "The test script runs vitest.",
+            ('"test"', '"check"'),
+            "lost its key `scripts.test`",
+        ),
         ("package.json::scripts", "Linting is by eslint.", ("vitest run", "jest"), ""),
         ("package.json", "The version is bumped by hand.", ("1.2.0", "1.3.0"), "changed its key `version`"),
         ("package.json", "This file is delicate.", ("1.2.0", "1.3.0"), "changed"),
         ("package.json", "The test script runs vitest.", ('"shop",', '"shop"'), "changed"),
         ("pyproject.toml", "We need click 8 or later.", ("0.27", "0.28"), ""),
         ("pyproject.toml", "We need click 8 or later.", ("click>=8", "click>=9"), "`project.dependencies`"),
-        ("pyproject.toml", "The only dependencies are click and httpx.", ('"]', '", "rich"]'), "`project.dependencies`"),
+        (
+            "pyproject.toml",
+            "The only dependencies are click and httpx.",
+            ('"]', '", "rich"]'),
+            "`project.dependencies`",
+        ),
         ("pyproject.toml", "Ruff's line length is 100.", ("1.2.0", "2.0.0"), ""),
         ("pyproject.toml", "Ruff's line length is 100.", ("100", "88"), "`tool.ruff.line-length`"),
-        ("pyproject.toml", "Python 3.11 is the oldest supported.", ("3.11", "3.12"), "`project.requires-python`"),
+        (
+            "pyproject.toml",
+            "Python 3.11 is the oldest supported.",
+            ("3.11", "3.12"),
+            "`project.requires-python`",
+        ),
         ("compose.yml", "The database is Postgres 16.", ("80:80", "81:80"), ""),
         ("compose.yml", "The database is Postgres 16.", (":16", ":17"), "`services.db.image`"),
     ],
-)  # fmt: skip
+)
 def test_a_data_file_narrows_to_keys(code, anchor, text, edit, detail):
     found = code.claim_after(FILES, {anchor.partition("::")[0]: edit}, anchor, text)
     assert found.state == ("changed" if detail else "same")

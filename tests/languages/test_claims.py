@@ -5,7 +5,14 @@ import pytest
 TEXT = "`ship` waives the fee once the weight is above 20."
 
 # Each function logs, counts a visit, and then waives a fee. The edits below are written in terms of these parts.
-BRACES = 'audit("start");\n{declare} visits = 1;\n{declare} fee = 5;\nif (weight > 20) {{\nfee = waive(fee);\n}}\nreturn fee;\n'
+BRACES = """audit("start");
+{declare} visits = 1;
+{declare} fee = 5;
+if (weight > 20) {{
+fee = waive(fee);
+}}
+return fee;
+"""
 GUARD = 'if (closed()) { return 0; }\naudit("start");'
 PYTHON = """def ship(weight: int) -> int:
     audit("start")
@@ -15,10 +22,48 @@ PYTHON = """def ship(weight: int) -> int:
         fee = waive(fee)
     return fee
 """
-GO = 'package a\nfunc ship(weight int) int {\naudit("start")\nvisits := 1\nfee := 5\nif weight > 20 {\nfee = waive(fee)\n}\nreturn fee\n}\n'
-RUBY = 'def ship(weight)\n audit("start")\n visits = 1\n fee = 5\n if weight > 20\n  fee = waive(fee)\n end\n fee\nend\n'
-PHP = '<?php\nfunction ship(int $weight): int {\naudit("start");\n$visits = 1;\n$fee = 5;\nif ($weight > 20) {\n$fee = waive($fee);\n}\nreturn $fee;\n}\n'
-SHELL = 'ship() {\naudit "start"\nlocal visits=1\nlocal fee=5\nif (( weight > 20 )); then\nfee=$(waive $fee)\nfi\necho $fee\n}\n'
+GO = """package a
+func ship(weight int) int {
+audit("start")
+visits := 1
+fee := 5
+if weight > 20 {
+fee = waive(fee)
+}
+return fee
+}
+"""
+RUBY = """def ship(weight)
+ audit("start")
+ visits = 1
+ fee = 5
+ if weight > 20
+  fee = waive(fee)
+ end
+ fee
+end
+"""
+PHP = """<?php
+function ship(int $weight): int {
+audit("start");
+$visits = 1;
+$fee = 5;
+if ($weight > 20) {
+$fee = waive($fee);
+}
+return $fee;
+}
+"""
+SHELL = """ship() {
+audit "start"
+local visits=1
+local fee=5
+if (( weight > 20 )); then
+fee=$(waive $fee)
+fi
+echo $fee
+}
+"""
 
 
 def braces(header, declare, footer="}\n"):

@@ -37,7 +37,8 @@ SWITCHES = kinds("""switch_statement switch_expression expression_switch_stateme
 
 # These say what type or visibility something has, and do nothing when the code runs.
 ANNOTATIONS = kinds("""type_annotation type_arguments type_parameters type_parameter type_parameter_list
-    type_predicate_annotation asserts_annotation mutable_specifier where_clause visibility_modifier accessibility_modifier""")
+    type_predicate_annotation asserts_annotation mutable_specifier where_clause visibility_modifier
+    accessibility_modifier""")
 _RESULT = ("return_type", "result", "returns", "type")
 # By node type, the fields that are annotations. The declared type of a local in C, Go or Java is not one: it
 # decides how the value is converted.

@@ -73,7 +73,8 @@ _ABSOLUTE = re.compile(
 _CLAUSE_END = re.compile(r"[.;:!?]\s|, (?:so|but|and|which|because|since)\b")
 _ABOUT_TYPES = re.compile(
     r"(?i)\b(?:signatures?|overload\w*|generics?|typed|typing|mypy|lifetimes?|public|private"
-    r"|(?:return|argument|parameter|static) type|type[ -](?:annotat|hint|error|check|parameter|argument|safe|level)\w*)\b"
+    r"|(?:return|argument|parameter|static) type"
+    r"|type[ -](?:annotat|hint|error|check|parameter|argument|safe|level)\w*)\b"
 )
 
 
