@@ -14,6 +14,24 @@ def crew(repo, tmp_path):
     return Crew(repo, tmp_path / "notes")
 
 
+def test_the_agent_gets_the_uncommitted_rules_and_memories_that_the_preview_lists(crew, repo):
+    memory = crew.project.memory
+    forgotten = memory.remember("The sales tax is never rounded.")
+    repo.commit()
+    memory.forget(forgotten.id)
+    crew.project.rules.add("Name every constant.")
+    memory.remember("The sales tax is added to cents.", anchors=["shop/money.py::Money"])
+    repo.write({"shop/vat.py": "def vat():\n    return 1\n"})
+    memory.remember("The sales tax comes from a helper.", anchors=["shop/vat.py::vat"])
+    preview = crew.runs.preview("Add a sales tax", agent="mine", allow=["shop/**", "nope/"])
+    run = crew.run(HONEST)
+    for text in (preview.brief.text, crew.prompts[-1]):
+        assert "Name every constant" in text and "added to cents" in text
+        assert "from a helper" not in text and "never rounded" not in text
+    assert preview.has_uncommitted_code and preview.matches["shop/**"] > preview.matches["nope/"] == 0
+    assert run.state == "verified" and ".moorline" not in crew.runs.diff(run.id)
+
+
 def test_a_merged_run_names_the_branch_that_it_went_into(crew, repo):
     run = crew.run(HONEST)
     repo.git("switch", "-c", "release")

@@ -11,6 +11,7 @@ from moorline.base.errors import Refused
 from moorline.base.patterns import PathPatterns
 from moorline.base.text import clean_line, one_line
 from moorline.code.index import CodeIndex
+from moorline.code.sources import Commit
 from moorline.context.collect import Collector, max_lines
 from moorline.context.items import ContextItem, plain_item, rule_item
 from moorline.context.packages import Package, package_of
@@ -18,14 +19,16 @@ from moorline.context.render import ItemGroup, merge, render
 from moorline.context.usage import injection_totals, record_delivery
 from moorline.context.usefulness import MemoryOutcome, Usefulness, outcomes, usefulness
 from moorline.core.core import Core
+from moorline.core.workspace import MEMORY_FOLDER
 from moorline.journal.failures import Failures
 from moorline.journal.locks import Locks
 from moorline.journal.log import UNVERIFIED
 from moorline.journal.sessions import Sessions
 from moorline.memory.memories import Memories
 from moorline.memory.model import DRAFT, short_id
+from moorline.memory.paths import id_at
 from moorline.memory.proposals import PENDING
-from moorline.memory.verdicts import VERDICTS
+from moorline.memory.verdicts import STALE, VERDICTS, Verifier
 from moorline.reuse.reuse import Reuse
 from moorline.rules.rules import Rules
 
@@ -117,15 +120,27 @@ class Briefing:
         checks: Sequence[str] | None = None,
         notes: Sequence[str] = (),
         budget: int | None = None,
+        agent: str | None = None,
+        commit: str | None = None,
+        origin: "Briefing | None" = None,
     ) -> ContextReply:
-        """Return what to know before doing `intent` in the files or patterns `paths`, and how it is checked."""
+        """Return what to know before doing `intent` in the files or patterns `paths`, and how it is checked.
+
+        The last three are for runs. `agent` and `commit` preview the brief of that agent's run from that commit.
+        In a run's worktree, `origin` is the user's checkout, whose rules and uncommitted memories count too.
+        """
         if not intent.strip():
             raise Refused("The intent is empty. Say what is to be done.")
         budget = self._budget(budget, ["brief"])
         files = self._files_in_scope(paths)
         memories = self._memories_for_task(intent, files, budget)
+        if commit:
+            at_commit = self._memory.raw.verifier(Commit(self._core.workspace, commit))
+            memories = memories._replace(items=self._holding(memories.items, at_commit))
+        if origin:
+            memories = self._with_uncommitted(memories, origin, intent, files, budget)
         sections = [
-            self._rules_for(files),
+            (origin or self)._rules_for(files, agent or self._core.actor.agent),
             [plain_item("Learned earlier in this work", clean_line(note, 600)) for note in notes],
             memories.items,
             [plain_item("Architecture", line) for line in self._architecture.summary(files)],
@@ -221,11 +236,31 @@ class Briefing:
             groups.append(self._collector.from_recall(recall(path=path, limit=4, unasked=True, count=False)))
         return merge(groups)
 
-    def _rules_for(self, files: list[str]) -> list[ContextItem]:
+    def _with_uncommitted(
+        self, own: ItemGroup, origin: "Briefing", intent: str, files: list[str], budget: int
+    ) -> ItemGroup:
+        """Take each memory that is saved, edited or forgotten in `origin`, and not committed, as it is there."""
+        options = ["--porcelain", "--no-renames", "--untracked-files=all"]
+        status = origin._core.workspace.git.paths("status", *options, "--", MEMORY_FOLDER)
+        changed = {short_id(id_at(entry[3:])) for entry in status}
+        if not changed:
+            return own
+        found = origin._memories_for_task(intent, files, budget).items
+        newer = [item for item in found if item.key in changed and not item.is_withheld]
+        kept = [item for item in own.items if item.key not in changed]
+        return own._replace(items=origin._holding(newer, self._memory.raw.verifier()) + kept)
+
+    def _holding(self, items: list[ContextItem], verifier: Verifier) -> list[ContextItem]:
+        """Leave out the served memories that are stale for the code that `verifier` sees."""
+        served = self._memory.raw.list(ids=[item.memory_id for item in items if not item.is_withheld])
+        stale = {memory.id for memory in served if verifier.verdict(memory).verdict == STALE}
+        return [item for item in items if item.memory_id not in stale]
+
+    def _rules_for(self, files: list[str], agent: str | None) -> list[ContextItem]:
         """Return the rules that apply to any of the files, or all rules if no file is known."""
         items = []
         package = self._package(files)
-        rules = self._rules.list(agent=self._core.actor.agent, type=("rule", "preference"))
+        rules = self._rules.list(agent=agent, type=("rule", "preference"))
         for rule in sorted(rules, key=lambda rule: (rule.level != "critical", package.distance(rule.paths))):
             if rule.paths and files and not rule.problem:
                 scope = PathPatterns(rule.paths)

@@ -153,6 +153,17 @@ class SessionLog:
             [(id, kind, MAX_STORY_ENTRIES)],
         )
 
+    def story_between(self, first: str, last: str) -> list[tuple[Session, LogEntry]]:
+        """Return what was injected, withheld and denied in any session between two moments."""
+        sql = f"""SELECT at, kind, subject, detail FROM session_log
+            WHERE session = ? AND kind {_IN_LIST} AND at BETWEEN ? AND ?"""
+        kinds = json.dumps([INJECTED, WITHHELD, DENIED])
+        return [
+            (session, LogEntry(*row))
+            for session in self.select("started <= ?2 AND last_seen >= date(?3, '-1 day')", last, first)
+            for row in self.state.execute(sql, [session.id, kinds, first, last])
+        ]
+
     def latest(self, id: str, kinds: Sequence[str], limit: int = -1) -> list[str]:
         """Return the distinct subjects of the entries of these kinds, latest first."""
         sql = f"""SELECT subject FROM session_log WHERE session = ? AND kind {_IN_LIST}

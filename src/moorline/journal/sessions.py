@@ -11,6 +11,7 @@ from moorline.base.errors import NotAllowed, NotFound, Refused, one_of
 from moorline.base.redaction import Redaction, Redactor, without_private_tags
 from moorline.base.text import clean_input, one_line
 from moorline.core.actors import CAPTURE
+from moorline.core.audit import AuditEntry
 from moorline.core.core import Core
 from moorline.journal.commits import link_commits
 from moorline.journal.log import (
@@ -21,6 +22,7 @@ from moorline.journal.log import (
     session_in_environment,
     session_key,
 )
+from moorline.journal.origins import Origin, origins_of
 from moorline.journal.quotations import Quotations, unquoted
 from moorline.journal.summary import Failure, open_failures, subjects, summary
 from moorline.memory.memories import Memories
@@ -189,6 +191,11 @@ class Sessions:
             log=log,
             story=story,
         )
+
+    def origins(self, entries: Sequence[AuditEntry]) -> dict[int, Origin]:
+        """Find the session of each of these audit entries that tells of an injection, a withholding or a denial."""
+        self._core.actor.require_person("read the audit log")
+        return origins_of(entries, self._log)
 
     def compact(self, id: str | None = None) -> str:
         """Store the log's summary with the session, and return it. The log stays."""

@@ -146,7 +146,9 @@ class Driver:
             if run.goal:
                 # What the goal's finished tasks saved outside git is filed under the goal.
                 project.workspace.run = run.goal
-            brief = project.briefing.brief(run.intent, paths=run.allow, checks=run_settings.checks).text
+            brief = project.briefing.brief(
+                run.intent, paths=run.allow, checks=run_settings.checks, origin=self._services.briefing
+            ).text
         sections = [
             f"# Task\n\n{run.intent}",
             brief,

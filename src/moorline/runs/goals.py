@@ -63,12 +63,13 @@ class Goals(RunOperations[Goal]):
         write_atomically(path, text)
         return PlanDraft(path, text, parse_plan(text).tasks)
 
-    def start_planning(self, intent: str, *, agent: str) -> Goal:
+    def start_planning(self, intent: str, *, agent: str, allow_test_changes: bool = False) -> Goal:
         """Draft a plan in the background, as a goal without tasks that can be followed and cancelled.
 
         Once it is `planned`, read the plan with `planned` and pass its id to `start` as `replaces`.
+        `allow_test_changes` is only noted, as the choice to offer when the plan is started.
         """
-        goal = self._store.queue(self._to_plan(intent, agent))
+        goal = self._store.queue(self._to_plan(intent, agent), allow_test_changes=allow_test_changes)
         return self._drive_or_detach(goal, detach=True, report=None)
 
     def planned(self, id: str) -> PlanDraft:

@@ -31,7 +31,7 @@ def draft_plan(services: Services, goal: Goal, reporter: Reporter) -> str:
     with clean_checkout(services.workspace, goal.id, goal.base) as checkout:
         with services.open_checkout(checkout.path, agent=planner.name) as project:
             checks = settings.lookup("run.checks").value
-            brief = project.briefing.brief(goal.intent, checks=checks).text
+            brief = project.briefing.brief(goal.intent, checks=checks, origin=services.briefing).text
         for _attempt in range(max(1, settings.get("run.attempts"))):
             reporter.say("stage", f"{planner.name} is drafting a plan.")
             sections = [f"# Goal\n\n{goal.intent}", brief, _PLANNING, problem and f"# Fix this\n\n{problem}"]

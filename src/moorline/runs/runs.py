@@ -41,12 +41,12 @@ class Runs(RunOperations[Run]):
 
     def preview(self, intent: str, *, agent: str | None = None, allow: Sequence[str] = ()) -> RunPreview:
         """Show what a run would be given if it started now. Nothing is started."""
-        self._start_point()
+        base, _branch = self._start_point()
         scope = _scope(self._core, allow)
         files = self._git.paths("ls-files") if scope else []
         code_only = ["--", ".", f":(exclude){MEMORY_FOLDER}"]
         return RunPreview(
-            brief=self._services.briefing.brief(intent, paths=scope),
+            brief=self._services.briefing.brief(intent, paths=scope, agent=agent, commit=base),
             matches={pattern.text: len(pattern.among(files)) for pattern in PathPatterns(scope)},
             has_uncommitted_code=bool(self._git.ask("status", "--porcelain", *code_only)),
         )
