@@ -66,7 +66,8 @@ def _qualified_in_prose(text: str) -> list[str]:
 
 def dotted(name: str) -> str:
     """Spell `Money::add()` and `Money#add` as `Money.add`, and `self.add(x)` as `add`, as the code index does."""
-    return re.sub(r"::|#|->", ".", re.sub(r"^(?:@|self\.|this\.)|\(.*\)$", "", name.strip()))
+    name = re.sub(r"\(\*([\w.]+)\)\.", r"\1.", name.strip())  # Go's `(*Money).Add`.
+    return re.sub(r"::|#|->", ".", re.sub(r"^(?:@|self\.|this\.)|\(.*\)$", "", name))
 
 
 def last_part(name: str) -> str:

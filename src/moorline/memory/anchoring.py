@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from moorline.base.errors import NotFound, Refused, suggest
+from moorline.code.native_names import find_native
 from moorline.code.values import Symbol
 from moorline.core.workspace import MEMORY_FOLDER, Workspace
 from moorline.memory._line_ranges import line_hash, lines_fingerprint, stripped_lines
@@ -65,6 +66,8 @@ class Anchoring:
         """Return the exact refs for one anchor as it was typed: a name, a folder, a symbol, lines or a file."""
         if not typed or len(typed) > _MAX_REF_CHARS or not typed.isprintable():
             raise Refused("An anchor is one line: path::Name, Name, path:10-20, path or folder/.")
+        # Ruby's `::Cart` and PHP's `\App\Cart` start at the top namespace, which is no path.
+        typed = re.sub(r"^(?:::|\\(?=[^.]+$))(?=\w)", "", typed)
         anchor = Anchor(typed)
         path = self._repository_path(anchor.path)
         if typed.isidentifier() and posixpath.basename(path) != typed:
@@ -103,6 +106,7 @@ class Anchoring:
         """Return the one symbol of this name in the repository, or raise with the nearest files or names."""
         name = dotted(typed)
         found = self._view.named(name) if re.fullmatch(r"[\w$.]+[?!]?", name) else []
+        found = found or find_native(self._view, typed)
         if found:
             return _only(typed, found)
         looks_like_a_path = re.search(r"[/\\]|\.\w{1,4}(?:$|:)", typed)
@@ -122,6 +126,9 @@ class Anchoring:
             found = exact or [symbol for symbol in symbols if symbol.name.endswith(f".{name}")]
             if found:
                 return _only(typed, found)
+        found = find_native(self._view, typed, path)
+        if found:
+            return _only(typed, found)
         names = [symbol.name for symbol in symbols]
         hint = suggest(typed, names) or suggest(typed, map(last_part, names))
         if not hint:
@@ -187,6 +194,7 @@ class Anchoring:
             if not symbols and "." in name:  # It may be `module.name`.
                 module, _, rest = name.partition(".")
                 found[name] = [each for each in self._view.named(rest) if module in _module_names(each.path)]
+                found[name] = found[name] or find_native(self._view, name)
         return found
 
     def _named_methods(self, anchor: Anchor, mentions: Mentions) -> list[str]:
