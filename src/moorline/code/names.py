@@ -20,7 +20,7 @@ class Target(NamedTuple):
     name: str
 
 
-class _Reached(NamedTuple):
+class Reached(NamedTuple):
     """The first symbol along a dotted name, and the parts of the name that are left over."""
 
     file: File
@@ -73,7 +73,7 @@ class Names:
         starts += [made for reached in starts for made in self._classes_of_instance(reached)]
         return list(filter(None, map(self._follow_members, starts)))
 
-    def _classes_of_instance(self, reached: _Reached) -> list[_Reached]:
+    def _classes_of_instance(self, reached: Reached) -> list[Reached]:
         """After `settings = Settings()`, `settings.limit` is also `Settings.limit`."""
         file = reached.file
         if not reached.rest or reached.name not in file.table.constants:
@@ -85,21 +85,21 @@ class Names:
             if not called.rest and called.file.table.kinds[called.name] == "class"
         ]
 
-    def _first_symbols(self, file: File, owner: str, use: str) -> list[_Reached]:
+    def _first_symbols(self, file: File, owner: str, use: str) -> list[Reached]:
         parts = use.lstrip(".").split(".")
         if use.startswith("."):
             found = self.member(file, owner, parts[0], inherited=use.startswith("..")) if owner else None
-            return [_Reached(found.file, found.name, parts[1:])] if found else []
+            return [Reached(found.file, found.name, parts[1:])] if found else []
         reached = []
         while owner:
             if file.language.implicit_members and (found := self.member(file, owner, parts[0])):
-                return [_Reached(found.file, found.name, parts[1:])]
+                return [Reached(found.file, found.name, parts[1:])]
             # The search goes on outwards: a field `limit = limit` reads the module's.
-            reached += _defined(file, parts, f"{owner}.")
+            reached += defined_in(file, parts, f"{owner}.")
             owner = owner.rpartition(".")[0]
         return reached + self._global(file, tuple(parts))
 
-    def _follow_members(self, reached: _Reached) -> Target | None:
+    def _follow_members(self, reached: Reached) -> Target | None:
         """Follow the rest of a name through classes. An attribute of a constant or function counts as that."""
         target = Target(reached.file, reached.name)
         for part in reached.rest:
@@ -157,35 +157,35 @@ class Names:
     def _bases(self, subclass: Target, base: str) -> list[Target]:
         parts = tuple(base.split("."))
         enclosing = subclass.name[: subclass.name.rfind(".") + 1]
-        beside_it = _defined(subclass.file, parts, enclosing) if enclosing else []
+        beside_it = defined_in(subclass.file, parts, enclosing) if enclosing else []
         return [
             Target(reached.file, ".".join([reached.name, *reached.rest]))
             for reached in beside_it or self._global(subclass.file, parts)
         ]
 
     @tracked_cache
-    def _global(self, file: File, parts: tuple[str, ...]) -> list[_Reached]:
+    def _global(self, file: File, parts: tuple[str, ...]) -> list[Reached]:
         return self._top_level(file, parts, set(), 0)
 
     def _top_level(
         self, file: File, parts: Sequence[str], seen: set[tuple[str, ...]], depth: int
-    ) -> list[_Reached]:
+    ) -> list[Reached]:
         bindings = file.table.bindings
-        reached = _defined(file, parts)
+        reached = defined_in(file, parts)
         if parts[0] in bindings:
             for spec, remote in bindings[parts[0]]:
                 wanted = [*remote.split("."), *parts[1:]] if remote else parts[1:]
                 reached += self._imported(file, spec, wanted, seen, depth)
         elif not reached:
             for other in self._neighbours(file):
-                reached += _defined(other, parts)
+                reached += defined_in(other, parts)
             for spec, _ in bindings.get("*", ()):
                 reached += self._imported(file, spec, parts, seen, depth)
         return reached
 
     def _imported(
         self, file: File, spec: str, parts: Sequence[str], seen: set[tuple[str, ...]], depth: int
-    ) -> list[_Reached]:
+    ) -> list[Reached]:
         places = self._resolver(file).follow(file.path, spec, parts) if spec else [(file.path, parts)]
         for path, rest in places:
             visit = (path, *rest)
@@ -198,11 +198,11 @@ class Names:
         return []
 
 
-def _defined(file: File, parts: Sequence[str], prefix: str = "") -> list[_Reached]:
+def defined_in(file: File, parts: Sequence[str], prefix: str = "") -> list[Reached]:
     """Find the shortest start of a dotted name that the file defines. Namespaces may come before it."""
     kinds = file.table.kinds
     for count, part in enumerate(parts, 1):
         if prefix + part in kinds:
-            return [_Reached(file, prefix + part, parts[count:])]
+            return [Reached(file, prefix + part, parts[count:])]
         prefix += f"{part}."
     return []

@@ -12,6 +12,8 @@ from moorline.code.snapshot import Snapshot, join, tracked_cache
 from moorline.code.sources import parents
 from moorline.code.values import ImportKind
 
+_NOT_SOURCE = ("bin", "obj", "build", "target", "node_modules", "vendor", "Pods", "DerivedData")
+
 
 class Resolution(NamedTuple):
     kind: ImportKind
@@ -39,9 +41,11 @@ def among_others(path: str, files: Iterable[str]) -> Resolution | None:
 class Resolver:
     """Finds the files that one language's imports mean. A resolver lives as long as a view.
 
-    Verdicts rest on `follow` and `neighbours`, so these memoise with `tracked_cache` alone and never ask for
-    `snapshot.files`.
+    Verdicts rest on `follow`, `neighbours` and `visible`, so these memoise with `tracked_cache` alone and never
+    ask for `snapshot.files`.
     """
+
+    passes_names_on = False  # A file that is `visible` also offers the names that are visible to it.
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
@@ -57,6 +61,28 @@ class Resolver:
     def neighbours(self, path: str) -> Sequence[str]:
         """List the other files whose names this file uses with no import."""
         return ()
+
+    def visible(self, path: str, parts: Sequence[str]) -> Iterable[tuple[str, Sequence[str]]]:
+        """List where a dotted name that the file does not define may be, as (file, name there), likeliest first.
+
+        A language whose imports `follow` cannot read implements this. Fingerprints never depend on it.
+        """
+        return ()
+
+    def files_with(self, folder: str, word: str, *endings: str) -> list[str]:
+        """List a folder's files that have such an ending and hold the word."""
+        names = self.snapshot.names_in(folder, folders=False)
+        paths = (join(folder, name) for name in names if name.endswith(endings))
+        return [path for path in paths if word.encode() in (self.snapshot.read(path) or b"")]
+
+    @tracked_cache
+    def folders_below(self, top: str, depth: int) -> list[str]:
+        """List a folder and those in it, nearest first, without hidden ones and the usual homes of built files."""
+        found = [top]
+        for name in self.snapshot.names_in(top, folders=True) if depth else ():
+            if not name.startswith(".") and name not in _NOT_SOURCE:
+                found += self.folders_below(join(top, name), depth - 1)
+        return sorted(found, key=lambda folder: folder.count("/"))
 
     def home(self, path: str, manifest: str) -> str:
         """Find the nearest folder above that has such a file, or else the root."""

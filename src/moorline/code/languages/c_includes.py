@@ -1,13 +1,13 @@
 """`#include`, resolved without the compiler's flags: by the usual folders, then by how a path ends."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from moorline.code.language import Statement
 from moorline.code.nodes import Node
 from moorline.code.resolver import UNRESOLVED, Resolution, Resolver, internal, nearest, outside
-from moorline.code.snapshot import join
+from moorline.code.snapshot import join, tracked_cache
 from moorline.code.sources import parents
 
 # Of C, POSIX, Windows and the compilers. C++'s own headers are known by having no ending.
@@ -18,6 +18,7 @@ setjmp signal spawn stdalign stdarg stdatomic stdbit stdbool stdckdint stddef st
 string strings syslog tchar termios tgmath threads time uchar ucontext unistd utime wchar wctype windows
 winsock2 wordexp ws2tcpip arm_acle arm_neon emmintrin immintrin nmmintrin x86intrin xmmintrin"""
 _STANDARD_FOLDERS = ("sys/", "arpa/", "net/", "netinet/", "linux/", "asm/", "mach/", "bits/")
+_MAX_HEADERS = 200
 
 
 def includes(root: Node, source: bytes) -> Iterator[Statement]:
@@ -48,6 +49,36 @@ class IncludeResolver(Resolver):
         if is_quoted and (library in (spec, ".", "..") or library in self._folders):
             return UNRESOLVED  # Generated, most likely.
         return outside(re.sub(r"\.h\w*$", "", library))
+
+    def visible(self, path: str, parts: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
+        word = parts[0].encode()
+        for header in self._headers(path):
+            if word in (self.snapshot.read(header) or b""):
+                # A header's `extern` constant has its value in the source file of the same name.
+                source = self.first_file(
+                    header.rpartition(".")[0] + ending for ending in (".c", ".cc", ".cpp")
+                )
+                if source and re.search(
+                    rb"extern\b[^;(]*\b%s\b" % re.escape(word), self.snapshot.read(header) or b""
+                ):
+                    yield source, parts
+                yield header, parts
+
+    @tracked_cache
+    def _headers(self, path: str) -> list[str]:
+        """List the repository's files that a file includes, directly or through others."""
+        found = [path]
+        for including in found:  # The list grows as more are found.
+            for statement in self.snapshot.statements(including) if len(found) < _MAX_HEADERS else ():
+                spec, is_quoted = statement.spec.replace("\\", "/"), statement.form == '"'
+                files = self._probed(including, spec, is_quoted)
+                if not files and is_quoted:
+                    folders = (
+                        folder for above in parents(including) for folder in self.folders_below(above, 2)
+                    )
+                    files = list(filter(None, [self.first_file(join(folder, spec) for folder in folders)]))
+                found += [file for file in files if file not in found]
+        return found[1:]
 
     def _probed(self, path: str, spec: str, is_quoted: bool) -> list[str]:
         folders = [path.rpartition("/")[0]] if is_quoted else []

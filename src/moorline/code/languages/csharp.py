@@ -1,17 +1,20 @@
 """C#."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from moorline.code.language import Definition, Language, Preceding, Statement
 from moorline.code.languages import common
 from moorline.code.languages.common import type_name
 from moorline.code.nodes import Node, child, children, field_text, keywords, line, operands
-from moorline.code.resolver import NamespaceResolver, Resolution, internal, outside
+from moorline.code.resolver import NamespaceResolver, Resolution, internal, nearest, outside
+from moorline.code.snapshot import join, tracked_cache
+from moorline.code.sources import parents
 from moorline.code.tokens import Part, Syntax, kinds, nest, split_at, verbatim, with_punctuation
 
 _TYPES = ("class", "struct", "interface", "record", "enum", "delegate")
 _STANDARD = ("System.", "Microsoft.Win32.", "Microsoft.CSharp.", "Microsoft.VisualBasic.")
+_MAX_FOLDER_DEPTH = 6
 # How the members that have no name are called.
 _UNNAMED = {
     "destructor_declaration": "~{name}",
@@ -94,6 +97,32 @@ class CSharpResolver(NamespaceResolver):
         if spec in self.namespaces or (outer and name in self.members(outer)):
             return internal()
         return outside(package)
+
+    def visible(self, path: str, parts: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
+        """A `using` names no file, so look for one named after the type, and then beside the file."""
+        statics = [found.spec.rpartition(".")[2] for found in self.snapshot.statements(path) if found.form]
+        names = [parts[start:] for start in range(max(len(parts) - 1, 1))]  # Namespaces may come first.
+        for name in [*names, *([type, *parts] for type in statics)]:
+            yield from (
+                (file, name) for file in nearest(path, self._files_by_name(path).get(f"{name[0]}.cs", []))
+            )
+        if len(parts) > 1 and parts[0][:1].isupper():
+            yield from ((file, parts) for file in self.files_with(path.rpartition("/")[0], parts[0], ".cs"))
+
+    @tracked_cache
+    def _files_by_name(self, path: str) -> dict[str, list[str]]:
+        """List the files of the solution that a file is in, or else of the repository."""
+
+        def has_solution(folder: str) -> bool:
+            return any(
+                name.endswith((".sln", ".slnx")) for name in self.snapshot.names_in(folder, folders=False)
+            )
+
+        files: dict[str, list[str]] = {}
+        for folder in self.folders_below(next(filter(has_solution, parents(path)), ""), _MAX_FOLDER_DEPTH):
+            for name in self.snapshot.names_in(folder, folders=False):
+                files.setdefault(name, []).append(join(folder, name))
+        return files
 
 
 _EXACT = ("string_literal", "verbatim_string_literal", "raw_string_literal", "character_literal")

@@ -1,12 +1,14 @@
 """Imports of Java and Kotlin, which share packages and may import each other's classes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from moorline.code.language import Binding, Statement
 from moorline.code.nodes import Node, child, line, text
 from moorline.code.resolver import UNRESOLVED, NamespaceResolver, Resolution, among_others, nearest, outside
+from moorline.code.snapshot import join, tracked_cache
+from moorline.code.sources import parents
 
 # Other `javax` packages, such as `javax.inject`, come from libraries.
 _JAVAX = """accessibility annotation.processing crypto imageio lang management naming net print rmi script
@@ -16,6 +18,8 @@ _STANDARD = (
     *("com.sun.net.", "com.sun.management.", "com.sun.source."),
     *(f"javax.{name}." for name in _JAVAX.split()),
 )
+_SOURCE_FOLDERS = ("src/main/java", "src/main/kotlin", "src/commonMain/kotlin")
+_BUILD_FILES = ("pom.xml", "settings.gradle", "settings.gradle.kts")
 
 
 def imports(root: Node, _: bytes) -> Iterator[Statement | Binding]:
@@ -54,6 +58,49 @@ class JvmResolver(NamespaceResolver):
         if not is_standard and package in self.namespaces:  # Generated, most likely.
             return UNRESOLVED
         return outside(package, is_standard=is_standard)
+
+    def visible(self, path: str, parts: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
+        """Look in the imported packages and the file's own, in the folders that their names stand for."""
+        wanted: list[tuple[Sequence[str], Sequence[str]]] = []
+        for statement in self.snapshot.statements(path):
+            imported = statement.spec.split(".")
+            package = _package(imported)
+            inside = imported[len(package) :]
+            if statement.spec.startswith(_STANDARD):
+                continue
+            if inside[-1:] == ["*"]:
+                wanted.append((package, [*inside[:-1], *parts]))
+            elif inside[:1] == [parts[0]]:
+                wanted.insert(0, (package, parts))
+        wanted.append((self._own_package(path), parts))
+        qualifier = list(takewhile(str.islower, parts[:-1]))
+        if len(qualifier) > 1:
+            wanted.append((qualifier, parts[len(qualifier) :]))
+        for package_parts, name in wanted:
+            folders = [join(root, "/".join(package_parts)) for root in self._source_roots(path)]
+            if package_parts == self._own_package(path):
+                folders.insert(0, path.rpartition("/")[0])
+            for folder in filter(self.snapshot.is_folder, dict.fromkeys(folders)):
+                if self.snapshot.is_file(join(folder, f"{name[0]}.java")):
+                    yield join(folder, f"{name[0]}.java"), name
+                yield from ((file, name) for file in self.files_with(folder, name[0], ".kt"))
+
+    @tracked_cache
+    def _own_package(self, path: str) -> list[str]:
+        declared = next(filter(None, re.findall(self.declaration, self.snapshot.text(path))), "")
+        return re.findall(r"\w+", declared)
+
+    @tracked_cache
+    def _source_roots(self, path: str) -> list[str]:
+        """List the file's own source folder, then those of its module and of the build's other modules."""
+        folder = path.rpartition("/")[0]
+        own = f"/{folder}".removesuffix("/" + "/".join(self._own_package(path))).lstrip("/")
+        modules = [above for above in parents(path) if self.snapshot.is_folder(join(above, "src"))][:1]
+        for above in parents(path):
+            if self.first_file(join(above, name) for name in _BUILD_FILES):
+                modules += self.folders_below(above, 2)
+        usual = (join(module, name) for module in modules for name in _SOURCE_FOLDERS)
+        return list(dict.fromkeys([own, *self.snapshot.roots, *filter(self.snapshot.is_folder, usual)]))
 
     def defined_in(self, path: str) -> list[str]:
         stem, _, ending = path.rpartition("/")[2].rpartition(".")

@@ -1,7 +1,7 @@
 """PHP's `use`, full names and `require`, resolved through Composer's autoload rules."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from moorline.code.language import Statement
 from moorline.code.nodes import Node, child, children, first_operand, keywords, line, text
@@ -60,6 +60,19 @@ class PhpResolver(NamespaceResolver):
         if namespace in self.namespaces:
             return UNRESOLVED
         return outside("\\".join(namespace.split("\\")[:2]))
+
+    def visible(self, path: str, parts: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
+        """Look in the class that a `use` names, in the required files, and beside the file."""
+        name = parts[0]
+        if name.startswith("$"):
+            return
+        for statement in self.snapshot.statements(path):
+            if statement.form:
+                yield from ((file, parts) for file in self._included(path, statement.spec).targets)
+            elif statement.spec.rpartition("\\")[2] == name:
+                yield from ((file, parts) for file in self._autoloaded(path, statement.spec))
+        if name[:1].isupper():
+            yield from ((file, parts) for file in self.files_with(path.rpartition("/")[0], name, ".php"))
 
     def _included(self, path: str, spec: str) -> Resolution:
         for folder in (path.rpartition("/")[0], *self.snapshot.roots, ""):

@@ -1,7 +1,7 @@
 """Ruby's `require`, `require_relative`, `load` and `autoload`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from moorline.code.language import Statement
@@ -54,6 +54,31 @@ class RubyResolver(Resolver):
         if is_relative:
             return UNRESOLVED
         return outside(standard or spec.removesuffix(".rb").partition("/")[0], is_standard=bool(standard))
+
+    def visible(self, path: str, parts: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
+        """Look in the required files, and in those that an autoloader would take for the name."""
+        file = self.snapshot.file(path)
+        if not file or not parts[0][:1].isupper():
+            return
+        candidates = []
+        for statement in self.snapshot.statements(path):
+            # Passing it as standard leaves out the search for other gems, which lists every file.
+            folders = self._folders(path, statement, is_standard=True)
+            candidates.append(
+                self.first_file(
+                    join(folder, statement.spec.removesuffix(".rb") + ".rb") for folder in folders
+                )
+            )
+        homes = [folder for above in parents(path) for folder in (above, join(above, "lib"))]
+        homes += [folder for above in parents(path) for folder in self.folders_below(join(above, "app"), 2)]
+        snake_case = [re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", part).lower() for part in parts]
+        for count in range(len(parts), 0, -1):
+            candidates.append(
+                self.first_file(join(home, "/".join(snake_case[:count]) + ".rb") for home in homes)
+            )
+        enclosing = [name.split(".") for name, kind in file.table.kinds.items() if kind == "class"]
+        for candidate in filter(None, dict.fromkeys(candidates)):
+            yield from ((candidate, [*outer, *parts]) for outer in [*reversed(enclosing), []])
 
     def _folders(self, path: str, statement: Statement, *, is_standard: bool) -> Iterator[str]:
         if statement.form:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from moorline.code.language import Binding, Statement
@@ -118,6 +119,8 @@ class _Crate(NamedTuple):
 
 
 class RustResolver(Resolver):
+    passes_names_on = True
+
     def resolve(self, path: str, statement: Statement) -> Resolution | None:
         kind, *inline = statement.form.split()
         package = self._package(self.home(path, "Cargo.toml"))
@@ -145,6 +148,16 @@ class RustResolver(Resolver):
         ends = [[*parts, name] for name in statement.names] or [parts]
         files = sorted({file for end in ends for file in _deepest(tree, start, end)})
         return among_others(path, files) if files else UNRESOLVED
+
+    def visible(self, path: str, parts: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
+        """Look in the modules of each `use` or path that has the name's first part, or ends in `*`."""
+        # The modules at the start of a path are no part of a symbol's name.
+        modules = len(list(takewhile(str.islower, parts[:-1])))
+        for statement in self.snapshot.statements(path):
+            written = [*_segments(statement.spec), *statement.names]
+            if parts[0] in written or ("*" in written and not modules):
+                found = self.resolve(path, statement)
+                yield from ((file, parts[modules:]) for file in (found.targets if found else ()))
 
     def _is_local(self, path: str, name: str) -> bool:
         """Whether a `use` goes on from a type, an inline module, or something that another `use` named."""

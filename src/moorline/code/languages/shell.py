@@ -1,12 +1,15 @@
 """Shell scripts, as Bash reads them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from moorline.code.language import Definer, Definition, Language, Preceding
 from moorline.code.languages.common import function, mentions
 from moorline.code.nodes import Node, child, children, descendants, field_text, operands, raw, text
+from moorline.code.resolver import Resolver
+from moorline.code.snapshot import join
+from moorline.code.sources import parents
 from moorline.code.tokens import Part, Syntax, kinds, nest, split_at
 
 _VARIABLE = rb"\$\{?[#!]?([A-Za-z_]\w*)"
@@ -14,6 +17,10 @@ _VARIABLE = rb"\$\{?[#!]?([A-Za-z_]\w*)"
 _ARITHMETIC = (
     rb"\$\(\((.{1,300}?)\)\)|\blet +([^;&|\n]+)"
     rb"|(?<=\w)\[([^]\n]{1,300})\]|\$\{[\w@]+:(?![-=?+])([^}\n]{1,300})"
+)
+# The literal end of the path in `source "$(dirname "$0")/lib/config.sh"`.
+_SOURCED = (
+    r"""(?m)(?:^|[;&])[ \t]*(?:source|\.)[ \t][^\n;&#]*?(?<![\w$.-])/?([\w.-][\w./-]*\.(?:sh|bash))\b"""
 )
 _CODE_IN_TEXT = ("command_substitution", "arithmetic_expansion", "expansion", "string")
 
@@ -89,6 +96,17 @@ def _case_item(node: Node) -> list[Part]:
     return nest(node.type, [part for part in node.children if part.type not in ("(", ";;")])
 
 
+class ShellResolver(Resolver):
+    passes_names_on = True
+
+    def visible(self, path: str, parts: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
+        """Look in the sourced files, the last one first. Each may be relative to any folder above the script."""
+        for sourced in reversed(re.findall(_SOURCED, self.snapshot.text(path))):
+            found = self.first_file(join(folder, sourced) for folder in parents(path))
+            if found:
+                yield found, parts
+
+
 _DEFINITIONS: dict[str, Definer] = {
     "function_definition": function,
     "command": _defaults,
@@ -117,6 +135,7 @@ LANGUAGE = Language(
     definitions=_DEFINITIONS,
     containers=kinds("""program compound_statement list if_statement elif_clause else_clause case_statement case_item
         redirected_statement"""),
+    resolver=ShellResolver,
     # The grammar needs a `;` in `esac then`, which shfmt leaves out.
     respell=lambda source: re.sub(rb"\b(esac|fi|done) (?=(?:then|do|done|fi|else)\b)", rb"\1;", source),
     restart=rb"[ \t]*(?:function +[\w:.-]+|[\w:.-]+ *\(\))",

@@ -1,7 +1,7 @@
 """Swift."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from moorline.code.language import Definition, Language, Preceding, Statement
@@ -9,6 +9,7 @@ from moorline.code.languages import common
 from moorline.code.languages.common import type_name
 from moorline.code.nodes import Node, child, children, field_text, first_operand, line, operands, raw, text
 from moorline.code.resolver import Resolution, Resolver, internal, outside
+from moorline.code.snapshot import join
 from moorline.code.tokens import Part, Syntax, kinds, nest, split_at, verbatim
 
 # What comes with the toolchain, and the most used frameworks of Apple's platforms.
@@ -22,6 +23,7 @@ _WHOLE_OPERANDS = {
     *("if_statement", "guard_statement", "while_statement", "switch_statement"),
     *("control_transfer_statement", "property_declaration"),
 }
+_MAX_FOLDER_DEPTH = 5
 _STRINGS = ("line_string_literal", "multi_line_string_literal", "raw_string_literal")
 
 
@@ -103,6 +105,26 @@ class SwiftResolver(Resolver):
         if module in self._modules:
             return internal()
         return outside(module, is_standard=module in _STANDARD.split())
+
+    def visible(self, path: str, parts: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
+        """Look in the folders of the file's module and of those that it imports.
+
+        Beyond the file's own folder, only a file that is named after the type is read.
+        """
+        folder = path.rpartition("/")[0]
+        in_package = re.match(r"((?:.*/)?)(?:Sources|Tests)/[^/]+(?=/)", path)
+        modules = [in_package[0] if in_package else folder.partition("/")[0]]
+        if in_package:
+            modules += [f"{in_package[1]}Sources/{found.spec}" for found in self.snapshot.statements(path)]
+        folders = (each for module in modules for each in self.folders_below(module, _MAX_FOLDER_DEPTH))
+        named = (
+            self.first_file(join(each, f"{parts[0]}.swift") for each in folders)
+            if parts[0][:1].isupper()
+            else None
+        )
+        if named:
+            yield named, parts
+        yield from ((file, parts) for file in self.files_with(folder, parts[0], ".swift"))
 
     @cached_property
     def _modules(self) -> set[str]:
