@@ -89,7 +89,6 @@ def test_typed_titles_stay_text(repo, project, title):
         (CLEAN.replace("[a, b]", "[a, b"), "line 5"),
         (CLEAN.replace("2999-03-01", "01/03/2999"), "YYYY-MM-DD"),
         (CLEAN.replace("---\nThe", "The"), "never ends"),
-        (CLEAN.replace("type: gotcha", "status: done"), "status"),
         (CLEAN.replace("type: gotcha", "x-moorline-format: 2"), "newer Moorline"),
         (CLEAN.replace("[a, b]", "[" * 500 + "]" * 500), "nested"),
         (CLEAN.encode("utf-16"), "UTF-8"),

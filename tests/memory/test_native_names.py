@@ -10,7 +10,8 @@ FILES = {
     "store/s.go": "package store\ntype Cart struct{}\nfunc (c *Cart) Total() int { return 1 }\nfunc Open() {}\n",
     "store/files/f.go": "package files\nfunc Open() {}\n",
     JAVA: "package com.shop;\nclass Cart { Cart() {} int sum(int a) { return a; } static class Item {} }\n",
-    "k/Prices.kt": "package com.shop.k\nfun rate() = 1\nclass Tax {\n    companion object {\n        fun zero() = 0\n    }\n}\n",
+    "k/Prices.kt": "package com.shop.k\nfun rate() = 1\n"
+    "class Tax {\n    companion object {\n        fun zero() = 0\n    }\n}\n",
     "Cargo.toml": '[package]\nname = "my-shop"\n',
     "src/lib.rs": "mod a;\npub fn b() {}\n",
     "src/a.rs": "pub fn b() {}\npub struct Bag<T>(T);\nimpl<T> Priced for Bag<T> { fn price(&self) {} }\n",
@@ -23,8 +24,8 @@ FILES = {
     "Scale.swift": "struct Scale { func weigh(for a: Int) {} }\n",
 }
 SPELLINGS = {
-    "store/s.go::Cart.Total": "(*Cart).Total|(Cart).Total|store.(*Cart).Total|(*store.Cart).Total|func (c *Cart) Total()"
-    "|example.com/m/store.(*Cart).Total|store/s.go::(*Cart).Total",
+    "store/s.go::Cart.Total": "(*Cart).Total|(Cart).Total|store.(*Cart).Total|(*store.Cart).Total"
+    "|func (c *Cart) Total()|example.com/m/store.(*Cart).Total|store/s.go::(*Cart).Total",
     "store/s.go::Open": "store.Open|example.com/m/store.Open|store.Open()",
     "store/files/f.go::Open": "files.Open|store/files.Open",
     f"{JAVA}::Cart": f"com.shop.Cart|{JAVA}::com.shop.Cart",

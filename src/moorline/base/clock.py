@@ -31,6 +31,21 @@ def duration(text: str) -> float:
     return float(number) * _SECONDS[unit]
 
 
+def day_or_instant(text: str) -> str:
+    """Return a typed time in the form of `now`, or a date as `day` does. The default zone is UTC.
+
+    Either can be compared with `now` as text, where a date stands for its first moment.
+    """
+    if ":" not in text:
+        return day(text)
+    try:
+        moment = datetime.fromisoformat(text.strip().upper().removesuffix(" UTC").replace(" +", "+"))
+        in_utc = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return day(text)
+    return in_utc.isoformat(timespec="seconds").replace("+00:00", "Z").removesuffix("T00:00:00Z")
+
+
 def day(text: str) -> str:
     """Return a typed date as `YYYY-MM-DD`. An ambiguous one, such as 03/04/2027, is refused."""
     spelled = text.strip()

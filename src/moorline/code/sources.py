@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Protocol
 from pathspec import GitIgnoreSpec
 
 from moorline.base.files import read_bytes
-from moorline.base.git import GitFailed
+from moorline.base.git import Git, GitFailed
 from moorline.code.git_objects import (
     BlobReader,
     GitEntry,
@@ -46,6 +46,9 @@ class Source(Protocol):
 
     def ignores(self, path: str) -> bool:
         """Return True if a `.gitignore` keeps the file out of other clones."""
+
+    def real_path(self, path: str) -> str | None:
+        """Return the path that this one leads to through links, or None if that is outside the repository."""
 
 
 def parents(path: str) -> Iterator[str]:
@@ -210,6 +213,11 @@ class WorkingTree:
     def ignores(self, path: str) -> bool:
         return is_ignored(path, ignore_files(path, self.read)) and not self.is_tracked(path)
 
+    def real_path(self, path: str) -> str | None:
+        if path in self.outside_cone and not self._locate(path):
+            *_, path = self._blobs.follow_links(self.outside_cone, path)
+        return self._workspace.relative(path)
+
     def is_tracked(self, path: str) -> bool:
         """Return True if the file is in git's index. git is asked once for all paths."""
         return path in self._tracked
@@ -233,9 +241,10 @@ class WorkingTree:
 class _Stored:
     """Files in git's object store."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, git: Git | None = None) -> None:
         self._workspace = workspace
-        self._blobs = BlobReader(workspace.git)
+        self._blobs = BlobReader(git or workspace.git)
+        self._pinned: dict[str, _Submodule | None] = {}
 
     def _list(self) -> dict[str, GitEntry]:
         raise NotImplementedError
@@ -252,9 +261,35 @@ class _Stored:
     def _submodules(self) -> tuple[str, ...]:
         return tuple(f"{path}/" for path, entry in self._objects.items() if entry.is_submodule)
 
-    def _checkout(self, path: str) -> WorkingTree | None:
-        """Return the working tree for a path in a submodule, whose files are not in this object store."""
-        return WorkingTree(self._workspace) if f"{path}/".startswith(self._submodules) else None
+    def _checkout(self, path: str) -> Source | None:
+        """Return the source for a path in a submodule, whose files are not in this object store.
+
+        That is the submodule's pinned commit or, if this clone lacks it, whatever is checked out.
+        """
+        folder = self._submodule_around(path)
+        return (self._submodule(folder) or WorkingTree(self._workspace)) if folder else None
+
+    def _submodule_around(self, path: str) -> str:
+        return next((folder for folder in self._submodules if f"{path}/".startswith(folder)), "")
+
+    def _submodule(self, folder: str) -> "_Submodule | None":
+        if folder not in self._pinned:
+            commit = self._objects[folder.rstrip("/")].object_id
+            git = Git(self._workspace.root / folder)
+            is_here = (git.folder / ".git").exists() and git.ask("cat-file", "-t", commit) == "commit"
+            self._pinned[folder] = _Submodule(self._workspace, git, folder, commit) if is_here else None
+        return self._pinned[folder]
+
+    def lacks_submodule_of(self, path: str) -> bool:
+        """Return True if a path is in a submodule whose pinned commit is not in this clone."""
+        folder = self._submodule_around(path)
+        return bool(folder) and self._submodule(folder) is None
+
+    def real_path(self, path: str) -> str | None:
+        real = ""
+        for name in path.split("/"):
+            *_, real = self._blobs.follow_links(self._objects, f"{real}/{name}" if real else name)
+        return None if real.startswith(("../", "/")) else real
 
     def files(self) -> list[str]:
         return sorted(path for path in self._file_paths() if not path.startswith(_MEMORIES))
@@ -279,6 +314,21 @@ class _Stored:
             return checkout.read(path)
         entry = self._objects.get(path)
         return self._blobs.read(entry, path) if entry and not entry.is_link else None
+
+
+class _Submodule(_Stored):
+    """A commit of a submodule. Its paths start at the root of the outermost repository."""
+
+    def __init__(self, workspace: Workspace, git: Git, folder: str, commit: str) -> None:
+        super().__init__(workspace, git)
+        self._git = git
+        self._folder = folder
+        self._commit = commit
+
+    def _list(self) -> dict[str, GitEntry]:
+        return {
+            self._folder + path: entry for path, entry in commit_entries(self._git, self._commit, []).items()
+        }
 
 
 class Staged(_Stored):
@@ -319,3 +369,6 @@ class Overlay:
 
     def ignores(self, path: str) -> bool:
         return self.source.ignores(path)
+
+    def real_path(self, path: str) -> str | None:
+        return self.source.real_path(path)

@@ -14,7 +14,7 @@ from moorline.exchange.trees import Tree, is_archive_name, packed, walk
 from moorline.exchange.values import Exported, LeftOut
 from moorline.memory.file_format import read_memory
 from moorline.memory.memories import Memories
-from moorline.memory.model import DEPRECATED, PRIVATE, PROJECT, Memory, short_id
+from moorline.memory.model import DEPRECATED, PRIVATE, PROJECT, STANDING, Memory, short_id
 from moorline.memory.paths import RESERVED, is_record_path
 from moorline.memory.verdicts import STALE
 
@@ -102,7 +102,7 @@ class Export:
     def _documents(self, tiers: tuple[str, ...], whole: bool) -> list[tuple[Memory, bytes]]:
         """Return each memory with its file, redacted again since people edit these files by hand.
 
-        Superseded and withheld memories are included only if `whole` is true.
+        Superseded and withheld memories are included only if `whole` is true, and then say that they are.
         """
         verifier = self._raw.verifier()
         documents = []
@@ -112,11 +112,14 @@ class Export:
                 memory = read_memory(id, tier, data)
                 if memory.status == DEPRECATED and not whole:
                     continue
-                if memory.problem or not whole:
-                    verdict = verifier.verdict(memory)
-                    if verdict.verdict == STALE:
-                        self._left_out.append(LeftOut(short_id(id), f"withheld: {verdict.reason}"))
-                        continue
+                verdict = verifier.verdict(memory)
+                if verdict.verdict == STALE and (memory.problem or not whole):
+                    self._left_out.append(LeftOut(short_id(id), f"withheld: {verdict.reason}"))
+                    continue
+                # A rule stays in force whatever its verdict.
+                if verdict.verdict == STALE and memory.status != DEPRECATED and memory.type not in STANDING:
+                    data = okf.marked_stale(memory, data)
+                    memory = read_memory(id, tier, data)
                 for safe in self._cleaned(f"{id}.md", data).values():
                     documents.append((memory if safe == data else read_memory(id, tier, safe), safe))
         return documents

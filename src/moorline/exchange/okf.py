@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 import yaml
 
+from moorline.base import clock
 from moorline.base.errors import Refused
 from moorline.base.files import decode, digest
 from moorline.base.findings import Finding
@@ -31,7 +32,10 @@ from moorline.memory.verification_records import folded
 
 # This marks a listing that an export may write again, and that an import need not keep.
 GENERATED_MARK = "<!-- Written by Moorline. -->"
+_INSTANT = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ"
 _TIER_KEY = "x-moorline-tier"
+# Marks a `stale_after` that an export set. Its value is the memory's own `stale_after`, or `never`.
+_OWN_EXPIRY_KEY = "x-moorline-stale-after"
 
 
 def recognises(source: ImportSource) -> bool:
@@ -40,7 +44,8 @@ def recognises(source: ImportSource) -> bool:
 
 def read(source: ImportSource) -> Iterator[Found]:
     shared: Tree = {}
-    for name, data in sorted(folded(source.files).items()):
+    for name, exported in sorted(folded(source.files).items()):
+        data = _with_own_expiry(name, exported)
         if is_our_listing(name, data):
             yield Known(name)
         elif private := _as_private(name, data):
@@ -62,6 +67,35 @@ def _as_private(name: str, data: bytes) -> ImportedFile | None:
             if frontmatter.parse(text)[0].get(_TIER_KEY) == PRIVATE:
                 return ImportedFile(name, frontmatter.rewrite(text, {_TIER_KEY: None}).encode(), PRIVATE)
     return None
+
+
+def marked_stale(memory: Memory, data: bytes) -> bytes:
+    """Give a stale memory a `stale_after` in the past, which is how other readers of the format can tell.
+
+    It is the last moment at which the memory was known to hold, so that a second export is the same.
+    """
+    if memory.stale_after and memory.stale_after <= clock.now():
+        return data
+    checks = file_format.latest_by_actor(file_format.as_list(memory.fields.get("verified")))
+    moments = [memory.created, *(str(check.get("at")) for check in checks)]
+    known = [moment for moment in moments if re.fullmatch(_INSTANT, moment) and moment <= clock.now()]
+    changes = {
+        "stale_after": max(known, default="1970-01-01T00:00:00Z"),
+        _OWN_EXPIRY_KEY: memory.fields.get("stale_after") or "never",
+    }
+    return frontmatter.rewrite(data.decode(), changes).encode()
+
+
+def _with_own_expiry(name: str, data: bytes) -> bytes:
+    """Undo `marked_stale`. Here the memory's anchors decide whether it is stale."""
+    with suppress(Refused):
+        if is_concept(name) and _OWN_EXPIRY_KEY.encode() in data:
+            text = decode(data, name)
+            own = frontmatter.parse(text)[0].get(_OWN_EXPIRY_KEY)
+            if own:
+                changes = {"stale_after": None if own == "never" else own, _OWN_EXPIRY_KEY: None}
+                return frontmatter.rewrite(text, changes).encode()
+    return data
 
 
 def _target_folder(source: ImportSource, tree: Tree) -> str:
@@ -147,7 +181,8 @@ def _index(memories: list[Memory]) -> bytes:
         lines += ["", f"# {type.capitalize()}", ""]
         for memory in group:
             description = f" - {memory.description}" if memory.description else ""
-            lines.append(f"* {link(memory.title, f'{memory.id}.md')}{description}")
+            label = " (stale)" if memory.stale_after and memory.stale_after <= clock.now() else ""
+            lines.append(f"* {link(memory.title, f'{memory.id}.md')}{label}{description}")
     return "\n".join([*lines, *([] if memories else ["", "# Memory"]), ""]).encode()
 
 

@@ -8,7 +8,7 @@ from moorline.base.errors import Refused
 from moorline.base.findings import Finding
 from moorline.base.progress import Progress
 from moorline.code.index import CodeIndex
-from moorline.code.sources import Source, Staged, WorkingTree
+from moorline.code.sources import Commit, Source, Staged, WorkingTree
 from moorline.core.changes import Change
 from moorline.core.core import Core
 from moorline.core.workspace import MEMORY_FOLDER
@@ -16,11 +16,11 @@ from moorline.gate.backups import added_backups
 from moorline.gate.impact import Impact, impact
 from moorline.gate.instructions import outdated_instructions
 from moorline.gate.summary import markdown_summary
-from moorline.memory.file_format import memory_at
 from moorline.memory.memories import Memories
 from moorline.memory.model import DEPRECATED, PRIVATE, PROJECT, STABLE, STANDING, Anchor, Memory
-from moorline.memory.paths import project_path
+from moorline.memory.paths import RECORDS_FOLDER, memory_paths_of, project_path
 from moorline.memory.verdicts import MOVED, STALE, SUSPECT, CheckedMemory, MemorySurvey, Verifier
+from moorline.memory.verification_records import memory_in
 from moorline.reuse.reuse import Reuse
 from moorline.rules.guards import Guards
 from moorline.shared.shared import hand_edits
@@ -152,16 +152,25 @@ class Gate:
         version counts: a memory that was verified but not staged is still stale in the commit.
         """
         verifier = survey.verifier
-        unstaged = set(self._workspace.git.paths("ls-files", "--modified", "--others", "--", MEMORY_FOLDER))
+        differing = self._workspace.git.paths("ls-files", "--modified", "--others", "--", MEMORY_FOLDER)
+        unstaged = set(memory_paths_of(differing))
+        with_unstaged_record = memory_paths_of(
+            path for path in differing if path.startswith(f"{RECORDS_FOLDER}/")
+        )
         same_as_staged = sum(project_path(key.id) not in unstaged for key in survey.verdicts)
         doubtful = [each for each in survey.doubtful if project_path(each.memory.id) not in unstaged]
-        staged_versions = (_memory_in(verifier.view.source, path) for path in sorted(unstaged))
+        staged_versions = (memory_in(verifier.view.source, path) for path in sorted(unstaged))
         rechecked = [
             CheckedMemory(memory, verifier.verdict(memory))
             for memory in staged_versions
             if memory and memory.status != DEPRECATED
         ]
-        doubtful += [each for each in rechecked if each.verdict.verdict in (MOVED, SUSPECT, STALE)]
+        for memory, verdict in rechecked:
+            if verdict.needs_verifying and project_path(memory.id) in with_unstaged_record:
+                hint = f"its verification is not staged, so run `git add {RECORDS_FOLDER}`"
+                verdict = verdict._replace(reason=f"{verdict.reason}; {hint}")
+            if verdict.verdict in (MOVED, SUSPECT, STALE):
+                doubtful.append(CheckedMemory(memory, verdict))
         return same_as_staged + len(rechecked), doubtful
 
     def _new_since(
@@ -174,8 +183,10 @@ class Gate:
         verifier_before = self._memory.raw.verifier(view_before.source)
 
         def is_new(now: CheckedMemory) -> bool:
-            before = _memory_in(view_before.source, project_path(now.memory.id))
+            before = memory_in(view_before.source, project_path(now.memory.id))
             if before is None or bool(before.problem) != bool(now.memory.problem):
+                return True
+            if _is_in_unknown_submodule(now.memory, change, view_before.source):
                 return True
             return verifier_before.verdict(before).verdict != now.verdict.verdict
 
@@ -202,8 +213,13 @@ class Gate:
         )
 
 
-def _memory_in(source: Source, path: str) -> Memory | None:
-    return memory_at(path, source.read(path))
+def _is_in_unknown_submodule(memory: Memory, change: Change, before: Source) -> bool:
+    """Return True if the change moves an anchor's submodule on from a commit that this clone lacks."""
+    return isinstance(before, Commit) and any(
+        before.lacks_submodule_of(anchor.path)
+        and any(anchor.path.startswith(f"{path}/") for path in change.paths)
+        for anchor in memory.anchors
+    )
 
 
 def _unusable_finding(memory: Memory, only_warn: bool) -> Finding:

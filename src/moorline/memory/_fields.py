@@ -86,8 +86,8 @@ def checked_frontmatter(given: MemoryFields, redactor: Redactor, plugins: Plugin
 
 
 def _future_day(typed: str) -> str:
-    day = clock.day(typed)
-    if day <= clock.today():
+    day = clock.day_or_instant(typed)
+    if day <= clock.now():
         raise Refused(f"{day} is not in the future, so the memory would be stale at once. Give a later date.")
     return day
 

@@ -216,7 +216,7 @@ class Reviser:
         }
         as_saved = Wording(text or memory.text, memory.type, memory.tier, _refs(anchors))
         changes |= self.assuming.verified(memory, as_saved, options)
-        if memory.stale_after and memory.stale_after <= clock.today() and "stale_after" not in header:
+        if memory.stale_after and memory.stale_after <= clock.now() and "stale_after" not in header:
             changes["stale_after"] = None
         return self.changed(memory, changes, text, document)
 

@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from contextlib import suppress
+from difflib import get_close_matches
 from typing import Any
 
 from moorline.base import clock
-from moorline.base.errors import Broken, Refused, one_of
+from moorline.base.errors import Broken, Refused
 from moorline.base.files import decode, digest
 from moorline.base.redaction import Redactor
 from moorline.memory import frontmatter
@@ -14,6 +15,8 @@ from moorline.memory.model import (
     ANCHORS_KEY,
     ASSUMES_KEY,
     CONCURRENT_KEY,
+    DEPRECATED,
+    DRAFT,
     FORMAT,
     FORMAT_KEY,
     FORMAT_WITH_GIVEN_ASSUMPTIONS,
@@ -39,6 +42,14 @@ _SENTENCE_END = r"(?<=[\w`)][\w`)][.!?])\s+(?![a-z])|(?<=。)"
 _MISPLACED_FRONTMATTER = rf"(?i)(?:^|[\r\n])[ \t]*(?:{ANCHORS_KEY}|{GUARD_KEY}|stale_after):"
 # If one of these keys were misspelt and ignored, a stale memory would be served. They are listed by `_letters_of`.
 _CRITICAL_KEYS = {"xmoorlineanchor": ANCHORS_KEY, "xmoorlineassume": ASSUMES_KEY, "staleafter": "stale_after"}
+# The words that other tools and people use for a status.
+_OTHER_STATUSES = {
+    **dict.fromkeys(
+        ("proposed", "pending", "review", "in review", "unreviewed", "wip", "in progress"), DRAFT
+    ),
+    **dict.fromkeys(("archived", "obsolete", "outdated", "retired", "superseded", "replaced"), DEPRECATED),
+    **dict.fromkeys(("rejected", "withdrawn", "disabled", "inactive", "deleted", "stale"), DEPRECATED),
+}
 
 
 def read_memory(id: str, tier: str, data: bytes) -> Memory:
@@ -89,18 +100,30 @@ def _from_fields(id: str, tier: str, given: dict[str, Any], body: str, file_dige
         text=body,
         description=_single_value(fields, "description"),
         tags=tuple(clean_tags(fields.get("tags", ""))),
-        status=one_of(_single_value(fields, "status") or STABLE, STATUSES, "status"),
+        status=_status(fields.get("status")),
         importance=checked_importance(_single_value(fields, IMPORTANCE_KEY) or DEFAULT_IMPORTANCE),
         anchors=tuple(_anchor(entry) for entry in as_list(fields.get(ANCHORS_KEY))),
         author=str(generated.get("by", "")),
         created=str(generated.get("at") or fields.get("timestamp") or ""),
-        stale_after=clock.day(stale_after) if stale_after else "",
+        stale_after=clock.day_or_instant(stale_after) if stale_after else "",
         fields=fields,
         digest=file_digest,
         problem="",
         assumptions=still_stated(list(map(from_entry, as_list(fields.get(ASSUMES_KEY)))), body),
         proofs=tuple(_anchor(entry, PROOF_KEY) for entry in as_list(fields.get(PROOF_KEY))),
     )
+
+
+def _status(value: Any) -> str:
+    """Read a status. An unknown one that resembles no other counts as the format's default, `stable`."""
+    word = (
+        re.sub(r"[\s_-]+", " ", value).strip().lower().partition(" by ")[0] if isinstance(value, str) else ""
+    )
+    if word in STATUSES:
+        return word
+    if word in _OTHER_STATUSES:
+        return _OTHER_STATUSES[word]
+    return next(iter(get_close_matches(word, STATUSES, cutoff=0.75)), STABLE)
 
 
 def _letters_of(key: str) -> str:

@@ -131,7 +131,7 @@ class Verifier:
         explained = (STALE,) if worst == STALE else (MOVED, SUSPECT)
         reasons = [f"{anchor.ref} {anchor.reason}" for anchor in anchors if anchor.verdict in explained]
         reasons += dict.fromkeys(f"{each.assumption.label} {each.reason}" for each in broken)
-        if memory.stale_after and clock.today() >= memory.stale_after:
+        if memory.stale_after and clock.now() >= memory.stale_after:
             worst = STALE
             reasons.insert(0, f"it was good until {memory.stale_after}")
         if len(reasons) > _MAX_REASONS:
