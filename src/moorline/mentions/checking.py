@@ -9,7 +9,13 @@ from moorline.code.manifests import is_manifest
 from moorline.code.naming import is_test
 from moorline.mentions import assumptions as kinds
 from moorline.mentions.assumptions import Assumption
-from moorline.mentions.commands import RUNNERS, Invocation, defines_targets, invocations_in
+from moorline.mentions.commands import (
+    RUNNERS,
+    Invocation,
+    defines_targets,
+    invocations_in,
+    is_of_another_package,
+)
 from moorline.mentions.file_kinds import is_settings, is_side_file
 from moorline.mentions.repository import Repository, has_word, occurrences
 from moorline.mentions.uses import Use, callers, definitions, definitions_in, lines_using, uses_of
@@ -161,8 +167,7 @@ def _command(assumption: Assumption, repository: Repository) -> str:
     runners = [runner for runner in RUNNERS if defines_targets(runner, assumption.path)]
     for invocation in written or [Invocation(runner, assumption.key) for runner in runners]:
         recipe = repository.recipe(invocation, [assumption.path])
-        # The same target in another package of a monorepo is another command.
-        if recipe and (_folder(recipe.path) == _folder(assumption.path) or invocation.runner != "npm"):
+        if recipe and not is_of_another_package(recipe.path, assumption.path):
             missing = [word for word in assumption.values if not has_word(recipe.text.lower(), word)]
             return f"no longer has {_some(missing)} in {recipe.path}" if missing else ""
     return f"is no longer defined in {assumption.path}"
@@ -237,10 +242,6 @@ def _some(names: Iterable[str]) -> str:
     listed = list(names)
     more = f" and {len(listed) - _MAX_NAMED} more" if len(listed) > _MAX_NAMED else ""
     return ", ".join(listed[:_MAX_NAMED]) + more
-
-
-def _folder(path: str) -> str:
-    return path.rpartition("/")[0]
 
 
 _CHECKS: dict[str, Callable[[Assumption, Repository], str]] = {

@@ -102,13 +102,14 @@ def recipe_in(runner: str, path: str, text: str, target: str) -> str | None:
     return "\n".join(recipes[name] for name in reached)
 
 
-def targets_in(runner: str, path: str, text: str) -> list[str]:
-    return list(_recipes(runner, posixpath.basename(path), text))
-
-
 def defines_targets(runner: str, path: str) -> bool:
     """Return True if the runner reads its targets from a file of this name."""
     return re.fullmatch(RUNNERS[runner].files, posixpath.basename(path)) is not None
+
+
+def is_of_another_package(path: str, own: str) -> bool:
+    """Return True if a file of targets is the namesake of `own` in another folder, and not one that it includes."""
+    return path != own and posixpath.basename(path) == posixpath.basename(own)
 
 
 @lru_cache(maxsize=64)

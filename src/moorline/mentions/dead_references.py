@@ -12,8 +12,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from moorline.mentions import wording
-from moorline.mentions.commands import defines_targets
-from moorline.mentions.file_kinds import is_file_name
+from moorline.mentions.commands import defines_targets, is_of_another_package
+from moorline.mentions.file_kinds import is_asset, is_file_name
 from moorline.mentions.given import is_missing_from_own_folder, is_placeholder, nearest_paths
 from moorline.mentions.history import Citation, History, Missing
 from moorline.mentions.recognition import Mention, looks_like_code, mentions_in, name_parts
@@ -42,18 +42,19 @@ def dead_references(
 ) -> list[DeadReference]:
     """Check Markdown texts, given by the paths of their files."""
     suspects = [
-        suspect
+        (suspect, mention.sentence)
         for path, text in texts.items()
         for mention in mentions_in(text)
         for suspect in _suspects(mention, Citation(path, mention.line), repository)
         if not _is_known_to_be_gone(mention)
     ]
-    removals = history.removals({suspect.missing: suspect.citation for suspect in reversed(suspects)})
+    removals = history.removals({suspect.missing: suspect.citation for suspect, _ in reversed(suspects)})
     found: dict[tuple[Citation, Missing], DeadReference] = {}
-    for citation, text, missing, is_plain in suspects:
+    for (citation, text, missing, is_plain), sentence in suspects:
         removal = removals.get(missing)
-        # Another of that name remains, which the text may well mean unless it is older than the removal.
-        if missing.place and not (removal and history.came_after(removal, citation)):
+        # A line that is newer than the removal may tell of it, or mean something else of that name.
+        is_ambiguous = missing.place or sentence.is_hedged
+        if removal and is_ambiguous and not history.came_after(removal, citation):
             continue
         if missing.place and removal and "/" not in text and removal.new_name.endswith(f"/{text}"):
             continue  # A file that is given by its name alone has only moved.
@@ -98,7 +99,7 @@ def _of_commands(mention: Mention, citation: Citation, repository: Repository) -
         nearest = repository.files_near(partial(defines_targets, invocation.runner), [citation.path])
         if not recipe:
             yield _Suspect(citation, mention.text, Missing("target", invocation.target))
-        elif nearest and recipe.path not in nearest and not invocation.folder and invocation.runner == "npm":
+        elif nearest and not invocation.folder and is_of_another_package(recipe.path, nearest[0]):
             yield _Suspect(citation, mention.text, Missing("target", invocation.target, nearest[0]))
 
 
@@ -135,10 +136,11 @@ def _of_path(mention: Mention, citation: Citation, repository: Repository) -> It
         return
     is_in_root_form = is_relative and not path.startswith(".") and mention.form == "import"
     missing = Missing("path", path if is_in_root_form else whole)
-    if "/" in path or is_relative or not repository.holds(path):
+    is_bare_folder = path.endswith("/") and path.count("/") == 1
+    if is_relative or not (is_bare_folder or ("/" not in path and repository.holds(path))):
         yield _Suspect(citation, mention.text, missing, _is_plainly_ours(mention, folder, repository))
-    else:  # The code spells this name out, so it may be a file that it reads or writes somewhere else.
-        expected = posixpath.join(owner, path)
+    else:  # It may be anywhere: a file that the code reads or writes, or a folder with a common name.
+        expected = posixpath.join(owner, path).rstrip("/")
         yield _Suspect(citation, mention.text, Missing("path", expected, expected))
 
 
@@ -148,7 +150,7 @@ def _is_plainly_ours(mention: Mention, folder: str, repository: Repository) -> b
     if mention.form in ("link", "import"):
         # `@types/node` and `@octocat` are no imports.
         return is_file_name(mention.path) or (mention.form == "link" and mention.path.endswith("/"))
-    if mention.sentence.is_hedged or mention.is_negated:
+    if mention.sentence.is_hedged or mention.is_negated or is_asset(mention.path):
         return False
     # A command's arguments are mostly examples, but the script that it runs is not.
     script = rf"(?:^|\b(?:python3?|node|bash|sh|tsx|ruby|source|run) +)(?:\./)?{re.escape(mention.path)}"

@@ -16,7 +16,7 @@ _ENDINGS = frozenset(f"{_DOCUMENTS} {_SETTINGS} {_ASSETS} {_OTHER_SOURCE}".split
 _NOT_SEARCHED = frozenset(f"{_DOCUMENTS} {_ASSETS}".split())
 _NAMES = r"(?:Make|Docker|Just|just|Gem|Rake|Proc|Pip|Jenkins|Vagrant|Brew|Container)file|CODEOWNERS|\.[a-z][\w.-]{2,}"
 _SIDE_FOLDERS = (
-    r"(?i)(?:^|/)(?:docs?|examples?|samples?|fixtures?|vendor|third_party|node_modules|benchmarks?)/"
+    r"(?i)(?:^|/)(?:docs?|examples?|samples?|fixtures?|vendor|third[_-]party|node_modules|benchmarks?)/"
 )
 _CI = r"\.github/workflows/|\.circleci/|\.gitlab-ci\.yml|\.travis\.yml|azure-pipelines\.yml|Jenkinsfile"
 
@@ -34,6 +34,10 @@ def is_file_name(path: str) -> bool:
     if language_name(name):
         return has_stem
     return ending_of(name) in _ENDINGS or bool(re.fullmatch(_NAMES, name))
+
+
+def is_asset(path: str) -> bool:
+    return ending_of(path) in _ASSETS.split()
 
 
 def is_settings(path: str) -> bool:

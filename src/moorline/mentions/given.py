@@ -15,7 +15,8 @@ from moorline.mentions.uses import definitions, definitions_in
 MAX_USERS = 50
 _MAX_NAME_CHARS = 300
 _PLACEHOLDER = (
-    r"(?i:(?<![a-z])(?:foo|bar|baz|xxx+|xyz|your|my|some|example|name|path/to)(?![a-z]))|\b[Mm]y[A-Z]|[$\[(]"
+    r"(?i:(?<![a-z])(?:foo|bar|baz|xxx+|xyz|your|my|some|example|name|path/to)(?![a-z]))"
+    r"|\b[Mm]y[A-Z]|[a-z]Name(?:Here)?\b|[$\[(]"
 )
 
 

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from moorline.code.language import is_code, language_name
 from moorline.code.manifests import is_manifest
 from moorline.core.workspace import Workspace
 from moorline.mentions.commands import RUNNERS, defines_targets
@@ -115,7 +116,7 @@ class History:
         return found
 
     def came_after(self, removal: Removal, citation: Citation) -> bool:
-        """Return True if a line was written before the removal, and so spoke of what was removed."""
+        """Return True if the removal came after a line was written, so that the line spoke of what was there."""
         written = self._written_in(citation)
         if not removal.commit or not written:
             return not removal.commit
@@ -238,6 +239,8 @@ def _removed_line(missing: Missing, path: str) -> str:
         return (
             rf"(?m)^-{before}{word}(?:[\"']?\s*(?::(?!\w)|=)|[\](]| do\b| [^:\n]*:).*" if is_definer else ""
         )
+    if missing.text.startswith("--") and (not is_code(path) or language_name(path) == "shell"):
+        return ""  # A script or a settings file passes options to other programs.
     if missing.kind == "name":
         return rf"(?m)^-(?!\s*(?:#|//|\*|/\*)).*(?<![\w$]){word}(?!\w).*"
     if is_manifest(path):

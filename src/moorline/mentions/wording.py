@@ -27,7 +27,7 @@ NEGATION_BEFORE = rf"(?:\b(?:no|not|never|without|avoid|neither|nor)|n['’]t) (
 
 FORBIDDEN_BEFORE = (
     rf"(?:\b(?:no|not|never|avoid|nor)|n['’]t|\b(?:never|not|n['’]t) (?:use|add|create|import|call|introduce)"
-    rf"|\binstead of|\brather than) (?:an? |the |any |using )?{_LIST}$"
+    rf"|\binstead of|\brather than) (?:\w+ing )?(?:an? |the |any )?{_LIST}$"
 )
 POINTS_AT_A_FILE = r"\b(?:(?:is|are|lives?|defined|declared|kept|found) in|see) $"
 
