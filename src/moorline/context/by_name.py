@@ -11,17 +11,28 @@ from moorline.search.words import terms
 
 # Of a long prompt, the request is at one end or the other.
 _END_CHARS = 2000
-_NAME = r"[^\W\d][\w$]*(?:(?:\.|::|#)[^\W\d][\w$]*)*"
+_SEPARATOR = r"\.#|\.|::|#"
+_NAME = rf"[^\W\d][\w$]*(?:(?:{_SEPARATOR})[^\W\d][\w$]*)*"
+_IDENTIFIER_SHAPE = r"[_$]|[a-z][A-Z]|[A-Z]{2}[a-z]{2}"
 _PATH = r"[\w@.-]*(?:/[\w@.\[\]-]*)+|[\w-]+(?:\.\w+)+|\b[A-Z][a-z]+file\b"
-_KIND_OF_CODE = r"(?:function|method|class|helper|constant|struct|type|interface|middleware|fn|func|def)"
+_KIND_OF_CODE = "function|method|class|helper|constant|struct|interface|middleware|fn|func|def"
+# A word that follows one of these with no article is likely a name.
+_BEFORE_A_NAME = (
+    "deprecate|rename|refactor|inline|simplify|rewrite|explain|tests? for|calls? to|callers of"
+    "|(?:why|how|what|where|when) (?:is|does)"
+)
 _QUOTED = r"`([^`\n]{4,200})`|\"([^\"\n]{12,200})\""
 # Among Chinese, Japanese or Korean words, one in Latin letters is a name.
 _FIRST_CJK, _LAST_CJK = "\u3040", "\ud7a3"
 _MAX_FOR_A_PATH = 3
 _MAX_SEARCHED_FOR_QUOTES = 8
-# A request of this many terms, such as "deprecate batch", is about each of them.
-_FEW_TERMS = 2
-_MIN_SHARED_TERMS = 1
+_AROUND_CHARS = 16
+# An ordinary word names a symbol if the prompt shares this many other terms with the memory, or half of its own.
+_SHARED_TERMS = 2
+# These are in requests on any subject, so they neither name a symbol nor support a name.
+_REQUEST_TERMS = frozenset(
+    terms("add change check create fix get make new remove run set test update use work")
+)
 
 
 class PromptNames:
@@ -66,48 +77,52 @@ class PromptNames:
                     yield mention
 
     def _anchors_meant(self, mention: re.Match[str]) -> list[Place]:
-        written = re.sub("::|#", ".", mention[0])
-        parts = written.split(".")
-        names = self._places.names.symbols(parts[-1:])
-        if len(parts) > 1:
-            qualified = [name for name in names if f".{name}".endswith(f".{parts[-2]}.{parts[-1]}")]
-            # `ctx.invoke` may mean any `invoke`, but `Context.invoke` does not mean `Command.invoke`.
-            is_class = parts[-2][:1].isupper()
-            names = qualified or [name for name in names if "." not in name or not is_class]
-            if not names and is_class:
-                names = self._places.names.symbols(parts[-2:-1])
+        *qualifiers, own_name = re.split(_SEPARATOR, mention[0])
+        names = self._places.names.symbols([own_name])
+        is_sure = bool(names) and self._is_written_as_code(mention)
+        if qualifiers:
+            qualified = [name for name in names if re.split(_SEPARATOR, name)[-2:-1] == qualifiers[-1:]]
+            if qualified:
+                return self._places.on_symbols(qualified)
+            if qualifiers[-1][:1].isupper():
+                # `Context.invoke` does not mean `Command.invoke`, but it is a mention of `Context`.
+                return self._places.on_symbols(self._places.names.symbols(qualifiers[-1:]))
+            # `ctx.invoke` may mean any `invoke`, or none of them.
+            is_sure = bool(re.search(_IDENTIFIER_SHAPE, own_name))
         anchors = self._places.on_symbols(names)
-        if not anchors or self._is_written_as_code(mention):
-            return anchors
-        return self._with_support([place for place in anchors if place.is_first], mention[0])
+        return (
+            anchors if is_sure else self._with_support([each for each in anchors if each.is_first], own_name)
+        )
 
     def _is_written_as_code(self, mention: re.Match[str]) -> bool:
         """Return False for a name that may be an ordinary word, like `batch` in "send them in one batch"."""
         name = mention[0]
-        before = self._prompt[max(mention.start() - 12, 0) : mention.start()]
-        after = self._prompt[mention.end() : mention.end() + 12]
+        before = self._prompt[max(mention.start() - _AROUND_CHARS, 0) : mention.start()]
+        after = self._prompt[mention.end() : mention.end() + _AROUND_CHARS]
         return bool(
-            re.search(r"[_.:#$]|[a-z][A-Z]|[A-Z]{2}[a-z]{2}", name)
+            re.search(_IDENTIFIER_SHAPE, name)
             or before.endswith("`")
             or after.startswith("()")
+            or (name.istitle() and re.search("[a-z,] $", before))
             or any(_FIRST_CJK <= character <= _LAST_CJK for character in before[-2:] + after[:2])
-            or re.match(rf" {_KIND_OF_CODE}\b", after)
-            or re.search(rf"\b{_KIND_OF_CODE} $", before)
+            or re.match(rf" (?:{_KIND_OF_CODE})\b", after)
+            or re.search(rf"(?i)\b(?:{_KIND_OF_CODE}|{_BEFORE_A_NAME}) $", before)
         )
 
     def _with_support(self, anchors: list[Place], word: str) -> list[Place]:
         """Keep the anchors that an ordinary word is likely to mean, going by the rest of the prompt."""
-        own_terms = set(terms(word))
+        own_terms = set(terms(word)) - _REQUEST_TERMS
         if not own_terms or not anchors:
             return []
-        if len(self._terms) <= _FEW_TERMS:
+        others = self._terms - own_terms - _REQUEST_TERMS
+        if len(others) <= 1:  # A request as short as "speed up batch" is about each of its words.
             return anchors
-        others = self._terms - own_terms
+        needed = min(_SHARED_TERMS, len(others) // 2)
         memories = self._raw.list(ids=[place.id for place in anchors])
         supported = {
             short_id(memory.id)
             for memory in memories
-            if len(others.intersection(terms(memory.preview))) >= _MIN_SHARED_TERMS
+            if len(others.intersection(terms(memory.preview))) >= needed
         }
         return [place for place in anchors if place.id in supported or place.path in self._paths]
 

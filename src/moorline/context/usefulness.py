@@ -94,7 +94,7 @@ def _noisy_anchors(core: Core) -> list[NoisyAnchor]:
         "SELECT detail FROM audit WHERE action = 'verify'"
     ):
         finding, *refs = detail.split("\n")
-        alarms.get(finding, Counter()).update(refs)
+        alarms.get(finding.partition(":")[0], Counter()).update(refs)
     return [
         NoisyAnchor(ref, count, alarms[CORRECTED][ref])
         for ref, count in alarms[STILL_TRUE].most_common()

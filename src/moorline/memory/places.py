@@ -53,7 +53,7 @@ class AnchorNames:
             return
         symbols, paths = defaultdict(list), defaultdict(list)
         for (name,) in self._index.db.execute("SELECT DISTINCT name FROM memory_anchors WHERE name != ''"):
-            symbols[name.rpartition(".")[2]].append(name)
+            symbols[name.rpartition(".")[2].removeprefix("#")].append(name)
         for (path,) in self._index.db.execute("SELECT DISTINCT path FROM memory_anchors"):
             paths[path.rstrip("/").rpartition("/")[2]].append(path)
         self._symbols, self._paths, self._version = symbols, paths, version
