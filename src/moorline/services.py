@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from moorline.documents.documents import Documents
     from moorline.gate.actions import ActionGate
     from moorline.gate.check import Gate
+    from moorline.gate.previews import Previews
     from moorline.journal.episodes import Episodes
     from moorline.journal.failures import Failures
     from moorline.journal.locks import Locks
@@ -206,8 +207,15 @@ class Services:
     @service
     def review(self) -> Review:
         from moorline.memory.review import Review
+        from moorline.rules.rule import guard_frontmatter
 
-        return Review(self.core, memories=self.memory)
+        return Review(self.core, memories=self.memory, guard_frontmatter=guard_frontmatter)
+
+    @service
+    def previews(self) -> Previews:
+        from moorline.gate.previews import Previews
+
+        return Previews(self.core, review=self.review)
 
     @service
     def trust(self) -> Trust:

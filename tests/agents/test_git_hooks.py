@@ -162,7 +162,7 @@ def test_without_moorline_commits_and_merges_still_work(repo, project, monkeypat
 def test_a_hook_manager_gets_the_check_in_its_settings_and_its_bytes_back(repo, project, path, text):
     (file := repo.root / path).parent.mkdir(exist_ok=True)
     file.write_bytes(text.encode())
-    script(repo, ".git/hooks/pre-commit", generated := "#!/bin/sh\n# lefthook, SKIP_SIMPLE_GIT_HOOKS\n")
+    script(repo, ".git/hooks/pre-commit", generated := "#!/bin/sh\nlefthook run || moorline check\n")
     assert project.wiring.init(["none"]).skipped == []
     assert repo.read(path).count("moorline check") == 1 and repo.read(".git/hooks/pre-commit") == generated
     assert project.wiring.git_gaps() == []
@@ -178,6 +178,14 @@ def test_settings_that_cannot_be_edited_are_left_to_the_user(repo, project, verd
     assert any(path in step for step in project.wiring.init(["none"]).steps)
     verdict(1)
     assert repo.read(path) == text and not commits(repo)
+
+
+def test_the_check_runs_before_simple_git_hooks_has_copied_it(repo, project, verdict):
+    repo.write({".simple-git-hooks.json": '{"pre-commit": "true"}'})
+    script(repo, ".git/hooks/pre-commit", "#!/bin/sh\n# simple-git-hooks\ntrue\n")
+    project.wiring.init(["none"])
+    verdict(1)
+    assert not commits(repo)
 
 
 @pytest.mark.parametrize("is_installed", [True, False])

@@ -4,16 +4,19 @@ import json
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 
 from moorline.agents import managed, managed_files
 from moorline.agents.client import Client, RuleFiles
+from moorline.agents.formatting import kept_from_prettier
 from moorline.agents.managed_files import GENERATED, ManagedFile
 from moorline.agents.registry import all_clients
+from moorline.base import yaml_style
 from moorline.base.errors import Broken
 from moorline.base.files import digest
 from moorline.base.markdown_text import inert, without_control_codes
 from moorline.base.patterns import expand_braces
-from moorline.code.sources import Source
+from moorline.code.sources import Source, parents
 from moorline.memory.model import short_id
 from moorline.rules.rule import Rule
 
@@ -29,10 +32,12 @@ Use its MCP tools, or the `moorline` commands of the same names. If you have nei
 Anchor it to the code, as `path::name`.
 - When your change makes a memory stale, `get` it, then `verify` or correct it. `check` lists them."""
 
+# These clients apply their limit to all the files from the root to the current folder together.
+_LIMITED_IN_TOTAL = ("codex",)
 _HEADINGS = {"critical": "Critical rules", "standard": "Rules", "note": "Notes"}
 # However long the hand-written text is, the block has room for the first rules.
 _MIN_BLOCK_BYTES = 4_000
-_OVERHEAD_BYTES = 400  # Markers, headings and the line that counts what was left out.
+_OVERHEAD_BYTES = 470  # Markers, headings and the line that counts what was left out.
 
 
 class Compiler:
@@ -56,6 +61,30 @@ class Compiler:
             wanted.setdefault(self._resolve_link(file.path), file)
         earlier = {self._resolve_link(file.path): file for file in self._compiled_earlier()}
         return [*wanted.values(), *(each.reversed() for key, each in earlier.items() if key not in wanted)]
+
+    def overlong_chains(self, files: Sequence[ManagedFile]) -> Iterator[str]:
+        """Warn of each nested AGENTS.md that takes a client past its limit, once `files` are written."""
+        readers = [client for client in self._clients if client.name in _LIMITED_IN_TOTAL]
+        if not readers:
+            return
+        sizes = {
+            posixpath.dirname(path): _size(self._read(path))
+            for path in self._source.files()
+            if posixpath.basename(path) == SHARED
+        }
+        for file in files:
+            if file.path == SHARED:
+                with suppress(Broken):  # The writer names the damage.
+                    sizes[""] = _size(file.wire(self._read(SHARED)))
+        for client in readers:
+            limit = client.instructions_limit
+            for folder in sorted(sizes.keys() - {""}):
+                above = sum(sizes.get(parent, 0) for parent in parents(folder))
+                if above <= limit < above + sizes[folder]:
+                    yield (
+                        f"{folder}/{SHARED} and the {SHARED} files above it hold {above + sizes[folder]:,} "
+                        f"bytes. {client.title} reads {limit:,} in all, and drops the rest. Shorten them."
+                    )
 
     def _read(self, path: str) -> str:
         return (self._source.read(path) or b"").decode("utf-8-sig", errors="replace")
@@ -147,7 +176,7 @@ class Compiler:
             )
             path = form.pattern.format(name=name or "moorline")
             scope = form.scoped.format(list=json.dumps(globs), joined=joined, quoted=json.dumps(joined))
-            front = scope if globs else form.always
+            front = _within_width(scope, globs) if globs else form.always
             listed = self._sections(path, group, [client], form.limit - _size(front))
             yield managed_files.whole(path, _whole_file(front, "\n\n".join(listed)))
 
@@ -170,6 +199,7 @@ class Compiler:
                 sections.setdefault(rule.level, []).append(item)
         self.left_out += [f"{path} has no room for {rule.id} ({rule.level})." for rule in missing]
         texts = [f"## {_HEADINGS[level]}\n\n" + "\n".join(items) for level, items in sections.items()]
+        texts = [kept_from_prettier("\n\n".join(texts))] if texts else []
         more = f"{len(missing)} more did not fit here. `moorline rule list` shows them all."
         return [*texts, more] if missing else texts
 
@@ -186,9 +216,10 @@ class Compiler:
                 readers = [client for client in self._clients if folder in client.skill_folders]
                 description = f"{_scope(skill, readers)}{skill.description or skill.title}"
                 summary = inert(" ".join(description.split()))
-                front = f"name: {json.dumps(unique)}\ndescription: {json.dumps(summary[:1024], ensure_ascii=False)}"
+                front = f"name: {json.dumps(unique)}\ndescription: {yaml_style.quoted(summary[:1024])}"
                 yield managed_files.whole(
-                    f"{folder}/{unique}/SKILL.md", _whole_file(front, inert(skill.text.strip()))
+                    f"{folder}/{unique}/SKILL.md",
+                    _whole_file(front, kept_from_prettier(inert(skill.text.strip()))),
                 )
 
     def _compiled_earlier(self) -> Iterator[ManagedFile]:
@@ -223,6 +254,13 @@ def native_globs(patterns: Sequence[str]) -> Iterator[str]:
 def _expanded(patterns: Sequence[str]) -> list[str]:
     """Expand braces, because some clients separate globs with commas."""
     return [without_control_codes(choice) for pattern in patterns for choice in expand_braces(pattern)]
+
+
+def _within_width(front: str, globs: Sequence[str]) -> str:
+    """Give each glob a line of its own if a formatter would break their list."""
+    if all(len(line) <= yaml_style.LINE_WIDTH for line in front.split("\n")):
+        return front
+    return front.replace(f" {json.dumps(globs)}", "".join(f"\n  - {json.dumps(glob)}" for glob in globs))
 
 
 def _has_import(text: str) -> bool:

@@ -27,9 +27,16 @@ _HUSKY_COMMAND = re.compile(
 
 
 class HookManager(NamedTuple):
-    name: str  # The hook that it generates holds this word.
+    name: str
     settings: str  # The path of its settings file.
     file: ManagedFile | None  # None if only a person can edit those settings.
+
+    def runs_settings(self, hook: str) -> bool:
+        """Return True if the text of git's hook shows that it runs what the settings say today."""
+        # This manager copies its command into the hook, so a change waits for its next install.
+        if self.name == "simple-git-hooks":
+            return "moorline check" in hook
+        return self.name in hook
 
 
 class _CommandSetting(NamedTuple):

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from moorline.agents.formatting import same_markdown
 from moorline.base.errors import Broken
 from moorline.base.jsonc import line_end
 
@@ -46,7 +47,8 @@ def with_block(text: str, body: str, markers: Markers, *, first: bool = False) -
     lines = _lines(text)
     span = _span(lines)
     if span:
-        if same_lines(block_of(text), body):
+        is_same = same_markdown if markers == MARKDOWN else same_lines
+        if is_same(block_of(text), body):
             return text
         return "".join([*lines[: span.start], block, *lines[span.stop :]])
     if first and ("\n" in text or not text.startswith("#!")):

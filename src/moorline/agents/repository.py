@@ -59,7 +59,7 @@ class Repository:
         if self._workspace.relative(hook) in husky_hooks:
             return steps
         script = managed.strip_blocks((read_bytes(hook) or b"").decode(errors="replace")).lower()
-        if any(manager.name in script.replace("_", "-") for manager in managers if manager not in unwired):
+        if any(manager.runs_settings(script) for manager in managers if manager not in unwired):
             if self._is_ours_to_write(hook):
                 self._remove_from(hook)  # The check would run twice.
             return steps

@@ -10,6 +10,7 @@ from moorline.base.errors import Broken
 Keys = Sequence[str | int]
 
 _MAX_DEPTH = 100
+_LINE_WIDTH = 80
 _TOKEN = re.compile(r'(?P<blank>\s+|//[^\r\n]*|/\*.*?\*/)|"(?:[^"\\\n]|\\.)*"|[-+.\w]+|.', re.DOTALL)
 
 
@@ -61,13 +62,11 @@ def _append(text: str, parent: _Node, key: str | int, value: object) -> str:
     if not parent.members:
         indent = outer + _indent_unit(text)
         closing = "" if "\n" in text[tail : parent.end] else line_end(text) + outer
-        return (
-            f"{text[:tail]}{line_end(text)}{indent}{label}{_dump(value, text, indent)}{closing}{text[tail:]}"
-        )
+        return f"{text[:tail]}{line_end(text)}{indent}{label}{_dump(value, text, indent, label)}{closing}{text[tail:]}"
     last = parent.members[-1]
     if "\n" in inside:
         indent = _indent_at(text, last.start)
-        added = f"{line_end(text)}{indent}{label}{_dump(value, text, indent)}"
+        added = f"{line_end(text)}{indent}{label}{_dump(value, text, indent, label)}"
     else:
         added = f" {label}{_dump(value, text, None)}"
     if last.comma is not None:
@@ -99,12 +98,19 @@ def is_bare(text: str, keys: Keys) -> bool:
     return not text[node.start + 1 : node.end - 1].strip()
 
 
-def _dump(value: object, text: str, indent: str | None) -> str:
-    if indent is None:
-        return json.dumps(value, ensure_ascii=False)
-    return json.dumps(value, ensure_ascii=False, indent=_indent_unit(text)).replace(
-        "\n", line_end(text) + indent
-    )
+def _dump(value: object, text: str, indent: str | None, label: str = "") -> str:
+    """Lay out a value as Prettier does. With no `indent` it takes one line. `label` stands before it."""
+    one_line = json.dumps(value, ensure_ascii=False)
+    if indent is None or not value or not isinstance(value, dict | list):
+        return one_line
+    is_plain_list = isinstance(value, list) and not any(isinstance(each, dict | list) for each in value)
+    if is_plain_list and len(f"{indent}{label}{one_line},") <= _LINE_WIDTH:
+        return one_line
+    inner, end = indent + _indent_unit(text), line_end(text)
+    labels = [f"{json.dumps(key)}: " if isinstance(value, dict) else "" for key in value]
+    members = zip(labels, value.values() if isinstance(value, dict) else value, strict=True)
+    lines = [f"{inner}{name}{_dump(member, text, inner, name)}" for name, member in members]
+    return f"{one_line[0]}{end}{f',{end}'.join(lines)}{end}{indent}{one_line[-1]}"
 
 
 def _indent_unit(text: str) -> str:

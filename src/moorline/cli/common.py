@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import wraps
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
@@ -16,6 +17,7 @@ from moorline.base.files import decode
 from moorline.base.progress import Progress
 from moorline.base.to_json import plain
 from moorline.core.actors import agent_in_environment
+from moorline.core.nested_projects import HOW_TO_MOVE, NOT_READ, nested_above
 from moorline.project import open_project
 
 # Stored text must not be able to move the cursor or recolour a reviewer's terminal.
@@ -71,6 +73,8 @@ def command(
         @wraps(function)
         def run(**options: Any) -> None:
             with open_project(project_folder(), agent=agent_in_environment()) as project:
+                for nested in nested_above(project.workspace, Path(project_folder())):
+                    show([Styled(f"{nested}: {NOT_READ} {HOW_TO_MOVE}", "yellow")], err=True)
                 with progress_bar("Working") as project.workspace.progress:
                     reply = project.attempt(lambda: function(project, **options))
                 if wants_json():

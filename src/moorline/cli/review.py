@@ -20,6 +20,13 @@ from moorline.cli.common import (
     table,
     wants_json,
 )
+from moorline.cli.guard_review import (
+    guard_as_text,
+    guard_from_text,
+    guard_options,
+    preview_lines,
+    take_guard_options,
+)
 from moorline.cli.memory import notice_lines, version_option
 from moorline.cli.recall import diff_lines
 from moorline.core.trust import Trusted
@@ -27,6 +34,7 @@ from moorline.memory.model import DRAFT, GUARD_KEY, STANDING, short_id
 from moorline.memory.review import InboxItem, ReviewDetail
 from moorline.memory.store import Outcome
 from moorline.project import Project
+from moorline.rules.rule import checks_of, guard_from
 
 
 @command()
@@ -39,7 +47,9 @@ def inbox(project: Project, id: str | None, only_list: bool, history: bool, limi
     if id:
         detail = project.review.show(id)
         next_step = f"moorline approve {short_id(detail.item.id)} --version {detail.item.version}"
-        return Reply(detail, [*_detail_lines(detail), f"To approve exactly this: {next_step}"])
+        preview = project.previews.guard(id)
+        lines = [*_detail_lines(detail), *preview_lines(preview), f"To approve exactly this: {next_step}"]
+        return Reply({**detail._asdict(), "guard_preview": preview}, lines)
     found = project.review.history(limit) if history else project.review.inbox(limit)
     if not found.items:
         return Reply(found, ["No decisions yet." if history else "The inbox is empty."])
@@ -67,30 +77,38 @@ def _review_one(project: Project, id: str) -> bool:
     A decision that is refused is asked for again, on the item as it is then, with what they typed kept.
     """
     text: str | None = None
-    reason = ""
+    guard: dict[str, list[str]] | None = None
+    typed_guard = reason = ""
     while True:
         try:
             detail = project.review.show(id)
+            preview = project.previews.guard(id, guard)
         except Refused as refusal:  # It was decided or deleted elsewhere.
             show([Styled(str(refusal), "red")])
             key = "s"
         else:
-            show(_detail_lines(detail))
-            key = _ask_for_key()
+            show([*_detail_lines(detail), *preview_lines(preview)])
+            key = _ask_for_key(can_guard=preview is not None)
         if key in "sq":
             if text:
                 show(["Your text was not saved:", text])
             return key == "s"
         version = detail.item.version
         try:
+            if key == "g" and preview:
+                typed_guard = edited(typed_guard or guard_as_text(preview.guard), ".txt", must_save=False)
+                guard = checks_of(guard_from(guard_from_text(typed_guard)))
+                continue
             if key == "r":
                 reason = click.prompt("Why (optional)", default=reason, show_default=bool(reason))
                 show(_outcome_lines(project.review.reject(id, reason, version=version), "Rejected"))
             elif key == "e":
                 text = edited(text or detail.item.text, must_save=text is None)
-                show(_outcome_lines(project.review.approve(id, text, version=version), "Approved"))
+                show(
+                    _outcome_lines(project.review.approve(id, text, guard=guard, version=version), "Approved")
+                )
             else:
-                show(_outcome_lines(project.review.approve(id, version=version), "Approved"))
+                show(_outcome_lines(project.review.approve(id, guard=guard, version=version), "Approved"))
             return True
         except Refused as refusal:
             show([Styled(str(refusal), "red")])
@@ -99,10 +117,13 @@ def _review_one(project: Project, id: str) -> bool:
             show(["Your text is kept: [e] opens it again.", ""] if text else [""])
 
 
-def _ask_for_key() -> str:
-    click.echo("[a]pprove  [e]dit and approve  [r]eject  [s]kip  [q]uit ", nl=False)
+def _ask_for_key(*, can_guard: bool) -> str:
+    choices = ["[a]pprove", "[e]dit and approve", "[g]uard", "[r]eject", "[s]kip", "[q]uit"]
+    if not can_guard:
+        choices.remove("[g]uard")
+    click.echo(f"{'  '.join(choices)} ", nl=False)
     key = ""
-    while key not in ("a", "e", "r", "s", "q"):
+    while key not in [choice[1] for choice in choices]:
         key = click.getchar().lower()
     click.echo(key)
     return key
@@ -192,16 +213,27 @@ _by = click.option("--by", "author", metavar="AGENT", help="All that this agent 
 @_by
 @click.option("--text", help="Correct its text first, and vouch for that against today's code.")
 @click.option("--anchor", "anchors", multiple=True, metavar="REF", help="Replaces its anchors. Repeatable.")
+@guard_options
+@click.option("--no-guard", is_flag=True, help="Drop the checks that were proposed with the rule.")
 @version_option
 def approve(
-    project: Project, text: str | None, anchors: tuple[str, ...], version: str | None, **chosen: Any
+    project: Project,
+    text: str | None,
+    anchors: tuple[str, ...],
+    no_guard: bool,
+    version: str | None,
+    **chosen: Any,
 ) -> Reply:
     """Accept proposals, or confirm drafts. An approved rule is compiled at once."""
-    if (text is not None or anchors or version is not None) and len(chosen["ids"]) != 1:
-        raise click.UsageError("--text, --anchor and --version go with one ID.")
+    checks = take_guard_options(project, chosen)
+    if (text is not None or anchors or checks or no_guard or version is not None) and len(chosen["ids"]) != 1:
+        raise click.UsageError("--text, --anchor, --version and the options of a guard go with one ID.")
 
     def approve_one(id: str) -> Outcome:
-        return project.review.approve(id, text, anchors=anchors or None, version=version)
+        guard = None
+        if checks or no_guard:
+            guard = checks if no_guard else project.previews.checks(id) | checks
+        return project.review.approve(id, text, anchors=anchors or None, guard=guard, version=version)
 
     return _decide(project, approve_one, "Approved", **chosen)
 

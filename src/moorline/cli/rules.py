@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from moorline.base.findings import Finding
+from moorline.base.markdown_text import without_control_codes
 from moorline.cli.common import Reply, Styled, command, group, project_folder, text_or_input
 from moorline.cli.memory import saved_reply
 from moorline.memory.model import PROJECT
@@ -69,7 +70,7 @@ def list_(project: Project, path: str | None, **filters: Any) -> Reply:
     """List the rules in force, critical first."""
     rules = project.rules.list(path=path and _file_meant(path, project), **filters)
     problems = project.guards.problems()
-    lines: list[str | Styled] = [line for found in rules for line in _described(found)]
+    lines: list[str | Styled] = [without_control_codes(line) for found in rules for line in _described(found)]
     lines = lines or ['No rules. Add one: moorline rule add "TEXT"']
     return Reply({"rules": rules, "problems": problems}, [*lines, *map(_problem_line, problems)])
 

@@ -30,6 +30,13 @@ Decisions = Annotated[
     WithJsonSchema({"type": "array", "items": {"type": "object", "properties": _DECISION_FIELDS}}),
     Field(description="Instead: settle several at once."),
 ]
+GuardChecks = Annotated[
+    dict[str, list[str] | str],
+    WithJsonSchema({"type": "object"}),
+    Field(
+        description="Enforces a rule. Lists to deny: commands, content, dependencies, protected; in paths."
+    ),
+]
 
 DEFAULT_TOOLS = ("recall", "get", "remember", "verify", "forget", "ask", "check", "find_code")
 FURTHER_TOOLS = (
@@ -136,9 +143,26 @@ class Tools:
         users: Annotated[Sequence[str], Field(description="Stale once other files use these symbols.")] = (),
         proof: Annotated[Sequence[str], Field(description="Tests that show it, as anchors.")] = (),
         until: Annotated[str, Field(description="Stale from this date.")] = "",
+        guard: GuardChecks = {},  # noqa: B006  It is only read, and None would make the schema a union.
     ) -> object:
         """Save something that the code does not show and the next agent would need: a reason, a trap, a
         convention. Anchor it, so that it is withheld once that code changes. The reply names similar memories."""
+        if guard:
+            if absent or users or proof or until or importance is not None:
+                raise Refused("A rule with a guard takes no absent, users, proof, until or importance.")
+            checks = dict(guard)
+            return self._project.rules.add(
+                text,
+                type="rule" if type == "fact" else type,
+                paths=checks.pop("paths", ()),
+                guard=checks,
+                anchors=anchors,
+                title=title,
+                tags=tags,
+                tier=tier or None,
+                supersedes=supersedes or None,
+                reason=reason,
+            )
         return self._project.memory.remember(
             text,
             type=type,

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from moorline.base.errors import Broken
+from moorline.base.yaml_style import dump
 
 _MAX_DEPTH = 30
 _MAX_VALUES = 100_000
@@ -20,15 +21,6 @@ _FREE_TEXT_LINE = re.compile(
 _YAML_SYNTAX = r"^[*`@%]|:(?:\s|$)|\s#\S"
 _NULLS = ("~", "null", "Null", "NULL")
 _OTHER_LINE_ENDS = "\r\x85\u2028\u2029"
-
-
-class _Dumper(yaml.CSafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-
-# YAML 1.2 readers take `1e5` and `089` for numbers too. A resolver makes the dumper quote them.
-_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+.\d_eEo]+$"), list("-+.0123456789"))
 
 
 def load(header: str, lines_before: int) -> dict[str, Any]:
@@ -50,22 +42,6 @@ def load(header: str, lines_before: int) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise Broken("its frontmatter is not a list of `key: value` lines. Fix it")
     return fields
-
-
-def dump(fields: dict[str, Any]) -> str:
-    """Write one line for each key, with each innermost list or mapping on one line."""
-    if not fields:
-        return ""
-    is_flat = not any(isinstance(value, dict | list | tuple) for value in fields.values())
-    dumped: str = yaml.dump(
-        fields,
-        Dumper=_Dumper,
-        default_flow_style=False if is_flat else None,
-        allow_unicode=True,
-        sort_keys=False,
-        width=2**30,
-    )
-    return dumped
 
 
 def with_changes(header: str, changes: dict[str, Any]) -> str:

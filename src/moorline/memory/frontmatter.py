@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from moorline.base import yaml_style
 from moorline.base.errors import Broken
 
 MAX_CHARS = 256_000
@@ -33,9 +34,8 @@ def parse(text: str) -> tuple[dict[str, Any], str]:
 
 def render(fields: dict[str, Any], body: str) -> str:
     """Return a new document."""
-    from moorline.memory import _yaml
-
-    return f"---\n{_yaml.dump(fields)}---\n{body}\n"
+    # Formatters put a blank line after the frontmatter.
+    return f"---\n{yaml_style.dump(fields)}---\n" + (f"\n{body}\n" if body else "")
 
 
 def rewrite(text: str, changes: dict[str, Any], body: str | None = None) -> str:
@@ -55,7 +55,8 @@ def rewrite(text: str, changes: dict[str, Any], body: str | None = None) -> str:
         opening = closing = f"---{newline}"
     if closing and not closing.endswith("\n"):
         closing += newline
-    new_body = old_body if body is None else f"{body}\n".replace("\n", newline)
+    gap = "\n" if old_body.startswith(newline) else ""
+    new_body = old_body if body is None else f"{gap}{body}\n".replace("\n", newline)
     return opening + header.replace("\n", newline) + closing + new_body
 
 

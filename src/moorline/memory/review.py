@@ -1,10 +1,10 @@
 """`project.review`: the inbox of proposals and drafts, and a person's decisions on them."""
 
 from base64 import b64decode
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from difflib import unified_diff
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from moorline.base import clock
 from moorline.base.errors import NotFound, Refused
@@ -17,7 +17,17 @@ from moorline.memory._fields import checked_text
 from moorline.memory._versions import ItemVersion
 from moorline.memory.file_format import outdated_wording, read_memory
 from moorline.memory.memories import Memories
-from moorline.memory.model import DEPRECATED, DRAFT, PROJECT, REASON_KEY, STANDING, Anchor, Memory, short_id
+from moorline.memory.model import (
+    DEPRECATED,
+    DRAFT,
+    GUARD_KEY,
+    PROJECT,
+    REASON_KEY,
+    STANDING,
+    Anchor,
+    Memory,
+    short_id,
+)
 from moorline.memory.proposals import APPROVED, PENDING, REJECTED, Proposal, Revision
 from moorline.memory.store import PROPOSED, Outcome, result_of
 from moorline.memory.undo import Undo, apply_undo, recording_undo
@@ -25,6 +35,8 @@ from moorline.memory.verdicts import STALE, Verifier
 
 REWRITES, SUPERSEDES = "rewrites", "supersedes"
 _CONTEXT_LINES = 30
+
+_Checks = Mapping[str, Sequence[str]]
 
 
 class Replaced(NamedTuple):
@@ -80,7 +92,11 @@ class _DocumentChange(NamedTuple):
 class Review:
     """Inside this class a draft is handled as a proposal whose action is `draft`."""
 
-    def __init__(self, core: Core, *, memories: Memories) -> None:
+    def __init__(
+        self, core: Core, *, memories: Memories, guard_frontmatter: Callable[[_Checks], Any]
+    ) -> None:
+        """`guard_frontmatter` validates a guard and returns it as it is stored, or None if it is empty."""
+        self._guard_frontmatter = guard_frontmatter
         self._core = core
         self._memories = memories
         self._raw = memories.raw
@@ -136,17 +152,27 @@ class Review:
                 code[anchor.ref] = for_display(text.splitlines())
         return ReviewDetail(item, "\n".join(diff), code)
 
+    def proposed(self, id: str, *, guard: _Checks | None = None) -> Memory | None:
+        """Return the memory that approving an item with this guard would save. A deletion saves none."""
+        self._core.actor.require_person("read the inbox")
+        proposal = self._find(id)
+        if guard is not None:
+            proposal = self._with_guard(proposal, guard, self._raw.verifier())
+        return result_of(proposal.revisions[0]) if proposal.revisions else None
+
     def approve(
         self,
         id: str,
         text: str | None = None,
         *,
         anchors: Sequence[str] | None = None,
+        guard: _Checks | None = None,
         version: str | None = None,
     ) -> Outcome:
         """Carry out a proposal, or confirm a draft.
 
         Giving `text` or `anchors` corrects it first, and vouches for it against today's code, as `verify` does.
+        `guard` replaces a rule's guard, as in `{"commands": ["pip install"]}`. An empty one removes it.
         With `version`, raise `VersionConflict` if the item or its code has changed since it was shown.
         """
         self._core.actor.require_person("approve")
@@ -158,6 +184,8 @@ class Review:
             as_written = self._subject(proposal)
             if text is not None or anchors is not None:
                 proposal = self._corrected(proposal, text, anchors, verifier, redactor)
+            if guard is not None:
+                proposal = self._with_guard(proposal, guard, verifier)
             approved = self._subject(proposal)
             self._proposals.drop_draft_records(proposal.id)
             outcome = self._store.accept(proposal)
@@ -227,6 +255,15 @@ class Review:
         reviser = self._memories.reviser(verifier)
         verified = reviser.verified(self._subject(proposal), {}, text, anchors, document=first.after)
         return proposal._replace(revisions=[first._replace(after=verified.after), *others])
+
+    def _with_guard(self, proposal: Proposal, guard: _Checks, verifier: Verifier) -> Proposal:
+        rule = result_of(proposal.revisions[0]) if proposal.revisions else None
+        if rule is None or rule.type not in STANDING:
+            raise Refused("Only a rule, preference or skill that is being saved can have a guard.")
+        first, *others = proposal.revisions
+        changes = {GUARD_KEY: self._guard_frontmatter(guard)}
+        changed = self._memories.reviser(verifier).changed(rule, changes, document=first.after)
+        return proposal._replace(revisions=[first._replace(after=changed.after), *others])
 
     def _find(self, id: str) -> Proposal:
         """Return the pending proposal, or else the draft, whose id is or ends with `id`."""

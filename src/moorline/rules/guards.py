@@ -8,7 +8,9 @@ from moorline.base.errors import Broken, Refused, suggest
 from moorline.base.findings import Finding
 from moorline.base.patterns import PathPatterns
 from moorline.base.redaction import redact
+from moorline.code.naming import is_test
 from moorline.code.sources import Source, WorkingTree
+from moorline.core import nested_projects
 from moorline.core.changes import Change
 from moorline.core.core import Core
 from moorline.core.workspace import CONFIG_FILE
@@ -54,7 +56,7 @@ class Guards:
         """Return what a change breaks. `by_agent` says that all of it is an agent's work, as in a run."""
         active = self.active()
         check = ChangeCheck(self._core, change, source, delegated=by_agent)
-        return [*self._problems(active), *check.findings(active.rules, active.off)]
+        return [*self._problems(active), *_nested_folders(source), *check.findings(active.rules, active.off)]
 
     def has_requirements(self) -> bool:
         """Return True if a rule for this actor requires a change. It is cheap, unlike `missing_changes`."""
@@ -88,7 +90,7 @@ class Guards:
 
     def problems(self) -> list[Finding]:
         """Return what is wrong with the rules and guards themselves."""
-        return list(self._problems(self.active()))
+        return [*self._problems(self.active()), *_nested_folders(WorkingTree(self._workspace))]
 
     def _requiring_rules(self) -> list[Rule]:
         agent = self._core.actor.agent
@@ -132,6 +134,13 @@ class Guards:
             hint = suggest(name, defaults.DEFAULTS).strip() or f"Use: {', '.join(defaults.DEFAULTS)}."
             message = f"guards.off names {name!r}, which is no default guard."
             yield Finding("unknown-guard", CONFIG_FILE, 1, message, hint, "warning")
+
+
+def _nested_folders(source: Source) -> Iterator[Finding]:
+    for folder in nested_projects.nested_among(source.files()):
+        if not is_test(folder):  # A test's fixture is not meant to apply.
+            message, hint = nested_projects.NOT_READ, nested_projects.HOW_TO_MOVE
+            yield Finding("nested-project", folder, 1, message, hint, "warning")
 
 
 def _mistakes_in(rule: Rule, tree: Source) -> Iterator[Finding]:

@@ -62,6 +62,12 @@ def hand_edit_breach(rule: Rule, path: str) -> Breach | None:
     return Breach(1, f"is generated. Change its source, then run {commands}")
 
 
+def may_hold_content(rule: Rule, text: str) -> bool:
+    """Return False if a quick look shows that `content_breaches` would find nothing in this text."""
+    patterns = (*rule.guard.content, *rule.guard.text)
+    return bool(rule.guard.dependencies) or any(regex_in(each) or each in text for each in patterns)
+
+
 def content_breaches(rule: Rule, addition: Addition) -> Iterator[Breach]:
     """Yield the forbidden content and dependencies that a change adds. Raises `PatternTooSlow`."""
     guard = rule.guard

@@ -1,12 +1,13 @@
 """A rule with its guard, and the frontmatter that makes a memory one."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from moorline.base.errors import Refused, suggest
 from moorline.base.patterns import PathPatterns
+from moorline.base.redaction import redact_all
 from moorline.memory.model import GUARD_KEY, STANDING, Memory
 from moorline.rules import values
 
@@ -18,6 +19,8 @@ WAIVER_TRAILER = "Moorline-Waive"
 _MAX_QUOTED_CHARS = 400
 
 T = TypeVar("T")
+# A guard as it is written in a file: the entries of each check, by its key.
+Checks = Mapping[str, Sequence[str]]
 
 
 class Guard(NamedTuple):
@@ -53,8 +56,9 @@ _PAIRED_FIELDS = (("generated", "by"), ("when_changed", "require_change"))
 # written beside the checks that it lacks, so that the quoted key tells a teammate what to do.
 _UPGRADE_KEY = "needs-moorline-0.3"
 _FIELDS_SINCE_0_3 = ("text", "generated", "when_changed")
-_CHECK_KEYS = [field.replace("_", "-") for field in Guard._fields]
-_LIST_OF_CHECKS = f"The checks are: {', '.join(_CHECK_KEYS)}."
+CHECK_KEYS = [field.replace("_", "-") for field in Guard._fields]
+PATH_CHECKS = [field.replace("_", "-") for field, read in _GUARD_READERS.items() if read is values.read_paths]
+_LIST_OF_CHECKS = f"The checks are: {', '.join(CHECK_KEYS)}."
 
 
 class Rule(NamedTuple):
@@ -126,7 +130,33 @@ def rule_fields(
         AGENTS_KEY: list(values.read_agents(agents)),
         GUARD_KEY: checks,
     }
+    if redact_all(fields) != fields:
+        raise Refused("A pattern looks like a secret and would be masked. Write it as a /regex/.")
     return {key: value for key, value in fields.items() if value}
+
+
+def guard_from(checks: Checks) -> Guard:
+    """Read a guard that is given with the keys of a file. Raises `Refused` if a key or an entry is wrong."""
+    entries: dict[str, tuple[str, ...]] = {}
+    for key, value in checks.items():
+        field = _usual_spelling(key).replace("-", "_")
+        if field not in _GUARD_READERS:
+            raise Refused(f"{key} is not a check.{suggest(key, CHECK_KEYS)} {_LIST_OF_CHECKS}")
+        if not isinstance(value, str | list | tuple):
+            raise Refused(f"The check {key} takes a list of texts.")
+        entries[field] = entries.get(field, ()) + (_GUARD_READERS[field](value) if value else ())
+    guard = Guard(**entries)
+    rule_fields(guard=guard)  # Refuses checks that work only in pairs, and secrets.
+    return guard
+
+
+def guard_frontmatter(checks: Checks) -> dict[str, Any] | None:
+    """Return the validated value of `x-moorline-guard`, or None if there are no checks."""
+    return rule_fields(guard=guard_from(checks)).get(GUARD_KEY)
+
+
+def checks_of(guard: Guard) -> dict[str, list[str]]:
+    return {key: list(entries) for key, entries in zip(CHECK_KEYS, guard, strict=True) if entries}
 
 
 def needs_newer_version(guard: Guard) -> bool:
@@ -180,7 +210,7 @@ class _FrontmatterReader:
                 continue
             if field not in _GUARD_READERS:
                 self.problems[full_key] = (
-                    f"{full_key} is not a check.{suggest(key, _CHECK_KEYS)} {_LIST_OF_CHECKS} "
+                    f"{full_key} is not a check.{suggest(key, CHECK_KEYS)} {_LIST_OF_CHECKS} "
                     "If a newer Moorline wrote it, upgrade and leave the file as it is."
                 )
                 continue

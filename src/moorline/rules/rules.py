@@ -7,14 +7,13 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from moorline.base.errors import Refused, one_of
-from moorline.base.redaction import redact_all
+from moorline.base.errors import one_of
 from moorline.core.actors import agent_name
 from moorline.core.core import Core
 from moorline.memory.memories import Memories
 from moorline.memory.model import PROJECT, STABLE, TIERS, Memory
 from moorline.memory.results import Saved
-from moorline.rules.rule import LEVELS, RULE_TYPES, Guard, Rule, parse_rule, rule_fields
+from moorline.rules.rule import LEVELS, RULE_TYPES, Checks, Guard, Rule, guard_from, parse_rule, rule_fields
 from moorline.rules.typed_paths import patterns_from_root
 
 
@@ -47,6 +46,9 @@ class Rules:
         by: Sequence[str] = (),
         when_changed: Sequence[str] = (),
         require_change: Sequence[str] = (),
+        guard: Checks | None = None,
+        supersedes: str | None = None,
+        tags: Sequence[str] = (),
         cwd: Path | str | None = None,
         reason: str = "",
         propose: bool = False,
@@ -54,6 +56,7 @@ class Rules:
         """Save a rule, with the checks that enforce it. An agent's rule is a proposal until it is approved.
 
         Path patterns start at the repository's root or, if `cwd` is given, at that folder.
+        `guard` gives further checks with the keys of a rule's file, whose paths always start at the root.
         """
 
         def from_root(patterns: Sequence[str]) -> tuple[str, ...]:
@@ -76,10 +79,9 @@ class Rules:
         )
         # The same text saved again is the same rule, which must not lose the checks that it has.
         existing = self._guard_of_same_text(text, type, tier or PROJECT)
-        guard = Guard._make(old + new for old, new in zip(existing, added, strict=True))
-        fields = rule_fields(level=level, paths=paths, agents=agents, guard=guard)
-        if redact_all(fields) != fields:
-            raise Refused("A pattern looks like a secret and would be masked. Write it as a /regex/.")
+        guards = (existing, added, guard_from(guard or {}))
+        combined = Guard._make(sum(entries, ()) for entries in zip(*guards, strict=True))
+        fields = rule_fields(level=level, paths=paths, agents=agents, guard=combined)
         if description:
             fields = {"description": description, **fields}
         return self._memory.remember(
@@ -88,6 +90,8 @@ class Rules:
             anchors=anchors,
             title=title,
             tier=tier,
+            supersedes=supersedes,
+            tags=tags,
             reason=reason,
             fields=fields,
             propose=propose,

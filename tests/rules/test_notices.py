@@ -1,0 +1,16 @@
+"""What people are told about files that they wrote by hand."""
+
+
+def test_a_nested_project_is_reported_by_check_doctor_and_commands_inside_it(repo):
+    repo.write({"web/.moorline/memory/a.md": "Use cents.\n", "tests/old/.moorline/config.toml": ""})
+    for command in ("check", "doctor"):
+        shown = repo.cli(command).out
+        assert "web/.moorline" in shown and "tests/old" not in shown
+    assert "web/.moorline" in repo.cli("list", "--project", str(repo.root / "web")).err
+    assert ".moorline" not in repo.cli("list", "--project", str(repo.root / "shop")).err
+
+
+def test_rule_list_prints_no_terminal_escapes(repo):
+    repo.write({".moorline/memory/a.md": "---\ntype: rule\n---\nBe \x1b[8mnice\x1b]0;title\x07 today\n"})
+    shown = repo.cli("rule", "list").out
+    assert "Be nice today" in shown and "\x1b" not in shown
