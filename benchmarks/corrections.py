@@ -16,7 +16,9 @@ CANDIDATE = re.compile(r"\b(never|always|don.?t|do not|stop|told|again|remember|
 
 
 def git(clone, *arguments):
-    return subprocess.run(["git", "-C", clone, *arguments], capture_output=True).stdout.decode(errors="replace")
+    return subprocess.run(["git", "-C", clone, *arguments], capture_output=True).stdout.decode(
+        errors="replace"
+    )
 
 
 def prompts_in(clone):

@@ -139,7 +139,9 @@ def test_a_key_that_both_sides_added_is_a_conflict_that_keeps_the_anchors(projec
 
 
 def test_a_merge_takes_the_new_stamp_over_a_renewed_one_and_keeps_the_order_of_keys(project, tmp_path):
-    base = "---\nx-moorline-anchors:\n- {ref: a.py, fingerprint: old, commit: aa}\ntype: fact\n---\nOne.\n"
+    base = (
+        "---\nx-moorline-anchors:\n  - { ref: a.py, fingerprint: old, commit: aa }\ntype: fact\n---\nOne.\n"
+    )
     renewed, new = base.replace("aa", "bb"), base.replace("old", "new").replace("aa", "cc")
     assert merged(project, tmp_path, base, renewed, new) == (True, new)
     assert merged(project, tmp_path, base, new, renewed) == (True, new)

@@ -14,3 +14,8 @@ def test_rule_list_prints_no_terminal_escapes(repo):
     repo.write({".moorline/memory/a.md": "---\ntype: rule\n---\nBe \x1b[8mnice\x1b]0;title\x07 today\n"})
     shown = repo.cli("rule", "list").out
     assert "Be nice today" in shown and "\x1b" not in shown
+
+
+def test_init_in_a_subfolder_says_that_it_sets_up_the_whole_repository(repo):
+    assert "whole repository" in repo.cli("init", "--dry-run", "--project", str(repo.root / "shop")).out
+    assert "whole repository" not in repo.cli("init", "--dry-run").out

@@ -1,12 +1,22 @@
 """`init`, `sync` and `uninstall`."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import click
 
 from moorline.agents.registry import client_names
 from moorline.agents.wiring import Wired
-from moorline.cli.common import Reply, Styled, command, counted, progress_bar, show, wants_json
+from moorline.cli.common import (
+    Reply,
+    Styled,
+    command,
+    counted,
+    progress_bar,
+    project_folder,
+    show,
+    wants_json,
+)
 from moorline.core.settings_schema import TRUST_LEVELS
 from moorline.project import Project
 
@@ -24,6 +34,9 @@ _global = click.option("--global", "global_", is_flag=True, help="Also change fi
 @_dry_run
 def init(project: Project, agents: tuple[str, ...], trust: str | None, global_: bool, dry_run: bool) -> Reply:
     """Set up this repository and wire its agents: those named, or else those found in use."""
+    if Path(project_folder()).resolve() != project.root:
+        notice = f"This sets up the whole repository, {project.root}, and not only this folder."
+        show([Styled(notice, "yellow")], err=wants_json())
     wired = project.wiring.init(agents or None, trust=trust, global_=global_, dry_run=dry_run)
     if dry_run:
         return Reply(wired, [*_changes(wired), *_left_to_user(wired)], not wired.skipped)

@@ -31,7 +31,7 @@ _CORRECTIONS = re.compile(
     "|".join(
         [
             rf"{_OPENING}(?:never|always|(?:don'?t|do not) ever)(?: ever)? {_WORK}\b",
-            rf"\b(?:you|we) (?:should|must|shall|have to|need to) (?:never|always) (?!be\b|have\b|see\b|get\b)",
+            r"\b(?:you|we) (?:should|must|shall|have to|need to) (?:never|always) (?!be\b|have\b|see\b|get\b)",
             rf"^no\b.*\b(?:should|must) (?:never|always) {_WORK}\b",
             rf"\b(?:don'?t|do not) (?:want to )?{_WORK}\b.*\bever\b",
             r"^next time, |\byou do (?:this|that) next time\b",
