@@ -24,7 +24,7 @@ def kept_from_prettier(markdown: str) -> str:
 
 
 def same_markdown(one: str, other: str) -> bool:
-    """Compare two documents, ignoring what formatters change: quotes, list markers, emphasis and wrapping."""
+    """Compare two documents, ignoring what formatters change: quotes, markers, escapes and wrapping."""
     one, other = one.replace("\r\n", "\n"), other.replace("\r\n", "\n")
     return one.strip() == other.strip() or _content(one) == _content(other)
 
@@ -39,8 +39,9 @@ def _content(document: str) -> list[str]:
     body = body.replace(_IGNORE_START, "").replace(_IGNORE_END, "")
     for token in MarkdownIt().enable("table").parse(body):
         if token.type == "inline":
-            pieces = ((each.attrs.get("href"), each.content) for each in token.children or ())
-            parts.append("".join("".join(f"{target or ''}{text}" for target, text in pieces).split()))
+            inside = [each for each in token.children or () if each.type != "softbreak"]
+            text = "".join(f"{each.tag}{each.attrs.get('href', '')}{each.content}" for each in inside)
+            parts.append("".join(text.split()))
         elif token.type == "fence" and token.info not in _SHELLS:
             # Formatters also rewrite the code in a fence, adding and dropping these characters.
             parts.append(re.sub(r"[\s\"'(),;]", "", token.content))
