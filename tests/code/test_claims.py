@@ -126,6 +126,10 @@ def test_a_rewrite_touches_every_claim(code):
     assert after(code, rewritten, ARCHIVE).detail == "was rewritten"
 
 
+def test_a_number_alone_describes_nothing(code):
+    assert after(code, ("log.info", "log.warn"), "See ticket 60.").state == "changed"
+
+
 def test_a_syntax_error_touches_every_claim(code):
     assert after(code, ("log.info(LABEL)", "log.info(LABEL"), ARCHIVE).state == "changed"
 

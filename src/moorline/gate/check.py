@@ -97,7 +97,7 @@ class Gate:
         checked, doubtful = self._as_staged(survey) if staged else (len(survey.verdicts), survey.doubtful)
         fixed = self._record_moves(doubtful) if fix else 0
         holding = [key for key, verdict in survey.verdicts.items() if verdict != STALE] if fix else []
-        upgraded = len(self._memory.record_assumptions(holding)) if holding else 0
+        upgraded = len(self._memory.add_missing_facts(holding)) if holding else 0
         only_new = change.has_base or warn_stale
         flagged = self._new_since(change, survey.verifier, doubtful) if only_new else doubtful
 
@@ -195,9 +195,8 @@ class Gate:
     def _row(self, checked: CheckedMemory, verifier: Verifier) -> Flagged:
         """Describe a doubtful memory, at the place of the first anchor that earned it the verdict."""
         memory, verdict = checked.memory, checked.verdict.verdict
-        refs = [
-            anchor.now_at or anchor.ref for anchor in checked.verdict.anchors if anchor.verdict == verdict
-        ]
+        deciding = [anchor for anchor in checked.verdict.anchors if anchor.verdict == verdict]
+        refs = [anchor.now_at or anchor.ref for anchor in deciding]
         refs += [broken.assumption.at.removeprefix("**/") for broken in checked.verdict.broken]
         anchor = Anchor(refs[0] if refs else "")
         symbols = verifier.view.symbols(anchor.path) if anchor.name else []
@@ -208,7 +207,7 @@ class Gate:
             reason=checked.verdict.reason,
             title=self._memory.shown_title(memory, verdict),
             path=anchor.path,
-            line=lines[0],
+            line=deciding[0].line if deciding and deciding[0].line else lines[0],
             in_force=memory.type in STANDING and memory.status == STABLE and not memory.problem,
         )
 

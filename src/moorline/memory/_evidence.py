@@ -1,16 +1,18 @@
 """Shows how a memory's code has changed since it was verified, for whoever must verify it again."""
 
+import re
 from collections.abc import Iterator
 from difflib import unified_diff
-from typing import TYPE_CHECKING
+from itertools import groupby, islice
+from typing import TYPE_CHECKING, NamedTuple
 
 from moorline.base.git import Git
 from moorline.base.redaction import redact
-from moorline.code.values import SAME, Stamp
+from moorline.code.values import SAME
 from moorline.memory._line_ranges import lines_fingerprint, stripped_lines
 from moorline.memory.model import Anchor, Memory
 from moorline.memory.results import Evidence
-from moorline.memory.verdicts import STALE, SUSPECT, Verdict, Verifier
+from moorline.memory.verdicts import STALE, SUSPECT, AnchorVerdict, Verdict, Verifier
 
 if TYPE_CHECKING:
     from moorline.code.index import CodeView
@@ -18,12 +20,20 @@ if TYPE_CHECKING:
 _MAX_COMMITS_SEARCHED = 30
 _MAX_LINES = 200
 _MAX_LINE_CHARS = 500
+# Only the start of a larger text is compared.
+_MAX_COMPARED_CHARS = 2_000_000
+_CONTEXT_LINES = 3
+
+
+class _Hunk(NamedTuple):
+    ref: str
+    lines: list[str]  # In unified format, starting with the `@@` line.
 
 
 def evidence_for(memory: Memory, verdict: Verdict, verifier: Verifier, git: Git) -> list[Evidence]:
     """Explain each of the memory's anchors that is stale or suspect."""
     return [
-        _explain(anchor, checked.reason, verifier, git)
+        _explain(anchor, checked, verifier, git)
         for anchor, checked in zip(memory.anchors, verdict.anchors, strict=False)
         if checked.verdict in (STALE, SUSPECT)
     ]
@@ -45,16 +55,20 @@ def for_display(lines: list[str]) -> str:
     return redact("\n".join(shown))
 
 
-def _explain(anchor: Anchor, reason: str, verifier: Verifier, git: Git) -> Evidence:
+def _explain(anchor: Anchor, checked: AnchorVerdict, verifier: Verifier, git: Git) -> Evidence:
     """Compare the anchored code, and all that it uses, with how they were when last verified."""
     view = verifier.view
+    reason = checked.reason
     today = code_of(anchor, view)
+    named_line = _line_at(anchor.path, checked.line, view)
     past = _view_when_verified(anchor, verifier, git)
     if past is None:
         if today is None:
             return Evidence(anchor.ref, reason, "")
         note = "the code as it was verified is not in git's history, so this is today's"
-        return Evidence(anchor.ref, f"{reason}; {note}", for_display(today.splitlines()))
+        return Evidence(
+            anchor.ref, f"{reason}; {note}", for_display(_from_line(_first_lines(today), named_line))
+        )
 
     before = code_of(anchor, past) or ""
     likely_at = ""
@@ -64,11 +78,13 @@ def _explain(anchor: Anchor, reason: str, verifier: Verifier, git: Git) -> Evide
         today = view.text(anchor.path, new_name)
         reason += f"; it is likely {likely_at} now"
 
-    lines = list(_diff(anchor.ref, before, today))
+    hunks = list(_hunks(anchor.ref, before, today))
     for path, name in view.uses(anchor.path, anchor.name) if anchor.name else ():
         if past.stamp(path, name) != view.stamp(path, name):
-            lines += _diff(f"{path}::{name}", past.text(path, name), view.text(path, name))
-    return Evidence(anchor.ref, reason, for_display(lines or (today or "").splitlines()), likely_at)
+            hunks += _hunks(f"{path}::{name}", past.text(path, name), view.text(path, name))
+    hunks.sort(key=lambda hunk: _rank(hunk, reason, named_line))
+    lines = _joined(hunks)
+    return Evidence(anchor.ref, reason, for_display(lines or _first_lines(today)), likely_at)
 
 
 def _view_when_verified(anchor: Anchor, verifier: Verifier, git: Git) -> "CodeView | None":
@@ -96,8 +112,7 @@ def _matches(anchor: Anchor, view: "CodeView") -> bool:
         return (
             lines_fingerprint(_lines_of(anchor, view.source.read(anchor.path) or b"")) == anchor.fingerprint
         )
-    stamp = Stamp(anchor.fingerprint, anchor.members, anchor.calls)
-    return view.compare(anchor.path, anchor.name, stamp) == SAME
+    return view.compare(anchor.path, anchor.name, anchor.stamp) == SAME
 
 
 def _lines_of(anchor: Anchor, data: bytes) -> list[bytes]:
@@ -105,6 +120,47 @@ def _lines_of(anchor: Anchor, data: bytes) -> list[bytes]:
     return stripped_lines(data)[first - 1 : last]
 
 
-def _diff(ref: str, before: str | None, after: str | None) -> Iterator[str]:
-    old, new = (before or "").splitlines(), (after or "").splitlines()
-    return unified_diff(old, new, f"{ref} (verified)", f"{ref} (now)", lineterm="")
+def _first_lines(text: str | None) -> list[str]:
+    return (text or "")[:_MAX_COMPARED_CHARS].splitlines()
+
+
+def _line_at(path: str, number: int, view: "CodeView") -> str:
+    """Return a line of today's file, or an empty string for line 0."""
+    lines = (view.text(path) or "").split("\n") if number else []
+    return lines[number - 1] if 0 < number <= len(lines) else ""
+
+
+def _from_line(lines: list[str], named_line: str) -> list[str]:
+    """Skip to just before the named line, if it would be cut off otherwise."""
+    start = lines.index(named_line) - _CONTEXT_LINES if named_line and named_line in lines else 0
+    return [f"… {start} lines", *lines[start:]] if start > _MAX_LINES // 2 else lines
+
+
+def _hunks(ref: str, before: str | None, after: str | None) -> Iterator[_Hunk]:
+    diff = unified_diff(_first_lines(before), _first_lines(after), n=_CONTEXT_LINES, lineterm="")
+    lines: list[str] = []
+    for line in islice(diff, 2, None):  # The first two lines name the files.
+        if line.startswith("@@") and lines:
+            yield _Hunk(ref, lines)
+            lines = []
+        lines.append(line)
+    if lines:
+        yield _Hunk(ref, lines)
+
+
+def _rank(hunk: _Hunk, reason: str, named_line: str) -> int:
+    """Rank first the hunk that changes the named line, then those of a symbol named with it, then those near it."""
+    if named_line and f"+{named_line}" in hunk.lines:
+        return 0
+    own_name = Anchor(hunk.ref).name.rpartition(".")[2]
+    if own_name in re.findall(r"\w+", f"{reason} {named_line}"):
+        return 1
+    return 2 if named_line and f" {named_line}" in hunk.lines else 3
+
+
+def _joined(hunks: list[_Hunk]) -> list[str]:
+    lines = []
+    for ref, group in groupby(hunks, key=lambda hunk: hunk.ref):
+        lines += [f"--- {ref} (verified)", f"+++ {ref} (now)"]
+        lines += [line for hunk in group for line in hunk.lines]
+    return lines

@@ -192,12 +192,14 @@ class MemoryEditor:
     def record_move(self, memory: Memory, verdict: Verdict) -> None:
         self._store.relocate(self._reviser.moved(memory, verdict))
 
-    def record_assumptions(self, memory: Memory) -> bool:
-        """Add what the text assumes to a memory that lacks it. Return True if there was anything to add."""
-        changes = self._reviser.assuming.completed(memory)
-        if changes:
-            self._store.relocate(self._reviser.changed(memory, changes))
-        return bool(changes)
+    def add_missing_facts(self, memory: Memory) -> bool:
+        """Record what the text assumes and which code it describes. Return True if there was anything to add."""
+        revision = self._reviser.changed(memory, self._reviser.assuming.completed(memory))
+        revision = self._reviser.with_claim_facts(revision)
+        is_changed = revision.after != self._raw.document(memory)
+        if is_changed:
+            self._store.relocate(revision)
+        return is_changed
 
     def forget(self, id: str, reason: str, version: str | None) -> Saved:
         """Delete a memory. If it is a draft, make the memories that it superseded current again."""

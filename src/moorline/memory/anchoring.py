@@ -55,6 +55,7 @@ class Anchoring:
         if anchor.lines:
             lines = self._lines_of(anchor)
             return anchor._replace(fingerprint=lines_fingerprint(lines), members=line_hash(lines[0]))
+        self._view.refuse_if_too_large(anchor.path)
         stamp = self._view.stamp(anchor.path, anchor.name)
         if not stamp:
             raise NotFound(
@@ -72,6 +73,7 @@ class Anchoring:
         path = self._repository_path(anchor.path)
         if typed.isidentifier() and posixpath.basename(path) != typed:
             return [_ref(self._find_anywhere(typed, path))]  # `Money` is the class, not the folder `money`.
+        self._view.refuse_if_too_large(path)
         if self._view.source.read(path) is None:
             if self._view.source.is_folder(path) and typed == anchor.path:
                 return [f"{path}/"]

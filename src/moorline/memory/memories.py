@@ -340,10 +340,10 @@ class Memories:
         for memory, verdict in moved:
             editor.record_move(memory, verdict)
 
-    def record_assumptions(self, keys: Iterable[MemoryKey]) -> Sequence[MemoryKey]:
-        """Add what their texts assume to those of these memories that lack it, and return the ones that changed."""
+    def add_missing_facts(self, keys: Iterable[MemoryKey]) -> Sequence[MemoryKey]:
+        """Add assumptions and claim facts to those of these memories that lack them. Returns the changed ones."""
         editor = self._editor()
-        return [memory.key for memory in self.raw.load(keys) if editor.record_assumptions(memory)]
+        return [memory.key for memory in self.raw.load(keys) if editor.add_missing_facts(memory)]
 
     def forget(self, id: str, reason: str = "", *, version: str | None = None) -> Saved:
         """Delete a memory. Forgetting a draft brings back the memories that it superseded."""

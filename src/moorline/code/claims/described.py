@@ -67,6 +67,8 @@ class DescribedBody:
         return _SUBJECT_WORD_WEIGHT if word in self.claim.subject_words else 1
 
     def matching(self, share_of_best: float) -> set[int]:
+        if all(word.isdigit() for word in self.words_present) and not self.names_present:
+            return set()  # A number alone is as likely to be there by chance.
         best = max(self.scores)
         if self._in_passing and best < _MIN_SCORE_IN_PASSING:
             return set()
