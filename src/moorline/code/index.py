@@ -159,6 +159,10 @@ class CodeView:
         self._cache.save()
         return {name: text.decode(errors="replace") for name, text in texts.items()}
 
+    def exists(self, path: str) -> bool:
+        """Return True if there is such a file."""
+        return self._is_too_large(path) or self._snapshot.read(path) is not None
+
     def _is_too_large(self, path: str) -> bool:
         return isinstance(self.source, WorkingTree) and self.source.size(path) > MAX_ANCHORED_BYTES
 
