@@ -34,7 +34,7 @@ class Thing(NamedTuple):
 
 def git(folder: Path, *arguments: str) -> str:
     identity = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid")
-    done = subprocess.run(["git", *identity, *arguments], cwd=folder, capture_output=True)
+    done = subprocess.run(["git", *identity, *arguments], cwd=folder, capture_output=True, check=True)
     return done.stdout.decode(errors="replace")
 
 

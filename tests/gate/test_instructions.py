@@ -123,6 +123,15 @@ def test_each_kind_of_instruction_file_is_read(repo, project, path):
     assert [(finding.path, finding.line) for finding in warned(project).values()] == [(path, 4)]
 
 
+def test_a_linked_file_is_reported_where_its_text_is(repo, project):
+    repo.write({"CLAUDE.md": "Export types, e.g. `Money`.\n"})
+    (repo.root / "AGENTS.md").symlink_to("CLAUDE.md")
+    repo.commit()
+    repo.replace("shop/money.py", "Money", "Amount")
+    repo.commit()
+    assert warned(project)["Money"].path == "CLAUDE.md"
+
+
 def test_copies_generated_files_and_templates_are_left_out(repo, project):
     text = "Routes are in `shop/routes.py`.\n"
     repo.write({"AGENTS.md": text, "CLAUDE.md": text, "templates/AGENTS.md": text})

@@ -29,7 +29,7 @@ _FRONTMATTER = r"(?s)\A---\n.*?\n---\n"
 
 def outdated_instructions(workspace: Workspace, repository: Repository) -> list[Finding]:
     """Return a warning for each dead reference in an instruction file, or in a file that one imports."""
-    texts = _instruction_texts(repository)
+    texts = _instruction_texts(workspace, repository)
     return list(map(_warning, dead_references(texts, repository, History(workspace))))
 
 
@@ -39,11 +39,12 @@ def _warning(reference: DeadReference) -> Finding:
     return Finding("instructions", reference.path, reference.line, message, hint, "warning")
 
 
-def _instruction_texts(repository: Repository) -> dict[str, str]:
+def _instruction_texts(workspace: Workspace, repository: Repository) -> dict[str, str]:
     """Return what people wrote in each file, on the lines where they wrote it."""
     paths = list(filter(_is_instruction_file, repository.listing.files))
+    # A link to another instruction file, or a copy of one, is reported once, at the file that has the history.
+    paths.sort(key=lambda path: (workspace.root / path).is_symlink())
     texts: dict[str, str] = {}
-    # A link to another instruction file, or a copy of one, is reported once.
     seen = set()
     for path in paths:
         text = repository.text(path)

@@ -132,7 +132,14 @@ def _of_path(mention: Mention, citation: Citation, repository: Repository) -> It
     is_relative = mention.form in ("link", "import") or path.startswith("../")
     whole = linked_path(mention, citation.path) if is_relative else path
     places = {whole, posixpath.join(folder, path)}
-    if whole.startswith("..") or any(repository.is_absent_by_design(place) for place in places):
+    may_be_beside_the_repository = mention.form != "link" and posixpath.normpath(
+        f"./{owner}/{path}"
+    ).startswith("..")
+    if (
+        whole.startswith("..")
+        or (may_be_beside_the_repository and not is_file_name(path))
+        or any(repository.is_absent_by_design(place) for place in places)
+    ):
         return
     is_in_root_form = is_relative and not path.startswith(".") and mention.form == "import"
     missing = Missing("path", path if is_in_root_form else whole)

@@ -13,7 +13,12 @@ _OTHER_SOURCE = (
     "erl hs lua pl zig nix mk cmake ps1 bat fish zsh j2 jinja erb tmpl in gemspec csproj sln bzl pyi"
 )
 _ENDINGS = frozenset(f"{_DOCUMENTS} {_SETTINGS} {_ASSETS} {_OTHER_SOURCE}".split())
-_NOT_SEARCHED = frozenset(f"{_DOCUMENTS} {_ASSETS}".split())
+_NOT_SEARCHED = (
+    *(f".{ending}" for ending in f"{_DOCUMENTS} {_ASSETS}".split()),
+    "-lock.json",
+    "-lock.yaml",
+    ".min.js",
+)
 _NAMES = r"(?:Make|Docker|Just|just|Gem|Rake|Proc|Pip|Jenkins|Vagrant|Brew|Container)file|CODEOWNERS|\.[a-z][\w.-]{2,}"
 _SIDE_FOLDERS = (
     r"(?i)(?:^|/)(?:docs?|examples?|samples?|fixtures?|vendor|third[_-]party|node_modules|benchmarks?)/"
@@ -48,9 +53,9 @@ def is_settings(path: str) -> bool:
 
 def is_searched(path: str) -> bool:
     """Return False for prose, assets and lock files. A name that only they hold is gone from the code."""
-    if path.startswith(".moorline/") or path.endswith(("-lock.json", "-lock.yaml", ".min.js")):
-        return False
-    return ending_of(path) not in _NOT_SEARCHED or path.endswith(("CMakeLists.txt", "requirements.txt"))
+    if path.lower().endswith(_NOT_SEARCHED):
+        return path.endswith(("CMakeLists.txt", "requirements.txt"))
+    return not path.startswith(".moorline/")
 
 
 def is_side_file(path: str) -> bool:
