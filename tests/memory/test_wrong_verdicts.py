@@ -8,6 +8,7 @@ from moorline.base import clock
 from moorline.memory import frontmatter
 from moorline.memory.file_format import read_memory
 from moorline.web import actions
+from tests.scratch import Repo
 
 
 @pytest.fixture
@@ -103,3 +104,78 @@ def test_new_text_for_a_draft_anchors_its_new_names(repo, project, action):
         project, id, project.memory.get(id).version, text="`deliver` never calls `sign`."
     )
     assert project.memory.get(id).anchors == ["shop/webhooks.py::deliver", "shop/webhooks.py::sign"]
+
+
+NORM = "def norm(x):\n    return x.lower()\n"
+
+
+@pytest.mark.parametrize(
+    ("anchor", "copy"), [("s.py::norm", "old/t.py"), ("s.py", "old/s.py"), ("s.py", "t.py")]
+)
+def test_a_copy_that_was_always_there_is_no_move(repo, project, anchor, copy):
+    repo.write({"s.py": NORM, copy: NORM})
+    id = project.memory.remember("Names are lower-cased.", anchors=[anchor]).id
+    (repo.root / "s.py").unlink()
+    assert project.memory.get(id).verdict == "stale"
+    (repo.root / copy).rename(repo.root / "renamed.py")
+    assert project.memory.get(id).verdict == "stale"
+    repo.write({copy: NORM})
+    shown = project.memory.get(id)
+    assert (shown.verdict, shown.anchors) == ("moved", [anchor.replace("s.py", "renamed.py")])
+
+
+def test_a_deleted_function_is_never_likely_one_that_existed_before(repo, project):
+    other = NORM.replace("norm", "shout").replace("lower", "upper")
+    repo.write({"s.py": NORM + other})
+    repo.commit()
+    id = project.memory.remember("`norm` lowers the case.").id
+    repo.write({"s.py": other})
+    assert project.memory.get(id).evidence[0].likely_at == ""
+    repo.write({"s.py": other + NORM.replace("norm", "normalise")})
+    assert project.memory.get(id).evidence[0].likely_at == "s.py::normalise"
+
+
+@pytest.fixture
+def elsewhere(tmp_path):
+    other = Repo.create(tmp_path / "other")
+    yield other.open()
+    other.close()
+
+
+def served(project):
+    return [result.preview for result in project.memory.recall("tries", tier="knowledge").results]
+
+
+@pytest.mark.parametrize("then", ["keep", "forget", "correct", "supersede"])
+def test_a_promoted_copy_is_withheld_everywhere_once_its_code_changes(repo, project, elsewhere, then):
+    text = "`deliver` gives up after three tries."
+    id = project.memory.remember(text).id
+    copy = project.memory.promote(id).id
+    assert served(elsewhere) == [text]
+    repo.replace("shop/limits.py", "3", "9")
+    if then == "forget":
+        project.memory.forget(id)
+    elif then == "correct":
+        project.memory.verify(id, text=text.replace("three", "nine"))
+    elif then == "supersede":
+        project.memory.remember(text.replace("three", "nine"), supersedes=[id])
+    assert served(project) == served(elsewhere) == []
+    assert text not in [result.preview for result in project.memory.recall("tries").results]
+    assert "promoted from my shop" in elsewhere.memory.get(copy).reason
+    elsewhere.memory.verify(copy)
+    assert served(elsewhere) == [text]
+
+
+def test_a_promoted_copy_follows_its_original_back_and_outlives_it(repo, project, elsewhere):
+    text = "`deliver` gives up after some tries."
+    id = project.memory.remember(text).id
+    project.memory.promote(id)
+    repo.replace("shop/limits.py", "3", "9")
+    project.memory.verify(id)
+    assert served(elsewhere) == [text]
+    repo.replace("shop/limits.py", "9", "3")
+    project.memory.forget(id)
+    assert served(project) == served(elsewhere) == [text]
+    repo.close()
+    repo.root.rename(repo.root.with_name("gone"))
+    assert served(elsewhere) == [text]

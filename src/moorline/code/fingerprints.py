@@ -35,10 +35,10 @@ class Fingerprints:
         calls = {entry.name: entry for entry in self.outside_imports(file, name)}
         if file.table.kinds[name] == "class":
             members = self._members(file, name).values()
-            return Stamp(_class_hash(members), _pack(members), _pack(calls.values()))
+            return Stamp(_class_hash(members), pack_entries(members), pack_entries(calls.values()))
         for use, callees in self.functions_used(file, name).items():
             calls[use] = StampEntry(use, _FUNCTION, self._joint_hash(callees))
-        return Stamp(self.symbol_hash(file, name), calls=_pack(calls.values()))
+        return Stamp(self.symbol_hash(file, name), calls=pack_entries(calls.values()))
 
     def functions_used(self, file: File, name: str) -> dict[str, list[Target]]:
         """Find the functions that a symbol calls, passes on or reads as properties, by its names for them."""
@@ -84,7 +84,7 @@ class Fingerprints:
 
     def changed_uses(self, file: File, name: str, stamp: Stamp) -> Iterator[tuple[str, str]]:
         """Yield each name in the stamp's `calls` that now means other code, with words that say so."""
-        for entry in _unpack(stamp.calls):
+        for entry in unpack_entries(stamp.calls):
             use = entry.name
             if entry.mark == _IMPORT:
                 if not entry.matches(_origin_hash(file, use)):
@@ -120,7 +120,7 @@ class Fingerprints:
     def _compare_class(self, file: File, name: str, stamp: Stamp) -> Comparison:
         if _class_hash(self._members(file, name).values()) == stamp.fingerprint:
             return SAME
-        if not any(_unpack(stamp.members)):
+        if not any(unpack_entries(stamp.members)):
             return CHANGED
         changes = [comparison for _, comparison in self.changed_members(file, name, stamp)]
         return min(changes, key=lambda comparison: comparison.state != "changed", default=SAME)
@@ -128,7 +128,7 @@ class Fingerprints:
     def changed_members(self, file: File, name: str, stamp: Stamp) -> Iterator[tuple[str, Comparison]]:
         """Yield each of the stamp's members that is gone or different. The class's header has an empty name."""
         members = self._members(file, name)
-        for entry in _unpack(stamp.members):
+        for entry in unpack_entries(stamp.members):
             member = entry.name
             if member in members:
                 now = members[member].hash
@@ -201,14 +201,14 @@ def _class_hash(members: Iterable[StampEntry]) -> str:
     return digest(" ".join(map("".join, sorted(members))), 16)
 
 
-def _pack(entries: Iterable[StampEntry]) -> str:
+def pack_entries(entries: Iterable[StampEntry]) -> str:
     return " ".join(
         entry.name.replace("%", "%25").replace(" ", "%20") + entry.mark + entry.hash[:_SHORT_HASH]
         for entry in entries
     )
 
 
-def _unpack(packed: str) -> Iterator[StampEntry]:
+def unpack_entries(packed: str) -> Iterator[StampEntry]:
     for entry in packed.split(" "):
         if len(entry) > _SHORT_HASH:
             name = entry[: -_SHORT_HASH - 1].replace("%20", " ").replace("%25", "%")

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
@@ -13,7 +13,9 @@ from moorline.base.progress import Progress
 from moorline.code.cache import FactCache
 from moorline.code.claims.claims import ClaimComparison, Claims
 from moorline.code.claims.facts import read_facts, write_facts
+from moorline.code.claims.indirect_change import compare_indirect
 from moorline.code.fingerprints import Fingerprints
+from moorline.code.indirect import IndirectUses
 from moorline.code.language import REVISED, is_code, language_name
 from moorline.code.name_index import NameIndex
 from moorline.code.names import Names
@@ -39,6 +41,9 @@ from moorline.core.workspace import Workspace
 MAX_ANCHORED_BYTES = 250_000_000
 _TOO_LARGE = Comparison("changed", f"is over {MAX_ANCHORED_BYTES // 10**6} MB, which is too large to check")
 _MIN_RENAMED_LIKENESS = 0.6
+_PATH_HASH_CHARS = 6
+_MAX_COPIES = 8
+_MANY_COPIES = "many"
 
 
 class IndexedCode(NamedTuple):
@@ -89,6 +94,7 @@ class CodeView:
         self._verdicts = VerdictCache(self._snapshot, cache)
         self._name_index = name_index
         self._fingerprints = Fingerprints(Names(snapshot))
+        self._indirect = IndirectUses(self._fingerprints)
         self._saved = 0
 
     @cached_property
@@ -236,6 +242,53 @@ class CodeView:
         self._save()
         return ClaimComparison(*answer)
 
+    def reads(self, path: str, name: str) -> str:
+        """Record what a symbol rests on beyond the reach of its fingerprint, for `compare_reads`."""
+        file = self._file_with(path, name)
+        stamped = self._indirect.stamp(file, name) if file else ""
+        self._save()
+        return stamped
+
+    def compare_reads(
+        self, path: str, name: str, reads: str, stamp: Stamp, facts: str = "", text: str = ""
+    ) -> ClaimComparison:
+        """Compare `reads` with today's code. With `facts`, only changes that can touch the text count."""
+
+        def compared() -> ClaimComparison:
+            file = self._file_with(path, name)
+            changed = list(self._indirect.changed(file, name, reads)) if file else []
+            if not file or not changed:
+                return ClaimComparison("same")
+            recorded = read_facts(facts, text, stamp)
+            involved = (
+                Claims(self._fingerprints).involved_names(file, name, recorded, text) if recorded else None
+            )
+            return compare_indirect(changed, text, name, involved)
+
+        question = ("reads", path, self._snapshot.content_hash(path), name, reads, *stamp, facts, text)
+        answer = self._verdicts.answer(question, compared)
+        self._save()
+        return ClaimComparison(*answer)
+
+    def differing_reads(self, path: str, rows: Sequence[tuple[str, str]]) -> Sequence[int]:
+        """Return the positions of the rows, each a symbol's name and its `reads`, that differ from today's code."""
+
+        def differs(name: str, reads: str) -> bool:
+            file = self._file_with(path, name)
+            return file is not None and any(self._indirect.changed(file, name, reads))
+
+        question = ("all reads", path, self._snapshot.content_hash(path), *map("\0".join, rows))
+        answer: Sequence[int] = self._verdicts.answer(
+            question, lambda: [position for position, row in enumerate(rows) if differs(*row)]
+        )
+        self._save()
+        return answer
+
+    def _file_with(self, path: str, name: str) -> File | None:
+        """Return the source file at a path if it defines this symbol."""
+        file = self._snapshot.file(path) if is_code(path) else None
+        return file if file and name in file.table.kinds else None
+
     def compare_all(self, path: str, stamps: Sequence[tuple[str, str, str, str]]) -> Sequence[int]:
         """Return the positions of the stamps that differ from today's code. They are cached as one answer.
 
@@ -273,26 +326,61 @@ class CodeView:
         return Comparison("gone", "is gone")
 
     def uses(self, path: str, name: str) -> list[tuple[str, str]]:
-        """List the path and name of each constant that a symbol reads, and of each function that it calls."""
+        """List the path and name of each constant that a symbol rests on, and of each function that it calls."""
         file = self._snapshot.file(path)
         used = self._fingerprints.uses(file, name) if file and name in file.table.kinds else []
+        if file and self._file_with(path, name):
+            used += [target for use in self._indirect.all(file, name) if use.name for target in use.targets]
         self._cache.save()
-        return [(target.file.path, target.name) for target in used]
+        return [(target.file.path, target.name) for target in dict.fromkeys(used)]
 
     def names_symbol(self, path: str, name: str, other: str) -> bool:
         """Return True if a symbol's code has the last part of the dotted name `other` in it."""
         last_part = re.escape(other.rpartition(".")[2])
         return re.search(rf"(?<!\w){last_part}(?!\w)", self.text(path, name) or "") is not None
 
-    def moved_to(self, path: str, name: str, stamp: Stamp) -> str | None:
-        """Find the one other file that holds this very symbol, or with no name is this very file."""
-        # A class whose methods differ may be a mere namesake.
-        identical = ("same",) if stamp.members else ("same", "suspect")
+    def copies(self, path: str, name: str, stamp: Stamp) -> str:
+        """Record which other files hold this very code already, so that `moved_to` takes none for its new place."""
+        if name and is_code(path):
+            candidates = next(self._new_homes(path, name, stamp))
+        else:
+            candidates = [other for other in self._snapshot.files if self._may_be_copy(other, path)]
+        hashes = [digest(other, _PATH_HASH_CHARS) for other in self._identical(candidates, path, name, stamp)]
+        return " ".join(hashes) if len(hashes) <= _MAX_COPIES else _MANY_COPIES
+
+    def _may_be_copy(self, other: str, path: str) -> bool:
+        """Pick the files worth parsing: those of the same name, and those of the same format and size."""
+        if posixpath.basename(other) == posixpath.basename(path):
+            return True
+        source = self.source
+        return (
+            isinstance(source, WorkingTree)
+            and _format(other) == _format(path)
+            and source.size(other) == source.size(path)
+        )
+
+    def moved_to(self, path: str, name: str, stamp: Stamp, copies: str = "") -> str | None:
+        """Find the one other file that has come to hold this very symbol, or with no name to be this very file."""
+        old = set(copies.split())
+        if copies == _MANY_COPIES:
+            return None
+        found: set[str] = set()
         for candidates in self._new_homes(path, name, stamp):
-            states = {other: self.compare(other, name, stamp).state for other in candidates if other != path}
-            if found := [other for other, state in states.items() if state in identical]:
-                return found[0] if len(found) == 1 else None
+            found.update(self._identical(candidates, path, name, stamp))
+            new = [other for other in found if digest(other, _PATH_HASH_CHARS) not in old]
+            # While an old copy is missing, a new file may be that copy under another name.
+            if new and len(found) - len(new) >= len(old):
+                return new[0] if len(new) == 1 else None
         return None
+
+    def _identical(self, candidates: list[str], path: str, name: str, stamp: Stamp) -> list[str]:
+        # A class whose methods differ may be a mere namesake.
+        states = ("same",) if stamp.members else ("same", "suspect")
+        return [
+            other
+            for other in candidates
+            if other != path and self.compare(other, name, stamp).state in states
+        ]
 
     def _new_homes(self, path: str, name: str, stamp: Stamp) -> Iterator[list[str]]:
         if name and is_code(path):
@@ -307,15 +395,19 @@ class CodeView:
             alike = [file.path for file in files if _names_hash(file) == stamp.members]
         yield alike
 
-    def renamed_to(self, path: str, name: str, old_text: str) -> str | None:
-        """Guess, for display, which symbol of the file is `old_text` under a new name."""
+    def renamed_to(self, path: str, name: str, old_text: str, old_names: Container[str] = ()) -> str | None:
+        """Guess, for display, which symbol of the file is `old_text` under a new name, which is none of `old_names`."""
 
         def words(text: str, own_name: str) -> list[str]:
             return [
                 word for word in re.findall(r"\w+|\S", text[:20_000]) if word != own_name.rpartition(".")[2]
             ]
 
-        others = (symbol.name for symbol in self.symbols(path) if symbol.name != name)
+        others = (
+            symbol.name
+            for symbol in self.symbols(path)
+            if symbol.name != name and symbol.name not in old_names
+        )
         matcher = SequenceMatcher(b=words(old_text, name))
         best, likeness = None, _MIN_RENAMED_LIKENESS
         for other, text in self._texts(path, others).items():

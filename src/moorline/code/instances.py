@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from moorline.base.files import digest
 from moorline.code.language import Definition
-from moorline.code.nodes import Node, descendants, field_text, operands, text
+from moorline.code.nodes import Node, children, descendants, field_text, operands, text
 from moorline.code.parsing import Parsed
 from moorline.code.tokens import kinds, scan
 
 _PARAMETERS = kinds("""typed_parameter typed_default_parameter default_parameter required_parameter parameter
     optional_parameter formal_parameter parameter_declaration optional_parameter_declaration simple_parameter
-    keyword_parameter assignment_pattern""")
+    class_parameter keyword_parameter assignment_pattern""")
 _ASSIGNMENTS = kinds("assignment assignment_expression operator_assignment augmented_assignment")
 # `Self { tries: 3 }` in Rust, `Client{tries: 3}` in Go, and `: tries(3)` in C++.
 _INITIALIZERS = kinds("field_initializer keyed_element")
@@ -34,7 +34,10 @@ class AssignedField(NamedTuple):
 
 
 def assigned_fields(parsed: Parsed, name: str) -> dict[str, AssignedField]:
-    """Return the fields that the constructor `name` sets. A parameter's default counts as part of the value."""
+    """Return the fields that a constructor sets, or the `init` blocks of a Kotlin class.
+
+    A parameter's default counts as part of the value.
+    """
     values: dict[str, list[Node]] = {}
     parameters: set[str] = set()
     syntax = parsed.language.syntax
@@ -107,7 +110,10 @@ def _name_and_type(parameter: Node) -> tuple[str, str] | None:
 
 
 def _assignments(definition: Definition, implicit_members: bool) -> Iterator[tuple[str, Node]]:
-    for node in descendants(definition.nodes[-1], _ASSIGNMENTS | _INITIALIZERS):
+    blocks = [definition.nodes[-1]]
+    if definition.kind == "class":
+        blocks = children(definition.body, "anonymous_initializer")
+    for node in (each for block in blocks for each in descendants(block, _ASSIGNMENTS | _INITIALIZERS)):
         parts = operands(node)
         if len(parts) < 2 or (node.type == "assignment" and parts[-1] == node.child_by_field_name("type")):
             continue

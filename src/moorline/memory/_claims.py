@@ -24,7 +24,12 @@ def with_claim_facts(memory: Memory, view: CodeView) -> list[Anchor]:
     for anchor in current if len(current) > 1 else ():
         if _is_named_in_passing(anchor, memory, described, view):
             facts[anchor] = view.claim_facts(anchor.path, anchor.name, anchor.stamp, text, in_passing=True)
-    return [anchor._replace(claim=facts.get(anchor, anchor.claim)) for anchor in memory.anchors]
+    # Moorline 0.2 recorded no `reads`. Any that are there stay, since only a verification may renew them.
+    reads = {anchor: anchor.reads or view.reads(anchor.path, anchor.name) for anchor in current}
+    return [
+        anchor._replace(claim=facts.get(anchor, anchor.claim), reads=reads.get(anchor, anchor.reads))
+        for anchor in memory.anchors
+    ]
 
 
 def _matches_code(anchor: Anchor, view: CodeView) -> bool:

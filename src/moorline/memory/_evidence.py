@@ -59,7 +59,8 @@ def _explain(anchor: Anchor, checked: AnchorVerdict, verifier: Verifier, git: Gi
     """Compare the anchored code, and all that it uses, with how they were when last verified."""
     view = verifier.view
     reason = checked.reason
-    today = code_of(anchor, view)
+    place = Anchor(checked.now_at or anchor.ref)
+    today = code_of(place, view)
     named_line = _line_at(anchor.path, checked.line, view)
     past = _view_when_verified(anchor, verifier, git)
     if past is None:
@@ -72,14 +73,17 @@ def _explain(anchor: Anchor, checked: AnchorVerdict, verifier: Verifier, git: Gi
 
     before = code_of(anchor, past) or ""
     likely_at = ""
-    new_name = view.renamed_to(anchor.path, anchor.name, before) if today is None and anchor.name else None
+    new_name = None
+    if today is None and anchor.name:
+        old_names = {symbol.name for symbol in past.symbols(anchor.path)}
+        new_name = view.renamed_to(anchor.path, anchor.name, before, old_names)
     if new_name:
         likely_at = f"{anchor.path}::{new_name}"
         today = view.text(anchor.path, new_name)
         reason += f"; it is likely {likely_at} now"
 
     hunks = list(_hunks(anchor.ref, before, today))
-    for path, name in view.uses(anchor.path, anchor.name) if anchor.name else ():
+    for path, name in view.uses(place.path, place.name) if place.name else ():
         if past.stamp(path, name) != view.stamp(path, name):
             hunks += _hunks(f"{path}::{name}", past.text(path, name), view.text(path, name))
     hunks.sort(key=lambda hunk: _rank(hunk, reason, named_line))
@@ -112,7 +116,9 @@ def _matches(anchor: Anchor, view: "CodeView") -> bool:
         return (
             lines_fingerprint(_lines_of(anchor, view.source.read(anchor.path) or b"")) == anchor.fingerprint
         )
-    return view.compare(anchor.path, anchor.name, anchor.stamp) == SAME
+    if view.compare(anchor.path, anchor.name, anchor.stamp) != SAME:
+        return False
+    return not anchor.reads or not view.differing_reads(anchor.path, [(anchor.name, anchor.reads)])
 
 
 def _lines_of(anchor: Anchor, data: bytes) -> list[bytes]:

@@ -13,6 +13,7 @@ from moorline.base.errors import NotFound, Refused
 from moorline.base.files import digest
 from moorline.core.workspace import MEMORY_FOLDER, Workspace
 from moorline.memory._backends import TierVersion, backends_of
+from moorline.memory._promoted import stands_for
 from moorline.memory._queries import select_rows
 from moorline.memory.file_format import read_memory
 from moorline.memory.model import (
@@ -207,8 +208,10 @@ class MemoryIndex:
         db.execute("INSERT INTO memory_records VALUES (?, ?)", [row, json.dumps(memory)])
         for anchor in memory.anchors:
             fingerprint = "" if anchor.lines else anchor.fingerprint
-            anchor_row = AnchorRow(row, anchor.path, anchor.name, fingerprint, anchor.members, anchor.calls)
-            db.execute("INSERT INTO memory_anchors VALUES (?, ?, ?, ?, ?, ?)", anchor_row)
+            anchor_row = AnchorRow(
+                row, anchor.path, anchor.name, fingerprint, anchor.members, anchor.calls, anchor.reads
+            )
+            db.execute("INSERT INTO memory_anchors VALUES (?, ?, ?, ?, ?, ?, ?)", anchor_row)
         for assumption in memory.assumptions:
             db.execute("INSERT INTO memory_assumptions VALUES (?, ?)", [row, json.dumps(assumption)])
         mentioned = dict.fromkeys(path for each in memory.assumptions for path in each.subjects)
@@ -290,7 +293,7 @@ class MemoryIndex:
         for step in steps if isinstance(steps, list) else ():
             if isinstance(step, dict) and self.row_of(str(step.get("original"))):
                 original = self.find(str(step.get("original")))
-                return original if original.tier == PROJECT else memory
+                return original if original.tier == PROJECT and stands_for(original, memory) else memory
         return memory
 
     def with_same_text(self, type: str, text: str) -> list[Memory]:
@@ -362,7 +365,8 @@ def searchable(memory: Memory) -> tuple[str, str]:
 
 def _is_conditional(memory: Memory) -> bool:
     is_promoted = memory.tier == KNOWLEDGE and PROMOTED_KEY in memory.fields
-    return bool(memory.problem or memory.stale_after or memory.tier == WORKING or is_promoted)
+    has_link = any(anchor.link for anchor in memory.anchors)
+    return bool(memory.problem or memory.stale_after or memory.tier == WORKING or is_promoted or has_link)
 
 
 def _from_record(record: str) -> Memory:

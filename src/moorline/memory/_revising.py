@@ -25,6 +25,8 @@ from moorline.memory.model import (
     FORMAT,
     FORMAT_KEY,
     KNOWLEDGE,
+    ORIGIN_ANCHORS_KEY,
+    ORIGIN_KEY,
     PROJECT,
     SHORT_ID_LENGTH,
     STABLE,
@@ -212,6 +214,9 @@ class Reviser:
         changes = header | {
             ANCHORS_KEY: file_format.anchor_entries(anchors, memory),
             CONCURRENT_KEY: None,
+            # Whoever verifies promoted knowledge says that it holds without the code that it came from.
+            ORIGIN_KEY: None,
+            ORIGIN_ANCHORS_KEY: None,
             "verified": file_format.with_verification(memory, self._core.actor.name),
         }
         as_saved = Wording(text or memory.text, memory.type, memory.tier, _refs(anchors))
@@ -225,9 +230,13 @@ class Reviser:
     ) -> list[Anchor]:
         if refs is not None:
             return self.anchors(refs, text or memory.text, memory.type, memory.tier)
-        anchors = {place: self.anchoring.stamp(place) for place in verdict.places}
+        anchors = {
+            place: self.anchoring.stamp(place)._replace(link=old.link)
+            for old, place in zip(memory.anchors, verdict.places, strict=True)
+        }
         if text:
-            anchors |= {anchor.ref: anchor for anchor in self.anchors((), text, memory.type, memory.tier)}
+            for anchor in self.anchors((), text, memory.type, memory.tier):
+                anchors.setdefault(anchor.ref, anchor)
         return list(anchors.values())
 
     def _following_renames(self, memory: Memory, verdict: Verdict, anchors: list[Anchor]) -> dict[str, str]:

@@ -97,9 +97,10 @@ class ItemVersion:
         for place in self._places:
             view = self._verifier.view
             stamp = view.stamp(place.path, place.name) if place.name else None
-            states.append(
-                f"{place.ref} {tuple(stamp) if stamp else digest(view.source.read(place.path) or b'')}"
-            )
+            if stamp:
+                states.append(f"{place.ref} {tuple(stamp)} {view.reads(place.path, place.name)}")
+            else:
+                states.append(f"{place.ref} {digest(view.source.read(place.path) or b'')}")
         return digest("\n".join(states), _HASH_LENGTH)
 
     def _code_text(self) -> str:

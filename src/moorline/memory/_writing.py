@@ -11,11 +11,13 @@ from moorline.memory import file_format, frontmatter
 from moorline.memory._assuming import NO_OPTIONS, ClaimOptions
 from moorline.memory._fields import MemoryFields, checked_frontmatter, checked_text, checked_type
 from moorline.memory._index import MemoryIndex, searchable
+from moorline.memory._promoted import origin_fields
 from moorline.memory._reading import MemoryReader
 from moorline.memory._revising import Reviser
 from moorline.memory.model import (
     ANCHORS_KEY,
     ASSUMES_KEY,
+    CONCURRENT_KEY,
     DRAFT,
     FORMAT,
     FORMAT_KEY,
@@ -233,12 +235,19 @@ class MemoryEditor:
         # The team keeps its project memory, so that is copied. Any other moves, and takes its id along.
         is_copied = memory.tier == PROJECT
         existing = self._with_same_text(type, memory.text, tier)
+        origin = origin_fields(self._core.workspace, memory) if tier == KNOWLEDGE else {}
         if existing:
-            revision = self._reviser.changed(existing, {PROMOTED_KEY: history})
+            revision = self._reviser.changed(existing, {PROMOTED_KEY: history, **origin})
         else:
-            changes: dict[str, Any] = {"type": type, PROMOTED_KEY: history}
+            changes: dict[str, Any] = {"type": type, PROMOTED_KEY: history, **origin}
             if tier == KNOWLEDGE:
-                changes |= {ANCHORS_KEY: None, ASSUMES_KEY: None, PROOF_KEY: None, FORMAT_KEY: FORMAT}
+                changes |= {
+                    ANCHORS_KEY: None,
+                    ASSUMES_KEY: None,
+                    PROOF_KEY: None,
+                    CONCURRENT_KEY: None,
+                    FORMAT_KEY: FORMAT,
+                }
             new_id = self._reviser.free_id(tier, memory.title, type, memory.text) if is_copied else memory.id
             revision = self._reviser.changed(memory, changes)._replace(tier=tier, id=new_id, before="")
         deletions = [] if is_copied else [Revision(memory.tier, memory.id, memory.digest, None)]
@@ -249,7 +258,6 @@ class MemoryEditor:
         """Describe where a promoted memory came from, for its file."""
         step = {"from": memory.tier, "type": memory.type, **file_format.event(self._core.actor.name)}
         if tier == KNOWLEDGE:
-            # Another project has none of this code, so the anchors are kept only as a record.
             project = self._core.workspace.root.name
             step |= {"project": project, "original": short_id(memory.id), "anchors": " ".join(memory.refs)}
         return {key: value for key, value in step.items() if value}

@@ -1,10 +1,12 @@
 """Turns what a writer typed into anchors that are stamped with today's code."""
 
+import os
 import posixpath
 import re
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
+from moorline.base import caller
 from moorline.base.errors import NotFound, Refused, suggest
 from moorline.code.native_names import find_native
 from moorline.code.values import Symbol
@@ -43,7 +45,10 @@ class Anchoring:
         resolved = [ref for typed in given for ref in self._resolve_typed(typed.strip(), mentions)]
         resolved += self._resolve_quoted(mentions, resolved)
         resolved += [method for ref in resolved for method in self._named_methods(Anchor(ref), mentions)]
-        return [self.stamp(ref) for ref in dict.fromkeys(resolved)]
+        links = dict(filter(None, map(self._link_in, given)))
+        return [
+            self.stamp(ref)._replace(link=links.get(Anchor(ref).path, "")) for ref in dict.fromkeys(resolved)
+        ]
 
     def stamp(self, ref: str) -> Anchor:
         """Return the anchor for an exact ref, with the hashes of the code that is there now."""
@@ -61,7 +66,13 @@ class Anchoring:
             raise NotFound(
                 f"{ref} no longer exists. Anchor what took its place (--anchor): `get` suggests it."
             )
-        return anchor._replace(fingerprint=stamp.fingerprint, members=stamp.members, calls=stamp.calls)
+        return anchor._replace(
+            fingerprint=stamp.fingerprint,
+            members=stamp.members,
+            calls=stamp.calls,
+            reads=self._view.reads(anchor.path, anchor.name),
+            copies=self._view.copies(anchor.path, anchor.name, stamp),
+        )
 
     def _resolve_typed(self, typed: str, mentions: Mentions) -> list[str]:
         """Return the exact refs for one anchor as it was typed: a name, a folder, a symbol, lines or a file."""
@@ -86,6 +97,16 @@ class Anchoring:
         if any(map(mentions.names_as_code, named)) and len(named) <= MAX_NAMED_SYMBOLS:
             return [_ref(symbol) for symbol in named]
         return [path]
+
+    def _link_in(self, typed: str) -> tuple[str, str] | None:
+        """Return the file that a typed anchor leads to and its path as typed, if a symbolic link lies between."""
+        written = Anchor(typed.strip()).path.replace("\\", "/")
+        for folder in (self._workspace.root, caller.cwd()):
+            link = self._workspace.inside(os.path.abspath(folder / written))
+            if link and self._view.exists(link):
+                real = self._view.source.real_path(link)
+                return (real, link) if real and real.casefold() != link.casefold() else None
+        return None
 
     def _repository_path(self, typed: str) -> str:
         path = self._workspace.typed_path(typed)

@@ -23,6 +23,7 @@ from moorline.memory.model import (
     GUARD_KEY,
     IMPORTANCE_KEY,
     MAX_BYTES,
+    ORIGIN_ANCHORS_KEY,
     PROJECT,
     PROOF_KEY,
     STABLE,
@@ -285,7 +286,7 @@ def redact_document(text: str, redactor: Redactor | None = None) -> str:
     for key, value in fields.items():
         if redactor.clean(key, "frontmatter") != key:
             cleaned = None  # The key itself is a secret, so the entry is removed.
-        elif key.lower() in (ANCHORS_KEY, PROOF_KEY, CONCURRENT_KEY):
+        elif key.lower() in (ANCHORS_KEY, PROOF_KEY, CONCURRENT_KEY, ORIGIN_ANCHORS_KEY):
             cleaned = _redact_anchors(value, redactor)
         else:
             cleaned = redactor.clean_all({key: value})[key]

@@ -34,6 +34,9 @@ ASSUMES_KEY = "x-moorline-assumes"
 PROOF_KEY = "x-moorline-proof"
 # After a merge of branches that each verified a memory: the anchors as each of the other branches stamped them.
 CONCURRENT_KEY = "x-moorline-also-verified"
+# In promoted knowledge: where it came from, and the anchors that it had there.
+ORIGIN_KEY = "x-moorline-origin"
+ORIGIN_ANCHORS_KEY = "x-moorline-origin-anchors"
 IMPORTANCE_KEY = "x-moorline-importance"
 REASON_KEY = "x-moorline-reason"
 PROMOTED_KEY = "x-moorline-promoted"
@@ -54,6 +57,9 @@ class Anchor(NamedTuple):
     members: str = ""  # The hashes of a class's members. For a line range, the hash of its first line.
     calls: str = ""  # The hashes of the functions that the code calls.
     claim: str = ""  # Which parts of the code the memory's text describes.
+    reads: str = ""  # The hashes of what the code rests on beyond the reach of its fingerprint.
+    copies: str = ""  # The hashes of the paths of other files that held the same code.
+    link: str = ""  # The path that the writer gave, if that leads to the file through a symbolic link.
 
     @property
     def stamp(self) -> Stamp:

@@ -2,17 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from moorline.base import clock
 from moorline.base.errors import Refused
 from moorline.code.sources import Commit, Source
 from moorline.code.values import SCHEMES, Stamp
+from moorline.core.settings import Settings
 from moorline.core.workspace import Workspace
 from moorline.memory._line_ranges import find_lines, lines_fingerprint, stripped_lines
+from moorline.memory._promoted import problem_at_origin
 from moorline.memory.file_format import concurrent_anchors
 from moorline.memory.model import Anchor, Memory, MemoryKey
 from moorline.mentions.assumptions import Assumption
@@ -21,6 +25,7 @@ from moorline.mentions.file_index import FileIndex
 from moorline.mentions.repository import Repository
 
 if TYPE_CHECKING:
+    from moorline.code.claims.claims import ClaimComparison
     from moorline.code.index import CodeIndex, CodeView
 
 # From best to worst: a memory gets the worst verdict of its anchors.
@@ -76,6 +81,7 @@ class AnchorRow(NamedTuple):
     fingerprint: str  # Empty for a line range.
     members: str
     calls: str
+    reads: str
 
 
 class Verifier:
@@ -123,6 +129,9 @@ class Verifier:
         """Return the worst verdict of the memory's anchors, or stale if it is past its date or unreadable."""
         if memory.problem:
             return Verdict(STALE, f"{UNUSABLE}: {memory.problem}")
+        at_origin = problem_at_origin(memory, self._is_stale_in)
+        if at_origin:
+            return Verdict(STALE, f"it {at_origin}")
         anchors = self._anchor_verdicts_of(memory)
         worst = max((anchor.verdict for anchor in anchors), key=VERDICTS.index, default=UNANCHORED)
         broken = self._broken(memory.assumptions)
@@ -137,6 +146,17 @@ class Verifier:
         if len(reasons) > _MAX_REASONS:
             reasons[_MAX_REASONS:] = [f"and {len(reasons) - _MAX_REASONS} more"]
         return Verdict(worst, "; ".join(reasons), anchors, broken)
+
+    def _is_stale_in(self, root: Path, memory: Memory) -> bool:
+        """Check a memory against the project in a folder, which may be another one than this."""
+        if root == self._workspace.root:
+            return self.verdict(memory).verdict == STALE
+        from moorline.code.index import CodeIndex  # Heavy, and a hook may need no code.
+
+        with closing(Workspace(root, wait=self._workspace.wait)) as workspace:
+            code = CodeIndex(workspace, lambda: Settings(workspace).get("code.source_roots"))
+            verifier = Verifier(workspace, lambda: code, FileIndex(workspace))
+            return workspace.attempt(lambda: verifier.verdict(memory), reading=True).verdict == STALE
 
     def _anchor_verdicts_of(self, memory: Memory) -> tuple[AnchorVerdict, ...]:
         """Check each anchor. After a merge, the stamp of whichever branch saw today's code counts."""
@@ -180,13 +200,17 @@ class Verifier:
                 if stamped:
                     stamps = [(each.name, each.fingerprint, each.members, each.calls) for each in stamped]
                     rows.update(stamped[position].row for position in self.view.compare_all(path, stamps))
+            resting = [anchor for anchor in in_file if anchor.reads and anchor.row not in rows]
+            if resting:
+                differing = self.view.differing_reads(path, [(each.name, each.reads) for each in resting])
+                rows.update(resting[position].row for position in differing)
             done += len(in_file)
             self._workspace.progress(done, len(anchors))
         return rows
 
     def anchor(self, anchor: Anchor, text: str = "") -> AnchorVerdict:
         """Return the verdict of one anchor. Given its memory's `claim_text`, only changes that touch it count."""
-        key = anchor, text if anchor.claim else ""
+        key = anchor, text if anchor.claim or anchor.reads else ""
         if key not in self._anchor_verdicts:
             self._anchor_verdicts[key] = self._check(*key)
         return self._anchor_verdicts[key]
@@ -198,9 +222,25 @@ class Verifier:
             return AnchorVerdict(anchor.ref, STALE, "is gone")
         if not anchor.fingerprint:
             return AnchorVerdict(anchor.ref, STALE, "has not been verified against this code")
+        target = self.view.source.real_path(anchor.link) if anchor.link else anchor.path
+        if target not in (anchor.path, anchor.link):
+            return self._check_through_link(anchor, target, text)
         if anchor.lines:
             return self._check_lines(anchor, *anchor.lines)
         return self._check_code(anchor, text)
+
+    def _check_through_link(self, anchor: Anchor, target: str | None, text: str) -> AnchorVerdict:
+        """Check the place that an anchor's link leads to now, in place of the one that it led to."""
+        if target is None:
+            return AnchorVerdict(
+                anchor.ref, STALE, f"was reached by {anchor.link}, which now leaves the repository"
+            )
+        place = target + anchor.ref.removeprefix(anchor.path)
+        there = self._check(anchor._replace(ref=place, link=""), text)
+        reason = f"was reached by {anchor.link}, which now leads to {target}"
+        if there.verdict in (FRESH, MOVED) and there.now_at != anchor.ref:
+            return AnchorVerdict(anchor.ref, MOVED, reason, there.now_at or place)
+        return AnchorVerdict(anchor.ref, SUSPECT if there.verdict == SUSPECT else STALE, reason, place)
 
     def _check_lines(self, anchor: Anchor, first: int, last: int) -> AnchorVerdict:
         """Check a line range. It has moved if the same lines are at exactly one other place in the file."""
@@ -222,16 +262,27 @@ class Verifier:
         if stamp is None:
             reason = "is unverifiable: its fingerprint is of another scheme, and its commit is not here"
             return AnchorVerdict(anchor.ref, STALE, reason)
-        state, detail, line = self.view.compare_claim(anchor.path, anchor.name, stamp, anchor.claim, text)
-        new_path = self.view.moved_to(anchor.path, anchor.name, stamp) if state == "gone" else None
+        state, detail, line = self._compare(anchor.path, anchor, stamp, text)
+        new_path = (
+            self.view.moved_to(anchor.path, anchor.name, stamp, anchor.copies) if state == "gone" else None
+        )
         if not new_path:
             verdict = {"same": FRESH, "suspect": SUSPECT}.get(state, STALE)
             return AnchorVerdict(anchor.ref, verdict, detail, line=line)
         place = f"{new_path}::{anchor.name}" if anchor.name else new_path
-        state, detail, _ = self.view.compare_claim(new_path, anchor.name, stamp, anchor.claim, text)
-        if state == "suspect":
-            return AnchorVerdict(anchor.ref, SUSPECT, f"is now at {place} and {detail}", place)
+        state, detail, _ = self._compare(new_path, anchor, stamp, text)
+        if state != "same":
+            verdict = SUSPECT if state == "suspect" else STALE
+            return AnchorVerdict(anchor.ref, verdict, f"is now at {place} and {detail}", place)
         return AnchorVerdict(anchor.ref, MOVED, f"is now at {place}", place)
+
+    def _compare(self, path: str, anchor: Anchor, stamp: Stamp, text: str) -> "ClaimComparison":
+        """Compare the anchor's own code in this file, and then what that code rests on."""
+        own = self.view.compare_claim(path, anchor.name, stamp, anchor.claim, text)
+        if not anchor.reads or own.state in ("changed", "gone"):
+            return own
+        indirect = self.view.compare_reads(path, anchor.name, anchor.reads, stamp, anchor.claim, text)
+        return indirect if indirect.state == "changed" or own.state == "same" else own
 
     def _stamp_of(self, anchor: Anchor) -> Stamp | None:
         """Return the anchor's stamp. One of an unknown scheme is worked out again from the anchor's commit."""

@@ -15,7 +15,7 @@ INDEX_DB = "index"
 # Any other name is a cache: a database keyed by content, which all worktrees share.
 
 # These are part of the file names. Raise one when its tables change shape or meaning.
-INDEX_VERSION = 4
+INDEX_VERSION = 5
 CACHE_VERSION = 1
 
 MAX_SESSIONS = 2000
@@ -237,7 +237,7 @@ MEMORY_INDEX = Schema(
         CREATE INDEX conditional_memories ON memories (key) WHERE conditional;
         CREATE INDEX broken_memories ON memories (key) WHERE broken;
         CREATE TABLE memory_anchors (
-            key INTEGER, path TEXT, name TEXT, fingerprint TEXT, members TEXT, calls TEXT
+            key INTEGER, path TEXT, name TEXT, fingerprint TEXT, members TEXT, calls TEXT, reads TEXT
         );
         CREATE INDEX anchors_by_key ON memory_anchors (key);
         CREATE INDEX anchors_by_path ON memory_anchors (path);

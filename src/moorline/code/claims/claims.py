@@ -95,6 +95,20 @@ class Claims:
                 found = self._compare_function(Target(file, name), stamp, facts, text)
         return found or ClaimComparison(*whole)
 
+    def involved_names(self, file: File, name: str, facts: ClaimFacts, text: str) -> set[str] | None:
+        """Return the names in the parts of a symbol that a text describes, or None if that cannot be told."""
+        claim = ClaimText(text, name)
+        if file.table.kinds[name] == "class":
+            members = (f"{name}.{member}" for member in self._described_members(file, name, claim))
+            spelled = [use for member in members for use in file.hashes(member).reads]
+        else:
+            function = self._function(Target(file, name), claim, in_passing=facts.kind == CALLEE)
+            if function is None:
+                return None
+            positions = function.described | function.related
+            spelled = [each for position in positions for each in function.body.names[position]]
+        return {*claim.code_names, *re.findall(r"\w+", " ".join(spelled))}
+
     def _function(
         self, target: Target, claim: ClaimText, *, in_passing: bool = False
     ) -> DescribedBody | None:
