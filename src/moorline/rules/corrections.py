@@ -27,25 +27,24 @@ _SAID_BEFORE = (
     r"|how many times|for the (?:last|\w+th|second|third) time|(?:as|like) i (?:already )?said|i already said)\b"
 )
 _FOR_GOOD = r"\b(?:from now on|going forward|in (?:the )?future,|from here on|henceforth)"
-_CORRECTIONS = re.compile(
-    "|".join(
-        [
-            rf"{_OPENING}(?:never|always|(?:don'?t|do not) ever)(?: ever)? {_WORK}\b",
-            r"\b(?:you|we) (?:should|must|shall|have to|need to) (?:never|always) (?!be\b|have\b|see\b|get\b)",
-            rf"^no\b.*\b(?:should|must) (?:never|always) {_WORK}\b",
-            rf"\b(?:don'?t|do not) (?:want to )?{_WORK}\b.*\bever\b",
-            r"^next time, |\byou do (?:this|that) next time\b",
-            r"\b(?:make|add|create|update) (?:a|that|the) rule\b.*\b(?:always|never)\b",
-            rf"{_OPENING}we (?:never|always|don'?t|do not) use\b",
-            rf"{_SAID_BEFORE}(?! to [^,]*, not to).*\b(?:{_NOT}|always|to use)\b",
-            rf"{_FOR_GOOD}.*\b(?:{_NOT}|always|{_WORK})\b",
-            rf"\b(?:{_NOT}|always|{_WORK})\b.*\b(?:from now on|going forward)\b",
-            rf"\b(?:don'?t|do not|never) {_WORK}\b.*\b(?:ever again|anymore|any more)\b",
-            r"\b(?:don'?t|do not|never) do (?:that|this|it) again\b",
-            rf"{_OPENING}stop (?:using|adding|running|creating|editing|committing|pushing|writing|putting)\b",
-            r"\bremember (?:to (?:always|never)|not to)\b",
-        ]
-    )
+# This is compiled on first use, since every hook imports this module.
+_CORRECTIONS = "|".join(
+    [
+        rf"{_OPENING}(?:never|always|(?:don'?t|do not) ever)(?: ever)? {_WORK}\b",
+        r"\b(?:you|we) (?:should|must|shall|have to|need to) (?:never|always) (?!be\b|have\b|see\b|get\b)",
+        rf"^no\b.*\b(?:should|must) (?:never|always) {_WORK}\b",
+        rf"\b(?:don'?t|do not) (?:want to )?{_WORK}\b.*\bever\b",
+        r"^next time, |\byou do (?:this|that) next time\b",
+        r"\b(?:make|add|create|update) (?:a|that|the) rule\b.*\b(?:always|never)\b",
+        rf"{_OPENING}we (?:never|always|don'?t|do not) use\b",
+        rf"{_SAID_BEFORE}(?! to [^,]*, not to).*\b(?:{_NOT}|always|to use)\b",
+        rf"{_FOR_GOOD}.*\b(?:{_NOT}|always|{_WORK})\b",
+        rf"\b(?:{_NOT}|always|{_WORK})\b.*\b(?:from now on|going forward)\b",
+        rf"\b(?:don'?t|do not|never) {_WORK}\b.*\b(?:ever again|anymore|any more)\b",
+        r"\b(?:don'?t|do not|never) do (?:that|this|it) again\b",
+        rf"{_OPENING}stop (?:using|adding|running|creating|editing|committing|pushing|writing|putting)\b",
+        r"\bremember (?:to (?:always|never)|not to)\b",
+    ]
 )
 _ONLY_FOR_NOW = re.compile(r"\b(?:for now|this time|right now|yet|for this (?:task|change|pr|one))\b")
 
@@ -55,4 +54,4 @@ def is_standing_correction(prompt: str) -> bool:
     if len(own_words) > _MAX_PROMPT_CHARS:
         return False
     sentences = (sentence.strip(" -") for sentence in _SENTENCE_END.split(own_words))
-    return any(_CORRECTIONS.search(each) and not _ONLY_FOR_NOW.search(each) for each in sentences)
+    return any(re.search(_CORRECTIONS, each) and not _ONLY_FOR_NOW.search(each) for each in sentences)
