@@ -247,7 +247,6 @@ class Services:
         return Lifecycle(
             self.core,
             memory=self.memory,
-            code=self.code,
             rules=self.rules,
             guards=self.guards,
             sessions=self.sessions,

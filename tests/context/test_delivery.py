@@ -48,6 +48,11 @@ def test_some_lines_bring_their_own_memories_then_their_callees_and_the_rest_wai
     assert served(agent.read(HOOKS)) == ["SIGNING"]
 
 
+@pytest.mark.parametrize("edit", [False, True])
+def test_a_harness_can_name_the_lines(notes, agent, edit):
+    assert served(agent.project.lifecycle.touch("s", [HOOKS], edit=edit, lines=(15, 16))) == ["SIGNING"]
+
+
 def test_a_method_brings_its_class_and_the_files_own_memories_but_not_its_siblings(project, notes, agent):
     project.memory.remember("FOLDER is frozen.", anchors=["shop/"])
     project.memory.remember("FILE is shared.", anchors=["shop/money.py"])

@@ -24,6 +24,10 @@ _BEFORE_A_NAME = (
 _QUOTED = r"`([^`\n]{4,200})`|\"([^\"\n]{12,200})\""
 # Among Chinese, Japanese or Korean words, one in Latin letters is a name.
 _FIRST_CJK, _LAST_CJK = "\u3040", "\ud7a3"
+_MAY_HOLD_A_QUOTE = (
+    r"[`\"\n]|(?<!\w)'|\s--?\w|\./|[A-Z]_[A-Z]|(?i:error|fail|warn|cannot|can't|says|prints|\b(?:run|runs|running|ran"
+    r"|make|just|npm|npx|pnpm|yarn|bun|uv|pip|poetry|python|pytest|tox|go|cargo|git|docker|mvn|gradle|bundle|rake)\b)"
+)
 _MAX_FOR_A_PATH = 3
 _MAX_SEARCHED_FOR_QUOTES = 8
 _AROUND_CHARS = 16
@@ -46,6 +50,7 @@ class PromptNames:
             prompt = f"{prompt[:_END_CHARS]}\n{prompt[-_END_CHARS:]}"
         self._prompt = prompt
         self._terms = set(terms(prompt))
+        places.names.refresh()
         self._paths = self._anchored_paths()
 
     def memories(self) -> list[str]:
@@ -148,6 +153,8 @@ class PromptNames:
 
     def _quoting(self) -> list[str]:
         """Return the memories that quote a command, an option or a message which the prompt holds word for word."""
+        if not re.search(_MAY_HOLD_A_QUOTE, self._prompt):  # This spares most prompts a second search.
+            return []
         prompt = " ".join(self._prompt.split())
         matches = self._raw.with_words(self._prompt, _MAX_SEARCHED_FOR_QUOTES)
         return [

@@ -79,7 +79,7 @@ class EventHandler:
         )
         lines = self._call_plugins("start")
         from_plugins = [plain_item("From plugins", clean_line(line, _MAX_PLUGIN_CHARS)) for line in lines]
-        if source == "startup":
+        if source in ("startup", "clear"):
             self._evidence.note_earlier_weakening()
         return self._deliver(ItemGroup(opening.items + from_plugins), "start")
 

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 from moorline.base.files import digest
 from moorline.base.findings import Finding
+from moorline.base.git import GitFailed
 from moorline.base.text import clean_line
 from moorline.code.sources import WorkingTree
 from moorline.context.own_edits import SessionEdits, content_hashes
 from moorline.context.session_state import CheckRun, SessionState, path_key
-from moorline.core.changes import Change
 from moorline.core.core import Core
 from moorline.journal.checks import CommandResult, outcomes, steps_of
 from moorline.journal.recorder import Recorder
-from moorline.journal.shell_edits import MAX_EDITED_FILES, last_written
+from moorline.journal.shell_edits import last_written
 
 _NOT_CODE = (
     r"(?i)\.(?:md|markdown|rst|txt|adoc|png|jpe?g|gif|svg|webp|ico|pdf|log)$"
@@ -70,8 +70,13 @@ class SessionEvidence:
         if not self.is_wanted or not self._workspace.is_git or self._recorder.edited():
             return
         session = self._recorder.session()
-        changed = Change(self._workspace).paths[:MAX_EDITED_FILES]
-        if session and changed:
+        if not session or not session.head:
+            return
+        try:
+            changed = [change.old for change in self._workspace.git.changes(session.head, renames=False)]
+        except GitFailed:  # The rest of the opening context does not need git.
+            return
+        if changed:
             found = self._weakened(SessionEdits(self._workspace, session, changed, {}))
             self._state.mark_asked({_KNOWN_PREFIX + _key(finding): "" for finding in found})
 

@@ -116,12 +116,12 @@ class FileContext:
     def _lines(self, path: str) -> list[LineRange] | None:
         """Return the lines of the file that the call is about, or None for all of them."""
         event = self._event
-        if not event.edits and (self._is_edit or not (event.lines or event.command)):
+        if event.lines is None and not event.edits and (self._is_edit or not event.command):
             return None
         text = self._text(path)
-        if event.edits and not self._is_before:
+        if self._follows_an_edit and not event.lines:
             return lines_written(self._edits_of(path), text)
-        if event.edits:
+        if event.edits and self._is_before:
             changed = lines_to_change(self._edits_of(path), text) if text else None
             # Afterwards the old text is gone, and some clients take context only then.
             self._state.announce_lines(path, self._edit_key(path), changed.after if changed else [])

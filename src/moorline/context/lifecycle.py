@@ -7,7 +7,6 @@ from typing import Any
 from moorline.agents.edits import Edit
 from moorline.agents.events import Answer, Event, Moment
 from moorline.base import caller
-from moorline.code.index import CodeIndex
 from moorline.context.collect import Collector
 from moorline.context.event_handler import EventHandler
 from moorline.context.reminder import StopReminder
@@ -34,7 +33,6 @@ class Lifecycle:
         core: Core,
         *,
         memory: Memories,
-        code: CodeIndex,
         rules: Rules,
         guards: Guards,
         sessions: Sessions,
@@ -59,10 +57,14 @@ class Lifecycle:
         """Return the memories that bear on a prompt, and retract those that went stale since their delivery."""
         return self._handler_for("prompt", session, prompt=text).prompt()
 
-    def touch(self, session: str, paths: Sequence[str], *, edit: bool = False) -> str:
-        """Return the context for files. Call it after they are read or edited."""
+    def touch(
+        self, session: str, paths: Sequence[str], *, edit: bool = False, lines: tuple[int, int] | None = None
+    ) -> str:
+        """Return the context for files after they are read or edited. `lines` are the first and last of a part."""
         edits = tuple(map(Edit, paths)) if edit else ()
-        return self._handler_for("after_tool", session, paths=tuple(paths), edits=edits).after_tool()
+        return self._handler_for(
+            "after_tool", session, paths=tuple(paths), edits=edits, lines=lines
+        ).after_tool()
 
     def ran(self, session: str, command: str, exit_code: int, output: str = "") -> str:
         """Record a shell command, and return the fix if it failed in a known way."""

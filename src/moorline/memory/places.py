@@ -38,16 +38,15 @@ class AnchorNames:
 
     def symbols(self, last_parts: Iterable[str]) -> list[str]:
         """Return the full names of the anchored symbols whose own name is one of these."""
-        self._refresh()
         return [name for part in last_parts for name in self._symbols.get(part, ())]
 
     def paths(self, ending: str) -> list[str]:
         """Return the anchored files and folders whose path ends in these whole parts."""
-        self._refresh()
         found = self._paths.get(ending.rpartition("/")[2], ())
         return [path for path in found if f"/{path.rstrip('/')}".endswith(f"/{ending}")]
 
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
+        """Catch up with the index. Call this once before a series of lookups."""
         version = self._index.version()
         if version == self._version:
             return

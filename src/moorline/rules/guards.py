@@ -58,10 +58,6 @@ class Guards:
         check = ChangeCheck(self._core, change, source, delegated=by_agent)
         return [*self._problems(active), *_nested_folders(source), *check.findings(active.rules, active.off)]
 
-    def has_requirements(self) -> bool:
-        """Return True if a rule for this actor requires a change. It is cheap, unlike `missing_changes`."""
-        return bool(self._requiring_rules())
-
     def missing_changes(self, edited: Collection[str], since: str) -> list[MissingChange]:
         """Return the changes that rules require because of the `edited` files, and that are not made or waived.
 
