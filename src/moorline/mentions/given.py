@@ -88,10 +88,10 @@ def _one_line(typed: str, option: str, expected: str) -> str:
 def refuse_missing_files(text: str, repository: Repository) -> None:
     """Refuse a text that cites, in backticks and as a fact, a file that one of the repository's folders lacks."""
     for mention in mentions_in(text):
-        is_cited = mention.form == "code" and is_file_name(mention.path) and not mention.sentence.is_hedged
+        is_cited = mention.form == "code" and is_file_name(mention.path) and not mention.may_be_missing
         if is_cited and is_missing_from_own_folder(mention, repository):
             raise NotFound(
-                f"No file {mention.path}.{nearest_paths(mention.path, repository)} "
+                f"No file {mention.path}.{nearest_paths(mention.path, repository, likeness=0)} "
                 "Correct the path, or say in that sentence that the file is planned, an example or absent."
             )
 
@@ -113,8 +113,11 @@ def is_missing_from_own_folder(mention: Mention, repository: Repository, folder:
     return False
 
 
-def nearest_paths(path: str, repository: Repository) -> str:
-    """Return a sentence that names the paths most like a missing one, with a leading space."""
+def nearest_paths(path: str, repository: Repository, likeness: float = 0.6) -> str:
+    """Return a sentence that names the paths most like a missing one, with a leading space.
+
+    Files of its own folder must have at least this `likeness`, from 0 to 1.
+    """
     folder, name = posixpath.split(path.rstrip("/"))
     same_name = repository.listing.by_name.get(name, [])
     if same_name:
@@ -124,7 +127,7 @@ def nearest_paths(path: str, repository: Repository) -> str:
         name,
         list(map(posixpath.basename, beside or repository.listing.by_name)),
         n=3,
-        cutoff=0.6 if beside else 0.85,
+        cutoff=likeness if beside else 0.85,
     )
     paths = [
         posixpath.join(folder, other) if beside else repository.listing.by_name[other][0] for other in alike

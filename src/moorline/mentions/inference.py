@@ -111,7 +111,10 @@ class _Inference:
         settled = {each.key for each in (*commands, *versions)}
         for mention in sentence.mentions:
             if mention.is_denied:
-                yield from self._of_absence(mention.path or mention.name, self._scope(mention))
+                # Code spells a product such as PowerShell in its own way.
+                is_product = mention.form == "prose" and mention.name.isalpha() and mention.name[0].isupper()
+                name = mention.path or (mention.name.lower() if is_product else mention.name)
+                yield from self._of_absence(name, self._scope(mention))
             elif mention.is_aside:
                 continue
             elif mention in self._paths:
@@ -161,7 +164,22 @@ class _Inference:
 
     def _of_use_or_place(self, clause: Clause) -> list[Assumption]:
         """Return what a clause says of who uses a symbol or where it is, and add those mentions to `_located`."""
-        return [*self._of_use(clause), *self._of_place(clause)] if clause.mentions else []
+        if not clause.mentions:
+            return []
+        return [*self._of_use(clause), *self._of_place(clause), *self._of_collaborators(clause)]
+
+    def _of_collaborators(self, clause: Clause) -> Iterator[Assumption]:
+        """In "`Router` falls back to `Trie`", the claim is about the code of `Router`. `Trie` need only exist."""
+        subject, *others = clause.mentions
+        for mention in others:
+            is_means = mention.name and re.search(wording.BEFORE_A_COLLABORATOR, mention.before)
+            is_described = re.search(
+                wording.DESCRIBES_A_COLLABORATOR, f"{mention.after} {clause.rest}", re.IGNORECASE
+            )
+            symbol = self._definition(mention) if is_means and subject.name and not is_described else None
+            if symbol and symbol.kind == "class":
+                self._located.add(mention)
+                yield Assumption(kinds.NAME, mention.name, f"{symbol.path}::{_last(symbol.name)}")
 
     def _of_use(self, clause: Clause) -> Iterator[Assumption]:
         sole_use = re.search(wording.SOLE_USE, clause.text, re.IGNORECASE)
@@ -281,7 +299,7 @@ class _Inference:
                     yield Assumption(kinds.PACKAGE, found[0], f"{path}::{package}")
                     break
         for denial in re.finditer(wording.ABSENT_WORD, masked, re.IGNORECASE):
-            word = (denial[1] or denial[2]).lower()
+            word = "".join(denial.groups("")).lower()
             yield from self._of_absence(word, "") if word not in COMMON_WORDS else ()
         claim = re.search(wording.RUNTIME_DEPENDENCIES, masked, re.IGNORECASE)
         for path in manifests if claim else ():

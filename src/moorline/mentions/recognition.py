@@ -135,6 +135,15 @@ class Mention:
         return self.is_denied or _search(wording.NEGATION_BEFORE, self.before)
 
     @property
+    def may_be_missing(self) -> bool:
+        """True if the sentence does not claim that this exists here and now."""
+        written = [mention for mention in self.sentence.mentions if mention.form != "argument"]
+        pieces = self.sentence.masked.split(THING)
+        position = written.index(self) + 1
+        earlier, later = THING.join(pieces[:position]), THING.join(pieces[position:])
+        return _search(wording.HEDGE, earlier) or _search(wording.HEDGE_AFTER, later)
+
+    @property
     def is_forbidden(self) -> bool:
         """True if the text says not to use this, which makes sense whether or not it exists."""
         return _search(wording.FORBIDDEN_BEFORE, self.before)

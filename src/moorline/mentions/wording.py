@@ -10,7 +10,8 @@ _HAVE = r"use|have|ha|import|ship|bundle|include|contain|need|define|add|provide
 
 # These end just before a mention.
 DENIAL_BEFORE = (
-    r"(?:(?:\b(?:is|are|has|have|ships?|uses?|needs?|keeps?)|['’]s) (?:(?:still|deliberately) )?(?:no|neither)"
+    r"(?:(?:\b(?:is|are|has|have|ships?|uses?|needs?|keeps?)|['’]s) (?:still )?(?:no|neither)"
+    r"|\bno dependenc(?:y|ies) on"
     r"|\bthere (?:isn['’]t|aren['’]t|is not|are not|is no longer)"
     rf"|(?:\bdoes(?:n['’]t| not)|\b(?:we|they) (?:don['’]t|do not|never|no longer)) (?:{_HAVE})(?: on)?"
     rf"|\b(?:never|no longer) (?:{_HAVE})s(?: on)?"
@@ -54,6 +55,15 @@ HEDGE = (
     r"|branch|users['’]|user['’]s|your)(?!\w)|n['’]t\b"
 )
 
+# After a mention, only these do. "`a.py` does not retry" and "`a.py` writes a log" still say that it exists.
+HEDGE_AFTER = (
+    r"\b(?:will|would|could|might|plan(?:s|ned)?|todo|propos\w+|future|later|yet|soon|to be|exists?|present|there"
+    r"|missing|absent|gone|optional|examples?|instance|hypothetical|placeholder|generated|created|written|produced"
+    r"|downloaded|copied|output|at (?:run|build) ?time|was|were|used to|removed|deleted|dropped|renamed|moved|replaced"
+    r"|not found|no such|upstream|third-party|library|package|dependency|repo\w*|project|branch)\b"
+    r"|^ (?:should|is to|is going)\b"
+)
+
 # Anywhere in a sentence, these mean that it tells of something that is known to be gone.
 PAST = (
     r"\b(?:previously|formerly|used to be|no longer|deprecated|replaces|reintroduce|(?:is|are) gone"
@@ -80,8 +90,14 @@ PLACE = (
     r"\b(?:(?:is|are) (?:all |both )?(?:(?:defined|declared|implemented|located|kept) )?|(?:all |both )?lives? )"
     rf"in (?:both )?(?={THING})"
 )
+# The class that follows is only a means. A change inside it does not touch what the sentence says.
+BEFORE_A_COLLABORATOR = (
+    r"\b(?:uses|tries|wraps|picks|chooses|selects|(?:falls back|delegates|defaults) to|(?:built|based) on) "
+    rf"(?:an? |the )?{_LIST}$"
+)
+DESCRIBES_A_COLLABORATOR = r"^(?:['’]s| (?:that|to|with|for|so))\b|\b(?:it|its|they|which|whose|where)\b"
 # After a statement of place or use, these show that the text goes on to say how the code behaves.
-MORE_ABOUT_IT = r"\b(?:it|its|they|which|where)\b|\band (?:(?:never|always|also|then) )?\w+s\b"
+MORE_ABOUT_IT = r"\b(?:it|its|they|which|whose|where)\b|\band (?:(?:never|always|also|then) )?\w+s\b"
 
 RUNTIME_DEPENDENCIES = (
     r"\b(?:no|zero|only|sole|single|one) (?:(?:runtime|production|external|third-party|required) )+dependenc(?:y|ies)\b"
@@ -92,6 +108,7 @@ ABSENT_WORD = (
     r"(?:\bdoes(?:n['’]t| not)|\bwe (?:don['’]t|do not|never|no longer)|\bnever(?= \w+s\b)|\bno longer) "
     r"(?:use|import|depend)s?(?: on)? ([a-z][\w-]{2,})(?=$|[,.;:]| (?:anywhere|here|at all|any ?more|or)\b)"
     r"|\b(?:is|has|have) no ([a-z][\w-]{2,}) (?:support|dependency|integration|backend)\b"
+    r"|\bno dependency on ([a-z][\w-]{2,})(?=$|[,.;:]| or\b)"
 )
 # A package whose name is not written as code must come after one of these, or open the sentence.
 BEFORE_A_PACKAGE = (
