@@ -26,6 +26,7 @@ FILES = {
         "\n[tool.ruff]\nline-length = 88\n"
     ),
     "Makefile": "RUNNER = richgo\n\nlint:\n\t$(RUNNER) vet\n\nseed: lint\n\t./scripts/seed.sh\n",
+    "Dockerfile": "FROM python:3.10-slim\n",
     "tox.ini": "[testenv:typing]\ncommands = mypy\n",
     "go.mod": "module shop\n\ngo 1.21\n\nrequire github.com/spf13/pflag v1.0.5\n",
     "scripts/seed.sh": "echo seeded\n",

@@ -1,8 +1,9 @@
 """Checks an assumption against the repository. The usual case reads only the file that the assumption names."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
+from functools import partial
 
 from moorline.code.language import is_code
 from moorline.code.manifests import is_manifest
@@ -22,7 +23,7 @@ from moorline.mentions.uses import Use, callers, definitions, definitions_in, li
 from moorline.mentions.versions import (
     LANGUAGES,
     declared_versions,
-    declares_language,
+    declaring_files,
     is_version,
     runtime_packages,
 )
@@ -177,11 +178,18 @@ def _package(assumption: Assumption, repository: Repository) -> str:
     return "" if repository.package(assumption.key, [assumption.path]) else "is no longer a dependency"
 
 
-def version_files(subject: str, near: list[str], repository: Repository) -> Iterable[str]:
-    """Return the files that may declare the version of a language or a package, nearest first."""
-    if subject in LANGUAGES:
-        return repository.project_files(lambda path: declares_language(subject, path), near)
-    return repository.project_files(is_manifest, near)
+def version_files(subject: str, near: list[str], repository: Repository) -> Iterator[str]:
+    """Yield the files that may declare the version of a language or a package, nearest and most binding first."""
+    if subject not in LANGUAGES:
+        yield from repository.project_files(is_manifest, near)
+        return
+    for search in (repository.files_near, repository.project_files):
+        for pattern in declaring_files(subject):
+            yield from search(partial(_is_named, pattern), near)
+
+
+def _is_named(pattern: str, path: str) -> bool:
+    return re.fullmatch(pattern, path.rpartition("/")[2]) is not None
 
 
 def _version(assumption: Assumption, repository: Repository) -> str:

@@ -31,7 +31,7 @@ MAX_READ_CHARS = 10_000
 MAX_ASSUMPTIONS = 30
 _WORD = r"@?[A-Za-z][\w./-]{0,80}(?<![./-])"
 _STATED_VERSION = rf"(?<![\w.])v?({VERSION})(?:\.x)?(?![\w%]|\.\d| ?(?:ms|seconds?|times|files|tests)\b)"
-_BEFORE_A_VERSION = r"`?,? ?(?:[@<>=~^]{1,2} ?|(?:at |is )?version |at )?"
+_BEFORE_A_VERSION = r"`?,? ?(?:[@<>=~^≥]{1,2} ?|(?:at |is )?version |at )?"
 _MAX_CHARS_TO_VERSION = 40
 _SETTING = (
     r"(?m)^[ \t-]*[\"']?([A-Za-z][\w-]{2,60})[\"']?[ \t]*[:=][ \t]*[\"']?([\w.]{1,40})[\"']?,?[ \t]*(?:#.*)?$"

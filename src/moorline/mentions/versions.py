@@ -48,10 +48,9 @@ _DECLARATIONS = {
 _ANY_LANGUAGE = r"\.tool-versions|\.?mise\.toml|Dockerfile"
 
 
-def declares_language(language: str, path: str) -> bool:
-    """Return True if a file of this name may declare the language's version."""
-    name = posixpath.basename(path)
-    return any(re.fullmatch(files, name) for files in (*_DECLARATIONS[language], _ANY_LANGUAGE))
+def declaring_files(language: str) -> list[str]:
+    """Return patterns for the names of the files that may declare a language's version, most binding first."""
+    return [*_DECLARATIONS[language], _ANY_LANGUAGE]
 
 
 def declared_versions(subject: str, path: str, text: str) -> list[str]:
