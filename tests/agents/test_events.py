@@ -1,7 +1,8 @@
-"""Payloads captured from four real clients, and written from the docs of the others."""
+"""Payloads captured from five real clients, and written from the docs of the others."""
 
 import json
 import random
+import re
 import subprocess
 import sys
 import tomllib
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from moorline.agents.client import HeadlessJob
-from moorline.agents.clients.codex import _inline
+from moorline.agents.clients.codex import inline_toml
 from moorline.agents.events import Answer, Event
 from moorline.agents.registry import all_clients, client_named, hook_client
 from moorline.base.errors import Refused
@@ -19,39 +20,8 @@ CAPTURED = {
     file.stem: json.loads(file.read_text()) for file in Path(__file__).with_name("payloads").iterdir()
 }
 SHELL_CALLS = {
-    "cursor": {
-        "hook_event_name": "preToolUse",
-        "conversation_id": "s",
-        "cursor_version": "2.6",
-        "workspace_roots": ["/repo"],
-        "tool_name": "Shell",
-        "tool_input": {"command": "make"},
-    },
-    "copilot": {
-        "hook_event_name": "PreToolUse",
-        "session_id": "s",
-        "timestamp": "2027-01-02T10:00:00Z",
-        "cwd": "/repo",
-        "tool_name": "Bash",
-        "tool_input": '{"command": "make"}',
-    },
-    "kiro": {
-        "hook_event_name": "preToolUse",
-        "session_id": "s",
-        "cwd": "/repo",
-        "tool_name": "execute_bash",
-        "tool_input": {"command": "make"},
-    },
-    "antigravity": {
-        "conversationId": "s",
-        "workspacePaths": ["/repo"],
-        "toolCall": {"name": "run_command", "args": {"CommandLine": "make"}},
-    },
-    "windsurf": {
-        "agent_action_name": "pre_run_command",
-        "trajectory_id": "s",
-        "tool_info": {"command_line": "make", "cwd": "/repo"},
-    },
+    name: client_named(name).sample_call("make", "s", "/repo")
+    for name in ("cursor", "copilot", "kiro", "antigravity", "windsurf")
 }
 
 
@@ -72,6 +42,12 @@ def captured(client, name):
         ("claude", "SessionEnd", {"moment": "end"}),
         ("codex", "PostToolUse.edit", {"paths": ("a.txt",), "failed": False}),
         ("codex", "PostToolUse.shell-failed", {"kind": "shell", "exit_code": None, "failed": None}),
+        ("copilot", "SessionStart", {"moment": "start", "source": "startup", "can_inject": True}),
+        ("copilot", "PostToolUse.shell", {"output": "hi", "exit_code": 0, "failed": False}),
+        ("copilot", "PostToolUse.shell-failed", {"output": "no", "exit_code": 3, "failed": True}),
+        ("copilot", "PostToolUseFailure.read", {"failed": True, "can_inject": True}),
+        ("copilot", "SubagentStart", {"source": "subagent", "has_instructions": False, "can_inject": True}),
+        ("copilot", "SessionEnd", {"moment": "end"}),
         ("gemini", "BeforeAgent", {"prompt": "do the task"}),
         ("gemini", "BeforeTool.edit", {"moment": "before_tool", "can_inject": False}),
         ("gemini", "AfterTool.shell", {"output": "hi", "exit_code": 0, "failed": False}),
@@ -92,7 +68,14 @@ def test_captured_events(client, name, expected):
 
 @pytest.mark.parametrize(
     ("client", "name"),
-    [("claude", "PostToolBatch"), ("gemini", "PreCompress"), ("opencode", "event.file.edited")],
+    [
+        ("claude", "PostToolBatch"),
+        ("copilot", "PreToolUse.task"),
+        ("copilot", "Stop.subagent"),
+        ("copilot", "UserPromptSubmit.subagent"),
+        ("gemini", "PreCompress"),
+        ("opencode", "event.file.edited"),
+    ],
 )
 def test_events_of_no_use(client, name):
     assert captured(client, name) is None
@@ -103,6 +86,7 @@ def test_events_of_no_use(client, name):
     [
         ("claude", "PreToolUse"),
         ("codex", "PreToolUse"),
+        ("copilot", "PreToolUse"),
         ("gemini", "BeforeTool"),
         ("opencode", "tool.execute.before"),
     ],
@@ -111,6 +95,12 @@ def test_every_client_says_what_a_file_will_hold(client, before):
     [edit], [write] = (captured(client, f"{before}.{tool}").edits for tool in ("edit", "write"))
     assert (Path(edit.path).name, edit.apply("hello\n")) == ("a.txt", "bye\n")
     assert (Path(write.path).name, write.apply(None)) == ("b.txt", "new\n")
+
+
+def test_copilots_subagent_works_in_its_parents_session():
+    event, start = captured("copilot", "PostToolUse.read-subagent"), captured("copilot", "SubagentStart")
+    assert event.session == start.session == captured("copilot", "SessionStart").session
+    assert event.subagent == start.subagent != ""
 
 
 def claude_call(tool, cwd="/repo", **arguments):
@@ -154,12 +144,19 @@ def test_documented_clients_report_a_command_and_take_a_denial(name):
     assert neutral == ("{}" if name == "cursor" else "", "", 0)
 
 
-@pytest.mark.parametrize("name", ["cursor", "copilot"])
-def test_claudes_hook_is_silent_under_another_client(name):
-    assert client_named("claude").parse({**SHELL_CALLS[name], "hook_event_name": "PreToolUse"}) is None
+def test_claudes_hook_is_silent_under_another_client(monkeypatch):
+    claude, call = client_named("claude"), SHELL_CALLS["windsurf"]
+    assert (
+        claude.parse({**SHELL_CALLS["cursor"], "hook_event_name": "PreToolUse", "cursor_version": "3"})
+        is None
+    )
+    assert [name for name, payload in CAPTURED["copilot"].items() if claude.parse(payload)] == []
+    assert claude.parse(call)
+    monkeypatch.setenv("DEVIN_PROJECT_DIR", "/repo")
+    assert claude.parse(call) is None and captured("claude", "UserPromptSubmit")
 
 
-@pytest.mark.parametrize("name", CAPTURED)
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini", "opencode"])
 def test_answers_go_only_where_they_belong(name):
     client = client_named(name)
     everything = Answer("CONTEXT", "DENIAL", "MORE")
@@ -174,14 +171,14 @@ def test_answers_go_only_where_they_belong(name):
         assert client.render(event, Answer()) == ("", "", 0)
 
 
-def test_a_read_starts_one_process():
-    matchers = {
-        name: groups[0].get("matcher", "").split("|")
-        for name, groups in client_named("claude").hooks("x").items()
-    }
-    assert "Read" in matchers["PostToolUse"] and set(matchers["PostToolUse"]) - set(
-        matchers["PreToolUse"]
-    ) == {"Read"}
+def test_claude_starts_the_hook_for_unknown_tools_and_once_for_a_read():
+    tools = ("Read", "Grep", "mcp__moorline__recall", "Edit", "ReadAndWrite", "mcp__files__write_file")
+    hooks = client_named("claude").hooks("x")
+    before, after = (
+        [tool for tool in tools if re.search(hooks[name][0]["matcher"], tool)]
+        for name in ("PreToolUse", "PostToolUse")
+    )
+    assert before == ["Edit", "ReadAndWrite", "mcp__files__write_file"] and after == ["Read", *before]
 
 
 def test_cursor_takes_every_kind_of_edit():
@@ -230,7 +227,7 @@ def test_a_runs_own_hooks_silence_the_committed_ones(monkeypatch, tmp_path):
         hook_client(["--help"])
 
 
-@pytest.mark.parametrize("name", ["claude", "gemini", "opencode"])
+@pytest.mark.parametrize("name", ["claude", "copilot", "gemini", "opencode"])
 def test_a_headless_agent_may_run_only_the_given_commands(name, tmp_path):
     job = HeadlessJob(
         tmp_path / "work", tmp_path / "scratch", ["ruff check && pytest -q"], arguments=["--model", "m"]
@@ -244,7 +241,7 @@ def test_a_headless_agent_may_run_only_the_given_commands(name, tmp_path):
 
 def test_codex_settings_hold_nothing_that_a_batch_file_would_act_on():
     settings = {"matcher": "apply_patch|Bash", "args": ["C:\\R&D (old)\\100%!\\<^缓存>"], "required": True}
-    written = _inline(settings)
+    written = inline_toml(settings)
     assert tomllib.loads(f"x={written}")["x"] == settings and not set(written) & set("&|<>^%!()")
 
 
@@ -262,6 +259,7 @@ def test_gemini_is_not_run_with_settings_that_lack_the_hooks(repo, project, tmp_
     ("name", "record"),
     [
         ("claude", {"type": "result", "subtype": "success", "is_error": True, "result": "No credit"}),
+        ("copilot", {"type": "session.error", "data": {"message": "No credit"}}),
         ("codex", {"type": "turn.failed", "error": {"message": "No credit"}}),
         ("gemini", {"type": "result", "status": "error", "error": {"message": "No credit"}}),
         ("opencode", {"type": "error", "error": {"data": {"message": "No credit"}}}),

@@ -3,11 +3,10 @@
 import json
 import os
 import shutil
-import subprocess
 
 import pytest
 
-from moorline.agents.registry import all_clients, client_named
+from moorline.agents.registry import all_clients
 from moorline.base import jsonc
 from moorline.base.errors import NotAllowed, Refused
 from tests.scratch import Repo
@@ -124,15 +123,15 @@ def test_one_agent_can_leave(repo, project):
     assert after == before
 
 
-def test_init_mends_its_entries_and_keeps_fields_that_the_user_added(repo, project):
+def test_init_fixes_its_entries_and_keeps_fields_that_the_user_added(repo, project):
     project.wiring.init(["claude"])
     repo.replace(".mcp.json", '"command": "moorline"', '"command": "/gone", "env": {"A": "1"}')
     repo.replace(".claude/settings.json", "exec moorline-hook claude", "exec moorline-hook")
-    assert all(probe.problem and not probe.argv for probe in project.wiring.probes())
+    assert all(probe.problem for probe in project.wiring.probes())
     project.wiring.init()
     server = json.loads(repo.read(".mcp.json"))["mcpServers"]["moorline"]
     assert (server["command"], server["env"]) == ("moorline", {"A": "1"})
-    assert all(probe.argv and not probe.problem for probe in project.wiring.probes())
+    assert all(not probe.problem and not probe.is_outdated for probe in project.wiring.probes())
 
 
 @pytest.mark.parametrize(
@@ -235,29 +234,6 @@ def test_a_folder_without_git(tmp_path):
     (folder := tmp_path / "plain").mkdir()
     assert Repo(folder).cli("init", "--agents", "claude").code == 0
     assert Repo(folder).cli("uninstall").code == 0 and snapshot(folder) == {}
-
-
-@pytest.mark.parametrize("shell", [shell for shell in ("sh", "bash", "zsh", "pwsh") if shutil.which(shell)])
-@pytest.mark.parametrize(("name", "silence"), [("kiro", ""), ("cursor", "{}\n"), ("claude", "{}\n")])
-def test_the_hook_command_is_silent_without_moorline_and_hands_on_a_denial(shell, name, silence, tmp_path):
-    def fire():
-        command = [shutil.which(shell), "-c", client_named(name).hook_command]
-        environment = {**os.environ, "PATH": str(tmp_path), "POWERSHELL_TELEMETRY_OPTOUT": "1"}
-        done = subprocess.run(command, input="event\n", env=environment, capture_output=True, text=True)
-        return done.returncode, done.stdout, done.stderr
-
-    assert fire() == (0, silence, "")
-    (tmp_path / "moorline-hook").write_text('#!/bin/sh\nread line; echo "$1 $line"; exit 2\n')
-    (tmp_path / "moorline-hook").chmod(0o755)
-    assert fire() == (2, f"{name} event\n", "")
-
-
-def test_every_wired_hook_runs(repo, project):
-    project.wiring.init(["claude", "opencode", "windsurf"])
-    probes = project.wiring.probes()
-    assert len(probes) == 6
-    for probe in (probe for probe in probes if probe.kind == "hook"):
-        assert subprocess.run(probe.argv, input=probe.stdin.encode(), cwd=repo.root).returncode == 0
 
 
 def test_init_names_the_files_that_a_commit_would_leave_out(repo, project):

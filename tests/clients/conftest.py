@@ -17,10 +17,11 @@ from tests.scratch import Repo
 
 HERE = Path(__file__).parent
 MODULES = Path(os.environ.get("TEST_CLIENTS_PREFIX", HERE.parents[1] / ".cache" / "clients")) / "node_modules"
-# With install scripts off, Claude Code and OpenCode must be started from their platform packages.
+# With install scripts off, Claude Code, Copilot and OpenCode must be started from their platform packages.
 PROGRAMS = {
     "claude": "@anthropic-ai/claude-code-*/claude",
     "codex": ".bin/codex",
+    "copilot": "@github/copilot-*-*/copilot",
     "gemini": ".bin/gemini",
     "opencode": "opencode-*-*/bin/opencode",
 }
@@ -109,6 +110,14 @@ class Stage:
         }
         self.write_home(".codex/config.toml", settings)
         return {"SCRIPTED": "scripted"}
+
+    def _point_copilot(self, url):
+        return {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+            "COPILOT_MODEL": "scripted",
+        }
 
     def _point_gemini(self, url):
         settings = {

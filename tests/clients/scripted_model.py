@@ -2,12 +2,15 @@
 
 Usage: scripted_model.py PORT SCRIPT LOG COMMAND...
 
-The script is a JSON list of steps: ["shell", command], ["read", path], ["write", path, text] or
-["mcp", tool, arguments]. After the last, the model says "Done."
+The script is a JSON list of steps: ["shell", command], ["read", path], ["write", path, text],
+["mcp", tool, arguments] for one of Moorline's tools, or ["tool", name, arguments] for any other. At a null step,
+and after the last, the model says "Done."
 """
 
 import fcntl
 import json
+import os
+import re
 import socket
 import struct
 import subprocess
@@ -28,6 +31,7 @@ def anthropic(step, number):
             "read": lambda path: ("Read", {"file_path": path}),
             "write": lambda path, text: ("Write", {"file_path": path, "content": text}),
             "mcp": lambda tool, arguments: (f"mcp__moorline__{tool}", arguments),
+            "tool": lambda tool, arguments: (tool, arguments),
         }[step[0]](*step[1:])
         block = {"type": "tool_use", "id": f"toolu_{number}", "name": name, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
@@ -63,6 +67,7 @@ def responses(step, number):
             "read": lambda path: function("exec_command", {"cmd": f"cat {path}"}),
             "write": patch,
             "mcp": lambda tool, arguments: function(tool, arguments, namespace="mcp__moorline"),
+            "tool": lambda tool, arguments, more=None: function(tool, arguments, **(more or {})),
         }[step[0]](*step[1:]) | {"call_id": f"call_{number}"}
     usage = {"input_tokens": 100, "output_tokens": 5, "total_tokens": 105}
     return [
@@ -80,6 +85,7 @@ def gemini(step, number):
             "read": lambda path: ("read_file", {"file_path": path}),
             "write": lambda path, text: ("write_file", {"file_path": path, "content": text}),
             "mcp": lambda tool, arguments: (f"mcp_moorline_{tool}", arguments),
+            "tool": lambda tool, arguments: (tool, arguments),
         }[step[0]](*step[1:])
         part = {"functionCall": {"name": name, "args": arguments}}
     usage = {"promptTokenCount": 100, "candidatesTokenCount": 5, "totalTokenCount": 105}
@@ -87,15 +93,35 @@ def gemini(step, number):
     return [{"candidates": [candidate], "usageMetadata": usage}]
 
 
+OPENCODE_TOOLS = {
+    "shell": lambda command: ("bash", {"command": command, "description": "Run it"}),
+    "read": lambda path: ("read", {"filePath": path}),
+    "write": lambda path, text: ("write", {"filePath": path, "content": text}),
+    "mcp": lambda tool, arguments: (f"moorline_{tool}", arguments),
+    "tool": lambda tool, arguments: (tool, arguments),
+}
+
+
+def copilot_write(path, text):
+    """Copilot's `create` refuses a file that exists."""
+    if os.path.exists(path):
+        return "edit", {"path": os.path.abspath(path), "old_str": Path(path).read_text(), "new_str": text}
+    return "create", {"path": os.path.abspath(path), "file_text": text}
+
+
+COPILOT_TOOLS = {
+    **OPENCODE_TOOLS,
+    "read": lambda path: ("view", {"path": os.path.abspath(path)}),
+    "write": copilot_write,
+    "mcp": lambda tool, arguments: (f"moorline-{tool}", arguments),
+}
+
+
 def chat(step, number):
     delta = {"role": "assistant", "content": DONE}
     if step:
-        name, arguments = {
-            "shell": lambda command: ("bash", {"command": command, "description": "Run it"}),
-            "read": lambda path: ("read", {"filePath": path}),
-            "write": lambda path, text: ("write", {"filePath": path, "content": text}),
-            "mcp": lambda tool, arguments: (f"moorline_{tool}", arguments),
-        }[step[0]](*step[1:])
+        tools = COPILOT_TOOLS if "COPILOT_MODEL" in os.environ else OPENCODE_TOOLS
+        name, arguments = tools[step[0]](*step[1:])
         function = {"name": name, "arguments": json.dumps(arguments)}
         delta = {
             "tool_calls": [{"index": 0, "id": f"call_{number}", "type": "function", "function": function}]
@@ -113,6 +139,13 @@ DIALECTS = {
 }
 
 
+def follow_working_folder(request):
+    """Copilot takes only absolute paths, and in a run it works in another folder, which its prompt names."""
+    found = re.search(r"Current working directory: (/[^\\]+)", json.dumps(request, ensure_ascii=False))
+    if found and "COPILOT_MODEL" in os.environ:
+        os.chdir(found[1])
+
+
 class Model(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -123,6 +156,8 @@ class Model(BaseHTTPRequestHandler):
             return
         with self.server.log.open("a") as log:
             log.write(json.dumps(request) + "\n")
+        if request.get("tools"):
+            follow_working_folder(request)
         # A request with no tools asks for a title or a summary, and must not use up a step.
         step = self.server.steps.pop(0) if request.get("tools") and self.server.steps else None
         self.send_response(200)

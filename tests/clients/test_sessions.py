@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ pytestmark = pytest.mark.clients
 COMMANDS = {
     "claude": ["claude", "-p", "--allowedTools", "Bash(touch *),Edit(./**)"],
     "codex": ["codex", "exec", "--sandbox", "workspace-write", "-"],
+    "copilot": ["copilot", "--allow-tool=write", "--allow-tool=shell(touch:*)", "--allow-tool=moorline"],
     "gemini": ["gemini", "--approval-mode", "auto_edit", "--allowed-tools", "run_shell_command(touch)"],
     "opencode": ["opencode", "run"],
 }
@@ -26,6 +28,8 @@ def take_printed_steps(stage):
     root = str(stage.repo.root)
     if stage.name == "claude":
         stage.write_home(".claude.json", {"projects": {root: {"hasTrustDialogAccepted": True}}})
+    if stage.name == "copilot":
+        stage.write_home(".copilot/config.json", {"trustedFolders": [root]})
     if stage.name == "gemini":
         stage.write_home(".gemini/trustedFolders.json", {root: "TRUST_FOLDER"})
     if stage.name == "codex":
@@ -94,7 +98,7 @@ def test_a_teammate_without_moorline_is_not_held_up(stage):
 
 
 # `opencode run` exits as soon as its turn ends.
-@pytest.mark.parametrize("stage", ["claude", "codex", "gemini"], indirect=True)
+@pytest.mark.parametrize("stage", ["claude", "codex", "copilot", "gemini"], indirect=True)
 def test_an_agent_that_made_a_memory_stale_is_asked_once_to_fix_it(stage):
     assert stage.run(["moorline", "init", "--agents", stage.name]).code == 0
     take_printed_steps(stage)
@@ -128,3 +132,105 @@ def test_a_hand_edit_to_a_generated_file_is_denied_and_a_required_change_is_aske
     assert "then run `touch client_made.py`" in ran.requests[1]
     if stage.name != "opencode":  # `opencode run` exits as soon as its turn ends.
         assert "shop/tax.py changed, but CHANGELOG.md did not" in ran.requests[-1]
+
+
+def test_another_servers_file_tool_is_guarded(stage):
+    repo, name = stage.repo, stage.name
+    assert stage.run(["moorline", "init", "--agents", name]).code == 0
+    server = {"command": sys.executable, "args": [str(Path(__file__).with_name("file_server.py"))]}
+    if name == "codex":
+        stage.write_home(
+            ".codex/config.toml",
+            {
+                "mcp_servers": {
+                    "files": {**server, "required": True, "default_tools_approval_mode": "approve"}
+                }
+            },
+        )
+    elif name == "opencode":
+        entry = {"type": "local", "command": [server["command"], *server["args"]]}
+        stage.write_home(".config/opencode/opencode.json", {"mcp": {"files": entry}})
+    elif name == "gemini":
+        stage.write_home(".gemini/settings.json", {"mcpServers": {"files": {**server, "trust": True}}})
+    elif name == "copilot":
+        stage.write_home(".copilot/mcp-config.json", {"mcpServers": {"files": {**server, "tools": ["*"]}}})
+    else:
+        stage.write_home(".claude.json", {"mcpServers": {"files": {**server, "alwaysLoad": True}}})
+    take_printed_steps(stage)
+    prefix = {
+        "claude": "mcp__files__",
+        "codex": "",
+        "copilot": "files-",
+        "gemini": "mcp_files_",
+        "opencode": "files_",
+    }[name]
+    namespace = [{"namespace": "mcp__files"}] if name == "codex" else []
+    permission = {"claude": ["mcp__files"], "copilot": ["--allow-tool=files"]}.get(name, [])
+    writes = [
+        ["tool", f"{prefix}write_file", {"path": str(repo.root / file), "content": "A=1"}, *namespace]
+        for file in (".env", "notes.txt")
+    ]
+
+    # Claude Code does not wait for a slow server before its first request.
+    ran = stage.run([*COMMANDS[name], *permission], [["shell", "sleep 8"], *writes], "Write the files.")
+
+    assert (repo.root / "notes.txt").exists() and not (repo.root / ".env").exists(), ran.log
+    assert "Default guard env-file" in ran.requests[2]
+
+
+@pytest.mark.parametrize("stage", ["claude", "copilot"], indirect=True)
+def test_a_subagent_without_instruction_files_gets_the_rules(stage):
+    assert stage.run(["moorline", "init", "--agents", stage.name]).code == 0
+    take_printed_steps(stage)
+    project = stage.repo.open()
+    project.rules.add("Name queues after RIVERS.")
+    project.rules.add("Call me CAPTAIN.", type="preference", tier="private")
+    task = {"description": "Look around", "prompt": "Find the SUBTASK."}
+    step = {
+        "claude": ["tool", "Agent", {**task, "subagent_type": "Explore"}],
+        "copilot": ["tool", "task", {**task, "agent_type": "explore", "name": "look"}],
+    }[stage.name]
+
+    ran = stage.run(COMMANDS[stage.name], [step], "Delegate PARENTWORK.")
+
+    [of_subagent] = [request for request in ran.requests if "PARENTWORK" not in request]
+    assert "SUBTASK" in of_subagent and "CAPTAIN" in of_subagent and of_subagent.count("RIVERS") == 1
+
+
+@pytest.mark.parametrize("stage", ["codex"], indirect=True)
+def test_codex_cannot_open_a_terminal_to_type_past_the_guards(stage):
+    assert stage.run(["moorline", "init", "--agents", "codex"]).code == 0
+    take_printed_steps(stage)
+    steps = [
+        ["tool", "exec_command", {"cmd": "sh", "tty": tty, "yield_time_ms": 500}] for tty in (True, False)
+    ]
+
+    def opens_a_shell():
+        ran = stage.run(COMMANDS["codex"], steps, "Open a shell.")
+        assert len(ran.requests) > len(steps), ran.log
+        return "Process running with session ID" in ran.requests[-1]
+
+    assert not opens_a_shell()
+    stage.repo.replace(".codex/config.toml", "unified_exec_tty = false", "unified_exec_tty = true")
+    assert opens_a_shell()
+
+
+@pytest.mark.parametrize("stage", ["copilot"], indirect=True)
+def test_copilot_keeps_its_own_trust_beside_claude_and_ends_its_session(stage):
+    assert stage.run(["moorline", "init", "--agents", "claude,copilot"]).code == 0
+    take_printed_steps(stage)
+    project = stage.repo.open()
+    project.trust.agent("copilot", "capture-only")
+    steps = [
+        ["mcp", "remember", {"text": "Amounts are whole cents."}],
+        ["shell", "moorline lock acquire shop/limits.py"],
+        ["write", ".env", "DEBUG=1\n"],
+    ]
+
+    ran = stage.run([*COMMANDS["copilot"], "--allow-tool=shell(moorline:*)"], steps, "Take notes.")
+
+    assert "Agent copilot is capture-only" in ran.requests[1], ran.log
+    assert project.memory.list().memories == [] and project.failures.unsolved() == []
+    assert "exit code 0" in ran.requests[2] and project.locks.status() == []
+    [session] = project.sessions.list()
+    assert session.agent == "copilot" and session.ended

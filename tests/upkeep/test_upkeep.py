@@ -56,9 +56,10 @@ def test_doctor_launches_what_is_wired_and_mends_what_is_derived(repo, monkeypat
     repo.cli("init", "--agents", "claude")
     repo.write({".moorline/memory/rule.md": "---\ntype: rule\n---\nBe brief.\n"})
     before = repo.cli("doctor", "--json")
-    assert (before.code, statuses(before)) == (1, {("compiled files", "error")})
-    assert sum(check["detail"].endswith("answers.") for check in before.json["checks"]) == 2
-    monkeypatch.setattr("moorline.upkeep.doctor.on_path", lambda name: name if name == "git" else None)
+    assert (before.code, statuses(before)) == (1, {("compiled files", "error"), ("agents", "warning")})
+    server, hook, unseen = (check["detail"] for check in before.json["checks"] if check["name"] == "agents")
+    assert "answers" in server and "works" in hook and "never seen an event" in unseen
+    monkeypatch.setattr("moorline.upkeep.agent_checks.on_path", lambda name: None)
     monkeypatch.setenv("MOORLINE_SEARCH_MODEL", "default")
     repo.write({".moorline/memory/bad.md": "---\ntags: [\n---\n"})
     assert statuses(repo.cli("doctor", "--fix", "--json")) == {

@@ -1,15 +1,16 @@
 """The base class for clients, which are the agent programs that Moorline wires: Claude Code, Codex and others."""
 
 import json
+import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from moorline.agents import hook_commands
 from moorline.agents.events import Answer, Event, Output
 from moorline.base.errors import Refused
 
 SERVER = "moorline"
-HOOK_PROGRAM = "moorline-hook"
 HOOK_SECONDS = 15
 # A delegated run passes its own hooks, with the flag, and sets the variable to silence the committed ones.
 EXPLICIT_FLAG = "--explicit"
@@ -22,8 +23,10 @@ class ConfigEntry(NamedTuple):
     file: str
     keys: tuple[str, ...]
     value: Any
-    # key: the value under `keys`. item: one item of the list there. default: set only where absent.
-    role: Literal["key", "item", "default"] = "key"
+    # key: the value under `keys`. item: one item of the list there.
+    # default: set only where absent, and removed only with the whole file.
+    # option: set only where absent, and removed unless the user changed it.
+    role: Literal["key", "item", "default", "option"] = "key"
 
 
 class RuleFiles(NamedTuple):
@@ -50,6 +53,13 @@ class Launch(NamedTuple):
     files: dict[Path, str]  # To write first, with their folders.
 
 
+class HookLaunch(NamedTuple):
+    """The process that a client starts to hand a payload to its hook."""
+
+    argv: list[str]
+    stdin: str
+
+
 class AgentReport(NamedTuple):
     """The text, cost and error in one line of a headless client's output."""
 
@@ -67,6 +77,7 @@ class Client:
     # Paths in a repository, and programs on PATH, that show that it is in use.
     signs: tuple[str, ...] = ()
     programs: tuple[str, ...] = ()
+    mcp_names: tuple[str, ...] = ()  # The start of the name that it gives MCP servers, in lower case.
     # The file of instructions that it always loads, and the line that makes it load AGENTS.md too.
     instructions = "AGENTS.md"
     import_line = ""
@@ -86,11 +97,19 @@ class Client:
     def render(self, event: Event, answer: Answer) -> Output:
         return Output()
 
+    def sample_call(self, command: str, session: str, cwd: str) -> dict[str, Any]:
+        """Return the payload that the client sends before it runs a shell command."""
+        return {}
+
     def instruction_file(self, read: Callable[[str], str]) -> str:
         """Return the path of the file of instructions. `read` gives the text of a settings file that may name it."""
         return self.instructions
 
     def entries(self) -> list[ConfigEntry]:
+        return []
+
+    def retired_entries(self) -> list[ConfigEntry]:
+        """Return the entries that an earlier Moorline wrote and the client no longer reads. `init` removes them."""
         return []
 
     def own_files(self) -> dict[str, str]:
@@ -101,10 +120,15 @@ class Client:
         """Return the entries outside the repository, by absolute path. Only `--global` writes them."""
         return []
 
+    def personal_rules_file(self) -> Path | None:
+        """Return the instruction file that it loads in all projects, if no start hook is sure to reach it."""
+        return None
+
     def headless(self, job: HeadlessJob) -> Launch:
         raise Refused(f"Moorline cannot start {self.title}. Set agents.{self.name}.command to a program.")
 
     def report(self, line: str) -> AgentReport:
+        """Read one line of a headless run's output."""
         try:
             record = json.loads(line)
         except ValueError:
@@ -120,24 +144,20 @@ class Client:
 
     @property
     def server(self) -> dict[str, Any]:
+        """The entry for Moorline in a list of MCP servers."""
         return {"command": "moorline", "args": ["mcp", "--agent", self.name]}
 
     @property
     def hook_command(self) -> str:
-        """The hook's command line. It is committed, so it must work in both POSIX shells and PowerShell.
+        """The command line in the client's committed hook file."""
+        return hook_commands.for_posix_and_powershell(self.name, self.silence)
 
-        PowerShell takes the first half, from `<#` to `#>`, as a comment. A POSIX shell never gets further.
-        """
-        return f"echo `# <#` >/dev/null; {self.posix_hook} #> | Out-Null; {self.powershell_hook}"
+    def hook_launch(self, payload: str) -> HookLaunch:
+        """Return the process that the client starts for a hook on this system."""
+        return HookLaunch(in_system_shell(self.hook_command), payload)
 
-    @property
-    def posix_hook(self) -> str:
-        """The command is silent where Moorline is absent. `exec` passes on the exit code, which may be a denial."""
-        absent = f"{{ echo '{self.silence}'; exit 0; }}" if self.silence else "exit 0"
-        return f"command -v {HOOK_PROGRAM} >/dev/null || {absent}; exec {HOOK_PROGRAM} {self.name}"
 
-    @property
-    def powershell_hook(self) -> str:
-        present = f"Get-Command {HOOK_PROGRAM} -ErrorAction Ignore"
-        absent = f"'{self.silence}'; exit 0" if self.silence else "exit 0"
-        return f"if ({present}) {{ {HOOK_PROGRAM} {self.name}; exit $LASTEXITCODE }}; {absent}"
+def in_system_shell(command: str, *, cmd_on_windows: bool = False) -> list[str]:
+    if os.name != "nt":
+        return ["sh", "-c", command]
+    return ["cmd", "/c", command] if cmd_on_windows else ["powershell", "-NoProfile", "-Command", command]

@@ -191,7 +191,7 @@ class Compiler:
         missing: list[Rule] = []
         budget -= _OVERHEAD_BYTES
         for rule in rules:
-            item = _list_item(rule, readers)
+            item = list_item(rule, readers)
             if _size(item) >= budget or (missing and missing[0].level != rule.level):
                 missing.append(rule)
             else:
@@ -279,7 +279,7 @@ def _scope(rule: Rule, readers: Sequence[Client]) -> str:
     return f"{audience}In {inside}, except {outside}: " if outside else f"{audience}In {inside}: "
 
 
-def _list_item(rule: Rule, readers: Sequence[Client]) -> str:
+def list_item(rule: Rule, readers: Sequence[Client]) -> str:
     first, *rest = (line.rstrip() for line in (rule.text.strip() or rule.title).split("\n"))
     indented = (f"  {line}" if line else "" for line in rest)
     return inert("\n".join([f"- {_scope(rule, readers)}{first}", *indented]))

@@ -5,8 +5,9 @@ import tomllib
 from collections.abc import Sequence
 from typing import Any
 
-from moorline.agents.client import HOOK_PROGRAM, ConfigEntry
+from moorline.agents.client import ConfigEntry
 from moorline.agents.events import table, tables
+from moorline.agents.hook_commands import HOOK_PROGRAM
 from moorline.base import jsonc
 from moorline.base.errors import Broken
 from moorline.base.jsonc import line_end
@@ -27,10 +28,17 @@ def load(file: str, text: str) -> dict[str, Any]:
 def found(entry: ConfigEntry, data: dict[str, Any]) -> Any:
     """Return Moorline's value as the file has it, or None."""
     value = table(data, *entry.keys[:-1]).get(entry.keys[-1])
+    if entry.role == "option":
+        return value if value == entry.value else None
     if entry.role != "item":
         return value
     items = value if isinstance(value, list) else []
     return next((item for item in items if item == entry.value or HOOK_PROGRAM in json.dumps(item)), None)
+
+
+def is_current(entry: ConfigEntry, data: dict[str, Any]) -> bool:
+    """Return whether `add` would leave the entry as it is."""
+    return _change(entry, data) is None
 
 
 def add(text: str, entries: Sequence[ConfigEntry]) -> str:
@@ -74,7 +82,7 @@ def _change(entry: ConfigEntry, data: dict[str, Any]) -> tuple[jsonc.Keys, Any] 
                 value = {missing: value}
             return entry.keys[:depth], value
         holder = holder[key]
-    if entry.role == "default":
+    if entry.role in ("default", "option"):
         return None
     if entry.role == "key":
         # Fields that the user added to it, such as `env`, stay.
@@ -100,7 +108,7 @@ def _place(entry: ConfigEntry, data: dict[str, Any]) -> jsonc.Keys:
     present = found(entry, data)
     if present is None:
         return ()
-    if entry.role == "key":
+    if entry.role != "item":
         return entry.keys
     keys: list[str | int] = [*entry.keys, table(data, *entry.keys[:-1])[entry.keys[-1]].index(present)]
     if _shares_group(present):

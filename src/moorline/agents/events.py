@@ -16,7 +16,8 @@ class Event(NamedTuple):
     cwd: str = ""  # Relative paths start here. Empty: the hook's own folder.
     can_inject: bool = False
     subagent: str = ""
-    source: str = ""  # At a start: startup, resume, clear or compact.
+    source: str = ""  # At a start: startup, resume, clear, compact or subagent.
+    has_instructions: bool = True  # False at the start of a subagent that loads no instruction file.
     prompt: str = ""
     stop_hook_active: bool = False  # This turn was itself forced by a stop hook.
     kind: Kind = "other"

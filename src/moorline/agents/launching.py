@@ -10,13 +10,13 @@ from typing import Any
 from moorline.agents.client import (
     EXPLICIT_FLAG,
     EXPLICIT_VARIABLE,
-    HOOK_PROGRAM,
     SERVER,
     Client,
     ConfigEntry,
     HeadlessJob,
 )
 from moorline.agents.events import text
+from moorline.agents.hook_commands import HOOK_PROGRAM
 from moorline.base.errors import NotFound
 from moorline.base.files import digest
 from moorline.base.programs import on_path
@@ -28,7 +28,7 @@ def own_program(name: str) -> str:
     found = on_path(name, path=sysconfig.get_path("scripts")) or on_path(name)
     if found:
         return found.replace(os.sep, "/")
-    raise NotFound(f"{name} is not on PATH. Install Moorline with pipx or `uv tool`.")
+    raise NotFound(f"{name} is not on PATH. Add the folder that holds Moorline's programs to PATH.")
 
 
 def hook_argv(client: Client) -> list[str]:
@@ -36,6 +36,7 @@ def hook_argv(client: Client) -> list[str]:
 
 
 def hook_command(client: Client) -> str:
+    """Return the line of a run's own hooks, which are not committed."""
     # PowerShell takes a quoted path for text, so on Windows the program is found on PATH.
     return shlex.join([HOOK_PROGRAM, client.name, EXPLICIT_FLAG] if os.name == "nt" else hook_argv(client))
 
@@ -58,11 +59,11 @@ def simple_commands(job: HeadlessJob) -> list[str]:
 
 
 def describe_call(tool: str, arguments: dict[str, Any]) -> str:
-    subject = text(arguments, "command", "file_path", "filePath", "pattern", "query")
+    subject = text(arguments, "command", "file_path", "filePath", "path", "pattern", "query")
     return f"{tool} {subject}".strip()
 
 
-def total(counts: dict[str, Any], *names: str) -> int | None:
+def token_total(counts: dict[str, Any], *names: str) -> int | None:
     values = (counts.get(name) for name in names)
     return sum(value for value in values if isinstance(value, int)) or None
 

@@ -60,7 +60,7 @@ def shared(wanted: Iterable[ConfigEntry]) -> list[ManagedFile]:
 def _shared(file: str, own: list[ConfigEntry]) -> ManagedFile:
     def is_wired(text: str) -> bool:
         data = entries.load(file, text)
-        return any(entries.found(entry, data) is not None for entry in own if entry.role != "default")
+        return any(entries.found(entry, data) is not None for entry in own if entry.role in ("key", "item"))
 
     def unwire(text: str) -> str:
         # A file without an entry of Moorline's is not parsed, so it is no error if it is broken.

@@ -1,6 +1,7 @@
 """The hook protocol that Claude Code began and that Codex, Gemini CLI and others vary."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -8,8 +9,11 @@ from moorline.agents.client import HOOK_SECONDS, Client, ConfigEntry
 from moorline.agents.events import Answer, Event, Kind, Moment, Output, text
 from moorline.agents.tools import with_call
 
+SUBAGENT_START = "SubagentStart"
+_TOOL_MOMENTS = ("before_tool", "after_tool")
 _MOMENTS: dict[str, Moment] = {
     "SessionStart": "start",
+    SUBAGENT_START: "start",
     "UserPromptSubmit": "prompt",
     "PreToolUse": "before_tool",
     "PostToolUse": "after_tool",
@@ -20,15 +24,17 @@ _MOMENTS: dict[str, Moment] = {
 }
 
 
-def usual_moments(*, lacking: Sequence[str] = ()) -> dict[str, Moment]:
+def claude_moments(*, lacking: Sequence[str] = ()) -> dict[str, Moment]:
     """Map event names to moments, for a client that names its events as Claude Code does."""
     return {name: moment for name, moment in _MOMENTS.items() if name not in lacking}
 
 
 class HookedClient(Client):
-    moments: ClassVar[dict[str, Moment]]
-    injects: tuple[str, ...]
-    kinds: ClassVar[dict[str, Kind]]
+    """A client that runs a command at each event, with a JSON payload on standard input."""
+
+    moments: ClassVar[dict[str, Moment]]  # By the client's name for the event.
+    injecting_events: tuple[str, ...]  # Events whose answer can add to the model's context.
+    tool_kinds: ClassVar[dict[str, Kind]]  # A tool that is not listed is known by its arguments.
     timeout = HOOK_SECONDS
 
     def parse(self, payload: Mapping[str, Any]) -> Event | None:
@@ -37,27 +43,37 @@ class HookedClient(Client):
         moment = self.moments.get(name)
         if not moment:
             return None
+        source = "subagent" if name == SUBAGENT_START else text(given, "source") or "startup"
         event = Event(
             self.name,
             moment,
             name,
             session=text(given, "session_id", "conversation_id", "sessionId"),
             cwd=text(given, "cwd"),
-            can_inject=name in self.injects,
+            can_inject=name in self.injecting_events,
             subagent=text(given, "agent_id"),
-            source=(text(given, "source") or "startup") if moment == "start" else "",
+            source=source if moment == "start" else "",
+            has_instructions=source != "subagent" or self.gives_instructions_to(text(given, "agent_type")),
             prompt=text(given, "prompt") if moment == "prompt" else "",
             stop_hook_active=bool(given.get("stop_hook_active") or given.get("loop_count")),
         )
-        if moment in ("before_tool", "after_tool"):
-            tool = text(given, "tool_name")
-            event = with_call(event, tool, self.kinds.get(tool, "other"), given.get("tool_input"))
+        if moment not in _TOOL_MOMENTS:
+            return event
+        tool = text(given, "tool_name")
+        event = with_call(event, tool, self.tool_kinds.get(tool), given.get("tool_input"))
+        if event.kind == "other":
+            return None
         return self.with_result(event, given) if moment == "after_tool" else event
 
     def event_name(self, payload: dict[str, Any]) -> str:
         return text(payload, "hook_event_name")
 
+    def gives_instructions_to(self, subagent_type: str) -> bool:
+        """Return whether subagents of this type load the files that rules are compiled into."""
+        return True
+
     def with_result(self, event: Event, payload: dict[str, Any]) -> Event:
+        """Return `event` with the output of the tool, and whether it failed."""
         return event._replace(output=text(payload, "tool_response"))
 
     def render(self, event: Event, answer: Answer) -> Output:
@@ -69,21 +85,43 @@ class HookedClient(Client):
             return as_json({"hookSpecificOutput": specific})
         return as_json({"systemMessage": answer.notice}) if answer.notice else Output()
 
+    def sample_call(self, command: str, session: str, cwd: str) -> dict[str, Any]:
+        return {
+            "hook_event_name": next(name for name, moment in self.moments.items() if moment == "before_tool"),
+            "session_id": session,
+            "cwd": cwd,
+            "tool_name": next(tool for tool, kind in self.tool_kinds.items() if kind == "shell"),
+            "tool_input": {"command": command},
+        }
+
     def hooks(self, command: str) -> dict[str, list[dict[str, Any]]]:
-        """Return each event's groups of handlers."""
-        return {name: [self.group(name, command)] for name in self.moments}
+        """Return the hook configuration that runs `command` at every event."""
+        return {name: [self.hook_item(name, command)] for name in self.moments}
 
-    def group(self, name: str, command: str) -> dict[str, Any]:
-        # Tools that neither read, write nor run are not worth a process, nor is a read before it is done:
-        # it is never denied, and the model hears nothing until it has the tool's result.
+    def hook_item(self, name: str, command: str) -> dict[str, Any]:
+        """Return Moorline's item in the list of hooks for one event."""
         moment = self.moments[name]
-        tools = [tool for tool, kind in self.kinds.items() if (moment, kind) != ("before_tool", "read")]
-        matcher = {"matcher": "|".join(tools)} if moment.endswith("_tool") else {}
-        return {**matcher, "hooks": [{"type": "command", "command": command, "timeout": self.timeout}]}
+        matcher = self.matcher(moment) if moment in _TOOL_MOMENTS else None
+        handlers = [{"type": "command", "command": command, "timeout": self.timeout}]
+        return {"hooks": handlers} if matcher is None else {"matcher": matcher, "hooks": handlers}
 
-    def hook_entries(self, file: str) -> list[ConfigEntry]:
+    def matcher(self, moment: Moment) -> str | None:
+        """Return the pattern of tools that start the hook, or None for all. It must let unknown tools through."""
+        return None
+
+    def all_but_harmless_tools(self, moment: Moment, own_prefix: str) -> str:
+        """Return a JavaScript pattern that spares a process for Moorline's own tools and those of kind `other`.
+
+        A read is spared before it is done too: it is never denied, and the model hears nothing until its result.
+        The pattern has no `|`, because Cursor splits Claude Code's matchers there.
+        """
+        harmless = ("other", "read") if moment == "before_tool" else ("other",)
+        spared = [f"{re.escape(tool)}$" for tool, kind in self.tool_kinds.items() if kind in harmless]
+        return "^" + "".join(f"(?!{start})" for start in (*spared, own_prefix)) + ".*"
+
+    def hook_entries(self, file: str, under: tuple[str, ...] = ("hooks",)) -> list[ConfigEntry]:
         return [
-            ConfigEntry(file, ("hooks", name), self.group(name, self.hook_command), "item")
+            ConfigEntry(file, (*under, name), self.hook_item(name, self.hook_command), "item")
             for name in self.moments
         ]
 

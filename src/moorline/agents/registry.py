@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
 from moorline.agents.client import EXPLICIT_FLAG, EXPLICIT_VARIABLE, Client
 from moorline.base import caller
 from moorline.base.errors import Refused, one_of
+from moorline.core.actors import AGENT_ALIASES
 
 
 def client_names() -> list[str]:
@@ -17,13 +19,19 @@ def client_names() -> list[str]:
 
 
 def client_named(name: str) -> Client:
-    module = one_of(name, client_names(), "client").replace("-", "_")
+    module = one_of(AGENT_ALIASES.get(name, name), client_names(), "client").replace("-", "_")
     found: Client = import_module(f"moorline.agents.clients.{module}").CLIENT
     return found
 
 
 def all_clients() -> list[Client]:
     return [client_named(name) for name in client_names()]
+
+
+@cache
+def client_with_mcp_name(mcp_name: str) -> Client | None:
+    """Return the client that introduces itself to MCP servers by this name."""
+    return next((client for client in all_clients() if mcp_name.lower().startswith(client.mcp_names)), None)
 
 
 def hook_client(arguments: Sequence[str]) -> Client | None:

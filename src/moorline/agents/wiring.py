@@ -6,10 +6,12 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from moorline.agents import entries, managed, managed_files
-from moorline.agents.client import HOOK_PROGRAM, Client, ConfigEntry
+from moorline.agents.client import Client, ConfigEntry
 from moorline.agents.compiler import Compiler
 from moorline.agents.hand_written import Instruction, distinct, instruction_files, instructions
+from moorline.agents.hook_commands import HOOK_PROGRAM
 from moorline.agents.managed_files import ManagedFile
+from moorline.agents.personal_rules import has_personal_rules_block, personal_rule_files
 from moorline.agents.probes import Probe, probes
 from moorline.agents.registry import all_clients, client_named, client_names
 from moorline.agents.repository import Repository
@@ -88,18 +90,20 @@ class Wiring:
             self._core.settings.record_maximum_trust(changes)
         writer.apply([_IGNORE, *self._config_files(clients, global_)])
         left_out = self._compile(clients, writer)
+        self._write_personal_rules(writer, new_for=clients if global_ else [])
         for_agents = [change.path for change in writer.changes]
         steps = Repository(self._workspace, writer).wire(global_=global_) if self._workspace.is_git else []
-        steps += self._user_steps(asked, writer, global_=global_, guessed=agents is None and wired is None)
+        steps += self._user_steps(asked, writer, guessed=agents is None and wired is None)
         steps += self._commit_steps(for_agents) if self._workspace.is_git else []
         return self._result("init", clients, writer, left_out, steps)
 
     def sync(self, *, dry_run: bool = False) -> Wired:
         """Compile the approved rules and skills. It writes only what people approved, so anyone may."""
         writer = Writer(self._workspace, dry_run=dry_run)
+        self._write_personal_rules(writer, new_for=[])
         clients = self._wired_clients()
         if clients is None:
-            return Wired([], [], [], [], ["No agent is wired here. Run `moorline init`."], dry_run)
+            return self._result("sync", [], writer, [], ["No agent is wired here. Run `moorline init`."])
         return self._result("sync", clients, writer, self._compile(clients, writer), [])
 
     def uninstall(
@@ -112,6 +116,8 @@ class Wiring:
         staying = [client for client in wired if client not in leaving]
         writer = Writer(self._workspace, dry_run=dry_run)
         writer.apply(file.reversed() for file in self._config_files(leaving, global_))
+        if global_:
+            writer.apply(file.reversed() for file in personal_rule_files(leaving, []))
         left_out = self._compile(staying, writer)
         if agents is None:
             writer.apply([_IGNORE.reversed()])
@@ -122,7 +128,11 @@ class Wiring:
             kept = self._core.settings.edited({"clients": [client.name for client in staying]})
             writer.apply([self._settings_file(entries.remove(kept, _trust_entries(leaving)))])
         gone = [client for client in wired if client in leaving]
-        outside = [each.title for each in gone if not global_ and each.user_entries(self._workspace.root)]
+        outside = [
+            each.title
+            for each in gone
+            if not global_ and (each.user_entries(self._workspace.root) or has_personal_rules_block(each))
+        ]
         steps = [
             f"If you wired {title} with --global, run `moorline uninstall --global`." for title in outside
         ]
@@ -264,7 +274,14 @@ class Wiring:
                 yield _IGNORE._replace(path=client.ignore_file)
             personal = client.user_entries(self._workspace.root) if global_ else []
             yield from managed_files.shared([*client.entries(), *personal])
+            yield from (file.reversed() for file in managed_files.shared(client.retired_entries()))
             yield from (managed_files.whole(path, content) for path, content in client.own_files().items())
+
+    def _write_personal_rules(self, writer: Writer, *, new_for: Sequence[Client]) -> None:
+        """Add the block of personal rules for some clients, and update it wherever it is already."""
+        clients = [each for each in all_clients() if each in new_for or has_personal_rules_block(each)]
+        if clients:
+            writer.apply(personal_rule_files(clients, self._rules.list(tier="knowledge")))
 
     def _compiler(self, source: Source, clients: Sequence[Client]) -> Compiler:
         return Compiler(source, lambda path: os.path.realpath(self._workspace.root / path), clients)
@@ -282,22 +299,14 @@ class Wiring:
         ignored = self._workspace.git.run("check-ignore", "-z", "--stdin", stdin=listed, accept=(0, 1, 128))
         return [path for path in paths if path not in ignored.split("\0")]
 
-    def _user_steps(
-        self, clients: Sequence[Client], writer: Writer, *, global_: bool, guessed: bool
-    ) -> list[str]:
+    def _user_steps(self, clients: Sequence[Client], writer: Writer, *, guessed: bool) -> list[str]:
         steps = []
         if not (shutil.which("moorline") and shutil.which(HOOK_PROGRAM)):
-            steps.append(
-                f"Put moorline and {HOOK_PROGRAM} on PATH (pipx and `uv tool` do): no hook runs until then."
-            )
+            steps.append(f"Put moorline and {HOOK_PROGRAM} on PATH: no hook runs until then.")
         if guessed and [client.name for client in clients] == [_PLAIN]:
             steps.append(f"No agent was found here. Name yours with --agents: {', '.join(client_names())}.")
         for client in clients if writer.changes else ():
             steps += client.steps
-            if not global_ and client.user_entries(self._workspace.root):
-                steps.append(
-                    f"{client.title} keeps its MCP servers in your home: `moorline init --global` adds one."
-                )
         return steps
 
     def _commit_steps(self, written: list[str]) -> Iterator[str]:

@@ -4,6 +4,7 @@ import gc
 
 import click
 
+from moorline.agents.clients.cursor import WORKSPACE_PLACEHOLDER
 from moorline.base.auth_tokens import token_in
 from moorline.cli.common import project_folder, shared_options, show
 from moorline.core.actors import agent_in_environment
@@ -23,8 +24,9 @@ def mcp(agent: str | None, tools: str, over_http: bool, port: int) -> None:
     """Serve the tools to an agent over MCP."""
     from moorline.mcp.server import Server, answering_hooks
 
+    folder = "." if project_folder() == WORKSPACE_PLACEHOLDER else project_folder()
     # Whoever is at the other end, it is not the owner.
-    with open_project(project_folder(), agent=agent or agent_in_environment() or "unknown") as project:
+    with open_project(folder, agent=agent or agent_in_environment() or "unknown") as project:
         server = Server(project, all_tools=tools == "all")
         gc.freeze()  # Else each full collection walks the SDK's many objects in the middle of a call.
         with answering_hooks(project):

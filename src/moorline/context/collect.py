@@ -102,6 +102,15 @@ class Collector:
             ]
         )
 
+    def for_subagent(self, *, has_instructions: bool) -> ItemGroup:
+        """Collect personal rules, and the team's too for a subagent that loads no instruction file."""
+        of_team = [
+            rule_item(rule, "The team's rules")
+            for rule in self._rules.scoped(None, self._core.actor.agent)
+            if rule.tier == PROJECT and rule.type != "skill" and not rule.paths and not has_instructions
+        ]
+        return ItemGroup([*self._personal_rules(), *of_team])
+
     def for_prompt(self, query: str, limit: int, package: Package, near: Iterable[str] = ()) -> ItemGroup:
         """Collect the lessons for errors in a prompt, the memories on what it names, and then other close matches.
 

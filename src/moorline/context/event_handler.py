@@ -33,6 +33,7 @@ _MAX_PROMPT_CHARS = 20_000
 _MAX_PROMPT_MEMORIES = 5
 _MAX_PLUGIN_CHARS = 400
 _INSIGHTS_BUDGET = 3000
+_SUBAGENT_BUDGET_FACTOR = 3  # Its start may have to stand in for the instruction files.
 _CHECKPOINT_BUDGET = 6000
 _MAX_FILES_FOR_PACKAGE = 3
 # File times come from a coarser clock than `time.time`.
@@ -71,6 +72,9 @@ class EventHandler:
 
     def start(self) -> str:
         source = self._event.source
+        if source == "subagent":
+            rules = self._collector.for_subagent(has_instructions=self._event.has_instructions)
+            return self._deliver(rules, "subagent")
         if source in ("compact", "clear"):
             self._state.forget_delivered()
         # A resumed conversation holds all that its checkpoint would say.
@@ -215,7 +219,10 @@ class EventHandler:
         """Render the items that the agent does not have yet, and mark them as delivered."""
         if not self._event.can_inject or not group.items:
             return ""
-        budget = self._budget("file" if moment == "failure" else moment)
+        if moment == "subagent":
+            budget = self._budget("start") * _SUBAGENT_BUDGET_FACTOR
+        else:
+            budget = self._budget("file" if moment == "failure" else moment)
         max_bytes = MAX_HOOK_BYTES if self._event.client else None
         # This is one transaction, since a client runs the hooks of parallel tool calls at once.
         with self._state.transaction():

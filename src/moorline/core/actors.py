@@ -22,6 +22,8 @@ AGENT_MARKERS = {
     "COPILOT_CLI": "copilot",
     "AI_AGENT": "unknown",
 }
+# Other names that people may type for a client.
+AGENT_ALIASES = {"devin": "windsurf"}
 
 
 def agent_in_environment() -> str | None:
@@ -36,7 +38,8 @@ def agent_in_environment() -> str | None:
 
 def agent_name(given: str) -> str:
     """Return an agent's name as settings spell it: `Claude/2.1` becomes `claude`."""
-    return require_agent_name(given.strip().partition("/")[0].lower())
+    name = given.strip().partition("/")[0].lower()
+    return require_agent_name(AGENT_ALIASES.get(name, name))
 
 
 class Actor:
@@ -48,6 +51,13 @@ class Actor:
         self._version = (agent or "").partition("/")[2].strip()
         self.agent = None if agent is None else agent_name(agent)
         self.is_person = agent is None
+        self._opened_as = self.agent
+
+    def identify_as(self, agent: str) -> None:
+        """Act under the name that an agent gives itself. That may lower the trust level, and never raises it."""
+        if self.agent and self.agent != agent:
+            self.agent, self._version = agent, ""
+            vars(self).pop("name", None)
 
     @cached_property
     def name(self) -> str:
@@ -59,9 +69,16 @@ class Actor:
 
     @property
     def level(self) -> str:
-        if not self.agent:
-            return SAVE
-        setting = self._settings.lookup(f"agents.{self.agent}.trust")
+        return self._level_of(self._least_trusted_name()) if self.agent else SAVE
+
+    def _least_trusted_name(self) -> str:
+        if self.agent == self._opened_as:
+            return self.agent or ""
+        names = (self.agent or "", self._opened_as or "")
+        return min(names, key=lambda name: TRUST_LEVELS.index(self._level_of(name)))
+
+    def _level_of(self, agent: str) -> str:
+        setting = self._settings.lookup(f"agents.{agent}.trust")
         if setting.source == "default" and self._workspace.run:
             # A person chose the agent of a run, and all that it saves waits for their merge.
             return self._settings.maximum_trust(setting.name) or SAVE
@@ -72,9 +89,10 @@ class Actor:
 
     def require(self, level: str, action: str) -> None:
         if not self.may(level):
+            agent = self._least_trusted_name()
             raise NotAllowed(
-                f"Agent {self.agent} is {self.level} and may not {action}. "
-                f"A person can allow it: moorline trust agent {self.agent} {level}"
+                f"Agent {agent} is {self.level} and may not {action}. "
+                f"A person can allow it: moorline trust agent {agent} {level}"
             )
 
     def require_person(self, action: str) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from moorline.agents.events import Answer, Event
+from moorline.agents.last_event import DOCTOR_SESSION, note_event
 from moorline.base import caller
 from moorline.base.errors import Refused
 from moorline.context.session_state import DeliveryUndo
@@ -67,7 +68,10 @@ def answer(
 
     decision = Answer(deny=denial.reason) if denial else Answer()
     before_recording(decision)
+    if event.session == DOCTOR_SESSION:
+        return decision
     try:
+        note_event(project.workspace.state_dir, event.client)
         if denial is None:
             return project.attempt(lambda: project.lifecycle.handle(event, undo), reading=True)
         project.actions.record_denial(event, denial)

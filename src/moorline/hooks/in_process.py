@@ -33,7 +33,7 @@ def run(arguments: list[str], data: bytes, started: float) -> NoReturn:
         deadline.end(Output())
     payload = _read_rest(data)
     if payload is None:
-        deadline.end(_NO_EVENT)
+        deadline.end(_NO_EVENT._replace(stdout=client.silence))
     event = client.parse(payload)
     if event is None:
         deadline.end(Output(client.silence))

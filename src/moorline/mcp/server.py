@@ -18,6 +18,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.mcpserver.tools import Tool
 from mcp_types import CallToolResult, TextContent, ToolAnnotations
 
+from moorline.agents.registry import client_names, client_with_mcp_name
 from moorline.base.errors import explain, suggest
 from moorline.base.to_json import plain
 from moorline.hooks.listener import HookListener
@@ -46,6 +47,7 @@ class Server(MCPServer[None]):
 
     def __init__(self, project: Project, *, all_tools: bool = False) -> None:
         self._project = project
+        self._launched_for = project.actor.agent or ""
         self._last_call = time.monotonic()
         self._called: anyio.Event | None = None
         self._searches_code = False
@@ -102,7 +104,20 @@ class Server(MCPServer[None]):
         if name == "find_code":
             self._searches_code = True
         given = {key: value for key, value in arguments.items() if value is not None}
+        if context:
+            self._identify_client(context)
         return await super().call_tool(name, given, context)
+
+    def _identify_client(self, context: Context[None, Any]) -> None:
+        """Clients start each other's servers: Copilot, for one, prefers Claude Code's entry to its own.
+
+        A name that the user made up, as in `--agent reviewer`, stays.
+        """
+        if self._launched_for not in client_names():
+            return
+        introduction = context.session.client_params
+        client = client_with_mcp_name(introduction.client_info.name) if introduction else None
+        self._project.actor.identify_as(client.name if client else self._launched_for)
 
     @asynccontextmanager
     async def _indexing_while_idle(self, _: object) -> AsyncIterator[None]:

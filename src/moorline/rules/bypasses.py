@@ -27,7 +27,14 @@ _COMMANDS_FOR_PEOPLE = (
 )
 _AGENT_VARIABLE = "MOORLINE_AGENT"
 _HOOKS_PATH = "core.hookspath"
-_CLIENT_HOOK_FILES = ("settings.json", "settings.local.json", "hooks.json", "moorline.json", "moorline.js")
+_CLIENT_HOOK_FILES = (
+    "settings.json",
+    "settings.local.json",
+    "hooks.json",
+    "hooks.v1.json",
+    "moorline.json",
+    "moorline.js",
+)
 _COMMIT_HOOK_SCRIPTS = ("pre-commit", "pre-commit.legacy")
 _COMMIT_HOOK_FILES = (*_COMMIT_HOOK_SCRIPTS, ".pre-commit-config.yaml")
 _HOOK_MANAGER_FILE = re.compile(r"\.?(?:lefthook|simple-git-hooks|huskyrc|overcommit)\.\w+")

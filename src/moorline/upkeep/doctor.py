@@ -1,23 +1,16 @@
 """Finds what is wrong with a project's setup, by trying it."""
 
-import os
-import subprocess
 from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple
 
-from moorline.agents.probes import Probe
-from moorline.base import clock
 from moorline.base.errors import explain
-from moorline.base.files import read_text
 from moorline.base.findings import Finding
 from moorline.base.programs import on_path
 from moorline.code.sources import WorkingTree
 from moorline.services import Services
+from moorline.upkeep.agent_checks import check_agents
 from moorline.upkeep.notes import ERROR, FIXED, OK, WARNING, Notes
 from moorline.upkeep.storage_checks import check_storage
-
-_LAUNCH_SECONDS = 30
 
 
 class DoctorCheck(NamedTuple):
@@ -49,7 +42,7 @@ class Doctor:
             "shared sources": self._shared_sources,
             "architecture": self._architecture,
             "compiled files": lambda: self._compiled(fix),
-            "agents": self._agents,
+            "agents": lambda: check_agents(self._services),
             "plugins": self._plugins,
         }
         results = []
@@ -115,22 +108,6 @@ class Doctor:
         if wiring.clients():
             yield from _notes_for(wiring.findings(WorkingTree(workspace)), "They are up to date.")
 
-    def _agents(self) -> Notes:
-        workspace = self._services.workspace
-        probes = self._services.wiring.probes()
-        if not probes:
-            yield WARNING, "No agent has hooks or the MCP server. `moorline init` wires them."
-        for done, probe in enumerate(probes, 1):
-            problem = probe.problem or _launch(probe, workspace.root)
-            workspace.progress(done, len(probes))
-            subject = f"{probe.client} {probe.kind} in {probe.file}"
-            yield (ERROR, f"{subject}: {problem}") if problem else (OK, f"{subject} answers.")
-        for path in self._services.wiring.git_gaps():
-            yield WARNING, f"{path} lacks Moorline's lines. Run `moorline init`."
-        last = (read_text(workspace.state_dir / "hook.log") or "").strip().rpartition("\n")[2]
-        if last >= clock.now(-86400):
-            yield WARNING, f"A hook failed in the last day: {last}"
-
     def _plugins(self) -> Notes:
         plugins = self._services.plugins.describe()
         return [
@@ -140,38 +117,3 @@ class Doctor:
 
 def _notes_for(findings: list[Finding], if_none: str) -> Notes:
     return [(f.severity, f"{f.path}: {f.message} {f.cure}".strip()) for f in findings] or [(OK, if_none)]
-
-
-def _launch(probe: Probe, root: Path) -> str:
-    """Run a wired command, and return why it does not work, or "" if it does."""
-    program = on_path(probe.argv[0])
-    if not program:
-        return f"{probe.argv[0]} is not on PATH. Install Moorline with pipx or uv tool."
-    try:
-        if probe.kind == "mcp":
-            return "" if "recall" in _tools_of(program, probe.argv[1:], root) else "It offers no recall tool."
-        ran = subprocess.run(
-            [program, *probe.argv[1:]],
-            input=probe.stdin.encode(),
-            cwd=root,
-            capture_output=True,
-            timeout=_LAUNCH_SECONDS,
-        )
-    except Exception as error:  # The SDK wraps whatever went wrong in a group.
-        return f"It did not answer ({type(error).__name__}). Run `{' '.join(probe.argv)}` to see why."
-    message = ran.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-    return f"It exited with {ran.returncode}: {message}" if ran.returncode else ""
-
-
-def _tools_of(program: str, arguments: list[str], root: Path) -> list[str]:
-    import anyio
-    from mcp import Client, StdioServerParameters, stdio_client
-
-    async def ask() -> list[str]:
-        server = StdioServerParameters(command=program, args=arguments, cwd=root, env=dict(os.environ))
-        # By default the SDK hands on `sys.stderr`, which in a notebook or a test is no file.
-        with anyio.fail_after(_LAUNCH_SECONDS), open(os.devnull, "w") as errors:
-            async with Client(stdio_client(server, errors)) as client:
-                return [tool.name for tool in (await client.list_tools()).tools]
-
-    return anyio.run(ask)

@@ -4,21 +4,24 @@ import json
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from moorline.agents import launching
 from moorline.agents.client import SERVER, AgentReport, ConfigEntry, HeadlessJob, Launch, RuleFiles
-from moorline.agents.events import Event, Kind, table, tables, text
-from moorline.agents.protocol import HookedClient, usual_moments
+from moorline.agents.events import Event, Kind, Moment, table, tables, text
+from moorline.agents.protocol import HookedClient, claude_moments
 from moorline.agents.tools import number_after, with_result
+from moorline.base import caller
 
 _SETTINGS = ".claude/settings.json"
-# Cursor and Copilot run Claude Code's hooks as well as their own. Only their payloads have these fields.
-_FOREIGN = ("cursor_version", "conversation_id", "timestamp")
+_CURSOR_AND_COPILOT_FIELDS = ("cursor_version", "conversation_id", "timestamp")
+_HARMLESS_TOOLS = ("Glob", "Grep", "TodoWrite", "ToolSearch", "WebFetch", "WebSearch")
 
 
-class Claude(HookedClient):
+class ClaudeCode(HookedClient):
     name = "claude"
     title = "Claude Code"
     signs = (".claude", "CLAUDE.md")
     programs = ("claude",)
+    mcp_names = ("claude-code",)
     instructions = "CLAUDE.md"
     import_line = "@AGENTS.md"
     instructions_limit = 40_000
@@ -26,9 +29,9 @@ class Claude(HookedClient):
     skill_folders = (".claude/skills",)
     steps = ("Start `claude` here once and trust the folder.",)
     silence = "{}"  # For Cursor, which runs these hooks too.
-    moments = usual_moments()
-    injects = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure")
-    kinds: ClassVar[dict[str, Kind]] = {
+    moments = claude_moments()
+    injecting_events = tuple(claude_moments(lacking=["PreCompact", "Stop", "SessionEnd"]))
+    tool_kinds: ClassVar[dict[str, Kind]] = {
         "Read": "read",
         "Edit": "edit",
         "MultiEdit": "edit",
@@ -36,10 +39,17 @@ class Claude(HookedClient):
         "NotebookEdit": "edit",
         "Bash": "shell",
         "PowerShell": "shell",
+        **dict.fromkeys(_HARMLESS_TOOLS, "other"),
     }
 
     def parse(self, payload: Mapping[str, Any]) -> Event | None:
-        return None if any(field in payload for field in _FOREIGN) else super().parse(payload)
+        return None if _is_from_another_client(payload) else super().parse(payload)
+
+    def gives_instructions_to(self, subagent_type: str) -> bool:
+        return subagent_type not in ("Explore", "Plan")
+
+    def matcher(self, moment: Moment) -> str:
+        return self.all_but_harmless_tools(moment, f"mcp__{SERVER}__")
 
     def with_result(self, event: Event, payload: dict[str, Any]) -> Event:
         if event.name == "PostToolUseFailure":
@@ -62,14 +72,12 @@ class Claude(HookedClient):
         ]
 
     def headless(self, job: HeadlessJob) -> Launch:
-        from moorline.agents import launching
-
-        shell = [
+        allowed_commands = [
             f"Bash({command}{rest})" for command in launching.simple_commands(job) for rest in ("", " *")
         ]
         settings = {
             "hooks": self.hooks(launching.hook_command(self)),
-            "permissions": {"allow": ["Edit(./**)", f"mcp__{SERVER}", *shell]},
+            "permissions": {"allow": ["Edit(./**)", f"mcp__{SERVER}", *allowed_commands]},
         }
         servers = {"mcpServers": {SERVER: {**launching.server(self, job.worktree), "alwaysLoad": True}}}
         settings_file, servers_file = job.scratch / "claude-settings.json", job.scratch / "claude-mcp.json"
@@ -79,17 +87,15 @@ class Claude(HookedClient):
         return Launch([*argv, *job.arguments], launching.environment(self), files)
 
     def read_record(self, record: dict[str, Any]) -> AgentReport:
-        from moorline.agents.launching import describe_call, dollars, total
-
         if record.get("type") == "assistant":
-            said = (
-                text(block, "text") or describe_call(text(block, "name"), table(block, "input"))
+            lines = (
+                text(block, "text") or launching.describe_call(text(block, "name"), table(block, "input"))
                 for block in tables(table(record, "message").get("content"))
             )
-            return AgentReport("\n".join(filter(None, said)))
+            return AgentReport("\n".join(filter(None, lines)))
         if record.get("type") == "result":
             counts = table(record, "usage")
-            tokens = total(
+            tokens = launching.token_total(
                 counts,
                 "input_tokens",
                 "cache_creation_input_tokens",
@@ -97,8 +103,14 @@ class Claude(HookedClient):
                 "output_tokens",
             )
             error = (text(record, "result", "subtype") or "failed") if record.get("is_error") else ""
-            return AgentReport("", dollars(record.get("total_cost_usd")), tokens, error)
+            return AgentReport("", launching.dollars(record.get("total_cost_usd")), tokens, error)
         return AgentReport()
 
 
-CLIENT = Claude()
+def _is_from_another_client(payload: Mapping[str, Any]) -> bool:
+    """Cursor, Copilot and Devin run Claude Code's hooks as well as their own, which do the work."""
+    is_devin = "DEVIN_PROJECT_DIR" in caller.environ() and "transcript_path" not in payload
+    return is_devin or any(field in payload for field in _CURSOR_AND_COPILOT_FIELDS)
+
+
+CLIENT = ClaudeCode()

@@ -1,14 +1,18 @@
 """Cursor."""
 
 import json
+import os
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from moorline.agents.client import SERVER, ConfigEntry, RuleFiles
+from moorline.agents import hook_commands
+from moorline.agents.client import SERVER, ConfigEntry, HookLaunch, RuleFiles, in_system_shell
 from moorline.agents.events import Answer, Event, Kind, Moment, Output, first_text, table, text
 from moorline.agents.protocol import HookedClient, as_json, blocking_reason
 from moorline.agents.tools import with_result
 
+# Cursor's editor replaces this with the project's folder. Its SDK does not, and starts the server there instead.
+WORKSPACE_PLACEHOLDER = "${workspaceFolder}"
 _HOOKS = ".cursor/hooks.json"
 
 
@@ -17,6 +21,7 @@ class Cursor(HookedClient):
     title = "Cursor"
     signs = (".cursor", ".cursorrules")
     programs = ("cursor", "cursor-agent")
+    mcp_names = ("cursor",)
     rule_files = RuleFiles(
         ".cursor/rules/{name}.mdc", "alwaysApply: true", "globs: {joined}\nalwaysApply: false"
     )
@@ -34,8 +39,14 @@ class Cursor(HookedClient):
         "stop": "stop",
         "sessionEnd": "end",
     }
-    injects = ("sessionStart", "postToolUse")
-    kinds: ClassVar[dict[str, Kind]] = {
+    injecting_events = (
+        "sessionStart",
+        "beforeSubmitPrompt",
+        "preToolUse",
+        "postToolUse",
+        "postToolUseFailure",
+    )
+    tool_kinds: ClassVar[dict[str, Kind]] = {
         "Read": "read",
         # The documentation names the first two. Users report the others.
         **dict.fromkeys(("Write", "Delete", "Edit", "StrReplace", "ApplyPatch"), "edit"),
@@ -44,13 +55,16 @@ class Cursor(HookedClient):
 
     def parse(self, payload: Mapping[str, Any]) -> Event | None:
         given = dict(payload)
+        if given.get("failure_type") == "permission_denied":
+            return None  # A hook or the user denied the call, so it never ran.
         given["cwd"] = text(given, "cwd") or first_text(given.get("workspace_roots"))
         given["session_id"] = text(given, "conversation_id", "session_id")
         return super().parse(given)
 
     def with_result(self, event: Event, payload: dict[str, Any]) -> Event:
         if event.name == "postToolUseFailure":
-            return with_result(event, text(payload, "error_message"), failed=True)
+            failed = None if payload.get("is_interrupt") else True
+            return with_result(event, text(payload, "error_message"), failed=failed)
         output = text(payload, "tool_output")
         try:
             result = table(json.loads(output)) if event.kind == "shell" else {}
@@ -61,19 +75,31 @@ class Cursor(HookedClient):
 
     def render(self, event: Event, answer: Answer) -> Output:
         reason = blocking_reason(event, answer)
+        if reason and event.moment == "stop":
+            return as_json({"followup_message": reason})
         if reason:
-            denial = {"permission": "deny", "user_message": reason, "agent_message": reason}
-            return as_json({"followup_message": reason} if event.moment == "stop" else denial)
+            return as_json({"permission": "deny", "user_message": reason, "agent_message": reason})
         if answer.context and event.can_inject:
             return as_json({"additional_context": answer.context})
         return Output(self.silence)
 
-    def group(self, name: str, command: str) -> dict[str, Any]:
+    @property
+    def hook_command(self) -> str:
+        """Cursor wraps the text in more shell code, so it must be one simple command. See `hook_launch`."""
+        return hook_commands.bare(self.name)
+
+    def hook_launch(self, payload: str) -> HookLaunch:
+        if os.name == "nt":
+            script = f"@'\n{payload}\n'@ | & {self.hook_command}"
+        else:
+            script = f"{self.hook_command} <<'CURSOR_HOOK_EOF'\n{payload}\nCURSOR_HOOK_EOF"
+        return HookLaunch(in_system_shell(script), "")
+
+    def hook_item(self, name: str, command: str) -> dict[str, Any]:
         return {"command": command, "timeout": self.timeout}
 
     def entries(self) -> list[ConfigEntry]:
-        # Cursor does not start a server in the project's folder.
-        server = {**self.server, "args": [*self.server["args"], "--project", "${workspaceFolder}"]}
+        server = {**self.server, "args": [*self.server["args"], "--project", WORKSPACE_PLACEHOLDER]}
         return [
             ConfigEntry(".cursor/mcp.json", ("mcpServers", SERVER), server),
             ConfigEntry(_HOOKS, ("version",), 1, "default"),

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
+from moorline.agents import entries, launching
 from moorline.agents.client import (
     EXPLICIT_VARIABLE,
     HOOK_SECONDS,
@@ -24,11 +25,12 @@ from moorline.base.files import read_text
 _SETTINGS = ".gemini/settings.json"
 
 
-class Gemini(HookedClient):
+class GeminiCli(HookedClient):
     name = "gemini"
     title = "Gemini CLI"
     signs = (".gemini", "GEMINI.md")
     programs = ("gemini",)
+    mcp_names = ("gemini-cli",)
     instructions = "GEMINI.md"
     import_line = "@./AGENTS.md"
     ignore_file = ".geminiignore"
@@ -43,13 +45,17 @@ class Gemini(HookedClient):
         "AfterAgent": "stop",
         "SessionEnd": "end",
     }
-    injects = ("SessionStart", "BeforeAgent", "AfterTool")
-    kinds: ClassVar[dict[str, Kind]] = {
+    injecting_events = ("SessionStart", "BeforeAgent", "AfterTool")
+    tool_kinds: ClassVar[dict[str, Kind]] = {
         "read_file": "read",
         "replace": "edit",
         "write_file": "edit",
         "run_shell_command": "shell",
+        **dict.fromkeys(("glob", "grep_search", "list_directory", "write_todos"), "other"),
     }
+
+    def matcher(self, moment: Moment) -> str:
+        return self.all_but_harmless_tools(moment, f"mcp_{SERVER}_")
 
     def parse(self, payload: Mapping[str, Any]) -> Event | None:
         event = super().parse(payload)
@@ -71,10 +77,8 @@ class Gemini(HookedClient):
         return with_result(event, output, failed=False, code=number_after("Exit Code:", output) or 0)
 
     def instruction_file(self, read: Callable[[str], str]) -> str:
-        from moorline.agents.entries import load
-
         try:
-            named = table(load(_SETTINGS, read(_SETTINGS)), "context").get("fileName")
+            named = table(entries.load(_SETTINGS, read(_SETTINGS)), "context").get("fileName")
         except Broken:  # `init` names the damage when it comes to that file.
             named = None
         names = [name for name in (named if isinstance(named, list) else [named]) if isinstance(name, str)]
@@ -88,8 +92,6 @@ class Gemini(HookedClient):
         return [server, *self.hook_entries(_SETTINGS)]
 
     def headless(self, job: HeadlessJob) -> Launch:
-        from moorline.agents import launching
-
         allow = '[[rule]]\ndecision = "allow"\npriority = 100\n'
         policy = f'{allow}toolName = "*"\nmcpName = "{SERVER}"\n'
         commands = launching.simple_commands(job)
@@ -102,15 +104,16 @@ class Gemini(HookedClient):
         environment = launching.environment(self, GEMINI_CLI_TRUST_WORKSPACE="true")
         del environment[EXPLICIT_VARIABLE]
         return Launch(
-            [*argv, *job.arguments], environment, {policy_file: policy, **self._wiring(job.worktree)}
+            [*argv, *job.arguments],
+            environment,
+            {policy_file: policy, **self._settings_for_run(job.worktree)},
         )
 
-    def _wiring(self, worktree: Path) -> dict[Path, str]:
+    def _settings_for_run(self, worktree: Path) -> dict[Path, str]:
         """Gemini takes hooks from no flag, so a worktree that lacks them gets settings that git ignores."""
-        from moorline.agents import entries
-
         settings, ignore = worktree / _SETTINGS, worktree / ".gemini" / ".gitignore"
-        if (present := read_text(settings)) is not None:
+        present = read_text(settings)
+        if present is not None:
             data = entries.load(_SETTINGS, present)
             if all(entries.found(entry, data) for entry in self.entries()):
                 return {}
@@ -126,15 +129,17 @@ class Gemini(HookedClient):
         }
 
     def read_record(self, record: dict[str, Any]) -> AgentReport:
-        from moorline.agents.launching import describe_call, total
-
         if record.get("type") == "tool_use":
-            return AgentReport(describe_call(text(record, "tool_name"), table(record, "parameters")))
+            return AgentReport(
+                launching.describe_call(text(record, "tool_name"), table(record, "parameters"))
+            )
         if record.get("type") == "result":
             failed = record.get("status") == "error"
             error = (text(table(record, "error"), "message") or "failed") if failed else ""
-            return AgentReport(tokens=total(table(record, "stats"), "total_tokens"), error=error)
+            return AgentReport(
+                tokens=launching.token_total(table(record, "stats"), "total_tokens"), error=error
+            )
         return AgentReport(text(record, "content" if record.get("role") == "assistant" else "message"))
 
 
-CLIENT = Gemini()
+CLIENT = GeminiCli()

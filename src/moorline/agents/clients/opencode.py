@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from moorline.agents.client import HOOK_PROGRAM, SERVER, AgentReport, Client, ConfigEntry, HeadlessJob, Launch
+from moorline.agents import launching
+from moorline.agents.client import SERVER, AgentReport, Client, ConfigEntry, HeadlessJob, HookLaunch, Launch
 from moorline.agents.events import Answer, Event, Kind, Moment, Output, table, tables, text
+from moorline.agents.hook_commands import HOOK_PROGRAM
 from moorline.agents.protocol import as_json, blocking_reason
 from moorline.agents.tools import with_call, with_result
 
-_KINDS: dict[str, Kind] = {
+_TOOL_KINDS: dict[str, Kind] = {
     "read": "read",
     "edit": "edit",
     "multiedit": "edit",
@@ -18,7 +20,9 @@ _KINDS: dict[str, Kind] = {
     "apply_patch": "edit",
     "bash": "shell",
 }
-_BUS: dict[str, tuple[Moment, str]] = {
+_HARMLESS_TOOLS = ("glob", "grep", "list", "skill", "todowrite", "webfetch")
+# The moment of each event on OpenCode's bus, and the source of a start.
+_BUS_EVENTS: dict[str, tuple[Moment, str]] = {
     "session.created": ("start", "startup"),
     "session.compacted": ("start", "compact"),
     "session.idle": ("stop", ""),
@@ -31,11 +35,17 @@ class OpenCode(Client):
     title = "OpenCode"
     signs = (".opencode", "opencode.json", "opencode.jsonc")
     programs = ("opencode",)
+    mcp_names = ("opencode",)
     fallback = "CLAUDE.md"
     skill_folders = (".agents/skills", ".claude/skills")
 
     def parse(self, payload: Mapping[str, Any]) -> Event | None:
-        """A handler's `input` and `output`, or an event of the bus. The plugin adds `cwd`."""
+        event = self._event_of(payload)
+        is_of_no_use = event and event.moment.endswith("_tool") and event.kind == "other"
+        return None if is_of_no_use else event
+
+    def _event_of(self, payload: Mapping[str, Any]) -> Event | None:
+        """Translate a handler's `input` and `output`, or an event of the bus. The plugin adds `cwd`."""
         given = dict(payload)
         called, output = table(given, "input"), table(given, "output")
         session = text(called, "sessionID") or text(table(given, "properties"), "sessionID")
@@ -62,58 +72,75 @@ class OpenCode(Client):
         reason = blocking_reason(event, answer)
         if reason:
             return as_json({"decision": "block", "reason": reason})
-        return as_json({"context": answer.context}) if answer.context and event.can_inject else Output()
+        if answer.context and event.can_inject:
+            return as_json({"context": answer.context})
+        return as_json({"notice": answer.notice}) if answer.notice else Output()
+
+    def sample_call(self, command: str, session: str, cwd: str) -> dict[str, Any]:
+        return {
+            "input": {"tool": "bash", "sessionID": session},
+            "output": {"args": {"command": command}},
+            "cwd": cwd,
+        }
+
+    def hook_launch(self, payload: str) -> HookLaunch:
+        return HookLaunch([HOOK_PROGRAM, self.name], payload)
 
     def entries(self) -> list[ConfigEntry]:
         return [
             # OpenCode writes this line into a file that lacks it.
             ConfigEntry("opencode.json", ("$schema",), "https://opencode.ai/config.json", "default"),
-            ConfigEntry("opencode.json", ("mcp", SERVER), _local(self.server)),
+            ConfigEntry("opencode.json", ("mcp", SERVER), _server_entry(self.server)),
         ]
 
     def own_files(self) -> dict[str, str]:
-        return {".opencode/plugins/moorline.js": _plugin([HOOK_PROGRAM, self.name])}
+        return {".opencode/plugins/moorline.js": _plugin_source([HOOK_PROGRAM, self.name])}
 
     def headless(self, job: HeadlessJob) -> Launch:
-        from moorline.agents import launching
-
-        shell = {
+        allowed_commands = {
             f"{command}{rest}": "allow" for command in launching.simple_commands(job) for rest in ("", " *")
         }
         tools = ("read", "edit", "glob", "grep", "list", "skill", "todowrite", f"{SERVER}_*")
         plugin = job.scratch / "moorline-run.js"
         config = {
-            "permission": {"*": "deny", **dict.fromkeys(tools, "allow"), "bash": {"*": "deny", **shell}},
-            "mcp": {SERVER: _local(launching.server(self, job.worktree))},
+            "permission": {
+                "*": "deny",
+                **dict.fromkeys(tools, "allow"),
+                "bash": {"*": "deny", **allowed_commands},
+            },
+            "mcp": {SERVER: _server_entry(launching.server(self, job.worktree))},
             "plugin": [plugin.absolute().as_uri()],
         }
         # OpenCode takes its folder from PWD, not from the process.
         environment = launching.environment(
             self, OPENCODE_CONFIG_CONTENT=json.dumps(config), PWD=str(job.worktree)
         )
-        files = {plugin: _plugin(launching.hook_argv(self))}
+        files = {plugin: _plugin_source(launching.hook_argv(self))}
         return Launch(["opencode", "run", "--format", "json", *job.arguments], environment, files)
 
     def read_record(self, record: dict[str, Any]) -> AgentReport:
-        from moorline.agents.launching import describe_call, dollars, total
-
         part = table(record, "part")
         if record.get("type") == "error":
             return AgentReport(error=text(table(record, "error", "data"), "message") or "failed")
         if record.get("type") == "step_finish":
-            return AgentReport("", dollars(part.get("cost")), total(table(part, "tokens"), "input", "output"))
+            return AgentReport(
+                "",
+                launching.dollars(part.get("cost")),
+                launching.token_total(table(part, "tokens"), "input", "output"),
+            )
         return AgentReport(
-            text(part, "text") or describe_call(text(part, "tool"), table(part, "state", "input"))
+            text(part, "text") or launching.describe_call(text(part, "tool"), table(part, "state", "input"))
         )
 
 
 def _from_bus(event: Event, payload: dict[str, Any]) -> Event | None:
-    if event.name in _BUS:
-        moment, source = _BUS[event.name]
+    if event.name in _BUS_EVENTS:
+        moment, source = _BUS_EVENTS[event.name]
         forced = bool(payload.get("stop_hook_active"))
         return event._replace(moment=moment, source=source, can_inject=bool(source), stop_hook_active=forced)
     part = table(payload, "properties", "part")
-    if (state := table(part, "state")).get("status") != "error":
+    state = table(part, "state")
+    if state.get("status") != "error":
         return None
     failed = _with_call(event._replace(moment="after_tool", can_inject=False), part, state.get("input"))
     return with_result(failed, text(state, "error"), failed=True)
@@ -121,17 +148,17 @@ def _from_bus(event: Event, payload: dict[str, Any]) -> Event | None:
 
 def _with_call(event: Event, call: dict[str, Any], arguments: object) -> Event:
     tool = text(call, "tool")
-    return with_call(event, tool, _KINDS.get(tool, "other"), arguments)
+    return with_call(event, tool, _TOOL_KINDS.get(tool), arguments)
 
 
-def _local(server: dict[str, Any]) -> dict[str, Any]:
+def _server_entry(server: dict[str, Any]) -> dict[str, Any]:
     return {"type": "local", "command": [server["command"], *server["args"]]}
 
 
-def _plugin(argv: Sequence[str]) -> str:
+def _plugin_source(argv: Sequence[str]) -> str:
     source = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
     return source.replace("[/* command */]", json.dumps(list(argv))).replace(
-        "[/* tools */]", json.dumps(list(_KINDS))
+        "[/* harmless tools */]", json.dumps(_HARMLESS_TOOLS)
     )
 
 
