@@ -102,6 +102,12 @@ def test_branches_that_changed_different_anchors_leave_the_memory_fresh(team):
     assert len(team.records) == 1
 
 
+def test_a_change_elsewhere_in_the_function_leaves_the_other_branchs_check_standing(team):
+    team.pull_request("ann", retries=2)
+    team.pull_request("bob", banner=2)
+    assert team.merge("ann", "bob").verdict == "suspect"
+
+
 def test_two_changes_that_nobody_saw_together_are_withheld(team):
     team.pull_request("ann", timeout=2)
     team.pull_request("bob", retries=2)

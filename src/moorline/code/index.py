@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from moorline.base.errors import Refused
@@ -43,6 +44,7 @@ _TOO_LARGE = Comparison("changed", f"is over {MAX_ANCHORED_BYTES // 10**6} MB, w
 _MIN_RENAMED_LIKENESS = 0.6
 _PATH_HASH_CHARS = 6
 _MAX_COPIES = 8
+_MAX_TELLING_WORDS = 20
 _MANY_COPIES = "many"
 
 
@@ -339,24 +341,35 @@ class CodeView:
         last_part = re.escape(other.rpartition(".")[2])
         return re.search(rf"(?<!\w){last_part}(?!\w)", self.text(path, name) or "") is not None
 
-    def copies(self, path: str, name: str, stamp: Stamp) -> str:
-        """Record which other files hold this very code already, so that `moved_to` takes none for its new place."""
-        if name and is_code(path):
-            candidates = next(self._new_homes(path, name, stamp))
+    def telling_words(self, path: str, name: str) -> list[str]:
+        """Return some words that any copy of a symbol, or with no name of a file, must have too."""
+        file = self._snapshot.file(path)
+        if file is None:
+            spelled = (self._snapshot.read(path) or b"")[:2000].decode(errors="replace").rpartition("\n")[0]
+        elif name:
+            spelled = " ".join([name, *file.hashes(name).reads])
         else:
-            candidates = [other for other in self._snapshot.files if self._may_be_copy(other, path)]
-        hashes = [digest(other, _PATH_HASH_CHARS) for other in self._identical(candidates, path, name, stamp)]
+            spelled = " ".join(file.table.kinds)
+        return list(dict.fromkeys(re.findall(r"\w+", spelled, re.ASCII)))[:_MAX_TELLING_WORDS]
+
+    def copies(self, path: str, name: str, stamp: Stamp, candidates: Iterable[str]) -> str:
+        """Record which candidates hold this very code already, so that `moved_to` takes none for its new place."""
+        alike = (other for other in sorted(candidates) if other != path and _format(other) == _format(path))
+        if name:
+            alike = (other for other in alike if self._may_define(other, path, name))
+        found = islice(self._identical(alike, path, name, stamp), _MAX_COPIES + 1)
+        hashes = [digest(other, _PATH_HASH_CHARS) for other in found]
         return " ".join(hashes) if len(hashes) <= _MAX_COPIES else _MANY_COPIES
 
-    def _may_be_copy(self, other: str, path: str) -> bool:
-        """Pick the files worth parsing: those of the same name, and those of the same format and size."""
-        if posixpath.basename(other) == posixpath.basename(path):
-            return True
-        source = self.source
+    def _may_define(self, other: str, path: str, name: str) -> bool:
+        """Rule out, without parsing it, a file that only uses a name: it lacks the word before it, such as `def`."""
+        file = self._snapshot.file(path)
+        signature = file.symbols[name].signature if file else ""
+        own_name = re.escape(name.rpartition(".")[2])
+        start = re.search(rf"\b(def|class|fn|func|fun|struct|enum)\s+{own_name}\b", signature)
         return (
-            isinstance(source, WorkingTree)
-            and _format(other) == _format(path)
-            and source.size(other) == source.size(path)
+            not start
+            or re.search(rf"{start[1]}\s+{own_name}".encode(), self._snapshot.read(other) or b"") is not None
         )
 
     def moved_to(self, path: str, name: str, stamp: Stamp, copies: str = "") -> str | None:
@@ -373,14 +386,14 @@ class CodeView:
                 return new[0] if len(new) == 1 else None
         return None
 
-    def _identical(self, candidates: list[str], path: str, name: str, stamp: Stamp) -> list[str]:
+    def _identical(self, candidates: Iterable[str], path: str, name: str, stamp: Stamp) -> Iterator[str]:
         # A class whose methods differ may be a mere namesake.
         states = ("same",) if stamp.members else ("same", "suspect")
-        return [
+        return (
             other
             for other in candidates
             if other != path and self.compare(other, name, stamp).state in states
-        ]
+        )
 
     def _new_homes(self, path: str, name: str, stamp: Stamp) -> Iterator[list[str]]:
         if name and is_code(path):

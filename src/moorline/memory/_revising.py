@@ -57,7 +57,7 @@ class Reviser:
 
     @cached_property
     def anchoring(self) -> Anchoring:
-        return Anchoring(self._core.workspace, self._verifier.view)
+        return Anchoring(self._core.workspace, self._verifier.view, self._verifier.repository)
 
     def anchors(self, refs: Sequence[str], text: str, type: str, tier: str) -> list[Anchor]:
         """Return stamped anchors for `refs`, and for the symbols that the text names."""

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING
 
 from moorline.base import caller
 from moorline.base.errors import NotFound, Refused, suggest
+from moorline.code.language import is_code
 from moorline.code.native_names import find_native
 from moorline.code.values import Symbol
 from moorline.core.workspace import MEMORY_FOLDER, Workspace
 from moorline.memory._line_ranges import line_hash, lines_fingerprint, stripped_lines
 from moorline.memory._mentions import DATA_KINDS, MAX_NAMED_SYMBOLS, Mentions, dotted, last_part
 from moorline.memory.model import Anchor
+from moorline.mentions.repository import Repository
 
 if TYPE_CHECKING:
     from moorline.code.index import CodeView
@@ -24,7 +26,9 @@ _MAX_REF_CHARS = 1000
 
 
 class Anchoring:
-    def __init__(self, workspace: Workspace, view: "CodeView") -> None:
+    def __init__(self, workspace: Workspace, view: "CodeView", repository: Repository | None = None) -> None:
+        """With a `repository` to search, each stamp also records the copies of its code."""
+        self._repository = repository
         self._workspace = workspace
         self._view = view
         # After `resolve`: the symbols that an ambiguous name in backticks may mean. None of them was anchored.
@@ -71,8 +75,23 @@ class Anchoring:
             members=stamp.members,
             calls=stamp.calls,
             reads=self._view.reads(anchor.path, anchor.name),
-            copies=self._view.copies(anchor.path, anchor.name, stamp),
+            copies=self._view.copies(anchor.path, anchor.name, stamp, self._possible_copies(anchor)),
         )
+
+    def _possible_copies(self, anchor: Anchor) -> set[str]:
+        """Narrow the search for copies to the files that have the code's words, or the same file name."""
+        repository = self._repository
+        if repository is None:
+            return set()
+        words = " ".join(self._view.telling_words(anchor.path, anchor.name))
+        found = (
+            {path for tests in (False, True) for path in repository.candidates(words, tests=tests)}
+            if words
+            else set()
+        )
+        if not (anchor.name and is_code(anchor.path)):
+            found.update(repository.listing.by_name.get(posixpath.basename(anchor.path), ()))
+        return found
 
     def _resolve_typed(self, typed: str, mentions: Mentions) -> list[str]:
         """Return the exact refs for one anchor as it was typed: a name, a folder, a symbol, lines or a file."""
