@@ -46,3 +46,13 @@ def test_settings_and_frontmatter_are_laid_out_as_prettier_does():
         yaml_style.dump(fields)
         == f'a: {{ by: "x:y" }}\nb:\n  - ref: {"r" * 70}\n    "n": "1"\nc: \'Say: "no"\'\n'
     )
+
+
+def test_check_passes_after_a_formatter_and_fails_after_an_edit(repo, project):
+    project.wiring.init(["claude"])
+    project.rules.add("Use *cents*.", paths=["shop/*.py"])
+    [file] = (repo.root / ".claude/rules").iterdir()
+    file.write_text(file.read_text().replace('"', "'").replace("*cents*", "_cents_"))
+    assert repo.cli("check").code == 0
+    file.write_text(file.read_text().replace("cents", "floats"))
+    assert repo.cli("check").code == 1

@@ -94,3 +94,11 @@ def test_an_on_request_rule_is_compiled_as_a_skill_and_a_repeated_one_keeps_each
     assert "release mode" not in repo.read("AGENTS.md")
     assert "Use for benchmarks" in repo.read(".agents/skills/bench/SKILL.md")
     assert [rule.paths for rule in project.rules.list(type="rule")] == [("/a/", "/b/")]
+
+
+def test_sync_names_a_nested_file_that_takes_codex_past_its_limit(repo, project):
+    advice = "A line of advice.\n" * 1000
+    repo.write({"AGENTS.md": advice, "api/AGENTS.md": advice, "web/AGENTS.md": "Be brief.\n"})
+    assert project.wiring.init(["claude"]).left_out == []
+    [warning] = project.wiring.init(["codex"]).left_out
+    assert warning.startswith("api/AGENTS.md") and "32,768" in warning

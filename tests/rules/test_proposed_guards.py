@@ -7,6 +7,7 @@ from moorline.agents.events import Event
 from moorline.base.errors import VersionConflict
 from moorline.cli.review import _review_one
 from moorline.rules.corrections import is_standing_correction
+from tests.hooks.agent import Agent
 from tests.interfaces import connect
 
 
@@ -29,6 +30,15 @@ def test_an_agent_proposes_a_guard_over_mcp_and_it_waits_for_a_person(repo, proj
     assert saved["status"] == "proposed" and not is_denied(repo, "pip install x")
     project.review.approve(saved["id"])
     assert is_denied(repo, "pip install x") and project.rules.list()[0].paths == ("shop/",)
+
+
+@pytest.mark.parametrize(("trust", "is_asked"), [("propose-only", True), ("capture-only", False)])
+def test_the_prompt_hook_asks_once_for_a_rule(repo, trust, is_asked):
+    agent = Agent(repo, trust=trust)
+    assert agent.prompt("Add a tax rate") == ""
+    assert ("standing correction" in agent.prompt("I told you, never use os.path")) == is_asked
+    assert agent.prompt("I told you, never use os.path") == ""
+    assert ("standing correction" in agent.prompt("And never run pip")) == is_asked
 
 
 def test_the_preview_replays_sessions_and_searches_the_code(repo, project, bot):

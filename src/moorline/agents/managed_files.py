@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from moorline.agents import entries, managed
 from moorline.agents.client import SERVER, ConfigEntry
+from moorline.agents.formatting import same_markdown
 from moorline.base.errors import Broken
 from moorline.base.jsonc import line_end
 
@@ -42,7 +43,8 @@ def whole(path: str, content: str) -> ManagedFile:
     def wire(text: str) -> str:
         if text and GENERATED not in text:
             raise Broken("Moorline did not write it. Rename or delete it.")
-        return text if managed.same_lines(text, content) else content.replace("\n", line_end(text))
+        is_same = same_markdown if path.endswith((".md", ".mdc")) else managed.same_lines
+        return text if is_same(text, content) else content.replace("\n", line_end(text))
 
     return ManagedFile(
         path, wire, lambda text: "" if GENERATED in text else text, lambda text: GENERATED in text

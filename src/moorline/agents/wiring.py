@@ -288,8 +288,10 @@ class Wiring:
 
     def _compile(self, clients: Sequence[Client], writer: Writer) -> list[str]:
         compiler = self._compiler(WorkingTree(self._workspace), clients)
-        writer.apply(compiler.compile(self._rules.list(tier="project") if clients else []))
-        return compiler.left_out
+        files = compiler.compile(self._rules.list(tier="project") if clients else [])
+        too_long = list(compiler.overlong_chains(files))
+        writer.apply(files)
+        return [*compiler.left_out, *too_long]
 
     def _not_ignored(self, paths: Collection[str]) -> list[str]:
         """Return the paths that git does not ignore. An ignored file is missing from every clone, by choice."""

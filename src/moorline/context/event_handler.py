@@ -8,6 +8,7 @@ from pathlib import Path
 from moorline.agents.events import Answer, Event
 from moorline.agents.tools import files_named
 from moorline.base import caller
+from moorline.base.files import digest
 from moorline.base.text import clean_line, scrubbed
 from moorline.context.collect import Collector, recently_delivered
 from moorline.context.evidence import SessionEvidence
@@ -19,6 +20,7 @@ from moorline.context.render import MAX_HOOK_BYTES, ItemGroup, Page, fit, merge,
 from moorline.context.session_state import DeliveryUndo, SessionState
 from moorline.context.turn_end import TurnEnd
 from moorline.context.usage import record_delivery
+from moorline.core.actors import PROPOSE
 from moorline.core.core import Core
 from moorline.journal.checks import CommandResult
 from moorline.journal.log import session_key
@@ -27,6 +29,7 @@ from moorline.journal.sessions import Sessions
 from moorline.journal.shell_edits import TimeWindow
 from moorline.memory.memories import Memories
 from moorline.memory.model import STATUSES
+from moorline.rules.corrections import REQUEST_FOR_RULE, is_standing_correction
 
 _MAX_PATHS = 8
 _MAX_PROMPT_CHARS = 20_000
@@ -93,6 +96,10 @@ class EventHandler:
         ids = recently_delivered(self._state.delivered())
         self._recorder.record_prompt(query, self._memory.raw.list(ids=ids, status=STATUSES) if ids else [])
         groups = [self._collector.gone_stale(ids)]
+        if is_standing_correction(query) and self._core.actor.may(PROPOSE):
+            # Each correction is asked about once, so the prompt is the item's version.
+            request = plain_item("Make it a rule", REQUEST_FOR_RULE)._replace(version=digest(query, 8))
+            groups.append(ItemGroup([request]))
         if query and self._budget("prompt"):
             groups.append(self._collector.for_prompt(query, _MAX_PROMPT_MEMORIES, self._package()))
         return self._deliver(merge(groups), "prompt")
