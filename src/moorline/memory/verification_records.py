@@ -227,7 +227,7 @@ def _with_values(document: bytes, memory: Memory, values: dict[str, Any]) -> byt
 
 def _wording_hash(memory: Memory) -> str:
     """Hash what a memory claims, without the white space, emphasis and escapes that a formatter changes."""
-    return digest(re.sub(r"[\s*_\\]", "", f"{memory.description}\0{memory.text}"), _HASH_LENGTH)
+    return digest(re.sub(r"[\s*_\\]", "", memory.claim_text), _HASH_LENGTH)
 
 
 def _stamps_hash(memory: Memory) -> str:
