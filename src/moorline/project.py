@@ -49,7 +49,7 @@ class Project(Services):
     def runs(self) -> Runs:
         from moorline.runs.runs import Runs
 
-        return Runs(self)
+        return Runs(self, default_agent=lambda: self.projects.default_agent())
 
     @service
     def goals(self) -> Goals:
@@ -61,7 +61,7 @@ class Project(Services):
     def learning(self) -> Learning:
         from moorline.learning.learning import Learning
 
-        return Learning(self)
+        return Learning(self, runs=self.runs)
 
     @service
     def exchange(self) -> Exchange:

@@ -163,17 +163,21 @@ projects = group("projects", "Keep the list of projects that the app shows.")
 
 @command(parent=projects)
 @click.argument("folder", required=False)
-def add(project: Project, folder: str | None) -> Reply:
+@click.option("--agent", metavar="NAME", help="Your default agent for its runs. An empty name removes it.")
+def add(project: Project, folder: str | None, agent: str | None) -> Reply:
     """List a project, by default this one."""
-    added = project.projects.add(folder)
-    return Reply(added, [f"Listed {added.path}"])
+    added = project.projects.add(folder, agent=agent)
+    default = [f"Its runs use {added.agent} unless you name another agent."] if added.agent else []
+    return Reply(added, [f"Listed {added.path}", *default])
 
 
 @command(parent=projects)
 def list_(project: Project) -> Reply:
     """Show the listed projects."""
     listed = project.projects.list()
-    rows = table((entry.id, entry.name, entry.path, "" if entry.present else "(gone)") for entry in listed)
+    rows = table(
+        (entry.id, entry.name, entry.path, entry.agent, "" if entry.present else "(gone)") for entry in listed
+    )
     return Reply({"projects": listed}, rows or ["No project is listed. Run `moorline projects add`."])
 
 

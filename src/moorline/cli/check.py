@@ -12,6 +12,7 @@ from moorline.cli.findings import JSON_FORMATS, finding_lines, findings_format
 from moorline.gate.check import CheckReport, Flagged
 from moorline.memory.merging import merge_files
 from moorline.memory.model import short_id
+from moorline.memory.settling import MANY_STALE
 from moorline.memory.verdicts import UNUSABLE
 from moorline.project import Project
 
@@ -56,6 +57,8 @@ def _lines(report: CheckReport, format: str, warn_stale: bool) -> Iterator[str |
         yield f"No memories to check yet; {others}."
     else:
         yield Styled(f"{'Passed' if report.ok else 'Failed'}: {summary}", "green" if report.ok else "red")
+    if verdicts.count("stale") >= MANY_STALE:
+        yield "To settle them all at once: moorline reverify --agent NAME"
 
 
 def _as_finding(row: Flagged, warn_stale: bool) -> Finding:

@@ -11,6 +11,7 @@ from moorline.cli.findings import finding_lines
 from moorline.exchange.exchange import EXPORTS, IMPORTERS
 from moorline.exchange.restore import REMOVED
 from moorline.exchange.values import Imported, ImportOutcome, LeftOut
+from moorline.memory.settling import MANY_STALE
 from moorline.memory.verdicts import STALE
 from moorline.project import Project
 
@@ -55,7 +56,9 @@ def _import_lines(done: Imported) -> Iterator[str | Styled]:
     yield f"{verb} {counted(len(done.items), 'item')} from {done.format} to {place}; {done.known:,} here already."
     stale = sum(item.verdict == STALE for item in done.items)
     if stale:
-        yield f"Withheld, because their code has changed since they were written: {stale:,}."
+        hint = " Once they are committed, `moorline reverify --agent NAME` settles them."
+        withheld = f"Withheld, because their code has changed since they were written: {stale:,}."
+        yield withheld + (hint if stale >= MANY_STALE else "")
     if done.backup:
         yield f"What was here is in {done.backup}."
     elif done.items and done.to == "inbox" and not done.inspected:

@@ -9,18 +9,35 @@ import click
 
 from moorline.cli.common import Reply, Styled, command, counted, table
 from moorline.cli.exchange import left_out_lines
-from moorline.learning.learning import DEFAULT_LIMIT, Learned
+from moorline.cli.runs import detach_option, progress_printer, run_lines
+from moorline.learning.learning import DEFAULT_LIMIT, Learned, Reverified
 from moorline.memory.model import PRIVATE, short_id
 from moorline.project import Project
+from moorline.runs.records import ACTIVE, Run
+
+_MAX_NAMED = 5
 
 
 @command()
+@click.option(
+    "--agent", metavar="NAME", help="Also have this agent study the most often fixed code, in a run."
+)
 @click.option("--limit", type=int, default=DEFAULT_LIMIT, show_default=True, help="The maximum to review.")
 @click.option("--dry-run", is_flag=True, help="List what would be proposed, and save nothing.")
+@detach_option
 def learn(project: Project, **options: Any) -> Reply:
     """Propose memories from this repository's commands, decision records, notes and history."""
-    learned = project.learning.learn(**options)
-    return Reply(learned, _learned_lines(learned))
+    learned = project.learning.learn(report=progress_printer(), **options)
+    lines = list(_learned_lines(learned))
+    if learned.run:
+        lines += run_lines(learned.run)
+    elif options["agent"]:
+        lines.append("No agent was started: the history has no fixed code that was not studied before.")
+    return Reply(learned, lines, _went_well(learned.run))
+
+
+def _went_well(run: Run | None) -> bool:
+    return run is None or run.state in (*ACTIVE, "verified")
 
 
 def _learned_lines(learned: Learned) -> Iterator[str | Styled]:
@@ -45,3 +62,36 @@ def _learned_lines(learned: Learned) -> Iterator[str | Styled]:
     if learned.checks:
         value = shlex.quote(json.dumps(learned.checks, ensure_ascii=False))
         yield f"To verify delegated runs with these commands: moorline config set run.checks {value}"
+
+
+@command()
+@click.option("--agent", metavar="NAME", help="Give what no proof settles to this agent, in a run.")
+@click.option("--path", help="Only the memories about this file or folder.")
+@click.option("--limit", type=int, help="Only this many, the most important first.")
+@detach_option
+def reverify(project: Project, **options: Any) -> Reply:
+    """Settle stale memories: by running their proofs, then by asking an agent.
+
+    Exits with 1 if the agent's run is not verified.
+    """
+    done = project.learning.reverify(report=progress_printer(), **options)
+    return Reply(done, _reverified_lines(done, has_agent=bool(options["agent"])), _went_well(done.run))
+
+
+def _reverified_lines(done: Reverified, has_agent: bool) -> Iterator[str | Styled]:
+    by_reason: dict[str, list[str]] = {}
+    for each in done.left:
+        by_reason.setdefault(each.reason, []).append(each.id)
+    for reason, ids in by_reason.items():
+        named = ", ".join(ids) if len(ids) <= _MAX_NAMED else counted(len(ids), "memory", "memories")
+        yield f"Still stale, {named}: {reason}."
+    if done.run:
+        yield from run_lines(done.run)
+    elif not done.left and not done.restamped:
+        yield "No memory is stale."
+    elif has_agent:
+        yield "No agent was started, as it could settle none of these."
+    else:
+        yield f"Restamped {counted(len(done.restamped), 'memory', 'memories')} by proof."
+        if done.left:
+            yield "To have an agent settle the rest: moorline reverify --agent NAME"

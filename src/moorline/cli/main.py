@@ -28,6 +28,7 @@ OTHERS = {
         "verify": "memory",
         "forget": "memory",
         "learn": "learning",
+        "reverify": "learning",
         "promote": "memory",
         "consolidate": "memory",
         "ask": "ask",

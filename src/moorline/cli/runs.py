@@ -10,9 +10,12 @@ import click
 
 from moorline.cli.common import Reply, Styled, command, group, show, table, text_or_input, wants_json
 from moorline.project import Project
+from moorline.runs.memory_answers import summary_of
 from moorline.runs.operations import RunOperations
 from moorline.runs.records import ACTIVE, CheckResult, Report, Run, RunEvent, RunLog, first_line
 from moorline.runs.verification import NO_COMMANDS
+
+_MAX_ANSWERS = 25
 
 runs = group("runs", "List, follow, retry and discard delegated runs.")
 
@@ -113,11 +116,22 @@ def check_lines(checks: Iterable[CheckResult]) -> Iterator[str | Styled]:
         yield from (f"         {line}" for line in check.detail.strip().splitlines()[1:])
 
 
-def _described(run: Run, *, every_check: bool = False) -> Iterator[str | Styled]:
+def run_lines(run: Run, *, every_check: bool = False) -> Iterator[str | Styled]:
     """Describe a run. Checks that passed were printed as they ran, so only `every_check` repeats them."""
     cost = "" if run.cost is None else f", ${run.cost:.2f}"
     yield f"Run {run.id}, {run.state}: {first_line(run.intent)}"
-    yield f"  {run.agent}, {run.attempt} of {run.attempts} attempts used{cost}; {run.branch} at {run.commit[:10]}"
+    progress = f"{run.attempt} of {run.attempts} attempts used"
+    if run.job:
+        progress = (
+            f"{len(run.subjects) - len(run.pending)} of {len(run.subjects)} done ({summary_of(run.answers)})"
+        )
+    yield f"  {run.agent}, {progress}{cost}; {run.branch} at {run.commit[:10]}"
+    if every_check or len(run.answers) <= _MAX_ANSWERS:
+        yield from table(
+            (f"  {each.id}", each.outcome, each.reason or "(no reason given)") for each in run.answers
+        )
+    else:
+        yield f"  Each answer and its reason: moorline runs show {run.id}"
     yield from check_lines(c for c in run.checks if run.state not in ACTIVE and (every_check or not c.ok))
     if run.reason and not run.reason.startswith(tuple(f"{check.name}:" for check in run.checks)):
         yield run.reason
@@ -134,13 +148,15 @@ def _described(run: Run, *, every_check: bool = False) -> Iterator[str | Styled]
 
 
 def _verdict(run: Run, detach: bool) -> Reply:
-    return Reply(run, _described(run), detach or run.state == "verified")
+    return Reply(run, run_lines(run), detach or run.state == "verified")
 
 
 @command()
 @click.argument("intent")
 @click.option(
-    "--agent", required=True, metavar="NAME", help="claude, codex, gemini, opencode, or one in the settings."
+    "--agent",
+    metavar="NAME",
+    help="claude, codex, gemini, opencode, or one in the settings. By default the project's.",
 )
 @click.option("--allow", multiple=True, metavar="GLOB", help="A path that it may change. By default, any.")
 @allowance_options
@@ -168,7 +184,7 @@ def merge(project: Project, id: str, commit: str | None) -> Reply:
     The checks run again on the merged result. If they fail, nothing changes.
     """
     merged = project.runs.merge(id, progress_printer(), commit=commit)
-    return Reply(merged, _described(merged), merged.state == "merged")
+    return Reply(merged, run_lines(merged), merged.state == "merged")
 
 
 @command(parent=runs)
@@ -185,7 +201,7 @@ def list_(project: Project, limit: int | None) -> Reply:
 def show_(project: Project, id: str) -> Reply:
     """Show a run's state, and what each check found."""
     found = project.runs.get(id)
-    return Reply(found, _described(found, every_check=True))
+    return Reply(found, run_lines(found, every_check=True))
 
 
 @command(parent=runs)
@@ -202,4 +218,4 @@ def retry(project: Project, id: str, message: str, **options: Any) -> Reply:
     )
 
 
-add_shared_commands(runs, "run", lambda project: project.runs, _described)
+add_shared_commands(runs, "run", lambda project: project.runs, run_lines)

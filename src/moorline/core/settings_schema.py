@@ -39,6 +39,7 @@ KEYS: dict[str, Key] = {
     "reasoner.key_variable": Key("", "Environment variable that holds its key.", needs_trust=True),
     "reasoner.plugin": Key("", "Plugin reasoner to use in place of a URL."),
     "reasoner.context_chars": Key(24000, "Characters that fit in one request."),
+    "reverify.command": Key("", "Shell command that runs the proof `{test}`.", needs_trust=True),
     "run.checks": Key([], "Shell commands that judge a run.", needs_trust=True),
     "run.setup": Key([], "Shell commands that prepare a run's worktree.", needs_trust=True),
     "run.attempts": Key(3, "Most attempts in a run."),

@@ -7,6 +7,10 @@ from moorline.base.errors import Refused, suggest
 from moorline.memory.results import Saved, Shown
 
 MAX_AT_ONCE = 50
+# From this many stale memories on, it is worth pointing to `reverify`.
+MANY_STALE = 5
+# While a worktree's own state folder has a file of this name, an agent needs the token to forget a memory too.
+TOKEN_REQUIRED_MARKER = "token-required"
 # How the audit log begins the detail of a `verify`. The anchors that were in doubt follow, one on each line.
 STILL_TRUE, CORRECTED = "Still true", "Corrected"
 
@@ -19,7 +23,7 @@ class Decision(NamedTuple):
     text: str = ""  # The corrected text.
     anchors: Sequence[str] = ()  # New anchors, if the code was renamed.
     forget: bool = False
-    reason: str = ""  # Why it is forgotten.
+    reason: str = ""  # Why it is kept, corrected or forgotten, for the audit log.
 
 
 class Settled(NamedTuple):

@@ -17,6 +17,15 @@ State = Literal[
 ]
 ACTIVE = ("queued", "running")
 CLOSED = ("integrated", "merged", "discarded")
+# The jobs of runs that work on memory alone, and what such a run can do to a memory.
+REVERIFY, LEARN = "reverify", "learn"
+KEPT, CORRECTED, RETIRED, SAVED = "kept", "corrected", "retired", "saved"
+
+
+class MemoryAnswer(NamedTuple):
+    id: str  # The memory's short id.
+    outcome: str  # kept, corrected, retired or saved
+    reason: str  # For a new memory, its title.
 
 
 class CheckResult(NamedTuple):
@@ -70,6 +79,13 @@ class Run(NamedTuple):
     kept: Sequence[str] = ()  # Refs and folders that hold its work after its worktree is gone.
     created: str = ""
     updated: str = ""
+    # The rest is for runs that work on memory alone.
+    job: str = ""  # reverify or learn
+    subjects: Sequence[str] = ()  # The short ids of the memories to settle, or the files to study.
+    pending: Sequence[str] = ()  # The subjects that the agent has yet to go through.
+    answers: Sequence[MemoryAnswer] = ()
+    checkpoint: str = ""  # The commit of the last batch that passed the checks.
+    max_drafts: int = 0
 
 
 class Task(NamedTuple):

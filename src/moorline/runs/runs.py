@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from moorline.base import clock
-from moorline.base.errors import Refused
+from moorline.base.errors import Refused, one_of
 from moorline.base.patterns import PathPatterns
 from moorline.base.redaction import redact
 from moorline.context.briefing import ContextReply
@@ -16,9 +16,10 @@ from moorline.core.core import Core
 from moorline.core.workspace import MEMORY_FOLDER, Workspace
 from moorline.runs.driver import Driver
 from moorline.runs.executors import AGENT, save_work, worktree_of
+from moorline.runs.memory_driver import MemoryDriver
 from moorline.runs.operations import RunOperations, checked_scope, checked_text, clean_up
 from moorline.runs.process import Reporter
-from moorline.runs.records import ACTIVE, CheckResult, Goal, Report, Run, reason_from
+from moorline.runs.records import ACTIVE, LEARN, REVERIFY, CheckResult, Goal, Report, Run, reason_from
 from moorline.runs.settings import agent_named, available_agents, run_settings_at, settings_at
 from moorline.runs.store import RunStore
 from moorline.runs.worktrees import place_for
@@ -32,8 +33,10 @@ class RunPreview(NamedTuple):
 
 
 class Runs(RunOperations[Run]):
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, default_agent: Callable[[], str] = str) -> None:
+        """`default_agent` returns the agent that the user chose for this project, or an empty string."""
         super().__init__(services, Run)
+        self.default_agent = default_agent
 
     def agents(self) -> builtins.list[str]:
         """List the agents that can be started on this machine."""
@@ -66,7 +69,7 @@ class Runs(RunOperations[Run]):
         self,
         intent: str,
         *,
-        agent: str,
+        agent: str | None = None,
         allow: Sequence[str] = (),
         allow_test_changes: bool = False,
         allow_policy_changes: bool = False,
@@ -78,6 +81,9 @@ class Runs(RunOperations[Run]):
     ) -> Run:
         """Start a run from HEAD in a new worktree, and wait for its verdict unless `detach` is set."""
         self._require_delegator("start a run", allow_test_changes, allow_policy_changes)
+        agent = agent or self.default_agent()
+        if not agent:
+            raise Refused("Name an agent with --agent, or set a default: moorline projects add --agent NAME")
         base, target = self._start_point()
         run = new_run(
             self._core,
@@ -96,9 +102,40 @@ class Runs(RunOperations[Run]):
             allow_test_changes=allow_test_changes,
             allow_policy_changes=allow_policy_changes,
         )
+        return self._launch(run, detach, report)
+
+    def start_on_memory(
+        self,
+        job: str,
+        intent: str,
+        subjects: Sequence[str],
+        *,
+        agent: str,
+        max_drafts: int = 0,
+        detach: bool = False,
+        report: Report | None = None,
+    ) -> Run:
+        """Start a run that may change only memories. `project.learning` chooses its job and subjects."""
+        self._require_delegator("start a run")
+        base, target = self._start_point()
+        allow = [f"{MEMORY_FOLDER}/**"]
+        run = new_run(
+            self._core, self._store.new_id(), intent, agent=agent, allow=allow, base=base, cluster=""
+        )
+        run = self._store.queue(
+            run,
+            target=target,
+            job=one_of(job, (REVERIFY, LEARN), "job"),
+            subjects=list(subjects),
+            pending=list(subjects),
+            max_drafts=max_drafts,
+        )
+        return self._launch(run, detach, report)
+
+    def _launch(self, run: Run, detach: bool, report: Report | None) -> Run:
         self._core.audit.record("run start", run.id, _allowances(run) + run.intent)
         reporter = self._store.reporter(run.id, report)
-        reporter.say("stage", f"Run {run.id} starts from {base[:10]}, in {run.worktree}")
+        reporter.say("stage", f"Run {run.id} starts from {run.base[:10]}, in {run.worktree}")
         if self._git.ask("status", "--porcelain"):
             reporter.say("note", "Your uncommitted changes are not part of it.")
         return self._drive_or_detach(run, detach, report)
@@ -125,6 +162,8 @@ class Runs(RunOperations[Run]):
             policy = run.allow_policy_changes or allow_policy_changes
             self._require_delegator("retry a run", tests, policy)
             self._require_open(run, "retry")
+            if run.job and (tests or policy):
+                raise Refused(f"A {run.job} run may change only memories. Leave out the --allow options.")
             if run.goal and RunStore(self._core.workspace, Goal).get(run.goal).state in ACTIVE:
                 raise Refused(f"Its goal {run.goal} is in progress. Wait for it, or cancel it.")
             text = message.strip() and checked_text(message, "message")
@@ -142,7 +181,8 @@ class Runs(RunOperations[Run]):
         return self._drive_or_detach(run, detach, report)
 
     def _drive(self, record: Run, reporter: Reporter) -> None:
-        Driver(self._services, reporter).drive(record)
+        driver = MemoryDriver if record.job else Driver
+        driver(self._services, reporter).drive(record)
 
     def merge(
         self, id: str, report: Report | None = None, *, commit: str | None = None, into: str | None = None

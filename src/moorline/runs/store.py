@@ -24,7 +24,7 @@ from moorline.base.redaction import redact
 from moorline.base.to_json import plain
 from moorline.core.workspace import Workspace
 from moorline.runs.process import OWN_SESSION, Reporter
-from moorline.runs.records import ACTIVE, CheckResult, Goal, Report, Run, RunEvent, RunLog, Task
+from moorline.runs.records import ACTIVE, CheckResult, Goal, MemoryAnswer, Report, Run, RunEvent, RunLog, Task
 from moorline.storage import tables
 from moorline.storage.database import Database
 
@@ -74,6 +74,8 @@ class RunStore(Generic[Record]):
             return None
         fields = json.loads(text)
         fields["checks"] = [CheckResult(**check) for check in fields["checks"]]
+        if "answers" in fields:
+            fields["answers"] = [MemoryAnswer(**answer) for answer in fields["answers"]]
         if "tasks" in fields:
             fields["tasks"] = [Task(**task) for task in fields["tasks"]]
         return self._kind(**fields)

@@ -17,7 +17,7 @@ from moorline.core.changes import Change
 from moorline.core.workspace import CONFIG_FILE, MEMORY_FOLDER, TEAM_FOLDER
 from moorline.memory.file_format import has_conflict
 from moorline.memory.model import short_id
-from moorline.memory.paths import memory_path_of, memory_paths_of
+from moorline.memory.paths import id_at, memory_path_of, memory_paths_of
 from moorline.memory.verdicts import STALE
 from moorline.rules.defaults import POLICY
 from moorline.runs import drafts
@@ -29,7 +29,7 @@ from moorline.runs.settings import RunSettings
 from moorline.runs.worktrees import Worktree
 from moorline.services import Services
 
-SETUP, NO_COMMANDS = "setup", "check commands"
+SETUP, NO_COMMANDS, DIFF, MEMORIES = "setup", "check commands", "diff", "memories"
 UNVERIFIABLE = (
     f"With no check command, no run is verified. Set run.checks in {CONFIG_FILE}, commit it and start again."
 )
@@ -45,6 +45,8 @@ class Requirements(NamedTuple):
     allow: Sequence[str]
     allow_test_changes: bool
     allow_policy_changes: bool
+    # For a run that works on memory alone, the short ids of the memories that it changed through Moorline.
+    answered: Sequence[str] | None = None
 
 
 def requirements_for(run_settings: RunSettings, runs: Sequence[Run]) -> Requirements:
@@ -57,6 +59,7 @@ def requirements_for(run_settings: RunSettings, runs: Sequence[Run]) -> Requirem
         joined if all(run.allow for run in runs) else (),
         any(run.allow_test_changes for run in runs),
         any(run.allow_policy_changes for run in runs),
+        [answer.id for answer in runs[0].answers] if runs[0].job else None,
     )
 
 
@@ -110,6 +113,8 @@ def verify(
 
 
 def run_commands(checkout: Worktree, requirements: Requirements, reporter: Reporter) -> list[CheckResult]:
+    if requirements.answered is not None:
+        return []  # No code may change, so the commands could show nothing.
     if not requirements.settings.checks:
         return [_reported(CheckResult(NO_COMMANDS, False, UNVERIFIABLE), reporter)]
     checkout.include()
@@ -150,10 +155,7 @@ class _Inspection:
 
     def checks(self) -> Iterable[CheckResult]:
         requirements = self._requirements
-        yield self.size()
-        yield self._scope()
-        tests = weakened_tests(self._before, self._after, self.work)
-        yield _unless_allowed("tests kept", tests, requirements.allow_test_changes, "--allow-test-changes")
+        yield from self._code_checks() if requirements.answered is None else self._memory_checks()
         try:
             yield _unless_allowed(
                 "policy kept", self._policy(), requirements.allow_policy_changes, "--allow-policy-changes"
@@ -162,16 +164,35 @@ class _Inspection:
         except Refused as refusal:
             yield CheckResult("moorline check", False, str(refusal))
 
+    def _code_checks(self) -> Iterable[CheckResult]:
+        yield self.size()
+        yield self._scope()
+        tests = weakened_tests(self._before, self._after, self.work)
+        yield _unless_allowed(
+            "tests kept", tests, self._requirements.allow_test_changes, "--allow-test-changes"
+        )
+
+    def _memory_checks(self) -> Iterable[CheckResult]:
+        ids = [short_id(id_at(path)) for path in self._memories]
+        yield CheckResult(
+            DIFF, bool(ids), f"Memories changed: {len(ids)}." if ids else "No memory was settled or saved."
+        )
+        yield _listed(
+            "scope", [f"{path} changed, and this run may change only memories" for path in self.work]
+        )
+        by_hand = [id for id in ids if id not in (self._requirements.answered or ())]
+        yield _listed("answers", [f"memory {id} was changed by hand, or without its token" for id in by_hand])
+
     def size(self) -> CheckResult:
         if not self.work:
-            return CheckResult("diff", False, "Nothing was changed, memories aside.")
+            return CheckResult(DIFF, False, "Nothing was changed, memories aside.")
         marked = [
             path
             for path in self.work
             if _conflicted(self._after, path) and not _conflicted(self._before, path)
         ]
         if marked:
-            return _listed("diff", [f"{path} still has conflict markers" for path in marked])
+            return _listed(DIFF, [f"{path} still has conflict markers" for path in marked])
         counted, work = 0, set(self.work)
         rows = iter(self._git.paths("diff-tree", "-r", "-M", "--numstat", self._base, self._commit))
         for row in rows:
@@ -185,10 +206,8 @@ class _Inspection:
                 counted += abs(_lines(self._after.read(new)) - _lines(self._before.read(old)))
         limit = self._requirements.settings.max_changed_lines
         if counted > limit:
-            return CheckResult(
-                "diff", False, f"{counted} lines changed, and run.max_changed_lines is {limit}."
-            )
-        return CheckResult("diff", True, f"Files changed: {len(work)}. Lines: {counted}.")
+            return CheckResult(DIFF, False, f"{counted} lines changed, and run.max_changed_lines is {limit}.")
+        return CheckResult(DIFF, True, f"Files changed: {len(work)}. Lines: {counted}.")
 
     def _scope(self) -> CheckResult:
         allow = PathPatterns(self._requirements.allow)
@@ -229,7 +248,7 @@ class _Inspection:
         stale = [memory for memory in report.memories if memory.verdict == STALE]
         hint = "Read it with `get`, then `verify` it, with new text if needed, or `forget` it."
         yield _listed(
-            "memories", [f"{short_id(memory.id)} is stale: {memory.reason}. {hint}" for memory in stale]
+            MEMORIES, [f"{short_id(memory.id)} is stale: {memory.reason}. {hint}" for memory in stale]
         )
 
 
