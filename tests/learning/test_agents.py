@@ -111,7 +111,7 @@ def test_a_run_that_broke_off_goes_on_with_the_next_batch(crew):
 def test_a_memory_that_went_stale_again_is_asked_about_after_an_update(crew):
     other = crew.project.memory.remember("`post` wants https.").id
     crew.repo.replace("shop/webhooks.py", '"https"', '"http"')
-    [id] = make_stale(crew, "It returns a hash of the payload.")
+    [id] = make_stale(crew, "It returns a hash or hmac of the payload's body.")
     run = reverify(crew, KEEPS).run
     crew.repo.replace("shop/webhooks.py", "return hmac(payload.body, KEY)", "return md5(payload.head)")
     crew.repo.commit()
@@ -182,7 +182,7 @@ def test_a_learning_agent_that_edits_code_gets_nothing_merged(crew):
 def test_a_projects_default_agent_does_its_runs(crew):
     crew.script("write('shop/tax.py', 'RATE = 19')")
     assert "projects add --agent" in crew.repo.cli("run", "Add tax").err
-    assert "Did you mean" in crew.repo.cli("projects", "add", "--agent", "mien").err
+    assert "Unknown agent" in crew.repo.cli("projects", "add", "--agent", "mien").err
     assert crew.repo.cli("projects", "add", "--agent", "Mine").code == 0
     assert crew.project.projects.add().agent == "mine"
     assert crew.repo.cli("run", "Add tax", "--json").json["agent"] == "mine"

@@ -27,7 +27,7 @@ _TRAILER = re.compile(
 _SIDE_TOPIC = re.compile(
     r"(?i)^(?:[*-] |#+ )?(?:(?:tests?|docs?|chore|style|ci|refactor)\b|address(?:ed)? |apply suggest|verified\b"
     r"|(?:also,? )?(?:add(?:s|ed)?|update[sd]?|includes?) (?:\S+ ){0,3}(?:tests?|changelog|docs)\b|regression tests?\b"
-    r"|thanks\b|testing\b|test plan)"
+    r"|thanks\b|testing\b|test plan|\[[ x]\] |.*\byour (?:pull request|PR)\b)"
 )
 # Words that give a cause or a consequence, and words that name a fault.
 _CAUSE = re.compile(
