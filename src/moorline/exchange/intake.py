@@ -207,7 +207,10 @@ class Intake:
             fields[SUPERSEDES_KEY] = [short_id(old.id)]
         id = f"{file_format.slug(title)}-{new_id}"
         document = cleaned(f"{id}.md", frontmatter.render(fields, text).encode(), redactor).decode()
-        revisions = [Revision(tier, id, "", document)]
+        revision = Revision(tier, id, "", document)
+        # An edited wiki page brings its memory's stamps, and vouches for nothing.
+        is_anchored_here = ANCHORS_KEY in fields and ANCHORS_KEY not in (entry.fields or {})
+        revisions = [self._past.with_claim_facts(revision) if is_anchored_here else revision]
         if old:
             changes = {"status": DEPRECATED, SUPERSEDED_BY_KEY: new_id}
             retired = frontmatter.rewrite(self._raw.document(old), changes)
@@ -252,7 +255,7 @@ class Intake:
 
     @cached_property
     def _past(self) -> PastAnchors:
-        return PastAnchors(self._workspace, self._raw.verifier)
+        return PastAnchors(self._workspace, self._source.memory)
 
     def _propose_attachments(self) -> None:
         """Make one inbox item of all the files that are not memories."""

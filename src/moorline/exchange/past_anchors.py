@@ -4,7 +4,6 @@ The ordinary verdict then says whether that code has changed since.
 """
 
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -16,12 +15,16 @@ from moorline.base.redaction import redact
 from moorline.code.index import CodeView
 from moorline.code.language import is_code
 from moorline.code.naming import is_test
+from moorline.code.sources import Commit
 from moorline.core.workspace import Workspace
 from moorline.exchange.file_history import FileHistory, FileVersion, content_hashes
 from moorline.exchange.named_symbols import described_by, named_in
 from moorline.exchange.values import ImportedEntry
 from moorline.memory.anchoring import MAX_ANCHORS, Anchoring
+from moorline.memory.memories import Memories
 from moorline.memory.model import Anchor
+from moorline.memory.proposals import Revision
+from moorline.memory.store import result_of
 from moorline.memory.verdicts import Verifier
 
 _TODAY = ""  # In place of a commit: the working tree.
@@ -41,15 +44,30 @@ class _PastFile(NamedTuple):
 
 
 class PastAnchors:
-    def __init__(self, workspace: Workspace, new_verifier: Callable[[], Verifier]) -> None:
+    def __init__(self, workspace: Workspace, memories: Memories) -> None:
         self._workspace = workspace
-        self._new_verifier = new_verifier
-        self._today = new_verifier().view
+        self._memories = memories
+        self._verifier_today = memories.raw.verifier()
+        self._today = self._verifier_today.view
         self._history = FileHistory(workspace.git)
-        self._view = lru_cache(_VIEWS_KEPT)(self._open_view)
+        self._verifier = lru_cache(_VIEWS_KEPT)(self._open_verifier)
+        self._commits: set[str] = set()  # Those that anchors were stamped at.
 
-    def _open_view(self, commit: str) -> CodeView | None:
-        return self._today if commit == _TODAY else self._new_verifier().view_at(commit)
+    def _open_verifier(self, commit: str) -> Verifier:
+        if commit == _TODAY:
+            return self._verifier_today
+        return self._memories.raw.verifier(Commit(self._workspace, commit))
+
+    def _view(self, commit: str) -> CodeView:
+        return self._verifier(commit).view
+
+    def with_claim_facts(self, revision: Revision) -> Revision:
+        """Record which parts of the code a new memory describes, from the code that each anchor was stamped with."""
+        memory = result_of(revision)
+        stamped_at = {anchor.commit for anchor in memory.anchors} if memory else set()
+        for commit in [_TODAY, *sorted(each for each in self._commits if each[:12] in stamped_at)]:
+            revision = self._memories.reviser(self._verifier(commit)).with_claim_facts(revision)
+        return revision
 
     def of_entry(self, entry: ImportedEntry, text: str, note_path: str) -> list[Anchor]:
         """Anchor the files that an entry cites. `note_path` is its own file, if that is in this repository."""
@@ -110,8 +128,7 @@ class PastAnchors:
 
         If there are none, anchor the whole file.
         """
-        view = self._view(past.commit)
-        symbols = view.symbols(past.path) if view and entry.type not in _COPIES else []
+        symbols = [] if entry.type in _COPIES else self._view(past.commit).symbols(past.path)
         about = named_in(f"{entry.title}\n{entry.text}", symbols)
         if not about and _is_source(past.path):
             changed = self._changed_symbols(past.path, work.commit) if work else set()
@@ -126,16 +143,16 @@ class PastAnchors:
 
     def _changed_symbols(self, path: str, commit: str) -> set[str]:
         lines = self._history.changed_lines(commit, path)
-        view = self._view(commit) if lines else None
-        outermost_first = sorted(view.symbols(path) if view else [], key=lambda each: each.start - each.end)
+        symbols = self._view(commit).symbols(path) if lines else []
+        outermost_first = sorted(symbols, key=lambda each: each.start - each.end)
         names = {line: each.name for each in outermost_first for line in range(each.start, each.end + 1)}
         changed = {names[line] for line in lines if line in names}
         return changed if len(changed) <= _MAX_CHANGED_SYMBOLS else set()
 
     def _resolved(self, refs: list[str], text: str, commit: str) -> list[Anchor]:
-        view = self._view(commit)
         with suppress(Refused):
-            anchors = Anchoring(self._workspace, view).resolve(refs, text) if view else []
+            anchors = Anchoring(self._workspace, self._view(commit)).resolve(refs, text)
+            self._commits.add(commit)
             return [each._replace(commit=commit[:12]) if commit and each.commit else each for each in anchors]
         return []
 

@@ -82,7 +82,7 @@ class NoteReader:
         self._workspace = services.workspace
         self._is_person = services.actor.is_person
         self._verifier = services.memory.raw.verifier()
-        self._past = PastAnchors(services.workspace, services.memory.raw.verifier)
+        self._past = PastAnchors(services.workspace, services.memory)
 
     def lessons(self) -> Iterator[Lesson | LeftOut]:
         workspace = self._workspace
