@@ -159,6 +159,18 @@ def _architecture(reader, repo, monkeypatch):
     repo.write({"shop/billing/pdf.py": ""})
 
 
+@scene("learning")
+def _learning(reader, repo, monkeypatch):
+    (claude := repo.root.parent / "bin/claude").parent.mkdir()
+    claude.write_text("#!/bin/sh\nexit 1\n")  # With no fix and nothing stale, it is never started.
+    claude.chmod(0o755)
+    monkeypatch.setenv("PATH", str(claude.parent), prepend=os.pathsep)
+    repo.write({"Makefile": "test:\n\tpytest -q\n"})
+    repo.commit()
+    reader.follow()
+    assert "make test" in reader.said("moorline inbox")
+
+
 @scene("runs")
 def _runs(reader, repo, monkeypatch):
     (claude := repo.root.parent / "bin/claude").parent.mkdir()

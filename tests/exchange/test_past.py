@@ -91,7 +91,7 @@ def test_a_large_import_is_summed_up_in_a_few_lines(repo, tmp_path, commit_on):
     assert "Imported 30 items" in lines[1] and "written: 30" in lines[2]
 
 
-@pytest.mark.parametrize("options", [[]])
+@pytest.mark.parametrize("options", [[], ["--format", "okf"]])
 def test_only_decision_records_in_force_are_imported(repo, project, options):
     records = {
         "0001-a.md": "# 1. Jobs in Redis\n\n## Status\n\nSuperseded by [2](0002-b.md)\n\n## Decision\n\nLists.",

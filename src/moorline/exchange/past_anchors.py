@@ -25,7 +25,7 @@ from moorline.memory.memories import Memories
 from moorline.memory.model import Anchor
 from moorline.memory.proposals import Revision
 from moorline.memory.store import result_of
-from moorline.memory.verdicts import Verifier
+from moorline.memory.verdicts import FRESH, Verifier
 
 _TODAY = ""  # In place of a commit: the working tree.
 # A note that was committed later than this after it was written says nothing about the rest of that commit.
@@ -33,6 +33,7 @@ _SAME_WORK_SECONDS = 2 * 86400
 _MAX_CHANGED_SYMBOLS = 8
 # A memory of these types is a copy of its file, and so is about all of it.
 _COPIES = ("code", "document")
+_PAGES = (".md", ".html", ".rst", ".txt", ".svg")
 # Each view holds its files and a git process.
 _VIEWS_KEPT = 4
 
@@ -64,7 +65,9 @@ class PastAnchors:
     def with_claim_facts(self, revision: Revision) -> Revision:
         """Record which parts of the code a new memory describes, from the code that each anchor was stamped with."""
         memory = result_of(revision)
-        stamped_at = {anchor.commit for anchor in memory.anchors} if memory else set()
+        # Code that is the same today needs no old version parsed.
+        anchors = memory.anchors if memory else ()
+        stamped_at = {each.commit for each in anchors if self._verifier_today.anchor(each).verdict != FRESH}
         for commit in [_TODAY, *sorted(each for each in self._commits if each[:12] in stamped_at)]:
             revision = self._memories.reviser(self._verifier(commit)).with_claim_facts(revision)
         return revision
@@ -82,10 +85,7 @@ class PastAnchors:
             past = path and self._past_file(path, entry.hashes.get(cited, ""), confirmed, work)
             found = self._narrowed(past, entry._replace(text=text), work) if past else []
             anchors += found or [self._unverified(cited)]
-        # Tools cite every file that a session touched. Beside source code, a whole test file or page only
-        # raises false alarms, unless the text names it.
-        if any(_is_source(anchor.path) for anchor in anchors):
-            anchors = [anchor for anchor in anchors if not _is_incidental(anchor, text)]
+        anchors = _without_incidental(anchors, text)
         anchors += map(self._unverified, entry.changed)
         return list({anchor.ref: anchor for anchor in anchors}.values())[:MAX_ANCHORS]
 
@@ -166,10 +166,22 @@ def _is_source(path: str) -> bool:
     return is_code(path) and not is_test(path)
 
 
-def _is_incidental(anchor: Anchor, text: str) -> bool:
-    is_page = anchor.path.endswith((".md", ".html", ".rst", ".txt", ".svg"))
-    is_named = bool(anchor.name) or PurePosixPath(anchor.path).name in text
-    return (is_test(anchor.path) or is_page) and not is_named
+def _without_incidental(anchors: list[Anchor], text: str) -> list[Anchor]:
+    """Drop the whole files that a note cites but does not name, since tools cite all that a session touched.
+
+    Its first source file is taken as its subject. If that was narrowed to symbols, any other file can go.
+    If not, only tests and pages can.
+    """
+    subject = next((anchor for anchor in anchors if _is_source(anchor.path)), None)
+    if subject is None:
+        return anchors
+
+    def is_incidental(anchor: Anchor) -> bool:
+        if anchor.name or anchor.is_folder or PurePosixPath(anchor.path).name in text:
+            return False
+        return bool(subject.name) or is_test(anchor.path) or anchor.path.endswith(_PAGES)
+
+    return [anchor for anchor in anchors if not is_incidental(anchor)]
 
 
 def _seconds(moment: str) -> float | None:

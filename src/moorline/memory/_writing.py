@@ -5,6 +5,7 @@ from typing import Any
 
 from moorline.base.errors import NotAllowed, Refused
 from moorline.base.redaction import Redactor
+from moorline.base.text import one_line
 from moorline.core.actors import CAPTURE
 from moorline.core.core import Core
 from moorline.memory import file_format, frontmatter
@@ -37,13 +38,14 @@ from moorline.memory.model import (
 from moorline.memory.proposals import Revision
 from moorline.memory.raw import RawMemories
 from moorline.memory.results import Saved, Similar
-from moorline.memory.settling import CORRECTED, STILL_TRUE, Decision
+from moorline.memory.settling import CORRECTED, STILL_TRUE, TOKEN_REQUIRED_MARKER, Decision
 from moorline.memory.store import FORGOTTEN, Outcome, Store, result_of
 from moorline.memory.usage import Usage
 from moorline.memory.verdicts import STALE, SUSPECT, Verdict
 
 _MIN_SIMILARITY = 0.5
 _MAX_SIMILAR = 3
+_MAX_REASON_CHARS = 300
 _TOKEN_NEEDED = "Read the memory and its code's change with `get` first, and pass the token that it gives."
 _PROMOTION_ORDER = (WORKING, PRIVATE, PROJECT, KNOWLEDGE)
 
@@ -145,6 +147,7 @@ class MemoryEditor:
         token: str | None = None,
         version: str | None = None,
         options: ClaimOptions = NO_OPTIONS,
+        reason: str = "",
     ) -> Saved:
         memory = self._find_usable(id)
         self._require_version(memory, version)
@@ -161,7 +164,9 @@ class MemoryEditor:
                 unchanged = self._reviser.changed(memory, {})
                 return self._saved(Outcome(memory.id, memory.status), unchanged)._replace(existed=True)
         revision = self._reviser.verified(memory, header, text, refs, options=options)
-        outcome = self._store.submit([revision], action="verify", reason=self._finding(memory, text, refs))
+        outcome = self._store.submit(
+            [revision], action="verify", reason=self._finding(memory, text, refs, reason)
+        )
         return self._saved(outcome, revision, file_format.outdated_wording(memory, result_of(revision)))
 
     def preview_verify(self, id: str) -> str:
@@ -170,19 +175,23 @@ class MemoryEditor:
         # Nobody has vouched for it yet. Whoever commits the document does, and git records who that was.
         return frontmatter.rewrite(verified, {"verified": memory.fields.get("verified")})
 
-    def _finding(self, memory: Memory, text: str | None, refs: Sequence[str] | None) -> str:
+    def _finding(self, memory: Memory, text: str | None, refs: Sequence[str] | None, reason: str) -> str:
         """Say what a `verify` found, so that the anchors which raise false alarms can be counted."""
         is_reworded = text is not None and text.split() != memory.text.split()
         verdict = self._verifier.verdict(memory)
         in_doubt = [anchor.ref for anchor in verdict.anchors if anchor.verdict in (SUSPECT, STALE)]
         in_doubt += [broken.assumption.at for broken in verdict.broken if broken.assumption.at]
-        return "\n".join([CORRECTED if is_reworded or refs is not None else STILL_TRUE, *in_doubt])
+        finding = CORRECTED if is_reworded or refs is not None else STILL_TRUE
+        why = one_line(self._redactor.clean(reason, "reason"), _MAX_REASON_CHARS)
+        return "\n".join([f"{finding}: {why}" if why else finding, *in_doubt])
 
     def settle(self, decision: Decision) -> Saved:
         token = decision.token or None
         if not decision.forget:
             given = MemoryFields(decision.text or None)
-            return self.verify(decision.id, given, decision.anchors or None, token, version=token)
+            return self.verify(
+                decision.id, given, decision.anchors or None, token, version=token, reason=decision.reason
+            )
         if not self._verifier.verdict(self._raw.find(decision.id)).needs_verifying:
             raise Refused(
                 "That memory is neither stale nor suspect. To remove it all the same, use `forget`."
@@ -208,6 +217,11 @@ class MemoryEditor:
         reason = self._redactor.clean(reason, "reason")
         memory = self._raw.find(id)
         self._require_version(memory, version)
+        needs_token = (self._core.workspace.local_dir / TOKEN_REQUIRED_MARKER).exists()
+        if needs_token and version is None and not self._core.actor.is_person:
+            raise NotAllowed(
+                "In this run, forget a memory with `verify`: a decision with its id, its token, forget and a reason."
+            )
         verdict = self._verifier.verdict(memory).verdict
         restores = self._store.drafts().originals(memory).superseded if memory.status == DRAFT else []
         deletion = Revision(memory.tier, memory.id, memory.digest, None)
