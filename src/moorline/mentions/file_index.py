@@ -80,7 +80,7 @@ class FileIndex:
             watched = watched | self._empty_folders()
         if len(watched) > _MAX_WATCHED_FOLDERS:
             watched = set()
-        for folder in watched:
+        for folder in sorted(watched):
             self._watch.add(posixpath.join(self._workspace.root, folder, ""))
         # The tree may have made its own listing before the watches began.
         files = (WorkingTree(self._workspace) if watched else tree).files()

@@ -28,12 +28,14 @@ class FolderWatch:
     """Collects the edits in some folders. Use an instance from one thread at a time."""
 
     def __init__(self) -> None:
+        self._folders: set[str] = set()
         self._inodes: dict[str, int] = {}
         self._edited: set[str] = set()
         self._is_complete = False
 
     def restart(self) -> None:
         """Call this before a full scan, and then `add` each folder before listing it."""
+        self._folders = set()
         self._inodes = {}
         self._edited = set()
         self._is_complete = _inotify is not None
@@ -45,7 +47,10 @@ class FolderWatch:
 
     def add(self, folder: str) -> None:
         """Watch a folder, whose path must end in a slash."""
-        self._inodes[folder] = _inode(folder)
+        # A watched parent reports it if another folder takes this one's place.
+        if f"{os.path.dirname(folder[:-1])}/" not in self._folders:
+            self._inodes[folder] = _inode(folder)
+        self._folders.add(folder)
         if not (_inotify and _inotify.subscribe(self, folder)):
             self.invalidate()
 
