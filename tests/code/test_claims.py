@@ -56,6 +56,8 @@ def after(code, edit, text, anchor="a.py::deliver", source=DELIVER, **options):
         (BACKOFF, ("attempt, limit)", "attempt, limit) + jitter"), "changed `delay ="),
         (BACKOFF, ("min(base", "max(base"), "changed `delay = max("),
         (BACKOFF, ("limit = 60", "limit = 90"), "changed `limit = 90`"),
+        (BACKOFF, ("limit = 60", "limit = settings.cap"), "changed `limit = settings.cap`"),
+        ("`deliver` stops at an empty one.", ("return None", "warn()"), "changed `warn()`"),
         (BACKOFF, ("base=2", "base=3"), "changed `base=3`"),
         (
             BACKOFF,
@@ -112,11 +114,27 @@ def test_a_change_that_touches_the_claim(code, text, edit, detail):
         (BACKOFF, ("    archive(", "    if late:\n        return None\n    archive(")),
         (BACKOFF, ("    limit =", "    def skip():\n        return 1\n    limit =")),
         (TRIES, ("limit = 60", "limit = 90")),
+        (TRIES, ("range(MAX_TRIES)", "range(3)")),
         (ARCHIVE, ("        sleep(", "        if slow:\n            continue\n        sleep(")),
     ],
 )
 def test_a_change_that_does_not(code, text, edit):
     assert after(code, edit, text) == ("suspect", "changed, but not in what the memory describes", 0)
+
+
+def test_a_long_statement_keeps_its_main_call_but_not_each_inner_one(code):
+    source = "def read(path):\n    return yaml.load(text_of(path), Loader=SafeLoader, strict=True)\n"
+    text = "`read` uses the safe YAML loader."
+    assert after(code, ("yaml.load(", "yaml.load_all("), text, "a.py::read", source).state == "changed"
+    assert after(code, ("text_of", "content_of"), text, "a.py::read", source).state == "suspect"
+
+
+def test_the_return_of_a_described_value_is_part_of_the_claim(code):
+    source = "def price(cart):\n    log(cart)\n    net = discounted(cart)\n    return net\n"
+    found = after(
+        code, ("return net", "return net * 2"), "`price` applies the discount.", "a.py::price", source
+    )
+    assert found.detail == "changed `return net * 2`"
 
 
 def test_a_rewrite_touches_every_claim(code):
@@ -308,8 +326,8 @@ def test_facts_survive_a_formatter(code):
 def test_stored_facts_are_recorded_as_they_were(code):
     """If this must change, raise `facts.VERSION`: stored facts would be compared under other rules."""
     assert recorded(code)[1] == (
-        "1 1e6a53 statements mlq.kdh.lsgmknlsg73au15.ugc.uu7jdquu7.opm8aqopm.47f.69iiv669ipzk43f."
-        "vmrgszvmrquytgwg5h0wp.hwf0k4rjs32kxb5gt804t13.gry.wel.7ca.4ut.n13.wfw.bgx 1d 0"
+        "1 1e6a53 statements mlq.kdh.lsgmknlsg73au15.8cv.uu7jdquu7.opm8aqopm.47f.69iiv669ipzk43fnx6"
+        ".w26n45w26quyhwbeuk89l0wp.hwf0k43mg32k8ufxg18da04t13.gry.wel.7ca.4ut.n13.wfw.bgx 1d 0"
     )
 
 

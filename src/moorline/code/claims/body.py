@@ -1,25 +1,27 @@
 """The structure of a function's statements: what each one is nested in, reads and assigns."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from moorline.code.claims.statements import ALTERNATIVE, PARAMETER, CodeStatement, is_structure
 
+_CONDITION_WORDS = {"if", "elif", "elsif", "elseif", "unless", "guard"}
 _ASSIGNMENT = re.compile(r"(?:[-+*/%|&^.]|<<|>>|\|\||&&|\?\?|//|\*\*)?=|\+\+|--")
 
 
 class ConstantRead(NamedTuple):
+    name: str  # As the function spells it, without its qualifier.
     value_hash: str
     words: frozenset[str]
+    literal: list[str]  # The tokens of its value, if that is one string or number.
 
 
 class Body:
     """Statements are referred to by their position. Position 0 is the function's header."""
 
-    def __init__(self, statements: list[CodeStatement], constants: Mapping[str, list[ConstantRead]]) -> None:
-        """`constants` is keyed by the name that the function has for each, without its qualifier."""
+    def __init__(self, statements: list[CodeStatement], constants: Sequence[ConstantRead]) -> None:
         self.statements = statements
         self.positions = range(len(statements))
         self._constants = constants
@@ -38,13 +40,22 @@ class Body:
 
     def constants(self, position: int) -> list[ConstantRead]:
         """Return the constants that a statement reads. The header answers for those that none is seen to read."""
-        if position:
-            names = self.names[position] & self._constants.keys()
-        else:
+        names = self.names[position]
+        if position == 0:
             seen = set[str]().union(*self.names, *(each.annotations for each in self.statements))
-            names = self._constants.keys() - seen
-            names |= self._constants.keys() & self.names[0] - self._names_of_owner
-        return [constant for name in sorted(names) for constant in self._constants[name]]
+            names = (names - self._names_of_owner) | ({each.name for each in self._constants} - seen)
+        return [constant for constant in self._constants if constant.name in names]
+
+    def literals(self, position: int) -> dict[str, list[str]]:
+        """Map the name of each constant that a statement uses in place of a literal to that literal's tokens."""
+        constants = self.constants(position)
+        names = [constant.name for constant in constants]
+        unqualified = _variables(self.statements[position])
+        return {
+            constant.name: constant.literal
+            for constant in constants
+            if constant.literal and constant.name in unqualified and names.count(constant.name) == 1
+        }
 
     @cached_property
     def _names_of_owner(self) -> set[str]:
@@ -71,6 +82,23 @@ class Body:
             if statement.role == ALTERNATIVE:
                 siblings = self.children(statement.parent)
                 yield from (at for at in siblings if at < current and self.statements[at].role == ALTERNATIVE)
+
+    def outcomes(self, position: int) -> list[int]:
+        """Return what a condition leads to: the one statement under it, or else the ways out among them."""
+        if not self.names[position] & _CONDITION_WORDS:
+            return []
+        inside = [inner for inner in self.children(position) if self.statements[inner].role != ALTERNATIVE]
+        return [inner for inner in inside if len(inside) == 1 or self.statements[inner].exits]
+
+    def returns_of(self, position: int) -> list[int]:
+        """Return the later `return` statements that name a variable which this statement assigns."""
+        if self.statements[position].role == PARAMETER:
+            return []
+        return [
+            later
+            for later in self.positions[position + 1 :]
+            if "return" in self.names[later] and self.assigned[position] & self.names[later]
+        ]
 
     def exits_before(self, position: int) -> list[int]:
         """Return the earlier statements that can keep this one from running."""

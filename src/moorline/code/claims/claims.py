@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from moorline.base.redaction import redact
 from moorline.code.claims import keys
-from moorline.code.claims.body import Body, ConstantRead
+from moorline.code.claims.body import Body
+from moorline.code.claims.constants import read_constant, words_of_constant
 from moorline.code.claims.described import DescribedBody
 from moorline.code.claims.facts import CALLEE, KEYS, MEMBERS, STATEMENTS, ClaimFacts, short_hash
 from moorline.code.claims.function_change import FunctionChange
@@ -17,14 +18,11 @@ from moorline.code.claims.words import ClaimText, words_in
 from moorline.code.fingerprints import Fingerprints
 from moorline.code.language import language_name
 from moorline.code.names import Target
-from moorline.code.parsing import Parsed
 from moorline.code.source_file import File
-from moorline.code.tokens import CLOSE, OPEN, tokenize
 from moorline.code.values import FUNCTIONS, Comparison, Stamp, State
 
 _DATA_LANGUAGES = ("json", "yaml", "toml")
 _MAX_QUOTED_CHARS = 70
-_MAX_CONSTANT_BYTES = 300
 # A statement in a function that the described code does not call must share this many words with the text.
 _MIN_WORDS_IN_CALLEE = 2
 _ABOUT_INHERITANCE = re.compile(
@@ -116,12 +114,9 @@ class Claims:
         rows = file.fact(f"statements {name}", lambda parsed: statements_of(parsed, name))
         if not rows:
             return None
-        constants: dict[str, list[ConstantRead]] = {}
-        for use, constant in self._fingerprints.constants_read(file, name):
-            own_name = constant.name.rpartition(".")[2]
-            local_name = own_name if own_name in use.split(".") else use.lstrip(".").partition(".")[0]
-            read = ConstantRead(constant.file.hashes(constant.name).value, _words_of_constant(constant))
-            constants.setdefault(local_name, []).append(read)
+        constants = [
+            read_constant(use, found) for use, found in self._fingerprints.constants_read(file, name)
+        ]
         if file.table.kinds[name] not in FUNCTIONS:
             claim.is_about_types = True  # The symbol may be a type.
         return DescribedBody(
@@ -164,7 +159,7 @@ class Claims:
         self, file: File, name: str, function: DescribedBody, text: str
     ) -> Iterator[tuple[str, str]]:
         """Yield each function or outside import that bears on the text, with a hash of the part that does."""
-        involved = function.claim.code_names.union(*(function.body.names[at] for at in function.described))
+        involved = function.claim.code_names.union(*(function.body.names[at] for at in function.best_matches))
         for entry in self._fingerprints.outside_imports(file, name):
             if entry.name in involved:
                 yield entry.name, short_hash([entry.hash])
@@ -185,9 +180,9 @@ class Claims:
             for position in function.best_matches
         )
         if is_described:
-            return [
-                function.values_hash(position) for position in sorted(function.described | function.related)
-            ]
+            conditions = function.described - function.best_matches
+            hashes = [function.values_hash(position) for position in sorted(function.best_matches)]
+            return hashes + [function.logic_hash(position) for position in sorted(conditions)]
         return function.hashes if is_involved else []
 
     def _described_members(self, file: File, name: str, claim: ClaimText) -> Iterator[str]:
@@ -197,7 +192,7 @@ class Claims:
             member = other.removeprefix(f"{name}.")
             if member == other:
                 continue
-            own_words = words_in(member) if kind in FUNCTIONS else _words_of_constant(Target(file, other))
+            own_words = words_in(member) if kind in FUNCTIONS else words_of_constant(Target(file, other))
             if member in claim.code_names or own_words & words:
                 yield member
 
@@ -237,17 +232,6 @@ def _compare_keys(file: File, under: str, facts: ClaimFacts, claim: ClaimText) -
 
 def _is_exhaustive(claim: ClaimText) -> bool:
     return claim.is_absolute or bool(claim.denied_words)
-
-
-def _words_of_constant(constant: Target) -> frozenset[str]:
-    file, name = constant
-
-    def start_of_definition(parsed: Parsed) -> str:
-        tokens = tokenize(parsed.occurrences[name][0].definition.nodes, parsed.language.syntax)
-        leaves = (token for token in tokens if not token.startswith((OPEN, CLOSE)))
-        return b" ".join(leaves)[:_MAX_CONSTANT_BYTES].decode(errors="replace")
-
-    return words_in(file.fact(f"start of {name}", start_of_definition))
 
 
 def _quoted(source: str) -> str:

@@ -5,10 +5,12 @@ from collections import Counter
 from functools import cached_property
 from itertools import pairwise
 
+from moorline.code.claims import node_types
 from moorline.code.claims.body import Body
 from moorline.code.claims.facts import short_hash
 from moorline.code.claims.statements import PARAMETER, is_structure
 from moorline.code.claims.words import ClaimText, words_in, words_of
+from moorline.code.tokens import CLOSE
 
 # A statement is described if it matches the text nearly as well as the best one does, and related at half of that.
 _DESCRIBED_SHARE, _RELATED_SHARE = 0.75, 0.5
@@ -21,7 +23,7 @@ _SUBJECT_WORD_WEIGHT = 0.3
 # A statement of this many tokens or fewer does one thing, so every name in it matters.
 _SHORT_STATEMENT = 6
 
-_VARIABLE = "\x03"
+_VARIABLE, _CLOSE = "\x03", CLOSE.decode()
 _PUNCTUATION = frozenset([".", ",", ";", "(", ")", "{", "}", "[", "]", ":", "::", "$"])
 _OPERATOR = re.compile(
     r"(?!(?:=|&|\?|=>|->)$)[-+*/%<>=!&|^~?]{1,3}|not|and|or|is|in|instanceof|-(?:eq|ne|[lg][te])"
@@ -86,22 +88,28 @@ class DescribedBody:
         return (self.best_matches | conditions) - {0}
 
     @cached_property
-    def related(self) -> set[int]:
-        """The statements that match the text less well, or that feed or complete a described one."""
+    def supporting(self) -> set[int]:
+        """The statements that give a best match its values, that it leads to, or that return its result."""
         body = self.body
-        found = {at for at in self.matching(_RELATED_SHARE) if self.scores[at] >= _MIN_RELATED_SCORE}
-        found.update([source for position in found | self.best_matches for source in body.sources(position)])
+        found: set[int] = set()
         for position in self.best_matches:
-            inside = body.children(position)
-            found.update(inner for inner in inside if len(inside) == 1 or body.statements[inner].exits)
-        return found - self.described - {0}
+            found.update(at for at in body.sources(position) if body.statements[at].role != PARAMETER)
+            found.update(body.outcomes(position), body.returns_of(position))
+        return found - self.described
+
+    @cached_property
+    def related(self) -> set[int]:
+        """The statements that match the text less well, and those that give any match its values."""
+        found = {at for at in self.matching(_RELATED_SHARE) if self.scores[at] >= _MIN_RELATED_SCORE}
+        sources = {source for position in found | self.best_matches for source in self.body.sources(position)}
+        return (found | sources) - self.described - self.supporting - {0}
 
     @cached_property
     def guards(self) -> set[int]:
         """The ways out before a described statement, and their conditions."""
         ways_out = {way_out for position in self.best_matches for way_out in self.body.exits_before(position)}
         conditions = {self.body.statements[way_out].parent for way_out in ways_out}
-        return (ways_out | conditions) - self.described - self.related - {0}
+        return (ways_out | conditions) - self.described - self.supporting - self.related - {0}
 
     @cached_property
     def words_present(self) -> frozenset[str]:
@@ -118,16 +126,19 @@ class DescribedBody:
         return [short_hash([*self._tokens(at), *self._hidden_values(at)]) for at in self.body.positions]
 
     def _tokens(self, position: int) -> list[str]:
-        """Return a statement's tokens with one placeholder for every variable whose name does not matter."""
+        """Return a statement's tokens, so that renaming a variable or giving a literal a name changes nothing."""
         statement = self.body.statements[position]
-        tokens = list(statement.tokens)
+        literals = self.body.literals(position)
         # Callers know a parameter by its name, so a text that has a word of it may depend on that name.
-        if statement.role == PARAMETER and self.shared_words[position]:
-            return tokens
+        keeps_names = statement.role == PARAMETER and self.shared_words[position]
+        parts = [[token] for token in statement.tokens]
         for at in statement.variables:
-            if tokens[at] in self.body.variable_names and tokens[at] not in self.claim.code_names:
-                tokens[at] = _VARIABLE
-        return tokens
+            name = statement.tokens[at]
+            if name in self.body.variable_names:
+                parts[at] = [name if keeps_names or name in self.claim.code_names else _VARIABLE]
+            elif name in literals:
+                parts[at] = literals[name]
+        return [token for part in parts for token in part]
 
     def _leaves(self, position: int) -> list[str]:
         return [
@@ -136,7 +147,8 @@ class DescribedBody:
 
     def _hidden_values(self, position: int) -> list[str]:
         """Return the values of a statement's constants, and its annotations if the text is about them."""
-        values = [constant.value_hash for constant in self.body.constants(position)]
+        spelled_out = self.body.literals(position).keys() - self.body.variable_names
+        values = [each.value_hash for each in self.body.constants(position) if each.name not in spelled_out]
         annotations = self.body.statements[position].annotations
         is_named = self.claim.type_names.intersection(annotations)
         return [*values, *annotations] if self._is_about_types or is_named else values
@@ -149,11 +161,11 @@ class DescribedBody:
 
     def shape_hash(self, position: int) -> str:
         """Hash a statement's syntax tree without its leaves, which an edit in place keeps."""
-        tokens = self.body.statements[position].tokens
+        tokens = self._tokens(position)
         return short_hash(_without_operator(token) if is_structure(token) else "" for token in tokens)
 
     def values_hash(self, position: int) -> str:
-        """Hash what an edit in place must keep. In a long statement that leaves out names which the text lacks."""
+        """Hash what an edit in place must keep. In a long statement that leaves out qualifiers and inner calls."""
         leaves = self._leaves(position)
         if len(leaves) <= _SHORT_STATEMENT:
             return self.hashes[position]
@@ -161,20 +173,40 @@ class DescribedBody:
         strings = [token for before, token in pairwise(tokens) if _TEXT_NODE.match(before)]
         literals = [token for token in leaves if not token.isidentifier()]
         operands = [pair for pair in pairwise(leaves) if any(map(_OPERATOR.fullmatch, pair))]
-        return short_hash([self.meaning_hash(position), *strings, *literals, *operands])
+        return short_hash(
+            [self.meaning_hash(position), *strings, *literals, *operands, *self._main_calls(tokens)]
+        )
 
-    def meaning_hash(self, position: int) -> str:
-        """Hash what a refactoring must keep: operators, numbers, constants, how many calls, and shared words."""
-        tokens = self.body.statements[position].tokens
+    def _main_calls(self, tokens: list[str]) -> list[str]:
+        """Return the names that a statement calls. Inside arguments, only those with the text's words count."""
+        names = []
+        open_nodes: list[bool] = []  # For each node that is open, whether it is a list of arguments.
+        last_leaf = ""
+        for token in tokens:
+            if not is_structure(token):
+                last_leaf = token
+            elif token == _CLOSE:
+                del open_nodes[-1:]
+            else:
+                is_arguments = token[1:] in node_types.ARGUMENT_LISTS
+                if is_arguments and (not any(open_nodes) or words_in(last_leaf) & self.claim.words):
+                    names.append(last_leaf)
+                open_nodes.append(is_arguments)
+        return names
+
+    def logic_hash(self, position: int) -> str:
+        """Hash what any refactoring must keep: operators, numbers, constants, and words such as `return`."""
         kept = [
             token
-            for token in tokens
+            for token in self._tokens(position)
             if _OPERATOR.fullmatch(token.lstrip("\x01")) or _VALUE_OR_CONTROL.fullmatch(token)
         ]
-        calls = sum(1 for token in tokens if _CALL_NODE.fullmatch(token))
-        return short_hash(
-            [*kept, calls, *sorted(self.shared_words[position]), *self._hidden_values(position)]
-        )
+        return short_hash([*kept, *self._hidden_values(position)])
+
+    def meaning_hash(self, position: int) -> str:
+        """Hash what a described statement must keep: its logic, how many calls it makes, and the text's words."""
+        calls = sum(1 for token in self._tokens(position) if _CALL_NODE.fullmatch(token))
+        return short_hash([self.logic_hash(position), calls, *sorted(self.shared_words[position])])
 
     def place_hash(self, position: int) -> str:
         """Hash how deep a statement is nested, and on which side of each `if`."""

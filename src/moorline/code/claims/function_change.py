@@ -42,16 +42,21 @@ class FunctionChange:
                 self._replacements.update(dict.fromkeys(range(old_start, old_end), range(start, end)))
         self.changed = [at for at in self._function.body.positions if at not in self._counterparts.values()]
         self.added = list(self.changed)
-        for field in ("hash", "meaning"):  # First statements that moved, then those that were refactored.
-            for index in sorted(self._replacements.keys() - self._counterparts.keys()):
-                self._pair(index, field)
+        unpaired = sorted(self._replacements)
+        for index in unpaired:  # Statements that moved.
+            self._pair(index, "hash")
+        for index in unpaired:  # Statements that were refactored.
+            self._pair(index, "meaning" if self._old[index].is_described else "logic")
 
     def _pair(self, index: int, field: str) -> None:
+        """Pair an old statement with the nearest new one that agrees with it in this field of the record."""
         wanted = getattr(self._old[index], field)
-        if not wanted:
+        if not wanted or index in self._counterparts:
             return
-        start = self._replacements[index].start
-        for position in sorted(self.added, key=lambda at: abs(at - start)):
+        replacements = self._replacements[index]
+        # Many statements have the same logic, so that counts only among those in the old one's place.
+        candidates = [at for at in self.added if field != "logic" or at in replacements]
+        for position in sorted(candidates, key=lambda at: abs(at - replacements.start)):
             if getattr(self._now(position), field) == wanted:
                 self._counterparts[index] = position
                 self.added.remove(position)
@@ -89,7 +94,7 @@ class FunctionChange:
             yield RelevantChange("changed {}", same_shape[0])
         elif position is None and not replacements and not old.is_guard:
             yield RelevantChange("lost a statement after {}", max(replacements.start - 1, 0))
-        elif position is None and old.is_described:
+        elif position is None and old.logic:
             yield RelevantChange("changed {}", max(replacements, key=self._function.scores.__getitem__))
         elif position is not None and old.exits_before is not None and self._function.claim.is_absolute:
             yield RelevantChange("changed {}", position)

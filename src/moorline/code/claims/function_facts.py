@@ -7,7 +7,9 @@ from moorline.code.claims.described import DescribedBody
 from moorline.code.claims.facts import DIGITS, SHORT_HASH_CHARS
 from moorline.code.claims.words import ClaimText
 
-_OTHER_FIELDS, _GUARD_FIELDS, _RELATED_FIELDS, _DESCRIBED_FIELDS = 1, 3, 5, 7
+# How many hashes are stored for a statement says how much it matters.
+_FIELD_COUNTS = 1, 3, 5, 6, 8
+_OTHER_FIELDS, _GUARD_FIELDS, _RELATED_FIELDS, _SUPPORTING_FIELDS, _DESCRIBED_FIELDS = _FIELD_COUNTS
 
 
 class RecordedStatement(NamedTuple):
@@ -20,6 +22,8 @@ class RecordedStatement(NamedTuple):
     # Also for a related statement:
     variable_names: str = ""
     variable_origins: str = ""
+    # Also for a supporting one:
+    logic: str = ""
     # Also for a described one:
     meaning: str = ""
     place: str = ""
@@ -55,6 +59,7 @@ def record_statement(function: DescribedBody, position: int) -> RecordedStatemen
         values=function.values_hash(position),
         variable_names=function.variable_names_hash(position),
         variable_origins=function.variable_origins_hash(position),
+        logic=function.logic_hash(position),
         meaning=function.meaning_hash(position),
         place=function.place_hash(position),
         exits_before=min(len(function.body.exits_before(position)), largest),
@@ -85,6 +90,8 @@ def read_function(entries: Sequence[str], claim: ClaimText) -> RecordedFunction:
 def _write_statement(function: DescribedBody, position: int) -> str:
     if position in function.described:
         count = _DESCRIBED_FIELDS
+    elif position in function.supporting:
+        count = _SUPPORTING_FIELDS
     elif position in function.related:
         count = _RELATED_FIELDS
     elif position in function.guards:
@@ -102,7 +109,7 @@ def _read_statement(entry: str) -> RecordedStatement:
     size = SHORT_HASH_CHARS
     hashes = [entry[start : start + size] for start in range(0, len(entry) - size + 1, size)]
     counts = [DIGITS.index(digit) for digit in entry[len(hashes) * size :]]
-    is_whole = len(hashes) in (_OTHER_FIELDS, _GUARD_FIELDS, _RELATED_FIELDS, _DESCRIBED_FIELDS)
+    is_whole = len(hashes) in _FIELD_COUNTS
     if not is_whole or (counts and (len(hashes), len(counts)) != (_DESCRIBED_FIELDS, 2)):
         raise ValueError(f"{entry!r} is not the record of a statement")
     fields: list[Any] = [*hashes, *counts]

@@ -20,6 +20,7 @@ STATEMENTS = ALTERNATIVES | kinds("""except_clause finally_clause catch_clause c
 SHELL_BRANCHES = kinds("if_statement elif_clause else_clause case_item")
 SHELL_COMMANDS = kinds("command variable_assignment declaration_command list pipeline")
 
+ARGUMENT_LISTS = kinds("argument_list arguments value_arguments")
 PARAMETER_LISTS = kinds("parameters formal_parameters parameter_list method_parameters")
 
 # `return` leaves the nearest of these.

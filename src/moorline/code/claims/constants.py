@@ -1,0 +1,48 @@
+"""What a statement takes from a constant that it reads: the constant's value, and its words."""
+
+from moorline.code.claims.body import ConstantRead
+from moorline.code.claims.statements import is_structure
+from moorline.code.claims.words import words_in
+from moorline.code.names import Target
+from moorline.code.parsing import Parsed
+from moorline.code.tokens import tokenize
+
+_MAX_CHARS_WITH_WORDS = 300
+_LITERAL_TYPES = ("string", "string_literal", "integer", "int_literal", "float", "float_literal", "number")
+
+
+def read_constant(use: str, constant: Target) -> ConstantRead:
+    """Describe a constant that a function reaches through the dotted name `use`."""
+    file, name = constant
+    parts = use.lstrip(".").split(".")
+    own_name = name.rpartition(".")[2]
+    return ConstantRead(
+        name=own_name if own_name in parts else parts[0],  # It may be imported under another name.
+        value_hash=file.hashes(name).value,
+        words=words_of_constant(constant),
+        literal=file.fact(f"literal of {name}", lambda parsed: _literal(parsed, name)),
+    )
+
+
+def words_of_constant(constant: Target) -> frozenset[str]:
+    """Return the words in a constant's name and in the start of its value."""
+    file, name = constant
+    return words_in(file.fact(f"start of {name}", lambda parsed: _start_of_definition(parsed, name)))
+
+
+def _start_of_definition(parsed: Parsed, name: str) -> str:
+    tokens = tokenize(parsed.occurrences[name][0].definition.nodes, parsed.language.syntax)
+    texts = (token.decode(errors="replace") for token in tokens)
+    return " ".join(text for text in texts if not is_structure(text))[:_MAX_CHARS_WITH_WORDS]
+
+
+def _literal(parsed: Parsed, name: str) -> list[str]:
+    """Return the tokens of a constant's value, if it is given once and is one string or number."""
+    first, *others = parsed.occurrences[name]
+    definition = first.definition
+    if others or first.near_error or definition.ordinal is not None or len(definition.value) != 1:
+        return []
+    if not definition.value[0].type.endswith(_LITERAL_TYPES) or parsed.surroundings(definition):
+        return []
+    tokens = tokenize(definition.value, parsed.language.syntax)
+    return [token.decode(errors="backslashreplace") for token in tokens]
