@@ -137,6 +137,21 @@ def test_the_return_of_a_described_value_is_part_of_the_claim(code):
     assert found.detail == "changed `return net * 2`"
 
 
+@pytest.mark.parametrize(
+    ("name", "edit", "state"),
+    [
+        ("LIMIT", ("pub const", "const"), "suspect"),
+        ("LIMIT", ("= 5", "= 6"), "changed"),
+        ("LIMIT", ("u8 = 5", "u32 = 5"), "changed"),
+        ("size", ("parse::<u8>", "parse::<u32>"), "changed"),
+    ],
+)
+def test_visibility_is_an_annotation_and_a_type_that_decides_a_value_is_not(code, name, edit, state):
+    files = {"a.rs": "pub const LIMIT: u8 = 5;\nfn size(s: &str) {\n log(s);\n s.parse::<u8>();\n}\n"}
+    text = "`size` parses a number below `LIMIT`."
+    assert code.claim_after(files, {"a.rs": edit}, f"a.rs::{name}", text).state == state
+
+
 def test_a_rewrite_touches_every_claim(code):
     rewritten = (
         "def deliver(event):\n" + "".join(f"    step{n}()\n" for n in range(9)) + "    archive(event)\n"

@@ -70,7 +70,11 @@ class Claims:
             return None
         is_callee = in_passing and kind in FUNCTIONS
         function = self._function(Target(file, name), claim, in_passing=is_callee)
-        if not function or not (function.best_matches or is_callee):
+        # A constant is one statement, so to name it is to describe that.
+        is_named_constant = (
+            name in file.table.constants and name.rpartition(".")[2] in ClaimText(text).code_names
+        )
+        if not function or not (function.best_matches or is_callee or is_named_constant):
             return None
         uses = [
             f"{short_hash([use])}{hashed}" for use, hashed in self._relevant_uses(file, name, function, text)
@@ -117,7 +121,7 @@ class Claims:
         constants = [
             read_constant(use, found) for use, found in self._fingerprints.constants_read(file, name)
         ]
-        if file.table.kinds[name] not in FUNCTIONS:
+        if file.table.kinds[name] not in FUNCTIONS and name not in file.table.constants:
             claim.is_about_types = True  # The symbol may be a type.
         return DescribedBody(
             Body([CodeStatement(*row) for row in rows], constants), claim, in_passing=in_passing

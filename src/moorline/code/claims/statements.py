@@ -131,7 +131,7 @@ class _StatementReader:
         kind, syntax = node.type, self._syntax
         if kind in syntax.drop or node.id in self._skipped_ids:
             return None
-        if node.is_named and (kind in node_types.ANNOTATIONS or node.id in self._annotation_ids):
+        if self._is_annotation(node, outer):
             self.annotate(outer.statement, [node])
             return None
         is_rewritten = kind in syntax.rewrites and node.is_named
@@ -152,6 +152,11 @@ class _StatementReader:
             return _Frame(iter(parts), place, needs_close=False)
         self._add_token(OPEN + kind.encode(), place)
         return _Frame(iter(parts), place, needs_close=True)
+
+    def _is_annotation(self, node: Node, outer: _Place) -> bool:
+        if node.type == "type_arguments" and not self._is_typescript:
+            return outer.statement == 0  # In a body, `parse::<u8>()` chooses the code that runs.
+        return node.is_named and (node.type in node_types.ANNOTATIONS or node.id in self._annotation_ids)
 
     def _place_of(self, node: Node, outer: _Place) -> _Place:
         """Start a new statement if the node is one, and note the function or loop that it opens."""
