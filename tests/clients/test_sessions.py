@@ -85,6 +85,11 @@ def test_a_session_gets_rules_and_fresh_memories_saves_a_draft_and_is_guarded(st
     # The first hooks may run before the server has started, and the last after it has ended.
     assert stage.hooks_answered_by().count("server") >= len(steps)
     assert list(stage.home.glob(".cache/moorline/servers/*")) == []
+    assert f"The last event from {stage.name}" in stage.run(["moorline", "doctor"]).output
+    if stage.name != "opencode":
+        project.episodes.import_([stage.name])
+        first_turn = project.episodes.list()[-1]
+        assert (first_turn.prompt, first_turn.reply) == ("webhook delivery retries", "Done.")
 
 
 def test_a_teammate_without_moorline_is_not_held_up(stage):
@@ -171,11 +176,10 @@ def test_another_servers_file_tool_is_guarded(stage):
         for file in (".env", "notes.txt")
     ]
 
-    # Claude Code does not wait for a slow server before its first request.
-    ran = stage.run([*COMMANDS[name], *permission], [["shell", "sleep 8"], *writes], "Write the files.")
+    ran = stage.run([*COMMANDS[name], *permission], writes, "Write the files.")
 
     assert (repo.root / "notes.txt").exists() and not (repo.root / ".env").exists(), ran.log
-    assert "Default guard env-file" in ran.requests[2]
+    assert "Default guard env-file" in ran.requests[1]
 
 
 @pytest.mark.parametrize("stage", ["claude", "copilot"], indirect=True)
@@ -230,7 +234,7 @@ def test_copilot_keeps_its_own_trust_beside_claude_and_ends_its_session(stage):
     ran = stage.run([*COMMANDS["copilot"], "--allow-tool=shell(moorline:*)"], steps, "Take notes.")
 
     assert "Agent copilot is capture-only" in ran.requests[1], ran.log
-    assert project.memory.list().memories == [] and project.failures.unsolved() == []
+    assert project.memory.list(type="fact").memories == [] and project.failures.unsolved() == []
     assert "exit code 0" in ran.requests[2] and project.locks.status() == []
     [session] = project.sessions.list()
     assert session.agent == "copilot" and session.ended

@@ -122,3 +122,50 @@ def test_a_memory_does_not_live_on_in_an_episode(repo, project, claude):
 def test_only_a_person_imports(repo):
     with pytest.raises(NotAllowed):
         repo.open("claude", "trusted-local").episodes.import_()
+
+
+def test_copilots_sessions_are_told_apart_and_its_subagents_left_out(home, repo, project):
+    for session, question in (("a", "Why so slow?"), ("b", "Why so fast?")):
+        append(
+            home / f".copilot/session-state/{session}/events.jsonl",
+            {"type": "session.start", "data": {"sessionId": session, "context": {"cwd": str(repo.root)}}},
+            {"type": "user.message", "data": {"content": question, "transformedContent": "Injected"}},
+            {"type": "user.message", "data": {"content": "Look around", "source": "agent-a"}, "agentId": "x"},
+            {"type": "assistant.message", "data": {"content": "The cache."}},
+            {"type": "assistant.message", "data": {"content": "Looked."}, "agentId": "x"},
+        )
+    assert project.episodes.import_(["copilot"])[:2] == (2, 2)
+    found = {(each.session, each.prompt, each.reply) for each in project.episodes.list()}
+    assert found == {("a", "Why so slow?", "The cache."), ("b", "Why so fast?", "The cache.")}
+
+
+def test_geminis_additions_and_repeated_records_are_left_out(home, repo, project):
+    folder = home / ".gemini/tmp/shop"
+    parts = [{"text": "<hook_context>Injected</hook_context>"}, {"text": "Why so slow?"}]
+    question = {
+        "id": "1",
+        "type": "user",
+        "content": [*parts, {"text": "--- Content from referenced files ---\nx"}],
+    }
+    reply = {
+        "id": "3",
+        "type": "gemini",
+        "content": [{"text": "Hmm", "thought": True}, {"text": "The cache."}],
+    }
+    append(
+        folder / "chats/session-1.jsonl",
+        {"sessionId": "s", "kind": "main"},
+        {"id": "0", "type": "user", "content": [{"text": "<session_context>\nFiles</session_context>"}]},
+        question,
+        {"id": "2", "type": "user", "content": [{"functionResponse": {}}, {"text": "A file's text"}]},
+        reply,
+        {"$set": {"lastUpdated": "now"}},
+        {"id": "4", "type": "user", "content": "Thanks."},
+        question,
+        reply,
+    )
+    assert project.episodes.import_(["gemini"])[:2] == (0, 0)
+    (folder / ".project_root").write_text(str(repo.root))
+    project.episodes.import_(["gemini"])
+    found = {(each.session, each.prompt, each.reply) for each in project.episodes.list()}
+    assert found == {("s", "Why so slow?", "The cache."), ("s", "Thanks.", "")}

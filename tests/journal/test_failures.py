@@ -77,3 +77,14 @@ def test_command_line(repo):
 def test_a_rule_is_proposed_by_the_signature_too(project):
     captured = project.failures.capture("make", "fatal: no rule for docs", fix="Run configure first.")
     assert project.failures.propose(captured.signature).status == "proposed"
+
+
+@pytest.mark.parametrize("type", ["skill", "procedure"])
+def test_a_lesson_is_proposed_as_another_type(repo, project, type):
+    captured = project.failures.capture("make", ERROR, fix=FIX, anchors=["shop/limits.py::MAX_TRIES"])
+    assert repo.cli("failure", "propose", captured.id, "--as", "fact").code == 2
+    proposed = repo.cli("failure", "propose", captured.id, "--as", type, "--json").json
+    assert proposed["status"] == "proposed"
+    [proposal] = project.memory.raw.proposals.pending()
+    file = proposal.revisions[0].after
+    assert f"type: {type}" in file and FIX in file and ("MAX_TRIES" in file) == (type == "procedure")

@@ -185,3 +185,48 @@ def test_pruning(project, monkeypatch):
         ]
     assert project.sessions.list() == [new]
     assert project.workspace.state.value("SELECT count(*) FROM session_log") == 0
+
+
+def test_an_observed_command_fails_until_it_is_observed_to_pass(repo, project):
+    project.sessions.start("Fix refunds")
+    command = "psql postgres://u:FAKEPASS123@db/x"
+    ran = repo.cli("session", "observe", "It timed out.", "--command", command, "--exit-code", "2")
+    [failure] = project.sessions.show().open_failures
+    assert ran.code == 0 and failure.error == "It timed out." and "FAKEPASS123" not in failure.command
+    assert repo.cli("session", "observe", "--command", command).code == 0
+    assert project.sessions.show().open_failures == []
+    assert repo.cli("session", "observe", "A note", "--exit-code", "1").code == 2
+    assert repo.cli("session", "observe").code == 2
+
+
+def test_a_dry_run_of_compact_stores_nothing(repo, project):
+    project.sessions.start("Fix refunds")
+    assert "Fix refunds" in repo.cli("session", "compact", "--dry-run").out
+    assert project.sessions.show().session.summary == ""
+    assert project.sessions.compact() == project.sessions.show().session.summary != ""
+
+
+def test_the_end_proposes_each_noted_decision_once(repo, project):
+    project.sessions.start("Fix refunds")
+    project.sessions.observe("Refunds go through the ledger.", kind="decision")
+    project.sessions.checkpoint("We decided to round half up.")
+    for note in ("Not yet decided how to retry.", "The decision table is slow.", "We decided what, exactly?"):
+        project.sessions.observe(note)
+
+    decisions = repo.cli("session", "end", "--json").json["decisions"]
+
+    assert [each["text"] for each in decisions] == [
+        "Refunds go through the ledger.",
+        "We decided to round half up.",
+    ]
+    assert project.memory.list(type="decision").memories == []
+    assert repo.cli("reject", decisions[0]["id"]).code == 0
+    assert project.sessions.end().decisions == [] and len(project.memory.raw.proposals.pending()) == 1
+
+
+def test_an_agent_that_may_not_propose_still_ends_its_session(repo):
+    agent = repo.open("bot", "capture-only")
+    agent.sessions.start("Fix refunds")
+    agent.sessions.observe("Decision: round half up.")
+    ended = agent.sessions.end()
+    assert ended.session.ended and ended.decisions == []

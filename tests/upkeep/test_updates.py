@@ -128,3 +128,14 @@ def test_a_real_update_and_a_real_rollback(repo, tmp_path):
     assert (failed["ok"], update("status")["installed"]) == (False, "1.1")
     assert "a broken release" in failed["detail"]
     assert "Rolled back" in repo.cli("audit", "--action", "update").out
+
+
+def test_a_pinned_version_is_the_only_one_offered(repo, project, index):
+    assert repo.cli("update", "channel", "nightly").code == 2
+    assert project.updates.channel("v8.1RC1").channel == "8.1rc1"
+    assert (project.updates.check().latest, project.updates.status().available) == ("8.1rc1", True)
+    project.updates.channel("7.7")
+    assert not project.updates.check().available
+    assert "There is no version 7.7" in repo.cli("update", "apply").err
+    project.updates.channel(project.updates.status().installed)
+    assert "up to date" in project.updates.apply().detail

@@ -1,17 +1,18 @@
-"""`episode`: past conversations with Claude Code and Codex."""
+"""`episode`: past conversations with Claude Code, Codex, Copilot CLI and Gemini CLI."""
 
 import click
 
 from moorline.base.text import one_line
 from moorline.cli.common import Reply, command, counted, group, progress_bar
 from moorline.journal.episodes import Episode
+from moorline.journal.transcripts import FORMATS
 from moorline.project import Project
 
 episode = group("episode", "Import and search this project's past conversations. They stay on this machine.")
 
 
 @command(parent=episode)
-@click.option("--client", "clients", multiple=True, metavar="claude|codex", help="By default, both.")
+@click.option("--client", "clients", multiple=True, metavar="|".join(FORMATS), help="By default, all.")
 def import_(project: Project, clients: tuple[str, ...]) -> Reply:
     """Import what is new in this project's transcripts: prompts and final replies, redacted."""
     with progress_bar("Embedding") as progress:

@@ -7,7 +7,7 @@ import click
 
 from moorline.base.redaction import describe
 from moorline.cli.common import Reply, Styled, command, group, text_or_input
-from moorline.journal.failures import FoundLesson
+from moorline.journal.failures import PROPOSAL_TYPES, FoundLesson
 from moorline.project import Project
 
 failure = group("failure", "Save why a command failed and what fixed it; an agent is told when it recurs.")
@@ -41,11 +41,12 @@ def search(project: Project, query: str, limit: int) -> Reply:
 
 @command(parent=failure)
 @click.argument("id")
-@click.option("--text", help="The rule's words. By default, the lesson's fix.")
-def propose(project: Project, id: str, text: str | None) -> Reply:
-    """Propose a rule from the lesson with this id or signature, for a person to approve."""
-    saved = project.failures.propose(id, text=text)
-    return Reply(saved, [f"Rule {saved.id} is {saved.status}. See `moorline inbox`."])
+@click.option("--text", help="Its words. By default, they come from the lesson.")
+@click.option("--as", "as_", default="rule", metavar="|".join(PROPOSAL_TYPES), help="By default, a rule.")
+def propose(project: Project, id: str, text: str | None, as_: str) -> Reply:
+    """Propose a rule, skill or procedure from the lesson with this id or signature, for a person to approve."""
+    saved = project.failures.propose(id, text=text, as_=as_)
+    return Reply(saved, [f"{as_.strip().capitalize()} {saved.id} is {saved.status}. See `moorline inbox`."])
 
 
 def _lines(found: FoundLesson) -> Iterator[str | Styled]:

@@ -26,12 +26,19 @@ def start(project: Project, goal: str, id: str | None) -> Reply:
 
 
 @command(parent=session)
-@click.argument("text")
-@click.option("--kind", default="note", metavar="|".join(OBSERVATIONS), help="An insight can be promoted.")
+@click.argument("text", default="")
+@click.option(
+    "--kind",
+    default="note",
+    metavar="|".join(OBSERVATIONS),
+    help="An insight can be promoted. A decision is proposed when the session ends.",
+)
+@click.option("--command", "ran", default="", help="A command that ran. TEXT then says how it went.")
+@click.option("--exit-code", type=int, help="What --command exited with. Any but 0 is an open failure.")
 @_SESSION
-def observe(project: Project, text: str, kind: str, id: str | None) -> Reply:
-    """Add a note for the checkpoint, or an insight."""
-    entry = project.sessions.observe(text_or_input(text), kind=kind, id=id)
+def observe(project: Project, text: str, kind: str, ran: str, exit_code: int | None, id: str | None) -> Reply:
+    """Add a note for the checkpoint, an insight, a decision, or a command that ran."""
+    entry = project.sessions.observe(text_or_input(text), kind=kind, id=id, command=ran, exit_code=exit_code)
     return Reply(entry, [f"Added the {entry.kind}.", *describe(entry.redactions)])
 
 
@@ -48,9 +55,10 @@ def checkpoint(project: Project, note: str, id: str | None) -> Reply:
 @command(parent=session)
 @_ID
 def end(project: Project, id: str | None) -> Reply:
-    """Save a checkpoint and list the insights worth keeping. Nothing is deleted."""
+    """Save a checkpoint, propose the noted decisions, and list the insights worth keeping."""
     ended = project.sessions.end(id)
-    return Reply(ended, [f"Ended session {ended.session.id}.", *_offered(ended.insights)])
+    proposed = [f"Proposed decision {each.id}: {one_line(each.text, 100)}" for each in ended.decisions]
+    return Reply(ended, [f"Ended session {ended.session.id}.", *proposed, *_offered(ended.insights)])
 
 
 @command(parent=session)
@@ -78,9 +86,10 @@ def show(project: Project, id: str | None) -> Reply:
 
 @command(parent=session)
 @_ID
-def compact(project: Project, id: str | None) -> Reply:
+@click.option("--dry-run", is_flag=True, help="Show the summary, and store nothing.")
+def compact(project: Project, id: str | None, dry_run: bool) -> Reply:
     """Sum up a session's log in a few lines. The log stays."""
-    text = project.sessions.compact(id)
+    text = project.sessions.compact(id, dry_run=dry_run)
     return Reply({"summary": text}, [text or "The session's log is empty."])
 
 

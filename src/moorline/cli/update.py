@@ -40,7 +40,7 @@ def check(project: Project) -> Reply:
 @command(parent=update)
 @click.argument("name")
 def channel(project: Project, name: str) -> Reply:
-    """Follow `stable` releases, or `preview` ones too."""
+    """Follow `stable` releases, or `preview` ones too, or pin a version such as `0.3.0`."""
     return _reply(project.updates.channel(name))
 
 

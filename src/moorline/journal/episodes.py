@@ -17,7 +17,7 @@ from moorline.core.core import Core
 from moorline.core.workspace import Workspace
 from moorline.journal.log import session_key
 from moorline.journal.quotations import Quotations
-from moorline.journal.transcripts import FORMATS, Turn, origin, turns
+from moorline.journal.transcripts import FORMATS, Turn, lasting_name, origin, turns
 from moorline.memory.memories import Memories
 from moorline.memory.model import STATUSES
 from moorline.search.index import SearchIndex
@@ -68,7 +68,7 @@ class Episodes:
         for client in names:
             for path in FORMATS[client].files():
                 try:
-                    found = origin(path)
+                    found = origin(path, FORMATS[client])
                     if found and is_ours(found.folder):
                         ours.append(_Transcript(client, session_key(found.session), path))
                 except OSError:
@@ -125,8 +125,7 @@ class Episodes:
     def _read(self, transcript: _Transcript, quotations: Callable[[], Quotations]) -> int:
         """Store the turns added since the last import, and return how many there were."""
         client, session, path = transcript
-        # A transcript is known by its file name alone, since Codex moves a transcript when it is archived.
-        name, size = digest(f"{client}/{path.name}"), path.stat().st_size
+        name, size = digest(f"{client}/{lasting_name(path)}"), path.stat().st_size
         sql = "SELECT size, last_turn FROM transcripts WHERE name = ?"
         known_size, start = self._state.execute(sql, [name]).fetchone() or (-1, 0)
         if size == known_size:

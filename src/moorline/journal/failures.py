@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from moorline.base import clock
-from moorline.base.errors import Refused
+from moorline.base.errors import Refused, one_of
 from moorline.base.redaction import Redaction, Redactor, without_private_tags
 from moorline.base.text import MAX_INPUT_CHARS, clean_input, one_line, require_length
 from moorline.core.actors import CAPTURE, PROPOSE
@@ -19,9 +19,11 @@ from moorline.storage.database import Database
 
 TYPE = "failure"
 MAX_FIELD_CHARS = 4000
+PROPOSAL_TYPES = ("rule", "skill", "procedure")
 # A lesson carries its signature as a tag, which the index can look up.
 _TAG = "error-"
 _FIX = "Fix: "
+_MAX_TITLE_CHARS = 80
 
 
 class Captured(NamedTuple):
@@ -158,10 +160,11 @@ class Failures:
         """Return the failures that have no lesson, the most frequent first."""
         return self._unsolved("", [], limit)
 
-    def propose(self, id: str, *, text: str | None = None) -> Saved:
-        """Propose a rule from the lesson with this id or signature. Whoever asks, it waits for a person."""
+    def propose(self, id: str, *, text: str | None = None, as_: str = "rule") -> Saved:
+        """Propose a rule, skill or procedure from the lesson with this id or signature. It waits for a person."""
+        type = one_of(as_, PROPOSAL_TYPES, "type of proposal")
         memory = self._memory
-        self._core.actor.require(PROPOSE, "propose a rule")
+        self._core.actor.require(PROPOSE, f"propose a {type}")
         with_signature = memory.raw.list(type=TYPE, tag=_TAG + id.strip(), limit=1)
         found = with_signature[0] if with_signature else memory.raw.find(id)
         lesson_id = short_id(found.id)
@@ -173,9 +176,15 @@ class Failures:
             raise Refused(f"{lesson_id} is stale: {withheld[0].reason}. Verify it first.")
         fix = found.text.removeprefix(_FIX).partition("\n\nRoot cause: ")[0].partition("\n\nError: ")[0]
         seen = self.count(_signature_in(found.tags))
+        is_rule = type == "rule"
+        # A skill or a procedure is looked up when the error comes, so it keeps the whole lesson.
+        default_text = f'To avoid "{found.title}": {fix.strip()}' if is_rule else found.text
         return memory.remember(
-            text or f'To avoid "{found.title}": {fix.strip()}',
-            type="rule",
+            text or default_text,
+            type=type,
+            title=None if is_rule else one_line(f"Fix {found.title}", _MAX_TITLE_CHARS),
+            # A procedure goes stale with the lesson's code. Rules and skills stand until a person removes them.
+            anchors=[anchor.ref for anchor in found.anchors] if type == "procedure" else (),
             tier=found.tier,
             reason=f"From failure lesson {lesson_id}; times seen here: {seen}.",
             propose=True,

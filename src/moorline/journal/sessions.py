@@ -8,12 +8,15 @@ from typing import NamedTuple
 
 from moorline.base import clock
 from moorline.base.errors import NotAllowed, NotFound, Refused, one_of
+from moorline.base.files import digest
 from moorline.base.redaction import Redaction, Redactor, without_private_tags
 from moorline.base.text import clean_input, one_line
-from moorline.core.actors import CAPTURE
+from moorline.core.actors import CAPTURE, PROPOSE
 from moorline.core.audit import AuditEntry
 from moorline.core.core import Core
+from moorline.journal.commands import loggable
 from moorline.journal.commits import link_commits
+from moorline.journal.decisions import DECISION_LABEL, decisions_in
 from moorline.journal.log import (
     STORY_KINDS,
     LogEntry,
@@ -29,7 +32,9 @@ from moorline.memory.memories import Memories
 from moorline.memory.model import LIFETIMES, STATUSES, WORKING, Memory, short_id
 
 MAX_NOTE_CHARS = 2000
-OBSERVATIONS = ("note", "insight")
+OBSERVATIONS = ("note", "insight", "decision")
+# The kind of log entry that keeps a decision from being proposed twice. Its detail is a hash of the text.
+_PROPOSED = "proposed"
 # This tag marks the checkpoints made from a log, as opposed to those that someone wrote with `remember`.
 _AUTOMATIC_TAG = "session"
 _MAX_QUOTED_MEMORIES = 200
@@ -65,10 +70,16 @@ class Resumption(NamedTuple):
     memory: Memory | None
 
 
+class ProposedDecision(NamedTuple):
+    id: str
+    text: str
+
+
 class EndedSession(NamedTuple):
     session: Session
     checkpoint: Checkpoint
     insights: list[Insight]
+    decisions: Sequence[ProposedDecision] = ()
 
 
 class SessionDetail(NamedTuple):
@@ -104,10 +115,27 @@ class Sessions:
         self._core.audit.record("captured", key, "session started")
         return self._find(key)
 
-    def observe(self, text: str, *, kind: str = "note", id: str | None = None) -> Observation:
-        """Add a note for the checkpoint, or an insight: working memory that is offered for promotion at the end."""
+    def observe(
+        self,
+        text: str = "",
+        *,
+        kind: str = "note",
+        id: str | None = None,
+        command: str = "",
+        exit_code: int | None = None,
+    ) -> Observation:
+        """Add a note for the checkpoint, an insight to offer for promotion, or a decision to propose at the end.
+
+        With `command`, log that it ran, and `text` is how it went. It failed if `exit_code` is not 0.
+        """
         kind = one_of(kind, OBSERVATIONS, "kind of observation")
         session = self._own(id)
+        if command.strip():
+            if kind != "note":
+                raise Refused(f"A command is logged by itself. Observe the {kind} in another call.")
+            return self._observe_command(session, command, text, exit_code)
+        if exit_code is not None:
+            raise Refused("An exit code belongs to a command. Give that too.")
         redactor = Redactor()
         text = clean_input(text, MAX_NOTE_CHARS, kind, redactor)
         if not text:
@@ -118,11 +146,28 @@ class Sessions:
         if kind == "insight":
             subject = short_id(self._memory.remember(text, type="observation").id)
         else:
-            subject = one_line(text, MAX_NOTE_CHARS)
-        self._log.open(session.id, session.agent)
-        self._log.add(session.id, kind, subject)
-        self._core.audit.record("captured", session.id, kind)
+            needs_label = kind == "decision" and not text.lower().startswith(DECISION_LABEL.lower())
+            subject = one_line(f"{DECISION_LABEL}{text}" if needs_label else text, MAX_NOTE_CHARS)
+        self._add_observed(session, "note" if kind == "decision" else kind, subject)
         return Observation(clock.now(), kind, subject, "", redactor.redactions)
+
+    def _observe_command(
+        self, session: Session, command: str, outcome: str, exit_code: int | None
+    ) -> Observation:
+        """A reported command is no evidence that work is done: only one that a hook saw counts as that."""
+        redactor = Redactor()
+        line = loggable(clean_input(command, MAX_NOTE_CHARS, "command", redactor))
+        line = unquoted(line, self._memory) or "(a command that quotes a memory)"
+        outcome = unquoted(clean_input(outcome, MAX_NOTE_CHARS, "note", redactor), self._memory)
+        kind = "failure" if exit_code else "command"
+        detail = one_line(outcome, MAX_NOTE_CHARS) or (f"exit code {exit_code}" if exit_code else "")
+        self._add_observed(session, kind, line, detail)
+        return Observation(clock.now(), kind, line, detail, redactor.redactions)
+
+    def _add_observed(self, session: Session, kind: str, subject: str, detail: str = "") -> None:
+        self._log.open(session.id, session.agent)
+        self._log.add(session.id, kind, subject, detail)
+        self._core.audit.record("captured", session.id, kind)
 
     def checkpoint(self, note: str = "", *, id: str | None = None) -> Checkpoint:
         """Save the goal, the files and the open failures as working memory, in place of the last checkpoint."""
@@ -147,7 +192,7 @@ class Sessions:
         return Checkpoint(saved.id, key, text, redactions)
 
     def end(self, id: str | None = None) -> EndedSession:
-        """Save a checkpoint and offer the session's insights for promotion. Nothing is deleted."""
+        """Save a checkpoint, offer the insights for promotion, and propose the decisions. Nothing is deleted."""
         session = self._own(id)
         if not session.ended and session.agent.startswith("human:") and self._core.actor.is_person:
             # No hook watches a person's commands, so their commits are those made while the session was open.
@@ -156,7 +201,25 @@ class Sessions:
             )
         checkpoint = self.checkpoint(id=session.id)
         self._log.set(session.id, ended=session.ended or clock.now())
-        return EndedSession(self._find(session.id), checkpoint, self._insights(self._log.entries(session.id)))
+        log = self._log.entries(session.id)
+        decisions = self._propose_decisions(session, log) if self._core.actor.may(PROPOSE) else []
+        return EndedSession(self._find(session.id), checkpoint, self._insights(log), decisions)
+
+    def _propose_decisions(
+        self, session: Session, log: Sequence[LogEntry]
+    ) -> builtins.list[ProposedDecision]:
+        """Propose each decision once, even if it was rejected and the session ends again."""
+        earlier = {entry.detail for entry in log if entry.kind == _PROPOSED}
+        proposed = []
+        for text in decisions_in(log):
+            # It may have been saved as a memory since it was noted.
+            if digest(text) in earlier or not unquoted(text, self._memory):
+                continue
+            reason = f"From the notes of session {session.id}."
+            saved = self._memory.remember(text, type="decision", reason=reason, propose=True)
+            self._log.add(session.id, _PROPOSED, short_id(saved.id), digest(text))
+            proposed.append(ProposedDecision(saved.id, text))
+        return proposed
 
     def list(self, *, limit: int | None = None, commit: str | None = None) -> builtins.list[Session]:
         """Return the sessions, latest first. With `commit`, return the session that made it."""
@@ -197,11 +260,12 @@ class Sessions:
         self._core.actor.require_person("read the audit log")
         return origins_of(entries, self._log)
 
-    def compact(self, id: str | None = None) -> str:
-        """Store the log's summary with the session, and return it. The log stays."""
+    def compact(self, id: str | None = None, *, dry_run: bool = False) -> str:
+        """Store the log's summary with the session, and return it. The log stays. A dry run stores nothing."""
         session = self._own(id)
         text = self._summary(session)
-        self._log.set(session.id, summary=text)
+        if not dry_run:
+            self._log.set(session.id, summary=text)
         return text
 
     def prune(self, older_than: float, dry_run: bool = False) -> int:

@@ -1,4 +1,4 @@
-"""Reads the conversation, and nothing else, from Claude Code's and Codex's transcripts.
+"""Reads the conversation, and nothing else, from the transcripts of Claude Code, Codex, Copilot and Gemini CLI.
 
 Tool calls and their results are left out: that is where files, secrets and recalled memories are.
 """
@@ -11,10 +11,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from moorline.base.files import read_bytes
+
 # This many lines are searched for the folder that a session ran in.
 _OPENING_LINES = 50
 # Claude Code writes these in the user's name.
 _CLAUDE_NOTICES = ("<command-", "<local-command-", "<bash-", "<task-notification", "[Request interrupted")
+# Gemini CLI adds these to the user's words.
+_GEMINI_ADDITIONS = (
+    r"(?s)<(session_context|hook_context|state_snapshot)>.*?</\1>|--- Content from referenced files.*"
+)
+_COPILOT_FILE = "events.jsonl"
 
 
 class TranscriptMessage(NamedTuple):
@@ -39,13 +46,15 @@ class TranscriptFormat(NamedTuple):
     folder: str
     patterns: tuple[str, ...]
     read_message: Callable[[dict[str, Any]], TranscriptMessage | None]
+    read_origin: Callable[[dict[str, Any], Path], TranscriptOrigin | None]
+    subfolder: str = ""  # For a variable that stands for the home folder, the client's folder inside that.
 
     def files(self) -> list[Path]:
-        home = Path(os.environ.get(self.variable) or Path.home() / self.folder)
+        home = Path(os.environ.get(self.variable) or Path.home() / self.folder) / self.subfolder
         return sorted(path for pattern in self.patterns for path in home.glob(pattern))
 
 
-def _claude(record: dict[str, Any]) -> TranscriptMessage | None:
+def _claude_message(record: dict[str, Any]) -> TranscriptMessage | None:
     synthetic = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
     if record.get("type") not in ("user", "assistant") or any(map(record.get, synthetic)):
         return None
@@ -54,7 +63,7 @@ def _claude(record: dict[str, Any]) -> TranscriptMessage | None:
     return None if text.startswith(_CLAUDE_NOTICES) else TranscriptMessage(record["type"] == "user", text)
 
 
-def _codex(record: dict[str, Any]) -> TranscriptMessage | None:
+def _codex_message(record: dict[str, Any]) -> TranscriptMessage | None:
     # Events are what the user saw. `response_item` records repeat them, mixed with injected instructions.
     payload = _object_at(record, "payload") if record.get("type") == "event_msg" else {}
     if payload.get("type") in ("user_message", "agent_message"):
@@ -65,31 +74,98 @@ def _codex(record: dict[str, Any]) -> TranscriptMessage | None:
     return None
 
 
+def _copilot_message(record: dict[str, Any]) -> TranscriptMessage | None:
+    data = _object_at(record, "data")
+    # A subagent's records have an id of their own, and a prompt that nobody typed names another source.
+    if record.get("agentId") or data.get("source", "user") != "user":
+        return None
+    if record.get("type") not in ("user.message", "assistant.message"):
+        return None
+    return TranscriptMessage(record["type"] == "user.message", _text(data.get("content")))
+
+
+def _gemini_message(record: dict[str, Any]) -> TranscriptMessage | None:
+    if record.get("type") not in ("user", "gemini"):
+        return None
+    content = record.get("displayContent") or record.get("content")
+    if isinstance(content, list):
+        parts = [part for part in content if isinstance(part, dict)]
+        if any("functionResponse" in part for part in parts):
+            return None
+        content = "\n".join(_text(part.get("text")) for part in parts if not part.get("thought"))
+    return TranscriptMessage(record["type"] == "user", re.sub(_GEMINI_ADDITIONS, "", _text(content)).strip())
+
+
+def _claude_origin(record: dict[str, Any], path: Path) -> TranscriptOrigin | None:
+    return _origin(record.get("sessionId") or path.stem, record.get("cwd"))
+
+
+def _codex_origin(record: dict[str, Any], path: Path) -> TranscriptOrigin | None:
+    header = _object_at(record, "payload") if record.get("type") == "session_meta" else record
+    return _origin(header.get("id") or path.stem, header.get("cwd"))
+
+
+def _copilot_origin(record: dict[str, Any], path: Path) -> TranscriptOrigin | None:
+    return _origin(path.parent.name, _object_at(_object_at(record, "data"), "context").get("cwd"))
+
+
+def _gemini_origin(record: dict[str, Any], path: Path) -> TranscriptOrigin | None:
+    """The transcript holds only a hash of the folder. A file beside the project's chats holds its path."""
+    folder = read_bytes(path.parents[1] / ".project_root")
+    if folder is None:
+        return None
+    return _origin(record.get("sessionId") or path.stem, os.fsdecode(folder).strip())
+
+
+def _origin(session: object, folder: object) -> TranscriptOrigin | None:
+    return TranscriptOrigin(str(session), Path(folder)) if isinstance(folder, str) else None
+
+
 FORMATS = {
-    "claude": TranscriptFormat("CLAUDE_CONFIG_DIR", ".claude", ("projects/*/*.jsonl",), _claude),
+    "claude": TranscriptFormat(
+        "CLAUDE_CONFIG_DIR", ".claude", ("projects/*/*.jsonl",), _claude_message, _claude_origin
+    ),
     "codex": TranscriptFormat(
-        "CODEX_HOME", ".codex", ("sessions/**/*.jsonl", "archived_sessions/*.jsonl"), _codex
+        "CODEX_HOME",
+        ".codex",
+        ("sessions/**/*.jsonl", "archived_sessions/*.jsonl"),
+        _codex_message,
+        _codex_origin,
+    ),
+    "copilot": TranscriptFormat(
+        "COPILOT_HOME", ".copilot", (f"session-state/*/{_COPILOT_FILE}",), _copilot_message, _copilot_origin
+    ),
+    "gemini": TranscriptFormat(
+        "GEMINI_CLI_HOME", "", ("tmp/*/chats/session-*.jsonl",), _gemini_message, _gemini_origin, ".gemini"
     ),
 }
 
 
-def origin(path: Path) -> TranscriptOrigin | None:
+def origin(path: Path, format: TranscriptFormat) -> TranscriptOrigin | None:
     """Return the transcript's session id and working folder, if its opening lines name them."""
-    for _, record in islice(_records(path, 0), _OPENING_LINES):
-        header = _object_at(record, "payload") if record.get("type") == "session_meta" else record
-        if isinstance(header.get("cwd"), str):
-            session = header.get("sessionId") or header.get("id") or path.stem
-            return TranscriptOrigin(str(session), Path(header["cwd"]))
-    return None
+    opening = islice(_records(path, 0), _OPENING_LINES)
+    return next(filter(None, (format.read_origin(record, path) for _, record in opening)), None)
+
+
+def lasting_name(path: Path) -> str:
+    """Return the part of a path that identifies a transcript. Codex moves one when it is archived."""
+    return path.parent.name if path.name == _COPILOT_FILE else path.name
 
 
 def turns(path: Path, format: TranscriptFormat, start: int) -> Iterator[Turn]:
     """Yield each prompt from byte `start` on, with the agent's last reply to it."""
     turn = None
+    # Gemini CLI appends a message again when it changes. Only a reply in the current turn may be read twice.
+    closed_ids: set[str] = set()
+    ids_of_turn: set[str] = set()
     for offset, record in _records(path, start):
-        message = format.read_message(record)
-        if not message or not message.text:
+        message, id = format.read_message(record), _text(record.get("id"))
+        if not message or not message.text or (id and id in closed_ids):
             continue
+        ids_of_turn.add(id)
+        if message.by_user:
+            closed_ids |= ids_of_turn
+            ids_of_turn.clear()
         if not message.by_user:
             if turn:
                 turn = turn._replace(reply=message.text)

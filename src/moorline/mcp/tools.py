@@ -307,9 +307,9 @@ class Tools:
         """Find lessons by an error message or by words."""
         return self._project.failures.search(query, limit=limit)
 
-    def failure_propose(self, id: Id, text: str = "") -> object:
-        """Propose a failure's lesson as a rule."""
-        return self._project.failures.propose(id, text=text or None)
+    def failure_propose(self, id: Id, text: str = "", as_: str = "rule") -> object:
+        """Propose a failure's lesson as a rule, skill or procedure."""
+        return self._project.failures.propose(id, text=text or None, as_=as_)
 
     def lock_acquire(self, path: str, ttl: str = "15m", reason: str = "") -> object:
         """Tell other agents that you are working on a file or folder. Refused while another holds it."""

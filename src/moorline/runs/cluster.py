@@ -37,7 +37,10 @@ def connect(address: str, services: Services) -> Iterator["ClusterExecutor"]:
     try:
         import distributed
     except ImportError:
-        raise Refused("--cluster needs Dask. Install Moorline with its extra: moorline[cluster].") from None
+        hint = (
+            "Install the package `distributed` beside Moorline, as with `pipx inject moorline distributed`."
+        )
+        raise Refused(f"--cluster needs Dask. {hint}") from None
     if services.workspace.git.run("rev-parse", "--is-shallow-repository") == "true":
         raise Refused("A shallow clone cannot be sent to a cluster. Run `git fetch --unshallow`.")
     try:

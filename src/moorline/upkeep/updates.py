@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from packaging.version import Version
+from packaging.version import InvalidVersion, Version
 
 from moorline.base import clock
-from moorline.base.errors import Broken, NotAllowed, NotFound, Refused, one_of
+from moorline.base.errors import Broken, NotAllowed, NotFound, Refused
 from moorline.base.files import digest, read_text, write_atomically
 from moorline.base.redaction import redact
 from moorline.core.actors import agent_name
@@ -27,10 +27,26 @@ class _UpdateState(NamedTuple):
     version: int = _FORMAT
     enabled: bool = False
     agents: Sequence[str] = ()
-    channel: str = "stable"
+    channel: str = "stable"  # One of CHANNELS, or a pinned version.
     latest: str = ""
     checked: str = ""
     source: str = ""  # A hash of the source that was checked, since its address may hold a password.
+
+    @property
+    def is_pinned(self) -> bool:
+        return self.channel not in CHANNELS
+
+    def follows(self, version: str) -> bool:
+        if self.is_pinned:
+            return Version(version) == Version(self.channel)
+        return self.channel == "preview" or not Version(version).is_prerelease
+
+    def offers_update_to(self, installed: str) -> bool:
+        """A pinned version is wanted even if it is older than the installed one."""
+        if not self.latest:
+            return False
+        latest, current = Version(self.latest), Version(installed)
+        return latest != current if self.is_pinned else latest > current
 
 
 class UpdateStatus(NamedTuple):
@@ -69,7 +85,7 @@ class Updates:
             agents=state.agents,
             latest=state.latest,
             checked=state.checked,
-            available=_is_newer(state.latest, current.version),
+            available=state.offers_update_to(current.version),
         )
 
     def enable(self, agents: Sequence[str] = (), *, on: bool = True) -> UpdateStatus:
@@ -80,8 +96,9 @@ class Updates:
         return self.status()
 
     def channel(self, name: str) -> UpdateStatus:
+        """Follow `stable` or `preview` releases, or pin one version, such as `0.3.0`."""
         self._core.actor.require_person("choose the update channel")
-        self._save(self._read()._replace(channel=one_of(name, CHANNELS, "channel"), latest="", checked=""))
+        self._save(self._read()._replace(channel=_channel_named(name), latest="", checked=""))
         self._core.audit.record("update", "channel", name)
         return self.status()
 
@@ -119,7 +136,7 @@ class Updates:
         url, is_index = self._source()
         current = installation.installed()
         offered = self._fetch_releases(url, is_index)
-        target = _choose(offered, version, self._read(url).latest, current.version)
+        target = _choose(offered, version, self._read(url), current.version)
         if target is None:
             return Applied(True, current.version, f"Moorline {current.version} is up to date.")
         # Both commands are worked out, and the log is opened, before this package's files are replaced.
@@ -153,9 +170,7 @@ class Updates:
     def _fetch_releases(self, url: str, is_index: bool) -> list[Release]:
         offered = installation.releases(url, is_index=is_index)
         state = self._read(url)
-        suited = [
-            r.version for r in offered if state.channel == "preview" or not Version(r.version).is_prerelease
-        ]
+        suited = [release.version for release in offered if state.follows(release.version)]
         self._save(state._replace(latest=suited[-1] if suited else "", checked=clock.now()))
         return offered
 
@@ -183,19 +198,32 @@ class Updates:
 
     def _update_notice(self, state: _UpdateState) -> None:
         current = installation.installed().version
-        if state.enabled and _is_newer(state.latest, current):
+        if state.enabled and state.offers_update_to(current):
+            news = "is pinned" if state.is_pinned else "is out"
             line = (
-                f"Moorline {state.latest} is out (this is {current}). `moorline update apply` installs it.\n"
+                f"Moorline {state.latest} {news} (this is {current}). `moorline update apply` installs it.\n"
             )
             write_atomically(self._notice, line)
         else:
             self._notice.unlink(missing_ok=True)
 
 
-def _choose(offered: list[Release], version: str | None, latest: str, current: str) -> Release | None:
+def _channel_named(name: str) -> str:
+    typed = name.strip().lower()
+    try:
+        return typed if typed in CHANNELS else str(Version(typed))
+    except InvalidVersion:
+        raise Refused(
+            f"Unknown channel {name!r}. Give stable, preview, or a version such as 0.3.0."
+        ) from None
+
+
+def _choose(offered: list[Release], version: str | None, state: _UpdateState, current: str) -> Release | None:
     """Return the release to install, or None if there is nothing to do."""
-    wanted = (version or latest).strip().lower().removeprefix("v")
-    if wanted == current or not (version or _is_newer(wanted, current)):
+    if state.is_pinned and not state.latest:
+        version = version or state.channel  # The source lacks the pinned version, which is an error below.
+    wanted = (version or state.latest).strip().lower().removeprefix("v")
+    if wanted == current or not (version or state.offers_update_to(current)):
         return None
     if target := next((release for release in offered if release.version == wanted), None):
         return target
@@ -216,7 +244,3 @@ def _install_or_roll_back(forward: list[str], version: str, back: list[str], cur
             )
         return Applied(False, current, f"Rolled back to {current}: version {version} failed. {failure}")
     return Applied(True, version, f"Updated from {current} to {version}. Restart running agents to use it.")
-
-
-def _is_newer(version: str, current: str) -> bool:
-    return bool(version) and Version(version) > Version(current)

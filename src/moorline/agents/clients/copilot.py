@@ -99,9 +99,11 @@ class Copilot(HookedClient):
         """The hooks come as a plugin, since the repository's own are loaded only in a trusted folder."""
         plugin, servers_file = job.scratch / "copilot-plugin", job.scratch / "copilot-mcp.json"
         server = {**launching.server(self, job.worktree), "tools": ["*"]}
+        # Left in the plugin's folder, a hook would not find the worktree's server.
+        item = {**self.hook_item("", launching.hook_command(self)), "cwd": str(job.worktree)}
         files = {
             plugin / "plugin.json": {"name": SERVER, "hooks": "hooks.json"},
-            plugin / "hooks.json": {"version": 1, "hooks": self.hooks(launching.hook_command(self))},
+            plugin / "hooks.json": {"version": 1, "hooks": {name: [item] for name in self.moments}},
             servers_file: {"mcpServers": {SERVER: server}},
         }
         allowed = ["write", SERVER, *_shell_permissions(job)]
