@@ -151,7 +151,7 @@ def test_a_date_ends_a_memory_until_it_is_verified(project):
 def test_a_fingerprint_of_another_scheme_is_recomputed_from_its_commit(repo, project):
     id = anchored(project, "deliver")
     path = f".moorline/memory/{id}.md"
-    repo.replace(path, "fingerprint: '1:", "fingerprint: '0:")
+    repo.replace(path, 'fingerprint: "1:', 'fingerprint: "0:')
     assert verdict(project, id) == "fresh"
     repo.replace("shop/limits.py", "3", "4")
     assert verdict(project, id) == "stale"
