@@ -10,7 +10,7 @@ import pytest
 from moorline.base.errors import NotAllowed, Refused
 from tests.exchange.files import SECRET_URL, written
 
-WHY = "Plain http was accepted too, so that a proxy could read the event. That leaked customers' data."
+WHY = "Plain http was accepted too, so that a proxy saw what `sign` and Money.add made. That leaked data."
 ADR = "# {number}. {title}\n\n## Status\n\n{status}\n\n## Context\n\nLong.\n\n## Decision\n\n{decision}\n"
 
 
@@ -32,7 +32,7 @@ def test_an_explained_fix_is_quoted_anchored_and_served_only_once_approved(repo,
     commit = fix_post(repo)
     [item] = project.learning.learn().items
     assert (item.kind, item.source) == ("fix", f"commit {commit[:10]}")
-    assert item.title == "Past fix: refuse unencrypted webhooks" and item.text.endswith(f"> {WHY}")
+    assert item.title == "Past fix: refuse unencrypted webhooks" and item.text.endswith(f"{WHY}\n```")
     assert item.anchors == ["shop/webhooks.py::post"]
     assert project.review.inbox().items[0].reason == f"Learned from commit {commit[:10]}"
     assert not project.memory.recall("webhooks").results

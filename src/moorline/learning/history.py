@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from textwrap import indent
+from textwrap import fill
 from typing import NamedTuple
 
 from moorline.base.git import Git
@@ -20,6 +20,7 @@ from moorline.learning.surviving_code import SurvivingCode, changed_files, hunks
 from moorline.memory.model import Anchor
 
 _MAX_QUOTE_CHARS = 700
+_COLUMNS = 100
 _MIN_STRENGTH = 0.25
 # Messages are cheap to read and diffs are not, so the best messages' diffs are read a few at a time.
 _COMMITS_PER_READ = 60
@@ -71,15 +72,18 @@ def _lesson(explained: _Explained, refs: list[str]) -> Lesson:
     commit = explained.commit
     short = commit.hash[:10]
     names = ", ".join(dict.fromkeys(f"`{Anchor(ref).name}`" for ref in refs))
-    # The message describes the code before the commit, so the text must not read as a claim about today's.
     if commit.is_revert:
         title = f"Tried and reverted: {commit.summary}"
-        text = f'A change to {names} was tried and reverted in {short} ({commit.date}): "{commit.summary}".'
+        lead = f"A change to {names} was tried, and reverted in {short} ({commit.date})."
     else:
         title = f"Past fix: {commit.summary}"
-        text = f'Keep the fix that {short} ({commit.date}) made in {names}: "{commit.summary}".'
-    if explained.quote:
-        text += f" At the time, the commit explained:\n\n{indent(explained.quote, '> ', lambda _: True)}"
+        lead = f"Keep the fix that {short} ({commit.date}) made in {names}."
+    # The message describes the code of its day. In a code block, its words become no anchors of their own.
+    paragraphs = [commit.subject, *explained.quote.split("\n\n")]
+    wrapped = (
+        fill(each, _COLUMNS, break_long_words=False, break_on_hyphens=False) for each in paragraphs if each
+    )
+    message = "\n\n".join(wrapped).replace("```", "")
     return Lesson(
         key=f"commit:{short}",
         kind="revert" if commit.is_revert else "fix",
@@ -87,7 +91,7 @@ def _lesson(explained: _Explained, refs: list[str]) -> Lesson:
         score=explained.score,
         type="gotcha",
         title=title,
-        text=text.replace("\n> \n", "\n>\n"),
+        text=f"{lead} At the time, the commit said:\n\n```text\n{message}\n```",
         anchors=refs,
     )
 
