@@ -118,9 +118,8 @@ class Claims:
         rows = file.fact(f"statements {name}", lambda parsed: statements_of(parsed, name))
         if not rows:
             return None
-        constants = [
-            read_constant(use, found) for use, found in self._fingerprints.constants_read(file, name)
-        ]
+        read = self._fingerprints.constants_read(file, name)
+        constants = [read_constant(use, constant) for use, constant in read if constant != target]
         if file.table.kinds[name] not in FUNCTIONS and name not in file.table.constants:
             claim.is_about_types = True  # The symbol may be a type.
         return DescribedBody(
