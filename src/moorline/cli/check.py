@@ -50,6 +50,8 @@ def _lines(report: CheckReport, format: str, warn_stale: bool) -> Iterator[str |
         counts.append(f"{report.earlier} flagged before this change")
     if report.fixed:
         counts.append(f"{report.fixed} moved and recorded")
+    if report.upgraded:
+        counts.append(f"{report.upgraded} brought up to date")
     detail = f" ({', '.join(counts)})" if counts else ""
     others = counted(len(report.findings), "other finding")
     summary = f"{counted(report.judged, 'memory', 'memories')} checked{detail}, {others}."
