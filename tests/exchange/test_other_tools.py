@@ -46,7 +46,7 @@ def test_a_kage_packet_is_anchored_and_stale_if_its_hash_differs(repo, project, 
     today = sha256(cited.read_bytes()).hexdigest().encode()
     packets = {name: data.replace(RECORDED, today) for name, data in files_in(SAMPLES / "kage").items()}
     if change == "edit":
-        repo.replace("shop/webhooks.py", "return None", "return -1")
+        repo.replace("shop/webhooks.py", "range(MAX_TRIES)", "range(MAX_TRIES + 1)")
     elif change == "delete":
         cited.unlink()
     project.exchange.import_(written(tmp_path / ".agent_memory", packets), to="memory")
