@@ -1,10 +1,12 @@
 """What a module in `languages/` tells the engine, and which module serves which file ending."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
+from moorline.code.formats.reading import Format
 from moorline.code.nodes import Node
 from moorline.code.tokens import Syntax
 
@@ -25,11 +27,30 @@ _CODE = {
     "c": "c",
     "cpp": "cc cpp cxx h hh hpp hxx",
     "shell": "sh bash",
+    "component": "vue svelte astro",
 }
 _DATA = {"json": "json jsonc", "yaml": "yaml yml", "toml": "toml", "markdown": "md markdown"}
+# These are modules of `formats/`.
+_DECLARATIVE = {
+    "hcl": "tf tfvars hcl",
+    "sql": "sql",
+    "protobuf": "proto",
+    "graphql": "graphql graphqls gql",
+    "prisma": "prisma",
+    "css": "css scss less",
+    "make": "mk",
+    "dockerfile": "dockerfile",
+}
+_BY_FILE_NAME = {"make": r"(?:GNUm|[Mm])akefile", "dockerfile": r"(?:Docker|Container)file(?:\.[\w-]+)?"}
+# Scheme 1 compared files in these languages as plain text.
+TEXT_AT_FIRST = ("component", "notebook", *_DECLARATIVE)
 # These are stamped in scheme 2. `AS_FIRST` after one of their names selects its rules in `first_scheme.py`.
-REVISED, AS_FIRST = ("c", "cpp", "csharp", "rust", "shell", "swift"), "@1"
-_BY_ENDING = {ending: name for name, endings in (_CODE | _DATA).items() for ending in endings.split()}
+REVISED, AS_FIRST = ("c", "cpp", "csharp", "rust", "shell", "swift", *TEXT_AT_FIRST), "@1"
+_BY_ENDING = {
+    ending: name
+    for name, endings in (_CODE | _DATA | _DECLARATIVE | {"notebook": "ipynb"}).items()
+    for ending in endings.split()
+}
 _CODE_ENDINGS = tuple(f".{ending}" for endings in _CODE.values() for ending in endings.split())
 
 
@@ -102,11 +123,32 @@ class Language(NamedTuple):
     lex: Callable[[bytes], list[bytes]] | None = None
     # Inserts comment lines that the grammar needs, given a parser. Returns the new source and their rows.
     pad: Callable[[bytes, Callable[[bytes], Node]], tuple[bytes, list[int]]] | None = None
+    other_grammar: str = ""  # Is tried on a file that `grammar` rejects.
+    # For a file that embeds its code: returns the code alone, on the lines that it has in the file.
+    extract: Callable[[bytes], bytes] | None = None
+    outside: Callable[[bytes], list[bytes]] | None = (
+        None  # The tokens of the rest, for the whole file's hash.
+    )
+    format: Format | None = None  # Reads a declarative format, in place of a grammar.
+
+
+def declarative(format: Format, resolver: type[Any] | None = None) -> Language:
+    return Language("", Syntax(drop=frozenset()), {}, frozenset(), resolver=resolver, format=format)
 
 
 def language_name(path: str) -> str | None:
     _, dot, ending = path.rpartition(".")
-    return _BY_ENDING.get(ending.lower()) if dot else None
+    if dot and ending.lower() in _BY_ENDING:
+        return _BY_ENDING[ending.lower()]
+    name = path.rpartition("/")[2]
+    if "file" not in name or name.endswith(".dockerignore"):
+        return None
+    return next((each for each, pattern in _BY_FILE_NAME.items() if re.fullmatch(pattern, name)), None)
+
+
+def is_data(path: str) -> bool:
+    """Return True for a file of JSON, YAML, TOML or Markdown."""
+    return language_name(path) in _DATA
 
 
 def is_code(path: str) -> bool:
@@ -119,5 +161,6 @@ def load_language(name: str) -> Language:
     if name.endswith(AS_FIRST):
         name = f"first_scheme.{name.removesuffix(AS_FIRST).upper()}"
     module, _, attribute = name.partition(".")
-    language: Language = getattr(import_module(f"moorline.code.languages.{module}"), attribute or "LANGUAGE")
+    package = "formats" if module in _DECLARATIVE else "languages"
+    language: Language = getattr(import_module(f"moorline.code.{package}.{module}"), attribute or "LANGUAGE")
     return language

@@ -102,6 +102,10 @@ class Parsed:
         if root.has_error and language.respell:
             source = language.respell(source)
             root = syntax_tree(source, language)
+        if root.has_error and language.other_grammar:
+            other = language._replace(grammar=language.other_grammar)
+            if not (other_root := syntax_tree(source, other)).has_error:
+                self.language, root = other, other_root
         self.has_error = root.has_error
         self.roots = list(self._pieces(root, source)) if root.has_error and language.restart else [root]
 

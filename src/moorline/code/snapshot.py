@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 from moorline.base.files import digest
 from moorline.code.cache import FactCache
-from moorline.code.language import AS_FIRST, REVISED, Statement, language_name
+from moorline.code.language import AS_FIRST, REVISED, TEXT_AT_FIRST, Statement, language_name
 from moorline.code.source_file import REVISION as REVISION
 from moorline.code.source_file import File, SyntaxTrees
 from moorline.code.sources import Source, folder_tree, ignore_files, is_ignored
@@ -179,6 +179,8 @@ class Snapshot:
         language = language_name(path)
         data = self.read(path) if language else None
         if not language or data is None or len(data) > MAX_PARSED_BYTES:
+            return None
+        if self.as_first and language in TEXT_AT_FIRST:
             return None
         if self.as_first and language in REVISED:
             language += AS_FIRST

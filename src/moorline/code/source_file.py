@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
+from moorline.base.files import digest
 from moorline.code.cache import FactCache
+from moorline.code.formats.declared import Declared
 from moorline.code.language import Language, Statement, load_language
 from moorline.code.parsing import OutlineEntry, Parsed, SymbolHashes, SymbolTable, part_with_imports
 from moorline.code.values import Symbol, with_plain_line_ends
@@ -30,7 +32,9 @@ class SyntaxTrees:
     def get(self, key: str, source: bytes, language: Language) -> Parsed:
         parsed = self._trees.pop(key, None)
         if parsed is None:
-            parsed = Parsed(source, language)
+            parsed = (
+                Declared(source, language, language.format) if language.format else Parsed(source, language)
+            )
             self._bytes += parsed.size
             while self._bytes > self._max_bytes and self._trees:
                 oldest = next(iter(self._trees))
@@ -55,7 +59,9 @@ class File:
 
     @cached_property
     def source(self) -> bytes:
-        return with_plain_line_ends(self._data)
+        """The file's code. In a component or a notebook, that is only part of its text."""
+        text = with_plain_line_ends(self._data)
+        return self.language.extract(text) if self.language.extract else text
 
     @cached_property
     def language(self) -> Language:
@@ -70,10 +76,10 @@ class File:
 
     @cached_property
     def table(self) -> SymbolTable:
-        return SymbolTable(*self.fact("table", Parsed.table))
+        return SymbolTable(*self.fact("table", lambda parsed: parsed.table()))
 
     def outline(self) -> Sequence[OutlineEntry]:
-        return [OutlineEntry(*row) for row in self.fact("outline", Parsed.outline)]
+        return [OutlineEntry(*row) for row in self.fact("outline", lambda parsed: parsed.outline())]
 
     @cached_property
     def symbols(self) -> Mapping[str, Symbol]:
@@ -101,7 +107,11 @@ class File:
             # A large job that keeps coming back to this file would parse it again for every symbol.
             for other in self.table.kinds.keys() - {name}:
                 self._cache.get(f"{self._key}:{other}", partial(parsed.hashes, other, self._cached_by_text))
-        return parsed.hashes(name, self._cached_by_text)
+        hashes = parsed.hashes(name, self._cached_by_text)
+        if name or not self.language.outside:
+            return hashes
+        outside = self.language.outside(with_plain_line_ends(self._data))
+        return hashes._replace(own=digest(b"\0".join([hashes.own.encode(), *outside]), 16))
 
     def _cached_by_text(self, text_hash: str, build: Callable[[], Any]) -> Any:
         return self._cache.get(f"{text_hash} {self._language} {REVISION} scan", build)

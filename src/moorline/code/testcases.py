@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from moorline.code.language import is_code, language_name, load_language
+from moorline.code.language import is_data, language_name, load_language
 from moorline.code.naming import is_test
 from moorline.code.nodes import field_text, first_operand, line, operands, raw, text
 from moorline.code.parsing import syntax_tree
@@ -124,11 +124,10 @@ class _TestScope(NamedTuple):
 
 
 def is_test_path(path: str) -> bool:
-    is_data = language_name(path) is not None and not is_code(path)
     is_prose = language_name(path) == "markdown" and re.search(r"(?i)(?:^|/)(?:specs?/|readme)", path)
     folder = path.rpartition("/")[0] + "/"
     in_tests = is_test(folder) or re.search("(?:^|/)(?:specs|__snapshots__)/", folder)
-    return not is_prose and bool(in_tests or (is_named_as_test(path) and not is_data))
+    return not is_prose and bool(in_tests or (is_named_as_test(path) and not is_data(path)))
 
 
 def is_named_as_test(path: str) -> bool:

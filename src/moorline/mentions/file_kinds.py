@@ -37,7 +37,7 @@ def is_file_name(path: str) -> bool:
         return False  # It is only an ending.
     has_stem = bool(name.rpartition(".")[0])
     if language_name(name):
-        return has_stem
+        return has_stem or "." not in name
     return ending_of(name) in _ENDINGS or bool(re.fullmatch(_NAMES, name))
 
 

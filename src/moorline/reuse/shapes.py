@@ -47,7 +47,8 @@ def functions_in(view: CodeView, path: str) -> Iterator[FunctionShape]:
     is_minified = max(map(len, source.split(b"\n"))) > _MINIFIED_LINE_CHARS
     if language is None or is_minified or len(source) > MAX_PARSED_BYTES:
         return
-    parsed = Parsed(source, load_language(language))
+    rules = load_language(language)
+    parsed = Parsed(rules.extract(source) if rules.extract else source, rules)
     for name, occurrences in parsed.occurrences.items():
         definitions = [found.definition for found in occurrences if found.kind in ("function", "method")]
         if not definitions or (language == "rust" and _is_rust_test(name, definitions)):

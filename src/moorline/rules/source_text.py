@@ -73,7 +73,8 @@ class SourceText:
     def _root(self) -> Node | None:
         if len(self._text) > _MAX_PARSED_CHARS:
             return None
-        return Parser(self._grammar).parse(self._text.encode(errors="replace")).root_node
+        source, extract = self._text.encode(errors="replace"), load_language(self._language_name).extract
+        return Parser(self._grammar).parse(extract(source) if extract else source).root_node
 
     def _place(self, line_number: int, before: str) -> str:
         """Return `code`, `string` or `comment` for the place after `before` on a line. A docstring is a comment."""

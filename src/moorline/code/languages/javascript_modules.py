@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from moorline.code.language import Statement
+from moorline.code.language import Statement, language_name
 from moorline.code.languages.javascript_aliases import FrameworkAliases, framework_aliases
 from moorline.code.resolver import UNRESOLVED, Resolution, Resolver, internal, outside, strings, table
 from moorline.code.snapshot import join, tracked_cache
@@ -76,7 +76,9 @@ class NodeResolver(Resolver):
         return framework_aliases(self, folder)
 
     def follow(self, path: str, spec: str, parts: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
-        if target := self._find(join(path, "../file"), spec):
+        target = self._find(join(path, "../file"), spec)
+        # Following a plain module's names into a component would change its stored fingerprints.
+        if target and (language_name(target) != "component" or language_name(path) == "component"):
             yield target, parts
             # A CommonJS module is its own default export.
             yield target, parts[1:] if parts and parts[0] == "default" else ["default", *parts]

@@ -1,0 +1,100 @@
+"""CSS, SCSS and Less: selectors, variables, and named at-rules such as `@keyframes` and `@mixin`."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from moorline.code.formats.reading import (
+    MAX_DEPTH,
+    QUOTED,
+    Declaration,
+    Format,
+    Token,
+    double_quoted,
+    found_in,
+    head_and_body,
+    lexer,
+    statements,
+)
+from moorline.code.language import declarative
+
+_COMMENT = r" /\*(?:[^*]|\*(?!/))*+(?:\*/)? | (?<!:)//[^\n]* "
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[a-zA-Z]+|%)?(?![\w-])"
+_WORD = r" url\([^'\")]*+\) | [\#@]\{[^{}]*+\} | [\#$@]?(?:[\w-]|\\.)+ "
+_NAMED_AT_RULES = ("@keyframes", "@mixin", "@function", "@property", "@utility")
+# A custom property in `var()`, a variable of SCSS or Less, or an included mixin.
+_VARIABLE = r"(--[\w-]+|[$@][\w-]+|(?<=@include )[\w-]+)"
+_MAX_SELECTORS = 64
+_lex = lexer(_COMMENT, rf"{QUOTED} | {_NUMBER} | {_WORD}")
+
+
+def _tokens(text: str) -> list[Token]:
+    """Join what stands before each `{` into one token, since a blank counts in a selector and nowhere else."""
+    tokens: list[Token] = []
+    start = 0
+    for token in _lex(text):
+        if token.text == "{" and tokens[start:]:
+            first, last = tokens[start], tokens[-1]
+            tokens[start:] = [
+                Token(_selector(tokens[start:]), first.line, last.last_line, follows_blank=True)
+            ]
+        tokens.append(token)
+        if token.text in ("{", "}", ";"):
+            start = len(tokens)
+    return tokens
+
+
+def _selector(tokens: Sequence[Token]) -> str:
+    spelled = "".join(" " * token.follows_blank + double_quoted(token.text) for token in tokens).strip()
+    spelled = re.sub(r" ?([>+~]) ?(?!=)", r" \1 ", spelled)
+    spelled = re.sub(r"(?<=[(\[]) | (?=[)\],])", "", re.sub(r", ?", ", ", spelled))
+    spelled = re.sub(r"""\[([\w-]+) ?([~|^$*]?=) ?([\w-]+)\]""", r'[\1\2"\3"]', spelled)
+    if spelled.startswith("@"):
+        spelled = re.sub(r" ?([:(/]) ?", r"\1", spelled)
+    return spelled.strip()
+
+
+def _spelling(text: str) -> str:
+    """Formatters add a last `;` and a leading zero, drop trailing zeros, and write colours in lower case."""
+    number = re.fullmatch(r"([-+]?)(\d*)\.?(\d*)([a-zA-Z%]*)", text)
+    if number and (number[2] or number[3]):
+        return f"{number[1]}{number[2] or 0}.{number[3].rstrip('0')}{number[4].lower()}"
+    if re.fullmatch(r"#[0-9a-fA-F]{3,8}", text):
+        return text.lower()
+    return "" if text == ";" else double_quoted(text)
+
+
+def _declarations(
+    tokens: Sequence[Token], parents: Sequence[str] = (), context: Sequence[Token] = ()
+) -> Iterator[Declaration]:
+    for statement in statements(tokens, ends=(";", "}")):
+        first = statement[0].text
+        reads = found_in(statement, _VARIABLE)
+        if [token.text for token in statement[1:2]] != ["{"]:
+            if first.startswith(("--", "$", "@")) and [token.text for token in statement[1:2]] == [":"]:
+                yield Declaration(first, statement, reads, context)
+            continue
+        if first.startswith(_NAMED_AT_RULES):
+            yield Declaration(re.split(r"[ (]", f"{first} ")[1], statement, reads, context)
+            continue
+        # An at-rule such as `@media` only says when the rules inside it apply.
+        selectors = parents if first.startswith("@") else _nested(parents, first)
+        for selector in () if first.startswith("@") else selectors:
+            yield Declaration(selector, statement, reads, context)
+        if len(context) < MAX_DEPTH:
+            yield from _declarations(head_and_body(statement)[1], selectors, [*context, statement[0]])
+
+
+def _nested(parents: Sequence[str], selector_list: str) -> list[str]:
+    """Spell out each selector of a list under each of the selectors around it."""
+    own = re.split(r", (?![^(\[]*[)\]])", selector_list)
+    if not parents:
+        return own
+    joined = (
+        inner.replace("&", parent) if "&" in inner else f"{parent} {inner}"
+        for parent in parents
+        for inner in own
+    )
+    return list(joined)[:_MAX_SELECTORS]
+
+
+LANGUAGE = declarative(Format(_tokens, _declarations, _spelling))
