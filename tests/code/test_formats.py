@@ -271,3 +271,12 @@ def test_imports_of_components_have_their_true_lines(code):
     found = [(each.path, each.line, each.targets) for each in graph.imports]
     assert found == [("Page.vue", 5, ("db.ts",)), ("main.ts", 1, ("Page.vue",))]
     assert graph.unparsable == []
+
+
+def test_a_memory_on_a_component_covers_its_markup_and_one_on_a_stage_only_that_stage(repo, project):
+    repo.write({path: SAMPLES[path].text for path in ("Page.vue", "Dockerfile.prod")})
+    page = project.memory.remember("The link calls `save`.", anchors=["Page.vue"])
+    stage = project.memory.remember("It needs no compiler.", anchors=["Dockerfile.prod::build"])
+    repo.replace("Page.vue", "go", "stop")
+    repo.replace("Dockerfile.prod", "80", "81")
+    assert [project.memory.get(saved.id).verdict for saved in (page, stage)] == ["stale", "fresh"]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from moorline.base import caller
 from moorline.base.errors import NotFound, Refused, suggest
 from moorline.code.language import is_code
+from moorline.code.language import language_name
 from moorline.code.native_names import find_native
 from moorline.code.values import Symbol
 from moorline.core.workspace import MEMORY_FOLDER, Workspace
@@ -112,6 +113,8 @@ class Anchoring:
             return [_ref(self._find_in_file(path, anchor.name.strip()))]
         if anchor.lines:
             return self._symbols_around(path, *anchor.lines)
+        if language_name(path) == "component":
+            return [path]  # Its markup is in no symbol, and is part of whatever is said about it.
         named = [symbol for symbol in self._view.symbols(path) if mentions.may_name(symbol)]
         if any(map(mentions.names_as_code, named)) and len(named) <= MAX_NAMED_SYMBOLS:
             return [_ref(symbol) for symbol in named]
