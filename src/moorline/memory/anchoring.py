@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 from moorline.base import caller
 from moorline.base.errors import NotFound, Refused, suggest
-from moorline.code.language import is_code
-from moorline.code.language import language_name
+from moorline.code.language import is_code, language_name
 from moorline.code.native_names import find_native
 from moorline.code.values import Symbol
 from moorline.core.workspace import MEMORY_FOLDER, Workspace
