@@ -32,7 +32,8 @@ def test_a_lesson_is_served_then_withheld_then_mended(call, repo):
     recalled, checked = call("recall", query="are events dropped?"), call("check")
     handle = saved["id"][-10:]
     assert recalled["results"] == []
-    assert recalled["withheld"] == [{"id": handle, "reason": "shop/webhooks.py::deliver changed"}]
+    reason = "shop/webhooks.py::deliver changed `for attempt in range(MAX_TRIES)`"
+    assert recalled["withheld"] == [{"id": handle, "reason": reason}]
     assert not checked["ok"]
     assert [(row["id"], row["verdict"]) for row in checked["memories"]] == [(handle, "stale")]
     assert "drops" not in json.dumps([recalled, checked])
