@@ -80,6 +80,7 @@ def marked_up(repo, project):
     agent.failures.capture(MARKUP, f"ValueError: {MARKUP}")
     return [
         *("review", "inbox", "stale-list", "memories", "graph-drawing", "layers", "activity"),
+        *("batch", "rules"),
         *(f"memory?id={saved.id}", f"stale?id={saved.id}", f"proposal?id={proposal.id}"),
         *(f"session?id={session.id}", "memories?tag=<img src=x>", "memory?id=<img src=x>"),
     ]
@@ -101,7 +102,7 @@ def blank(browser):
     faults = []
     with browser.new_context() as context:
         page = context.new_page()
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         yield page

@@ -47,18 +47,6 @@ def test_proposals_are_approved_edited_and_rejected_by_key(page, repo, project):
     assert sum("Rather, " in text for text in kept) == 1
 
 
-def test_deciding_skips_nothing_on_the_next_page(page, repo, project):
-    agent = repo.open("claude", trust="propose-only")
-    for number in range(21):
-        agent.memory.remember(f"Fact number {number}.")
-    last = project.review.inbox().items[-1].title
-    go(page, "review")
-    page.click("article:first-of-type [data-key=a]")
-    page.wait_for_selector(".settled")
-    page.click("[rel=next]")
-    page.wait_for_selector(f"h3:text-is('{last}')")
-
-
 def test_a_stale_memory_is_verified_beside_its_diff(page, repo, project):
     saved = project.memory.remember("Delivery gives up quietly.", anchors=[DELIVER])
     repo.replace("shop/limits.py", "3", "5")
@@ -104,29 +92,9 @@ def test_a_run_is_briefed_started_followed_and_merged(page, repo, tmp_path):
     finally:
         (crew.notes / "go").touch()
     page.wait_for_selector(".added:has-text('def tax')")
-    page.click("button:text('Merge')")
+    page.click("button:has-text('Merge')")
     page.wait_for_selector(".lead .badge:text('merged')")
     assert "def tax" in repo.read("shop/tax.py")
-
-
-def test_a_plan_that_is_drafted_while_the_user_is_elsewhere_is_kept(page, repo, tmp_path):
-    crew = Crew(repo, tmp_path / "notes")
-    tasks = "[[tasks]]\nid = 'tax'\nintent = 'Add the tax'\n"
-    crew.script(
-        f"while not (notes / 'go').exists(): time.sleep(0.05)\nwrite('moorline-plan.toml', {tasks!r})"
-    )
-    go(page, "room")
-    page.fill("[name=intent]", "Add a sales tax")
-    page.select_option("[name=agent]", "mine")
-    try:
-        page.click("text=Plan as a goal")
-        page.keyboard.press("4")
-        page.wait_for_selector("h1:text('Memory')")
-    finally:
-        (crew.notes / "go").touch()
-    page.wait_for_selector("#toast:text('plan is ready')")
-    page.keyboard.press("1")
-    assert "Add the tax" in page.input_value("[name=plan]")
 
 
 def test_an_event_appears_live(page, repo, project):
@@ -134,16 +102,25 @@ def test_an_event_appears_live(page, repo, project):
     go(page, "activity?action=injected")
     page.wait_for_selector("text=Nothing yet")
     repo.open("claude").briefing.context(path="shop/webhooks.py")
-    page.wait_for_selector(f".event:has-text('{saved.id}')")
+    page.wait_for_selector(f".event [href$='{saved.id}']")
     page.wait_for_selector("text=Nothing yet", state="hidden")
 
 
 def test_stored_markup_runs_nothing_and_every_page_fits_a_phone(page, marked_up):
     page.set_viewport_size({"width": 360, "height": 2000})
-    for address in ["room", "runs", "graph", "architecture", "projects", *marked_up]:
+    for address in [
+        "room",
+        "runs",
+        "graph",
+        "architecture",
+        "projects",
+        "usefulness",
+        "sessions",
+        *marked_up,
+    ]:
         if address.partition("?")[0] in PAGES:
             go(page, address)
-            page.wait_for_selector("main:not(:has(.loading))")
+            page.wait_for_selector("main:not(:has(.loading:visible))")
             state = page.evaluate(
                 "[window.hit, document.images.length, document.documentElement.scrollWidth]"
             )
@@ -159,3 +136,5 @@ def test_the_dashboard_filters_and_copies_under_its_own_policy(blank, project, m
     assert blank.evaluate("navigator.clipboard.readText()").startswith("moorline approve ")
     blank.fill("[data-filter]", "money cents")
     assert blank.locator(".entry:visible").count() == 1 and blank.evaluate("window.hit") is None
+    blank.fill("[data-filter]", "no such words")
+    assert blank.locator("text=Nothing matches").is_visible()

@@ -5,10 +5,10 @@ import random
 import re
 
 import pytest
-from markdown_it import MarkdownIt
 
 from moorline.memory.raw import CitedCode
 from moorline.memory.verdicts import VERDICTS
+from moorline.web import rendering
 from moorline.web.drawings import MAX_NODES, architecture_of, memory_graph
 from moorline.web.rendering import markdown
 from tests.runs.crew import BREAKS_ADD, HONEST, Crew, plan, until
@@ -53,7 +53,7 @@ def test_markdown_keeps_web_links_and_hides_nothing():
 
 
 def test_the_shortcut_for_plain_lines_renders_them_as_the_parser_does():
-    chance, parser = random.Random(0), MarkdownIt("js-default", {"html": False})
+    chance, parser = random.Random(0), rendering._MARKDOWN
     pieces = [*"`*_[]<>&~\\|#-1.!'\"\n\t\xa0é", *["word", " ", "`a_b()`"] * 8]
     for _ in range(3000):
         text = "".join(chance.choices(pieces, k=chance.randrange(8)))
@@ -66,7 +66,7 @@ def test_a_proposal_shows_its_guard_and_is_approved_with_new_text(app, repo, pro
     agent = repo.open("claude", trust="propose-only")
     rule = agent.rules.add("Use uv.", deny_commands=["pip install"])
     other = agent.memory.remember("Tabs are best.")
-    assert rule.id in app.text("inbox") and ">2</b>" in app.text("waiting")
+    assert rule.id in app.text("inbox") and app.text("waiting") == "2"
     assert "pip install" in app.text(f"proposal?id={rule.id}")
     app.do(f"approve?id={rule.id}", version=app.version(f"proposal?id={rule.id}"), text="Use uv, never pip.")
     version = app.version(f"proposal?id={other.id}")
@@ -149,7 +149,7 @@ def test_the_graph_follows_moved_code_and_sees_an_edit_that_kept_its_time(app, r
 
 
 def test_layers_are_drawn_in_order_with_violations_and_the_baseline(app, repo, project):
-    assert "moorline arch init" in app.text("layers")
+    assert "Draft a policy" in app.text("layers")
     layers = [("low", "limits", "[]"), ("mid", "money", '["low"]'), ("top", "webhooks", '["mid", "low"]')]
     policy = "".join(f'[[layers]]\nname="{n}"\npaths=["shop/{f}.py"]\nmay_import={m}\n' for n, f, m in layers)
     repo.write({".moorline/architecture.toml": policy, "shop/limits.py": "import shop.money\n"})
@@ -163,15 +163,13 @@ def test_layers_are_drawn_in_order_with_violations_and_the_baseline(app, repo, p
     }
     assert "shop/money.py:1" in app.text("layers")
     repo.write({".moorline/architecture.toml": "[[layers"})
-    assert "architecture.toml" in app.get("layers").json()["error"]
+    assert "architecture.toml" in app.text("layers") and "nothing was checked" in app.text("layers")
 
 
-def test_activity_goes_on_from_its_cursor_and_sets_trust(app, project):
-    cursor = re.search(r'data-load="(events[^"]*)"', app.text("activity"))[1]
+def test_activity_sets_trust_and_shows_that(app, project):
     app.do("trust?agent=claude", level="capture-only")
     assert project.trust.list().agents == {"claude": "capture-only"}
-    assert "capture-only" in (news := app.text(cursor))
-    assert "capture-only" not in app.text(re.search(r'data-load="([^"]*)"', news)[1])
+    assert "· capture-only" in app.text("activity")
 
 
 def test_a_failed_run_is_not_merged_and_takes_a_follow_up(app, repo, tmp_path):
@@ -194,14 +192,16 @@ def test_a_goal_is_planned_started_shown_by_wave_and_merged(app, repo, tmp_path)
     crew = Crew(repo, tmp_path / "notes")
     text = plan(("first", ["one.txt"], []), ("second", ["two.txt"], ["first"]))
     crew.script(f"write('moorline-plan.toml', {text!r})")
-    assert "do second" in app.do("plan", intent="Grow the shop", agent="mine")["html"]
+    page = app.do("plan", intent="Grow the shop", agent="mine")["go"]
+    until(lambda: crew.goals.list()[0].state == "planned")
+    assert "do second" in app.text(page) and "A plan is ready" in app.text("plans")
     crew.script("write('two.txt' if os.path.exists('one.txt') else 'one.txt', 'x')")
-    page = app.do("start-goal", plan=text)["go"]
+    page = app.do("start-goal", plan=text, replaces=crew.goals.list()[0].id)["go"]
     until(lambda: crew.goals.list()[0].state == "verified")
-    assert re.search(r"(?s)Wave 1.*do first.*Wave 2.*do second", app.text("board"))
+    assert re.search(r"(?s)Wave 1.*do first.*Wave 2.*do second", app.text("runs"))
     assert ">Merge<" in app.text(page)
     goal = crew.goals.list()[0]
-    assert app.do("merge", kind="goal", id=goal.id, commit=goal.commit)["said"] == "Merged."
+    assert app.do("merge", kind="goal", id=goal.id, commit=goal.commit)["said"] == "Merged into main."
     assert repo.read("two.txt") == "x"
 
 
@@ -246,7 +246,7 @@ def test_a_withheld_event_leads_to_its_memory(app, repo, project):
     project.memory.remember("Delivery gives up quietly.", anchors=[DELIVER])
     repo.replace("shop/limits.py", "3", "5")
     repo.open("claude").briefing.context(path="shop/webhooks.py")
-    [link] = re.findall(r'href="(memory\?[^"]+)', app.text("events?action=withheld"))
+    [link] = re.findall(r'href="(memory\?[^"]+)', app.text("activity?action=withheld"))
     assert "Delivery gives up" in app.text(link)
 
 
@@ -265,7 +265,7 @@ def test_a_conflict_shows_markup_as_text(app, project):
     saved = project.memory.remember("One.")
     version = app.version(f"memory?id={saved.id}")
     project.memory.edit(saved.id, text=MARKUP)
-    notice = app.post("forget", id=saved.id, version=version).json()["conflict"]
+    notice = app.post("forget", id=saved.id, version=version).json()["notice"]
     assert "&lt;img" in notice and not live_parts(notice)
 
 

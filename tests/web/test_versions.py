@@ -73,11 +73,11 @@ def test_an_editor_keeps_both_the_other_edit_and_what_was_typed(page, repo, proj
 def test_a_save_from_a_second_tab_is_not_overwritten(page, project):
     saved = project.memory.remember("Delivery gives up quietly.")
     go(page, f"memory?id={saved.id}")
-    page.click("[data-key=e]")
-    page.fill("[name=title]", "Typed title")
     second = page.context.new_page()
     second.goto(page.url)
     second.click("[data-key=e]")
+    page.click("[data-key=e]")
+    page.fill("[name=title]", "Typed title")
     second.fill("[name=text]", ADDED)
     press(second, "Save")
     second.wait_for_selector("#toast:text('Saved')")

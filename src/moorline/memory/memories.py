@@ -19,7 +19,6 @@ from moorline.memory._queries import one_or_many
 from moorline.memory._reading import MemoryReader
 from moorline.memory._recall import RecallQuery
 from moorline.memory._revising import Reviser
-from moorline.memory._search import MAX_MATCHES, matching_ids
 from moorline.memory._writing import MemoryEditor
 from moorline.memory.consolidation import Consolidation, consolidate
 from moorline.memory.model import STATUSES, WORKING, Memory, MemoryFilters, MemoryKey
@@ -27,6 +26,7 @@ from moorline.memory.places import AnchorNames, Places
 from moorline.memory.proposals import Revision
 from moorline.memory.raw import RawMemories
 from moorline.memory.results import BulkVerdict, Indexed, Listing, Recalled, Saved, Selection, Shown
+from moorline.memory.searching import MAX_MATCHES, matching_ids
 from moorline.memory.settling import MAX_AT_ONCE, Decision, Settled, ShownMany, read_decisions
 from moorline.memory.store import Store
 from moorline.memory.usage import Usage

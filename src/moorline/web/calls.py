@@ -14,8 +14,13 @@ from moorline.base.errors import Refused
 from moorline.project import Project, open_project
 
 Handler = Callable[..., Any]
+Values = dict[str, Any]  # For a template.
 MAX_BODY_BYTES = 1_000_000
 _MAX_IDLE = 4
+
+
+def by_name(*handlers: Handler) -> dict[str, Handler]:
+    return {handler.__name__.replace("_", "-"): handler for handler in handlers}
 
 
 async def values_of(request: Request) -> dict[str, Any]:

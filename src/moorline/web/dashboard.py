@@ -58,7 +58,13 @@ def write_dashboard(
     command arguments and other projects.
     """
     project.actor.require_person("write the dashboard, which holds withheld and proposed text")
-    path = Path(os.path.abspath(out.expanduser())) if out else project.workspace.state_dir / "dashboard.html"
+    if out and os.path.expanduser(out).startswith("~") and len(out.parts) > 1:
+        raise Refused(f"{out.parts[0]} is no user's home folder. Give the whole path with --out.")
+    path = (
+        Path(os.path.abspath(os.path.expanduser(out)))
+        if out
+        else project.workspace.state_dir / "dashboard.html"
+    )
     # A link in the repository may have come with a clone; those above it are the user's own.
     inside = [folder for folder in path.parents if folder.parent.resolve().is_relative_to(project.root)]
     link = next((place for place in (path, *inside) if place.is_symlink()), None)
@@ -77,7 +83,7 @@ def write_dashboard(
         written=clock.now(),
         private=private,
         script=script,
-        policy=content_policy(script=script),
+        policy=content_policy("dashboard" if script else None),
         latest=LATEST,
     )
     write_atomically(path, page, mode=0o600)
@@ -187,7 +193,11 @@ def _memory_row(memory: Memory, verdict: str, doubt: Verdict | None) -> MemoryRo
 
 def _architecture(project: Project) -> object:
     try:
-        return project.architecture.policy() and architecture_of(project)
+        has_policy = project.architecture.policy() is not None
+    except Broken:
+        has_policy = True  # The section then lists its mistakes.
+    try:
+        return architecture_of(project) if has_policy else None
     except Broken as broken:
         return str(broken)
 

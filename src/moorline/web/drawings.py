@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from moorline.architecture.checking import ArchitectureReport, read_policy_files
 from moorline.architecture.exceptions import PolicyException
-from moorline.architecture.mapping import MapEdge, components
-from moorline.architecture.violations import ViolationKey
+from moorline.architecture.mapping import ImportMap, MapEdge, UnresolvedImport, components
+from moorline.architecture.policy import Layer
+from moorline.architecture.violations import Violation, ViolationKey
+from moorline.base.toml_schema import Malformed
 from moorline.code.sources import WorkingTree
 from moorline.memory.model import MemoryKey
 from moorline.memory.raw import CitedCode
@@ -28,7 +30,7 @@ class DrawnLine(NamedTuple):
 
 class CodeNode(NamedTuple):
     label: str
-    path: str  # The folder or file that a click opens. Empty for a symbol.
+    path: str  # The folder or file that a click opens. Empty for a symbol, and for a file within itself.
     verdicts: dict[str, int]
 
 
@@ -94,57 +96,100 @@ class LayerBox(NamedTuple):
 
 
 class LayerDrawing(NamedTuple):
-    boxes: list[
-        LayerBox
-    ]  # The policy's layers, or else folders; those that import come above those imported.
+    # The policy's layers, or else folders. Those that import come above those that are imported.
+    boxes: list[LayerBox]
     lines: list[DrawnLine]
     report: ArchitectureReport | None  # None where there is no policy.
+    is_policy_broken: bool  # The report's findings are then the policy's mistakes.
     rules: list[str]
-    baseline: list[ViolationKey]
+    baseline: list[ViolationKey]  # Its entries that are not fixed.
+    unresolved: list[UnresolvedImport]
     exceptions: Sequence[PolicyException]
 
 
 def architecture_of(project: Project) -> LayerDrawing:
-    policy_files = read_policy_files(WorkingTree(project.workspace))
     found = project.architecture.map()
-    files = [path for path in found.files if not (policy_files and policy_files.policy.ignore.match(path))]
-    layers = policy_files.policy.layers if policy_files else []
-    notes = {layer.name: str(layer.paths) for layer in layers}
-    if policy_files and layers:
-        home = {
-            path: layer.name if (layer := policy_files.policy.layer_of(path)) else "no layer"
-            for path in files
-        }
+    try:
+        policy_files = read_policy_files(WorkingTree(project.workspace))
+    except Malformed as error:
+        report = ArchitectureReport(ok=False, findings=error.mistakes)
+        return _without_policy(found)._replace(report=report, is_policy_broken=True)
+    if policy_files is None:
+        return _without_policy(found)
+    policy = policy_files.policy
+    kept = set(found.files) - policy.ignore.among(found.files)
+    if policy.layers:
+        home = {path: layer.name if (layer := policy.layer_of(path)) else "no layer" for path in kept}
     else:
-        home = {path: f"{folder or '.'}/" for path, folder in components(files).items()}
-    report = project.architecture.check() if policy_files else None
-    baseline = list(policy_files.baseline.entries) if policy_files else []
-    broken = {(finding.path, finding.line) for finding in report.findings} if report else set()
-    old = {(path, target) for _rule, path, target in baseline}
-
-    def kind(edge: MapEdge) -> str:
-        return VIOLATION if (edge.from_, edge.line) in broken else BASELINED if edge[:2] in old else ALLOWED
-
-    counted = (
-        edge
-        for edge in found.edges
-        if not edge.type_only or not policy_files or policy_files.policy.type_imports
+        home = _folders(kept)
+    edges = [edge for edge in found.edges if policy.type_imports or not edge.type_only]
+    violations = project.architecture.violations()
+    kinds = dict.fromkeys(_edges_of(violations.old, edges), BASELINED)
+    kinds |= dict.fromkeys(_edges_of(violations.new, edges), VIOLATION)
+    boxes, lines = _laid_out(home, edges, kinds, policy.layers)
+    return LayerDrawing(
+        boxes,
+        lines,
+        report=project.architecture.check(),
+        is_policy_broken=False,
+        rules=project.architecture.summary(),
+        baseline=sorted({violation.key for violation in violations.old}),
+        unresolved=[each for each in found.unresolved if each.path in kept],
+        exceptions=project.architecture.exceptions.list(),
     )
-    between = (edge for edge in counted if edge.from_ in home and edge.to in home)
-    weights = Counter((home[e.from_], home[e.to], kind(e)) for e in between if home[e.from_] != home[e.to])
+
+
+def _without_policy(found: ImportMap) -> LayerDrawing:
+    boxes, lines = _laid_out(_folders(found.files), found.edges, kinds={}, layers=())
+    return LayerDrawing(
+        boxes,
+        lines,
+        report=None,
+        is_policy_broken=False,
+        rules=[],
+        baseline=[],
+        unresolved=found.unresolved,
+        exceptions=[],
+    )
+
+
+def _folders(files: Collection[str]) -> dict[str, str]:
+    return {path: f"{folder or '.'}/" for path, folder in components(files).items()}
+
+
+def _edges_of(violations: Sequence[Violation], edges: Sequence[MapEdge]) -> list[MapEdge]:
+    """Return the imports that are these violations. Another import may share a violation's line.
+
+    A violation whose target is not imported on its line, such as a package or the end of a chain, has no edge.
+    """
+    broken = {(violation.path, violation.target) for violation in violations}
+    return [edge for edge in edges if (edge.from_, edge.to) in broken]
+
+
+def _laid_out(
+    home: Mapping[str, str], edges: Sequence[MapEdge], kinds: Mapping[MapEdge, str], layers: Sequence[Layer]
+) -> tuple[list[LayerBox], list[DrawnLine]]:
+    """Order the boxes that `home` puts files in, and sum up the imports between them by kind."""
+    between = (edge for edge in edges if edge.from_ in home and edge.to in home)
+    weights = Counter(
+        (home[edge.from_], home[edge.to], kinds.get(edge, ALLOWED))
+        for edge in between
+        if home[edge.from_] != home[edge.to]
+    )
     sizes = Counter(home.values())
+    notes = {layer.name: str(layer.paths) for layer in layers}
     # What a layer may import goes below it, even where it does not import it yet.
     pulls = {(layer.name, below): 1 for layer in layers for below in layer.may_import or ()}
-    pulls |= {(a, b): weight for (a, b, how), weight in weights.items() if how == ALLOWED}
+    pulls |= {
+        (source, target): weight for (source, target, kind), weight in weights.items() if kind == ALLOWED
+    }
     names = _top_down([*(notes | dict(sizes))], pulls)
-    return LayerDrawing(
-        [LayerBox(name, sizes[name], notes.get(name, "")) for name in names],
-        [DrawnLine(names.index(a), names.index(b), how, weight) for (a, b, how), weight in weights.items()],
-        report,
-        project.architecture.summary(),
-        baseline,
-        project.architecture.exceptions.list(),
-    )
+    boxes = [LayerBox(name, sizes[name], notes.get(name, "")) for name in names]
+    lines = [
+        DrawnLine(names.index(source), names.index(target), kind, weight)
+        for (source, target, kind), weight in weights.items()
+    ]
+    return boxes, lines
 
 
 def _top_down(names: list[str], weights: dict[tuple[str, str], int]) -> list[str]:

@@ -133,7 +133,7 @@ class Launcher:
             self._actor.require_person("stop or change the app that a person started")
         (self._folder / RECORD).unlink(missing_ok=True)
         if self._is_alive(wait=_WAIT_SECONDS):
-            raise Refused("The app is finishing a merge or a plan, and stops after it. Try again then.")
+            raise Refused("The app is finishing a merge, and stops after it. Try again then.")
         self._keys.revoke()
         return running is not None
 

@@ -3,7 +3,7 @@
 import re
 import shlex
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import cache
 from hashlib import sha256
 from io import BytesIO
@@ -13,18 +13,28 @@ from urllib.parse import urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markupsafe import Markup, escape
 
 from moorline.base import clock
 from moorline.core.settings_schema import TRUST_LEVELS
 from moorline.memory import model
-from moorline.memory.verdicts import VERDICTS
+from moorline.memory.results import Shown
+from moorline.memory.verdicts import UNUSABLE, VERDICTS
 from moorline.runs import records
+from moorline.upkeep.projects import ListedProject
+from moorline.web import diffs
+from moorline.web.advice import advised
 
 _FOLDER = Path(__file__).parent
 _MAX_MARKDOWN_CHARS = 50_000
-_MAX_DIFF_LINES = 3000
-_DIFF_MARKS = {"+": "added", "-": "removed", "@": "hunk"}
+# The files in `scripts/` that make up the app's script and the dashboard's.
+SCRIPTS = {
+    "app": ("base", "requests", "morph", "pages", "forms", "actions", "keyboard", "start"),
+    "dashboard": ("base", "dashboard"),
+}
+# Names such as `__init__` and the stars of `src/**/*.py` are not emphasis.
+_LITERAL_MARKS = re.compile(r"(?<![\w*])__[a-z]\w*?__(?!\w)|(?<=/)\*\*?|\*\*?(?=/|\.\w|\.\{)")
 
 
 class _Markdown(MarkdownIt):
@@ -32,8 +42,19 @@ class _Markdown(MarkdownIt):
         return url.lower().startswith(("https://", "http://", "mailto:"))
 
 
+def _keep_literal_marks(state: StateInline, silent: bool) -> bool:
+    found = _LITERAL_MARKS.match(state.src, state.pos, state.posMax)
+    if not found:
+        return False
+    if not silent:
+        state.pending += found[0]
+    state.pos = found.end()
+    return True
+
+
 # An image would be fetched, and a link definition would be text that a reviewer cannot see.
 _MARKDOWN = _Markdown("js-default", {"html": False}).disable(["image", "reference"])
+_MARKDOWN.inline.ruler.before("emphasis", "literal_marks", _keep_literal_marks)
 # Most memories are one line, with names in backticks at most. A dashboard is much quicker for not parsing those.
 _PLAIN = re.compile(r"(?=[A-Za-z`])(?:[^\x00-\x1f\\`*_\[<&~]|`[\w.:/()-]++`(?!`))*+(?<!\s)")
 
@@ -54,17 +75,27 @@ def inline(text: str) -> Markup:
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-def diff_lines(text: str) -> Iterator[tuple[str, str]]:
-    """Yield the CSS class and the text of each line. Text that is not a diff gets no classes."""
-    lines = text.rstrip("\n").split("\n")
-    marks = _DIFF_MARKS if text.startswith(("--- ", "+++ ", "diff ")) else {}
-    for line in lines[:_MAX_DIFF_LINES]:
-        names_a_file = marks and line.startswith(
-            ("--- ", "+++ ", "diff ", "index ", "new file", "deleted file")
-        )
-        yield "file" if names_a_file else marks.get(line[:1], ""), line
-    if len(lines) > _MAX_DIFF_LINES:
-        yield "hunk", f"{len(lines) - _MAX_DIFF_LINES:,} more lines are not shown here."
+def tag_list(tags: Sequence[str]) -> str:
+    """Write tags as the editor takes them: between commas, and in quotes if they hold one."""
+    return ", ".join('"{}"'.format(tag.replace('"', '""')) if set(tag) & set(',"') else tag for tag in tags)
+
+
+def renamed_anchors(memory: Shown) -> str:
+    """Return a memory's anchors, one a line, with each renamed symbol's new name. It is empty if none has one."""
+    renames = {each.ref: each.likely_at for each in memory.evidence if each.likely_at}
+    return "\n".join(renames.get(ref, ref) for ref in memory.anchors) if renames else ""
+
+
+def project_label(entry: ListedProject, listed: Sequence[ListedProject]) -> str:
+    """Return a project's name, with the nearest folder that tells it from others of that name."""
+    namesakes = [
+        set(Path(other.path).parts) for other in listed if other.name == entry.name and other != entry
+    ]
+    if not namesakes:
+        return entry.name
+    folders = reversed(Path(entry.path).parent.parts)
+    own = (folder for folder in folders if not any(folder in other for other in namesakes))
+    return f"{entry.name} ({next(own, Path(entry.path).parent)})"
 
 
 def ago(moment: str) -> str:
@@ -85,20 +116,24 @@ def url(view: str, /, **values: object) -> str:
 
 
 @cache
-def asset(name: str) -> Markup:
-    return Markup((_FOLDER / name).read_text(encoding="utf-8"))
+def stylesheet() -> Markup:
+    return Markup((_FOLDER / "app.css").read_text(encoding="utf-8"))
 
 
-def content_policy(*, script: bool) -> str:
-    """Build a content security policy that loads nothing and allows only Moorline's own style and script."""
+@cache
+def script(name: str) -> Markup:
+    files = (_FOLDER / "scripts" / f"{part}.js" for part in SCRIPTS[name])
+    return Markup("\n".join(file.read_text(encoding="utf-8") for file in files))
 
-    def only(name: str) -> str:
-        return f"'sha256-{b64encode(sha256(asset(name).encode()).digest()).decode()}'"
 
-    policy = (
-        f"default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; style-src {only('app.css')}"
-    )
-    return f"{policy}; script-src {only('app.js')}" if script else policy
+def content_policy(script_name: str | None) -> str:
+    """Build a content security policy that loads nothing and allows only Moorline's style and that script."""
+
+    def only(text: str) -> str:
+        return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"
+
+    policy = f"default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; style-src {only(stylesheet())}"
+    return f"{policy}; script-src {only(script(script_name))}" if script_name else policy
 
 
 _TEMPLATES = Environment(
@@ -110,10 +145,29 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters.update(
-    markdown=markdown, inline=inline, diff_lines=diff_lines, ago=ago, shell=shlex.quote, number="{:,}".format
+    markdown=markdown,
+    inline=inline,
+    diff_lines=diffs.diff_lines,
+    ago=ago,
+    shell=shlex.quote,
+    number="{:,}".format,
+    advised=advised,
+    tag_list=tag_list,
+    renamed_anchors=renamed_anchors,
+    project_label=project_label,
 )
-_TEMPLATES.globals.update(url=url, asset=asset, kinds=model, VERDICTS=VERDICTS, TRUST_LEVELS=TRUST_LEVELS)
-_TEMPLATES.globals.update(ACTIVE=records.ACTIVE, CLOSED=records.CLOSED)
+_TEMPLATES.globals.update(
+    url=url,
+    stylesheet=stylesheet,
+    script_text=script,
+    kinds=model,
+    VERDICTS=VERDICTS,
+    UNUSABLE=UNUSABLE,
+    TRUST_LEVELS=TRUST_LEVELS,
+    ACTIVE=records.ACTIVE,
+    CLOSED=records.CLOSED,
+    MAX_DIFF_LINES=diffs.MAX_LINES,
+)
 _TEMPLATES.globals.update(ui=_TEMPLATES.get_template("macros.html").module)
 
 

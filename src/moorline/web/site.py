@@ -22,7 +22,8 @@ from moorline.base.errors import NotAllowed, NotFound, Refused, VersionConflict,
 from moorline.base.to_json import plain
 from moorline.project import open_project
 from moorline.upkeep.projects import ListedProject
-from moorline.web.actions import ACTIONS, Done
+from moorline.web.actions import ACTIONS
+from moorline.web.actions.done import Done
 from moorline.web.api import ENDPOINTS
 from moorline.web.calls import Handler, ProjectPool, arguments_for, values_of
 from moorline.web.keys import Keys
@@ -34,7 +35,7 @@ API = "/api/v1/"
 _ANYWHERE = ("projects", "add-project", "remove-project")
 _HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": f"{content_policy(script=True)}; connect-src 'self'; frame-ancestors 'none'",
+    "Content-Security-Policy": f"{content_policy('app')}; connect-src 'self'; frame-ancestors 'none'",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
@@ -107,7 +108,8 @@ class Site:
             raise NotFound("There is no such action. Reload the page.")
         result = self._call(ACTIONS[name], id, values, name in _ANYWHERE)
         if isinstance(result, Done):
-            return JSONResponse(plain(result), headers=_HEADERS)
+            notice = render("outcome", done=result).decode() if result.notes or result.undo else ""
+            return JSONResponse({**result._asdict(), "notice": notice}, headers=_HEADERS)
         return JSONResponse({"html": render(name, **result).decode()}, headers=_HEADERS)
 
     def _api(self, handler: Handler, request: Request, values: dict[str, Any]) -> Response:
@@ -139,20 +141,23 @@ def _route(method: str, path: str, answer: Callable[[Request, dict[str, Any]], R
     async def endpoint(request: Request) -> Response:
         try:
             return await run_in_threadpool(answer, request, await values_of(request))
-        except VersionConflict as conflict:
-            notice = render("conflict", message=str(conflict), diff=conflict.diff).decode()
-            return JSONResponse({"error": str(conflict), "conflict": notice}, 409, _HEADERS)
         except Exception as error:
             message = explain(error)
             if not message:
                 raise
-            return _error(_status(error), message)
+            if request.url.path.startswith(API):
+                return _error(_status(error), message)
+            if isinstance(error, VersionConflict):
+                notice = render("conflict", message=message, diff=error.diff)
+            else:
+                notice = render("refusal", message=message)
+            return JSONResponse({"error": message, "notice": notice.decode()}, _status(error), _HEADERS)
 
     return Route(path, endpoint, methods=[method])
 
 
 def _status(error: Exception) -> int:
-    kinds = ((NotFound, 404), (NotAllowed, 403), (Refused, 400))
+    kinds = ((NotFound, 404), (NotAllowed, 403), (VersionConflict, 409), (Refused, 400))
     return next((status for kind, status in kinds if isinstance(error, kind)), 500)
 
 

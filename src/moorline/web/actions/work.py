@@ -1,0 +1,60 @@
+"""Starting, steering and merging runs and goals."""
+
+from moorline.base.patterns import split_patterns
+from moorline.project import Project
+from moorline.web.actions.done import Done
+from moorline.web.calls import Values
+from moorline.web.rendering import url
+from moorline.web.views.work import operations_for
+
+
+def brief(project: Project, intent: str, scope: str = "", agent: str = "", tests: bool = False) -> Values:
+    if not intent.strip():
+        return {"preview": None}
+    return {"preview": project.runs.preview(intent, agent=agent or None, allow=split_patterns(scope))}
+
+
+def start_run(project: Project, intent: str, agent: str, scope: str = "", tests: bool = False) -> Done:
+    allow = split_patterns(scope)
+    run = project.runs.start(intent, agent=agent, allow=allow, allow_test_changes=tests, detach=True)
+    return Done("The run has started.", url("run", id=run.id))
+
+
+def plan(project: Project, intent: str, agent: str, scope: str = "", tests: bool = False) -> Done:
+    within = f"\n\nChange only: {scope}" if scope.strip() and intent.strip() else ""
+    goal = project.goals.start_planning(intent + within, agent=agent, allow_test_changes=tests)
+    return Done("The plan is being drafted.", url("goal", id=goal.id))
+
+
+def start_goal(project: Project, plan: str, jobs: int = 2, tests: bool = False, replaces: str = "") -> Done:
+    goal = project.goals.start(plan, jobs=jobs, allow_test_changes=tests, replaces=replaces, detach=True)
+    return Done("The goal has started.", url("goal", id=goal.id))
+
+
+def follow_up(
+    project: Project, id: str, message: str = "", update: bool = False, tests: bool = False
+) -> Done:
+    project.runs.retry(id, message, update=update, allow_test_changes=tests, detach=True)
+    return Done("The run continues.")
+
+
+def resume(project: Project, id: str, message: str = "") -> Done:
+    project.goals.resume(id, message, detach=True)
+    return Done("The goal continues.")
+
+
+def cancel(project: Project, kind: str, id: str) -> Done:
+    return Done(f"It is {operations_for(project, kind).cancel(id).state}. Its work so far is kept.")
+
+
+def merge(project: Project, kind: str, id: str, commit: str, into: str | None = None) -> Done:
+    work = operations_for(project, kind).merge(id, commit=commit, into=into)
+    if work.state == "merged":
+        return Done(f"Merged into {work.target}.")
+    # The page of failed work gives the reason by itself.
+    return Done("Not merged.", notes=[] if work.state == "failed" else [work.reason])
+
+
+def discard(project: Project, kind: str, id: str) -> Done:
+    operations_for(project, kind).discard(id)
+    return Done("Discarded.")
