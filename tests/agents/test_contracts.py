@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 import anyio
 import pytest
@@ -121,6 +122,15 @@ def test_init_replaces_windsurfs_old_wiring_and_takes_the_new_name(repo, project
         == ours["command"]
     )
     assert repo.open("devin").actor.level == "trusted-local"
+
+
+def test_init_global_removes_the_server_from_windsurfs_old_list(repo, project):
+    [entry] = client_named("windsurf").retired_user_entries(repo.root)
+    file = Path(entry.file)
+    file.parent.mkdir(parents=True)
+    file.write_text(json.dumps({"mcpServers": {entry.keys[-1]: entry.value, "mine": {}}}))
+    project.wiring.init(["windsurf"], global_=True)
+    assert json.loads(file.read_text()) == {"mcpServers": {"mine": {}}}
 
 
 def test_codex_gets_no_terminals_unless_the_user_chose_them(repo, project):

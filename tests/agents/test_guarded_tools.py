@@ -118,6 +118,7 @@ CALLS = {
         ("mcp__files__delete_file", {"path": "FILE"}),
         ("mcp__serena__replace_symbol_body", {"name_path": "a", "relative_path": "FILE", "body": "a = 2"}),
         ("mcp__search__start_process", {"command": "COMMAND", "timeout_ms": 100}),
+        ("mcp__desktop__interact_with_process", {"pid": 1, "input": "COMMAND"}),
         ("Monitor", {"command": "COMMAND", "description": "Watch it"}),
         ("Spawn", {"cmd": ["make", "PROGRAM"]}),
         ("Put", {"FilePath": "FILE", "Contents": "a = 2\n"}),
@@ -209,3 +210,11 @@ def test_windsurfs_old_hooks_keep_their_guards_until_init_runs_again(repo, send)
     info = {"command_line": "make deploy", "cwd": str(repo.root)}
     event = client.parse({"agent_action_name": "pre_run_command", "trajectory_id": "s", "tool_info": info})
     assert is_denial(client.render(event, answer(event)))
+
+
+def test_an_unknown_tools_success_is_no_evidence_that_its_command_passed():
+    call = {"hook_event_name": "PostToolUse", "tool_input": {"command": "pytest"}}
+    unknown, known = (
+        client_named("claude").parse({**call, "tool_name": tool}) for tool in ("Monitor", "Bash")
+    )
+    assert unknown.in_background and not known.in_background

@@ -120,6 +120,10 @@ class Client:
         """Return the entries outside the repository, by absolute path. Only `--global` writes them."""
         return []
 
+    def retired_user_entries(self, root: Path) -> list[ConfigEntry]:
+        """Return the retired entries outside the repository. Only `--global` removes them."""
+        return []
+
     def personal_rules_file(self) -> Path | None:
         """Return the instruction file that it loads in all projects, if no start hook is sure to reach it."""
         return None

@@ -12,7 +12,17 @@ from moorline.agents.events import Event, Kind, table, tables, text
 from moorline.shell import pipelines_in
 
 # Names of arguments are compared in lower case and without separators: `filepath` stands for `file_path` too.
-_PATH = ("filepath", "notebookpath", "path", "absolutepath", "targetfile", "relativepath", "filename", "file")
+_PATH = (
+    "filepath",
+    "notebookpath",
+    "path",
+    "absolutepath",
+    "targetfile",
+    "relativepath",
+    "pathinproject",
+    "filename",
+    "file",
+)
 _WHOLE_FILE = ("content", "contents", "filetext", "filecontent", "codecontent")
 _CONTENT = (*_WHOLE_FILE, "text")
 _OLD = ("oldstring", "oldstr", "oldtext", "targetcontent", "target")
@@ -41,6 +51,7 @@ _DELETING = {"delete", "remove", "rm"}
 _MOVING = {"move", "rename", "relocate", "mv"}
 _COPYING = {"copy", "cp"}
 _RUNNING = {"run", "exec", "execute", "shell", "bash", "terminal"}
+_PROCESSES = {"process", "terminal", "shell", "bash", "stdin"}
 
 _VIEWERS = ("cat", "head", "tail", "nl", "sed", "bat", "less", "Get-Content")
 _MAX_WORDS = 200
@@ -62,7 +73,8 @@ def with_call(event: Event, tool: str, kind: Kind | None, arguments: object) -> 
     if event.kind == "edit":
         return _with_edits(event, words, given)
     if event.kind == "shell":
-        return _with_command(event, given)
+        # An unknown tool may return before its command ends, or succeed when that fails.
+        return _with_command(event, given, may_still_run=kind is None)
     return event
 
 
@@ -112,7 +124,7 @@ def _kind_by_shape(words: set[str], given: dict[str, Any]) -> Kind:
         return "edit"
     if _command(given) and not _has_any(given, _COMMAND_RESULT):
         return "shell"
-    return "other"
+    return "shell" if words & _PROCESSES and text(given, *_TYPED_INPUT) else "other"
 
 
 def _holds_write(given: dict[str, Any], *, says_it_changes: bool) -> bool:
@@ -126,7 +138,7 @@ def _holds_write(given: dict[str, Any], *, says_it_changes: bool) -> bool:
     )
 
 
-def _with_command(event: Event, given: dict[str, Any]) -> Event:
+def _with_command(event: Event, given: dict[str, Any], *, may_still_run: bool) -> Event:
     # Text typed into a running process may be a command to a shell. Devin spells the Enter key out.
     typed = re.sub(r"<CR>|<LF>|\{enter\}|\r", "\n", text(given, *_TYPED_INPUT))
     command = _command(given) or typed
@@ -136,7 +148,7 @@ def _with_command(event: Event, given: dict[str, Any]) -> Event:
     cwd = os.path.join(event.cwd, folder) if folder else event.cwd
     edits = patch_in_command(command)
     paths = tuple(edit.path for edit in edits) or _viewed(command, cwd)
-    in_background = command == typed or any(given.get(name) is True for name in _BACKGROUND)
+    in_background = may_still_run or command == typed or any(given.get(name) is True for name in _BACKGROUND)
     return event._replace(command=command, edits=edits, paths=paths, cwd=cwd, in_background=in_background)
 
 

@@ -274,7 +274,9 @@ class Wiring:
                 yield _IGNORE._replace(path=client.ignore_file)
             personal = client.user_entries(self._workspace.root) if global_ else []
             yield from managed_files.shared([*client.entries(), *personal])
-            yield from (file.reversed() for file in managed_files.shared(client.retired_entries()))
+            retired = client.retired_entries()
+            retired += client.retired_user_entries(self._workspace.root) if global_ else []
+            yield from (file.reversed() for file in managed_files.shared(retired))
             yield from (managed_files.whole(path, content) for path, content in client.own_files().items())
 
     def _write_personal_rules(self, writer: Writer, *, new_for: Sequence[Client]) -> None:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from moorline.agents.client import SERVER, ConfigEntry, RuleFiles
 from moorline.agents.events import Answer, Event, Kind, Moment, Output, table, text
+from moorline.agents.launching import user_server
 from moorline.agents.protocol import SUBAGENT_START, HookedClient, claude_moments, deny_by_exit_code
 from moorline.agents.tools import number_after, with_result
 from moorline.base import caller
@@ -83,6 +84,9 @@ class Devin(HookedClient):
     def retired_entries(self) -> list[ConfigEntry]:
         item = {"command": self.hook_command}
         return [ConfigEntry(".windsurf/hooks.json", ("hooks", name), item, "item") for name in _CASCADE_HOOKS]
+
+    def retired_user_entries(self, root: Path) -> list[ConfigEntry]:
+        return [user_server(self, Path.home() / ".codeium" / "windsurf" / "mcp_config.json", root)]
 
     def personal_rules_file(self) -> Path:
         variable = "APPDATA" if os.name == "nt" else "XDG_CONFIG_HOME"
