@@ -55,7 +55,7 @@ class Project(Services):
     def goals(self) -> Goals:
         from moorline.runs.goals import Goals
 
-        return Goals(self)
+        return Goals(self, default_agent=lambda: self.projects.default_agent())
 
     @service
     def learning(self) -> Learning:

@@ -55,6 +55,8 @@ memory().remember("Not asked for.", anchors=["post"])
     shown = crew.repo.cli("runs", "show", done.run.id).out
     assert "4 of 4 done (1 kept, 1 corrected, 1 retired)" in shown and "Retired after reading." in shown
 
+    assert "after reading" not in repr(crew.repo.open("stranger").runs.list())
+
     assert reverify(crew, KEEPS).run.id == done.run.id and len(crew.prompts) == 1
     assert crew.runs.merge(done.run.id).state == "merged"
     listed = {short_id(each.id): (each.verdict, each.status) for each in crew.project.memory.list().memories}
@@ -186,4 +188,5 @@ def test_a_projects_default_agent_does_its_runs(crew):
     assert crew.repo.cli("projects", "add", "--agent", "Mine").code == 0
     assert crew.project.projects.add().agent == "mine"
     assert crew.repo.cli("run", "Add tax", "--json").json["agent"] == "mine"
+    assert crew.goals.start('[[tasks]]\nid = "tax"\nintent = "Add tax"\n').tasks[0].agent == "mine"
     assert crew.project.projects.add(agent="").agent == ""

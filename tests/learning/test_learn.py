@@ -113,6 +113,14 @@ def test_the_best_come_first_and_the_limit_counts_what_waits(repo, project):
         project.learning.learn(limit=0)
 
 
+def test_many_records_leave_room_for_other_sources(repo, project):
+    fix_post(repo)
+    for number in range(30):
+        repo.write(adr(number, f"Choice {number}", decision=f"We take option {number}."))
+    kinds = [item.kind for item in project.learning.learn(dry_run=True).items]
+    assert len(kinds) == 25 and "fix" in kinds
+
+
 CI = "jobs:\n  ci:\n    steps:\n      - run: {}\n"
 
 

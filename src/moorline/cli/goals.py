@@ -47,9 +47,9 @@ def _verdict(found: Goal, detach: bool) -> Reply:
 
 @command(parent=goal)
 @click.argument("intent")
-@click.option("--agent", required=True, metavar="NAME", help="The agent that drafts the plan.")
+@click.option("--agent", metavar="NAME", help="The agent that drafts the plan. By default the project's.")
 @click.option("--out", type=click.Path(path_type=Path), help="Write the plan to this new file.")
-def plan(project: Project, intent: str, agent: str, out: Path | None) -> Reply:
+def plan(project: Project, intent: str, agent: str | None, out: Path | None) -> Reply:
     """Have an agent draft a plan of tasks, for you to edit."""
     draft = project.goals.plan(text_or_input(intent), agent=agent, out=out, report=progress_printer())
     return Reply(draft, [draft.text, f'Edit it, then: moorline goal run "{draft.path}"'])

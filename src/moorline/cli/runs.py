@@ -127,9 +127,7 @@ def run_lines(run: Run, *, every_check: bool = False) -> Iterator[str | Styled]:
         )
     yield f"  {run.agent}, {progress}{cost}; {run.branch} at {run.commit[:10]}"
     if every_check or len(run.answers) <= _MAX_ANSWERS:
-        yield from table(
-            (f"  {each.id}", each.outcome, each.reason or "(no reason given)") for each in run.answers
-        )
+        yield from table((f"  {each.id}", each.outcome, each.reason) for each in run.answers)
     else:
         yield f"  Each answer and its reason: moorline runs show {run.id}"
     yield from check_lines(c for c in run.checks if run.state not in ACTIVE and (every_check or not c.ok))

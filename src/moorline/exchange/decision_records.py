@@ -5,8 +5,10 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from moorline.base.text import one_line
 from moorline.exchange.sections import Section, sections_of
 
+_MAX_STATUS_CHARS = 40
 _IN_FORCE = re.compile(r"(?i)\W*(?:accepted|approved|adopted|agreed|decided|implemented|active|final|done)\b")
 _NOT_IN_FORCE = re.compile(
     r"(?i)\b(?:super[sc]eded(?!\W+by\W*(?:$|none\b|n/a\b))|deprecated|rejected|obsolete|withdrawn|retired"
@@ -35,7 +37,7 @@ class DecisionRecord(NamedTuple):
         if ended:
             return f"its status is {ended[0].lower().removesuffix(' by')}"
         if self.status and not _IN_FORCE.match(self.status):
-            return f"its status is {self.status.split()[0].strip('*_.,').lower()}, not accepted"
+            return f"its status is {one_line(self.status.strip('*_. ').lower(), _MAX_STATUS_CHARS)}, not accepted"
         return ""
 
 

@@ -78,7 +78,7 @@ def _is_run_by(command: ProjectCommand, in_ci: list[ProjectCommand]) -> bool:
 
 
 def _lessons(commands: list[ProjectCommand]) -> Iterator[Lesson]:
-    for position, command in enumerate(commands):
+    for command in commands:
         if _is_stock(command):
             continue
         title = f"{_PURPOSES[command.purpose]} with `{command.line}`"
@@ -92,7 +92,7 @@ def _lessons(commands: list[ProjectCommand]) -> Iterator[Lesson]:
             key=f"command:{command.line}",
             kind="command",
             source=command.path,
-            score=0.95 - 0.01 * position,
+            score=0.95,
             type="procedure",
             title=title,
             text=text,

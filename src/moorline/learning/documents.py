@@ -12,7 +12,7 @@ from moorline.base.files import digest, first_line, read_bytes
 from moorline.code.index import CodeView
 from moorline.code.naming import is_test
 from moorline.core.workspace import TEAM_FOLDER, Workspace
-from moorline.exchange.decision_records import read_record
+from moorline.exchange.decision_records import DecisionRecord, read_record
 from moorline.exchange.importers.notes import notes_in
 from moorline.exchange.past_anchors import PastAnchors
 from moorline.exchange.sections import MarkdownPage, parse_page
@@ -68,11 +68,18 @@ def decisions(view: CodeView) -> Iterator[Lesson | LeftOut]:
         if record.objection:
             yield LeftOut(path, record.objection)
             continue
-        stated = record.decision.text if record.decision else re.sub(r"\A\s*# .*", "", document.body)
-        quote = excerpt(_paragraphs(stated), _MAX_DECISION_CHARS)
+        quote = excerpt(_paragraphs(_stated_decision(record, document.body)), _MAX_DECISION_CHARS)
         if quote:
-            text = f"{quote}\n\nThe accepted decision record {path} has the reasons."
+            text = f"{quote}\n\nThe decision record {path} has the reasons."
             yield Lesson(f"decision:{path}", "decision", path, 0.8, "decision", record.title, text, [path])
+
+
+def _stated_decision(record: DecisionRecord, body: str) -> str:
+    if record.decision is None:
+        return re.sub(r"\A\s*# .*", "", body)
+    # Subsections mostly weigh the consequences, unless the section only introduces them.
+    own = record.decision.own_text
+    return own if own and not own.endswith(":") else record.decision.text
 
 
 class NoteReader:
@@ -122,7 +129,7 @@ class NoteReader:
                 key=f"note:{digest(' '.join(note.text.split()), 12)}",
                 kind="note",
                 source=source,
-                score=0.75 if folder.is_personal or (anchors and gives_advice) else 0.5,
+                score=0.75 if folder.is_personal or (anchors and gives_advice) else 0.65,
                 type=note.type,
                 title=note.title,
                 text=excerpt(_paragraphs(note.text), _MAX_NOTE_CHARS),

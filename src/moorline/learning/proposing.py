@@ -25,6 +25,7 @@ from moorline.services import Services
 LEARNED_KEY = "x-moorline-learned"
 LEARNED_FROM = "Learned from "
 _MAX_PER_SYMBOL = 2
+_DECAY = 0.015
 _MAX_TITLE_CHARS = 120
 
 
@@ -84,11 +85,10 @@ class Proposer:
         for found in (*documents.decisions(self._view), *notes):
             if isinstance(found, Lesson):
                 written.append(found)
-            else:
-                self.left_out.append(LeftOut(redact(found.name), redact(found.reason)))
-        written.sort(key=lambda lesson: -lesson.score)
+            elif (left := LeftOut(redact(found.name), redact(found.reason))) not in self.left_out:
+                self.left_out.append(left)
         from_history = lessons_from(workspace.git, self._view, self._commits)
-        return heapq.merge(written, from_history, key=lambda lesson: -lesson.score)
+        return heapq.merge(_mixed(written), from_history, key=lambda lesson: -lesson.score)
 
     def _new(self, lessons: Iterable[Lesson]) -> Iterator[Lesson]:
         per_symbol: Counter[str] = Counter()
@@ -119,6 +119,16 @@ class Proposer:
             propose=True,
         )
         return item._replace(id=saved.id, anchors=saved.anchors)
+
+
+def _mixed(lessons: list[Lesson]) -> list[Lesson]:
+    """Rank lessons. Each counts a little less than the last of its kind, so that no source fills the inbox."""
+    earlier: Counter[str] = Counter()
+    scored = []
+    for lesson in sorted(lessons, key=lambda lesson: -lesson.score):
+        scored.append(lesson._replace(score=lesson.score - _DECAY * earlier[lesson.kind]))
+        earlier[lesson.kind] += 1
+    return sorted(scored, key=lambda lesson: -lesson.score)
 
 
 def _subjects(proposals: Iterable[Proposal]) -> list[Memory]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
@@ -34,8 +34,8 @@ class PlanDraft(NamedTuple):
 
 
 class Goals(RunOperations[Goal]):
-    def __init__(self, services: Services) -> None:
-        super().__init__(services, Goal)
+    def __init__(self, services: Services, default_agent: Callable[[], str] = str) -> None:
+        super().__init__(services, Goal, default_agent)
         self._runs = RunStore(services.workspace, Run)
 
     def get(self, id: str) -> Goal:
@@ -52,12 +52,12 @@ class Goals(RunOperations[Goal]):
         return {id: self.get(id).state if state == "failed" else state for id, state in stored.items()}
 
     def plan(
-        self, intent: str, *, agent: str, out: Path | None = None, report: Report | None = None
+        self, intent: str, *, agent: str | None = None, out: Path | None = None, report: Report | None = None
     ) -> PlanDraft:
         """Have an agent draft a plan, in a checkout that is then thrown away. No task is started."""
         if out and out.exists():
             raise Refused(f"{out} exists. Name a new file, or remove it.")
-        goal = self._to_plan(intent, agent)
+        goal = self._to_plan(intent, self._chosen_agent(agent))
         text = draft_plan(self._services, goal, self._store.reporter(goal.id, report))
         path = out or self._plan_file(goal.id)
         write_atomically(path, text)
@@ -123,7 +123,7 @@ class Goals(RunOperations[Goal]):
         """
         self._require_delegator("start a goal", allow_test_changes, allow_policy_changes)
         intent, tasks = parse_plan(plan)
-        tasks = [task._replace(agent=agent or task.agent) for task in tasks]
+        tasks = [task._replace(agent=agent or task.agent or self.default_agent()) for task in tasks]
         for task in tasks:
             if not task.agent:
                 raise Refused(

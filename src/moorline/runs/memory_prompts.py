@@ -64,7 +64,8 @@ def case_for(shown: Shown, view: CodeView) -> str:
         f"## Memory {id}\n\nid: {id}\ntoken: {shown.token}\ntitle: {shown.title}\nwithheld: {shown.reason}",
         _fenced(shown.text, _MAX_TEXT_CHARS),
     ]
-    for evidence in shown.evidence[:_MAX_PLACES]:
+    # The reason names the changes that withhold it. The others are only suspect.
+    for evidence in sorted(shown.evidence, key=lambda each: each.ref not in shown.reason)[:_MAX_PLACES]:
         parts.append(f"### {evidence.ref} {evidence.reason}")
         if evidence.diff:
             parts.append(_fenced(evidence.diff, _MAX_CODE_CHARS))

@@ -4,7 +4,7 @@ import builtins
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Generic
 
 from moorline.base.errors import NotAllowed, Refused, VersionConflict
@@ -28,7 +28,9 @@ _CANCEL_SECONDS = 30
 
 
 class RunOperations(ABC, Generic[Record]):
-    def __init__(self, services: Services, kind: type[Record]) -> None:
+    def __init__(self, services: Services, kind: type[Record], default_agent: Callable[[], str]) -> None:
+        """`default_agent` returns the agent that the user chose for this project, or an empty string."""
+        self.default_agent = default_agent
         self._services = services
         self._core = services.core
         self._store: RunStore[Record] = RunStore(services.workspace, kind)
@@ -104,6 +106,12 @@ class RunOperations(ABC, Generic[Record]):
         self._core.actor.require(SAVE, action)
         if any(allowances):
             self._core.actor.require_person("let an agent change tests or policy")
+
+    def _chosen_agent(self, named: str | None) -> str:
+        agent = named or self.default_agent()
+        if not agent:
+            raise Refused("Name an agent with --agent, or set a default: moorline projects add --agent NAME")
+        return agent
 
     def _require_owner(self, action: str) -> None:
         self._core.actor.require_person(action)

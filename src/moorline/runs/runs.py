@@ -34,9 +34,14 @@ class RunPreview(NamedTuple):
 
 class Runs(RunOperations[Run]):
     def __init__(self, services: Services, default_agent: Callable[[], str] = str) -> None:
-        """`default_agent` returns the agent that the user chose for this project, or an empty string."""
-        super().__init__(services, Run)
-        self.default_agent = default_agent
+        super().__init__(services, Run, default_agent)
+
+    def get(self, id: str) -> Run:
+        run = super().get(id)
+        if self._core.actor.is_person:
+            return run
+        # A reason may quote a withheld memory, or be the title of a draft that is not served before the merge.
+        return run._replace(answers=[answer._replace(reason="") for answer in run.answers])
 
     def agents(self) -> builtins.list[str]:
         """List the agents that can be started on this machine."""
@@ -81,9 +86,7 @@ class Runs(RunOperations[Run]):
     ) -> Run:
         """Start a run from HEAD in a new worktree, and wait for its verdict unless `detach` is set."""
         self._require_delegator("start a run", allow_test_changes, allow_policy_changes)
-        agent = agent or self.default_agent()
-        if not agent:
-            raise Refused("Name an agent with --agent, or set a default: moorline projects add --agent NAME")
+        agent = self._chosen_agent(agent)
         base, target = self._start_point()
         run = new_run(
             self._core,
