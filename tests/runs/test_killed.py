@@ -117,7 +117,7 @@ def fatal(function):
         return result
     return wrapped
 store.RunStore.save = fatal(store.RunStore.save)
-merging.Target.advance = fatal(merging.Target.advance)
+merging.TargetBranch.advance = fatal(merging.TargetBranch.advance)
 for name in ("set_branch", "commit_tree"):
     setattr(quiet_git.QuietGit, name, fatal(getattr(quiet_git.QuietGit, name)))
 worktrees.Worktree.delete = fatal(worktrees.Worktree.delete)

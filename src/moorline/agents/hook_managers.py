@@ -133,7 +133,7 @@ def _lefthook_file(path: str) -> ManagedFile:
     )
 
 
-class _KeyLines(NamedTuple):
+class _YamlEntryLines(NamedTuple):
     """The lines of a YAML key and its value."""
 
     start: int
@@ -172,9 +172,9 @@ def _remove_from_yaml(text: str) -> str:
     return "".join(lines)
 
 
-def _lines_of_keys(lines: list[str]) -> list[_KeyLines]:
+def _lines_of_keys(lines: list[str]) -> list[_YamlEntryLines]:
     """Follow `pre-commit`, `commands` and `moorline` as far as the file has them."""
-    found: list[_KeyLines] = []
+    found: list[_YamlEntryLines] = []
     numbers = [number for number, line in enumerate(lines) if _is_content(line)]
     for key in _LEFTHOOK_KEYS:
         indent = _indent(lines[numbers[0]]) if numbers else 0
@@ -185,7 +185,7 @@ def _lines_of_keys(lines: list[str]) -> list[_KeyLines]:
         later = [number for number in numbers if number > start]
         sibling = next((number for number in later if _indent(lines[number]) <= indent), len(lines))
         numbers = [number for number in later if number < sibling]
-        found.append(_KeyLines(start, max([start, *numbers]) + 1, indent))
+        found.append(_YamlEntryLines(start, max([start, *numbers]) + 1, indent))
     return found
 
 

@@ -63,7 +63,7 @@ _QUOTED = (
 # A bare value ends at a space, at a closing tag or link, or where the next `key=` of a connection string starts.
 _BARE_CHARACTER = r"(?:(?![;&,][A-Za-z][\w ]{0,30}=|</|\]\(|\\n)[^\s`\"，。])"
 _TRAILING_PUNCTUATION = ".,;:)]}'\\"
-_MAX_JUDGED_CHARS = 200
+_MAX_VALUE_CHARS = 200
 _WORDS_TO_LINE_END = r"[a-z]+(?: [a-z]+){2,7}(?=\.?[ \t]*(?:\r?\n|$))"
 # After these, the next word is the password even if it is an ordinary word.
 _INTRODUCES_VALUE = (
@@ -111,7 +111,7 @@ def table_values(text: str) -> Iterator[LabelledValue]:
             for column, cell in enumerate(row.split("|")):
                 label, value = labels.get(column), cell.strip(" `\r")
                 kind = Label.PASSWORD if label and label["password"] else Label.TOKEN
-                if label and len(value) <= _MAX_JUDGED_CHARS and is_secret(value, kind, Wording.STATED):
+                if label and len(value) <= _MAX_VALUE_CHARS and is_secret(value, kind, Wording.STATED):
                     start = position + cell.index(value)
                     yield LabelledValue(kind, start, start + len(value))
                 position += len(cell) + 1
@@ -133,12 +133,12 @@ def _value_after(label: re.Match[str], link_name: str, link: re.Match[str]) -> L
         if kind is Label.PASSWORD and may_be_phrase and (phrase := _passphrase(text, start)):
             return phrase
         start, end = _bare_span(text, start)
-    value = text[start : min(end, start + _MAX_JUDGED_CHARS)]
+    value = text[start : min(end, start + _MAX_VALUE_CHARS)]
     if not quoted and link_name in ("assigned", "spaced") and _is_variable(value, label, link_name, before):
         return None
     if not is_secret(value, kind, wording, following="" if quoted else text[end : end + 40]):
         return None
-    if not quoted and end - start >= _MAX_JUDGED_CHARS - 10:
+    if not quoted and end - start >= _MAX_VALUE_CHARS - 10:
         end = _match_end(f"{_BARE_CHARACTER}*", text, end)
     return LabelledValue(kind, start, end)
 
@@ -194,12 +194,12 @@ def _bare_span(text: str, start: int) -> tuple[int, int]:
     # A quote that is never closed, as in a line that was cut, is not part of the value.
     if text.startswith(("'", '"'), start):
         start += 1
-    end = _match_end(f"{_BARE_CHARACTER}{{0,{_MAX_JUDGED_CHARS}}}", text, start)
+    end = _match_end(f"{_BARE_CHARACTER}{{0,{_MAX_VALUE_CHARS}}}", text, start)
     return start, start + len(text[start:end].rstrip(_TRAILING_PUNCTUATION))
 
 
 def _passphrase(text: str, start: int) -> LabelledValue | None:
-    words = re.compile(_WORDS_TO_LINE_END).match(text, start, start + _MAX_JUDGED_CHARS)
+    words = re.compile(_WORDS_TO_LINE_END).match(text, start, start + _MAX_VALUE_CHARS)
     if words and words[0].count(" ") >= 3 and is_passphrase(words[0]):
         return LabelledValue(Label.PASSWORD, *words.span())
     return None

@@ -34,7 +34,7 @@ class _TablePlace(NamedTuple):
 _TOP = _TablePlace("", 0)
 
 
-class _KeyLines:
+class _KeyLineFinder:
     """Finds the line of a key, which no TOML library reports. The text must be valid TOML."""
 
     def __init__(self, text: str) -> None:
@@ -72,7 +72,7 @@ class TomlReader:
     def __init__(self, path: str, rule: str) -> None:
         self._path = path
         self._rule = rule
-        self.key_lines = _KeyLines("")
+        self.key_lines = _KeyLineFinder("")
         self.top_keys: Sequence[str] = ()
         self.mistakes: list[Finding] = []
 
@@ -86,7 +86,7 @@ class TomlReader:
             place = re.search(r"at line (\d+)", str(error))
             self.add_error(int(place[1]) if place else text.count("\n") + 1, str(error), "")
             return None
-        self.key_lines = _KeyLines(text)
+        self.key_lines = _KeyLineFinder(text)
         self.top_keys = ["version", *keys]
         top = TomlTable(self, values, _TOP)
         if top.count("version") > VERSION:

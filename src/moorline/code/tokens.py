@@ -39,7 +39,7 @@ class Syntax(NamedTuple):
     class_scopes: frozenset[str] = frozenset()  # Nodes whose declarations hide nothing.
 
 
-class Mention(bytes):
+class UnparsedName(bytes):
     """A dotted name that a rewrite found in text that has no nodes, such as a macro. A use, and no token."""
 
 
@@ -85,7 +85,7 @@ def _tokens(parts: Sequence[Part], syntax: Syntax, skip: Container[int], uses: "
     while True:
         for node in siblings:
             if isinstance(node, bytes):
-                if type(node) is Mention and node:
+                if type(node) is UnparsedName and node:
                     uses.mention(node.decode(errors="replace"), rewritten_at)
                 else:
                     tokens.append(node)

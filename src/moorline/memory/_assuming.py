@@ -46,7 +46,7 @@ class ClaimOptions(NamedTuple):
 NO_OPTIONS = ClaimOptions()
 
 
-class Wording(NamedTuple):
+class MemoryWording(NamedTuple):
     """A memory as it is about to be saved."""
 
     text: str
@@ -67,26 +67,26 @@ class Assuming:
         self._verifier = verifier
         self.warnings: list[str] = []
 
-    def located_names(self, wording: Wording) -> set[str]:
+    def located_names(self, wording: MemoryWording) -> set[str]:
         """Return the names that need no anchor, because the text says only where they are or who uses them."""
         if not wording.is_description:
             return set()
         return located_names(wording.text, wording.refs, self._verifier.repository)
 
-    def created(self, wording: Wording, options: ClaimOptions) -> dict[str, Any]:
+    def created(self, wording: MemoryWording, options: ClaimOptions) -> dict[str, Any]:
         self._refuse_missing_files(wording)
         assumptions = [*self._given(wording, options, []), *self._inferred(wording)]
         return _changes(None, assumptions, self._proofs(options.proof or ()))
 
     def repeated(self, memory: Memory, options: ClaimOptions) -> dict[str, Any]:
         """Add what a writer gives with a text that is saved already. No stamp is renewed."""
-        wording = Wording(memory.text, memory.type, memory.tier, memory.refs)
+        wording = MemoryWording(memory.text, memory.type, memory.tier, memory.refs)
         old = list(memory.assumptions)
         added = [each for each in self._given(wording, options, old) if each not in old]
         proofs = {proof.ref: proof for proof in (*self._proofs(options.proof or ()), *memory.proofs)}
         return _changes(memory, [*added, *old], list(proofs.values()))
 
-    def edited(self, memory: Memory, wording: Wording, options: ClaimOptions) -> dict[str, Any]:
+    def edited(self, memory: Memory, wording: MemoryWording, options: ClaimOptions) -> dict[str, Any]:
         """Follow a new text. An edit vouches for nothing, so what the text still says keeps its stamp."""
         kept = list(still_stated(list(memory.assumptions), wording.text))
         inferred = [each for each in kept if not each.given]
@@ -106,7 +106,7 @@ class Assuming:
             ]
         return _changes(memory, [*given, *inferred], proofs)
 
-    def verified(self, memory: Memory, wording: Wording, options: ClaimOptions) -> dict[str, Any]:
+    def verified(self, memory: Memory, wording: MemoryWording, options: ClaimOptions) -> dict[str, Any]:
         """Record everything again from today's repository."""
         is_reworded = wording.text != memory.text
         self._refuse_missing_files(wording)
@@ -126,17 +126,19 @@ class Assuming:
         """Add what the text assumes to a memory that was saved without it."""
         if ASSUMES_KEY in memory.fields:
             return {}
-        wording = Wording(memory.text, memory.type, memory.tier, memory.refs)
+        wording = MemoryWording(memory.text, memory.type, memory.tier, memory.refs)
         return _changes(memory, self._inferred(wording), list(memory.proofs))
 
-    def _refuse_missing_files(self, wording: Wording) -> None:
+    def _refuse_missing_files(self, wording: MemoryWording) -> None:
         if wording.is_description and wording.tier != WORKING:
             refuse_missing_files(wording.text[:MAX_READ_CHARS], self._verifier.repository)
 
-    def _inferred(self, wording: Wording) -> list[Assumption]:
+    def _inferred(self, wording: MemoryWording) -> list[Assumption]:
         return infer(wording.text, wording.refs, self._verifier.repository) if wording.is_description else []
 
-    def _given(self, wording: Wording, options: ClaimOptions, old: list[Assumption]) -> list[Assumption]:
+    def _given(
+        self, wording: MemoryWording, options: ClaimOptions, old: list[Assumption]
+    ) -> list[Assumption]:
         """Resolve `absent` and `users`. A name that is among `old` keeps its stamp."""
         absent, users = _names(options.absent), _names(options.users)
         if wording.tier == KNOWLEDGE and (absent or users or options.proof):

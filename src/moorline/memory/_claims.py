@@ -5,7 +5,7 @@ from moorline.code.values import SAME, SCHEMES
 from moorline.memory.model import STANDING, Anchor, Memory
 
 # A document is a copy of its file, and the others are not claims about how some code works.
-_JUDGED_BY_WHOLE_ANCHORS = (*STANDING, "document", "checkpoint", "episode")
+_CHECKED_BY_WHOLE_ANCHORS = (*STANDING, "document", "checkpoint", "episode")
 # A longer text has words in common with nearly every statement.
 _MAX_CLAIM_CHARS = 4000
 
@@ -16,7 +16,7 @@ def with_claim_facts(memory: Memory, view: CodeView) -> list[Anchor]:
     Any other keeps what it has, because the code that it was stamped with is not at hand.
     """
     text = memory.claim_text
-    if memory.type in _JUDGED_BY_WHOLE_ANCHORS or len(text) > _MAX_CLAIM_CHARS:
+    if memory.type in _CHECKED_BY_WHOLE_ANCHORS or len(text) > _MAX_CLAIM_CHARS:
         return [anchor._replace(claim="") for anchor in memory.anchors]
     current = [anchor for anchor in memory.anchors if _matches_code(anchor, view)]
     facts = {anchor: view.claim_facts(anchor.path, anchor.name, anchor.stamp, text) for anchor in current}

@@ -10,7 +10,7 @@ from moorline.base.files import digest
 from moorline.base.redaction import redact
 from moorline.core.core import Core
 from moorline.memory import file_format, frontmatter
-from moorline.memory._assuming import NO_OPTIONS, Assuming, ClaimOptions, Wording
+from moorline.memory._assuming import NO_OPTIONS, Assuming, ClaimOptions, MemoryWording
 from moorline.memory._claims import with_claim_facts
 from moorline.memory._evidence import evidence_for
 from moorline.memory._index import MemoryIndex
@@ -69,7 +69,7 @@ class Reviser:
             text = ""
         if not refs and not text:
             return []
-        wording = Wording(text, type, tier, one_or_many(refs))
+        wording = MemoryWording(text, type, tier, one_or_many(refs))
         located = self.assuming.located_names(wording)
         anchors = self.anchoring.resolve(refs, text, in_prose=wording.is_description, located=located)
         for anchor in anchors if tier == PROJECT and refs else ():
@@ -93,7 +93,7 @@ class Reviser:
             "generated": file_format.event(actor.name),
             FORMAT_KEY: FORMAT,
             ANCHORS_KEY: file_format.anchor_entries(anchors),
-            **self.assuming.created(Wording(text, header["type"], tier, _refs(anchors)), options),
+            **self.assuming.created(MemoryWording(text, header["type"], tier, _refs(anchors)), options),
         }
         document = frontmatter.render(
             {key: value for key, value in fields.items() if value is not None}, text
@@ -183,7 +183,7 @@ class Reviser:
             return self.changed(memory, header, document=document)
         old = {anchor.ref: anchor for anchor in memory.anchors}
         anchors = dict(old) if refs is None else {}
-        wording = Wording(text or memory.text, header.get("type", memory.type), memory.tier, ())
+        wording = MemoryWording(text or memory.text, header.get("type", memory.type), memory.tier, ())
         if refs is not None or text is not None:
             for anchor in self.anchors(refs or (), wording.text, wording.type, memory.tier):
                 anchors[anchor.ref] = old.get(anchor.ref, anchor)
@@ -219,7 +219,7 @@ class Reviser:
             ORIGIN_ANCHORS_KEY: None,
             "verified": file_format.with_verification(memory, self._core.actor.name),
         }
-        as_saved = Wording(text or memory.text, memory.type, memory.tier, _refs(anchors))
+        as_saved = MemoryWording(text or memory.text, memory.type, memory.tier, _refs(anchors))
         changes |= self.assuming.verified(memory, as_saved, options)
         if memory.stale_after and memory.stale_after <= clock.now() and "stale_after" not in header:
             changes["stale_after"] = None

@@ -19,7 +19,7 @@ from moorline.mentions.commands import (
 )
 from moorline.mentions.file_kinds import is_settings, is_side_file
 from moorline.mentions.repository import Repository, has_word, occurrences
-from moorline.mentions.uses import Use, callers, definitions, definitions_in, lines_using, uses_of
+from moorline.mentions.uses import NameUse, callers, definitions, definitions_in, lines_using, uses_of
 from moorline.mentions.versions import (
     LANGUAGES,
     declared_versions,
@@ -212,7 +212,7 @@ def _runtime_packages(assumption: Assumption, repository: Repository) -> str:
     return f"has changed in {assumption.path}: {difference}" if difference else ""
 
 
-def current_uses(assumption: Assumption, repository: Repository) -> list[Use] | None:
+def current_uses(assumption: Assumption, repository: Repository) -> list[NameUse] | None:
     """Return where the assumption's symbol is used now, or None if it is gone."""
     path, name = assumption.path, assumption.key or assumption.name
     if path and not definitions_in(repository, path, name):

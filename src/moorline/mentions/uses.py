@@ -18,7 +18,7 @@ _STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
 _MAX_LINE_CHARS = 2000
 
 
-class Use(NamedTuple):
+class NameUse(NamedTuple):
     path: str
     line: int
 
@@ -66,7 +66,7 @@ def definitions(repository: Repository, name: str) -> list[Symbol]:
     return found
 
 
-def uses_of(repository: Repository, name: str, defined_in: str) -> list[Use]:
+def uses_of(repository: Repository, name: str, defined_in: str) -> list[NameUse]:
     """Find the uses of the symbol `name` of the file `defined_in`, or with no file those of a mere word."""
     owner, _, word = name.rpartition(".") if defined_in else ("", "", name)
     paths = [path for path in repository.candidates(word) if is_code(path) or ending_of(path) in _TEMPLATES]
@@ -76,7 +76,7 @@ def uses_of(repository: Repository, name: str, defined_in: str) -> list[Use]:
         if not is_side_file(path) or path == defined_in
     }
     if not defined_in:
-        return [Use(path, line) for path in lines for line in lines[path]]
+        return [NameUse(path, line) for path in lines for line in lines[path]]
     namesakes = {path: definitions_in(repository, path, word) for path in lines if lines[path]}
     is_unique = sum(map(len, namesakes.values())) <= 1
     uses = []
@@ -87,7 +87,7 @@ def uses_of(repository: Repository, name: str, defined_in: str) -> list[Use]:
             own = [symbol for symbol in defined if symbol.name == name or not owner]
             declared = {next((line for line in lines[path] if line >= symbol.start), 0) for symbol in defined}
             uses += [
-                Use(path, line)
+                NameUse(path, line)
                 for line in lines[path]
                 if line not in declared and not any(symbol.start <= line <= symbol.end for symbol in own)
             ]
@@ -117,7 +117,7 @@ def _may_refer(
     return bool(re.search(rf"\b(?:{modules})(?:\.|::){re.escape(word)}\b|{imported}|{required}", text))
 
 
-def callers(repository: Repository, uses: list[Use]) -> list[str]:
+def callers(repository: Repository, uses: list[NameUse]) -> list[str]:
     """Return the names of the innermost symbols around these uses. Imports are in none."""
     names = set()
     for use in uses:

@@ -34,7 +34,7 @@ class FunctionShape(NamedTuple):
     shape: list[str]
 
 
-class _Token(NamedTuple):
+class _ShapeToken(NamedTuple):
     text: str
     is_name: bool
     in_body: bool
@@ -90,7 +90,7 @@ def _looks_like_variable(previous: str, name: str, following: str) -> bool:
     return previous not in _BEFORE_MEMBER and following != "(" and not name[0].isupper() and name != "self"
 
 
-def _tokens(definition: Definition) -> Iterator[_Token]:
+def _tokens(definition: Definition) -> Iterator[_ShapeToken]:
     """Yield the leaves of the syntax tree, without comments. A string is one token."""
     if definition.body is None:  # A mere signature.
         return
@@ -103,13 +103,13 @@ def _tokens(definition: Definition) -> Iterator[_Token]:
             continue
         if node.is_named and _STRING_NODE.search(node.type):
             if not _is_docstring(node):
-                yield _Token(_string_shape(node), is_name=False, in_body=in_body)
+                yield _ShapeToken(_string_shape(node), is_name=False, in_body=in_body)
         elif node.child_count:
             pending.extend(reversed(node.children))
         else:
             text = raw(node).decode(errors="replace").strip()
             if text not in _IGNORED_TOKENS:
-                yield _Token(text, is_name=bool(_NAME_NODE.search(node.type)), in_body=in_body)
+                yield _ShapeToken(text, is_name=bool(_NAME_NODE.search(node.type)), in_body=in_body)
 
 
 def _is_docstring(node: Node) -> bool:

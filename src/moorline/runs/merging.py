@@ -72,7 +72,7 @@ def combine(
         return Combined(final, verify(services, checkout, onto, merged, requirements, reporter))
 
 
-class Target:
+class TargetBranch:
     """The branch that the user has checked out."""
 
     def __init__(self, workspace: Workspace) -> None:

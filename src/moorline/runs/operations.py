@@ -13,7 +13,7 @@ from moorline.base.redaction import redact
 from moorline.core.actors import SAVE
 from moorline.core.workspace import Workspace
 from moorline.runs.executors import save_work, worktree_of
-from moorline.runs.merging import MergeConflict, Target, combine
+from moorline.runs.merging import MergeConflict, TargetBranch, combine
 from moorline.runs.process import Reporter
 from moorline.runs.quiet_git import KEPT, QuietGit
 from moorline.runs.records import ACTIVE, CLOSED, Report, Run, RunLog, reason_from
@@ -167,7 +167,7 @@ class RunOperations(ABC, Generic[Record]):
         `conflict_hint` tells the user what to do when the branches conflict or have moved, and
         `failure_hint` when the checks fail. `into` is the branch that the user expects to be checked out.
         """
-        target = Target(self._core.workspace)
+        target = TargetBranch(self._core.workspace)
         reporter = self._store.reporter(record.id, report)._replace(stopped=lambda: False)
         self._require_open(record, "merge")
         if record.state != "verified":

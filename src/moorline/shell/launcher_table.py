@@ -8,7 +8,7 @@ from typing import NamedTuple
 from moorline.shell.commands import GIT_OPTIONS_WITH_VALUES
 
 
-class Launcher(NamedTuple):
+class LauncherSyntax(NamedTuple):
     """Says where the command is among a launcher's arguments. Lists of options have blanks between them."""
 
     valued: str = ""  # Its options that take a value.
@@ -25,16 +25,16 @@ class Launcher(NamedTuple):
         return f"{self.valued} {self.script_options} {self.folder_options}"
 
 
-_UV = Launcher(
+_UV = LauncherSyntax(
     "-p -w --from --with --with-requirements --python --project --package --extra --group --only-group "
     "--env-file --index --index-url --spec --color --cache-dir",
     folder_options="--directory",
 )
-_NPX = Launcher("-p --package -w --workspace --prefix --registry", script_options="-c --call")
-PNPM = Launcher("-F --filter --package --workspace-concurrency --reporter", folder_options="-C --dir")
-YARN = Launcher("-p --package --from --include --exclude -j --jobs", folder_options="--cwd")
-BUN = Launcher("-p --package -F --filter --env-file", folder_options="--cwd")
-_CONTAINER = Launcher(
+_NPX = LauncherSyntax("-p --package -w --workspace --prefix --registry", script_options="-c --call")
+PNPM = LauncherSyntax("-F --filter --package --workspace-concurrency --reporter", folder_options="-C --dir")
+YARN = LauncherSyntax("-p --package --from --include --exclude -j --jobs", folder_options="--cwd")
+BUN = LauncherSyntax("-p --package -F --filter --env-file", folder_options="--cwd")
+_CONTAINER = LauncherSyntax(
     "-e -v -w -u -p -m -l -h -H -c --env --env-file --volume --volumes-from --mount --workdir --user --publish "
     "--name --network --net --platform --entrypoint --label --memory --cpus --gpus --device --cap-add "
     "--add-host --hostname --pull --restart --security-opt --shm-size --tmpfs --ulimit --context",
@@ -44,70 +44,70 @@ _CONTAINER = Launcher(
 _COMPOSE = _CONTAINER._replace(
     valued=f"{_CONTAINER.valued} -f --file --project-name --project-directory --profile --index"
 )
-_KUBERNETES = Launcher(
+_KUBERNETES = LauncherSyntax(
     "-n -c --namespace --container --context --kubeconfig --image --env --restart",
     own_operands=1,
     remote=True,
 )
-_CONDA = Launcher("-n -p --name --prefix", folder_options="--cwd")
+_CONDA = LauncherSyntax("-n -p --name --prefix", folder_options="--cwd")
 
 # Each key is a program, with the subcommand after which it starts something.
-LAUNCHERS: dict[str, Launcher] = {
+LAUNCHERS: dict[str, LauncherSyntax] = {
     # The system.
-    "sudo": Launcher(
+    "sudo": LauncherSyntax(
         "-u -g -h -p -C -R -T -U -r -t --user --group --host --prompt", folder_options="-D --chdir"
     ),
-    "doas": Launcher("-u -C"),
-    "su": Launcher(script_options="-c --command", operands="never"),
-    "env": Launcher("-u -S -P --unset --split-string", folder_options="-C --chdir"),
-    **dict.fromkeys(("command", "builtin", "coproc", "nohup", "setsid", "busybox"), Launcher()),
-    **dict.fromkeys(("chronic", "unbuffer", "corepack", "cross-env", "winpty"), Launcher()),
+    "doas": LauncherSyntax("-u -C"),
+    "su": LauncherSyntax(script_options="-c --command", operands="never"),
+    "env": LauncherSyntax("-u -S -P --unset --split-string", folder_options="-C --chdir"),
+    **dict.fromkeys(("command", "builtin", "coproc", "nohup", "setsid", "busybox"), LauncherSyntax()),
+    **dict.fromkeys(("chronic", "unbuffer", "corepack", "cross-env", "winpty"), LauncherSyntax()),
     # Where the grammar has lost its way, it takes keywords for programs.
-    **dict.fromkeys(("{", "!", "if", "then", "elif", "else", "while", "until", "do"), Launcher()),
-    "exec": Launcher("-a"),
-    "caffeinate": Launcher("-t -w"),
-    "time": Launcher("-f -o --format --output"),
-    "nice": Launcher("-n --adjustment"),
-    "ionice": Launcher("-c -n"),
-    "stdbuf": Launcher("-i -o -e"),
-    "strace": Launcher("-o -e -p -s"),
-    "xvfb-run": Launcher("-n -s -e -f -w --server-args --server-num"),
-    "timeout": Launcher("-s -k --signal --kill-after", own_operands=1),
-    "flock": Launcher("-w -E --timeout", own_operands=1, script_options="-c --command"),
-    "xargs": Launcher("-I -n -P -L -d -E -s -a --max-args --max-procs --delimiter --arg-file"),
-    "watch": Launcher("-n --interval", operands="joined"),
-    "watchexec": Launcher("-e -w -i -f --exts --watch --ignore --filter", operands="joined"),
-    "parallel": Launcher("-j -n -I --jobs", operands="joined"),
-    "hyperfine": Launcher(
+    **dict.fromkeys(("{", "!", "if", "then", "elif", "else", "while", "until", "do"), LauncherSyntax()),
+    "exec": LauncherSyntax("-a"),
+    "caffeinate": LauncherSyntax("-t -w"),
+    "time": LauncherSyntax("-f -o --format --output"),
+    "nice": LauncherSyntax("-n --adjustment"),
+    "ionice": LauncherSyntax("-c -n"),
+    "stdbuf": LauncherSyntax("-i -o -e"),
+    "strace": LauncherSyntax("-o -e -p -s"),
+    "xvfb-run": LauncherSyntax("-n -s -e -f -w --server-args --server-num"),
+    "timeout": LauncherSyntax("-s -k --signal --kill-after", own_operands=1),
+    "flock": LauncherSyntax("-w -E --timeout", own_operands=1, script_options="-c --command"),
+    "xargs": LauncherSyntax("-I -n -P -L -d -E -s -a --max-args --max-procs --delimiter --arg-file"),
+    "watch": LauncherSyntax("-n --interval", operands="joined"),
+    "watchexec": LauncherSyntax("-e -w -i -f --exts --watch --ignore --filter", operands="joined"),
+    "parallel": LauncherSyntax("-j -n -I --jobs", operands="joined"),
+    "hyperfine": LauncherSyntax(
         "-w -r -n --warmup --runs", script_options="-p -s --prepare --setup", operands="each"
     ),
-    "concurrently": Launcher("-n -c -p -s --names --prefix-colors --prefix --success", operands="each"),
+    "concurrently": LauncherSyntax("-n -c -p -s --names --prefix-colors --prefix --success", operands="each"),
     **dict.fromkeys(
         ("tmux new", "tmux new-session", "tmux new-window", "tmux split-window"),
-        Launcher("-s -n -t -L -S", folder_options="-c", operands="joined"),
+        LauncherSyntax("-s -n -t -L -S", folder_options="-c", operands="joined"),
     ),
-    "tmux send-keys": Launcher("-t -L -S", operands="each"),
+    "tmux send-keys": LauncherSyntax("-t -L -S", operands="each"),
     # Environments.
-    "direnv exec": Launcher(own_operands=1),
-    "sops exec-env": Launcher(own_operands=1, operands="joined"),
+    "direnv exec": LauncherSyntax(own_operands=1),
+    "sops exec-env": LauncherSyntax(own_operands=1, operands="joined"),
     **dict.fromkeys(("conda run", "mamba run", "micromamba run"), _CONDA),
     # Python and Ruby.
     **dict.fromkeys(("uvx", "uv run", "uv tool run", "pipx run"), _UV),
     **dict.fromkeys(
-        ("poetry run", "pdm run", "pipenv run", "hatch run"), Launcher("-C -P -p -e --directory")
+        ("poetry run", "pdm run", "pipenv run", "hatch run"), LauncherSyntax("-C -P -p -e --directory")
     ),
-    "bundle exec": Launcher(),
-    "composer exec": Launcher(),
+    "bundle exec": LauncherSyntax(),
+    "composer exec": LauncherSyntax(),
     # JavaScript. pnpm, yarn and bun also start a program with no subcommand: see `launchers.py`.
     **dict.fromkeys(("npx", "npm exec", "npm x"), _NPX),
     **dict.fromkeys(("pnpx", "pnpm exec", "pnpm dlx"), PNPM),
     **dict.fromkeys(("yarn exec", "yarn dlx", "yarn run"), YARN),
     **dict.fromkeys(("bunx", "bun x", "bun run"), BUN),
-    "deno run": Launcher("-c --config"),
+    "deno run": LauncherSyntax("-c --config"),
     # Git.
-    "git submodule foreach": Launcher(GIT_OPTIONS_WITH_VALUES, operands="joined"),
-    "git bisect run": Launcher(GIT_OPTIONS_WITH_VALUES),
-    "git rebase": Launcher(GIT_OPTIONS_WITH_VALUES, script_options="-x --exec", operands="never"),
+    "git submodule foreach": LauncherSyntax(GIT_OPTIONS_WITH_VALUES, operands="joined"),
+    "git bisect run": LauncherSyntax(GIT_OPTIONS_WITH_VALUES),
+    "git rebase": LauncherSyntax(GIT_OPTIONS_WITH_VALUES, script_options="-x --exec", operands="never"),
     # Containers and other machines.
     **{
         f"{program} {verb}": launcher
@@ -120,7 +120,7 @@ LAUNCHERS: dict[str, Launcher] = {
         }.items()
         for verb in ("run", "exec")
     },
-    "ssh": Launcher(
+    "ssh": LauncherSyntax(
         "-i -p -l -o -F -J -L -R -D -b -c -E -S -W", own_operands=1, operands="joined", remote=True
     ),
 }

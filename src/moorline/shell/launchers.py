@@ -21,7 +21,7 @@ from moorline.shell.commands import (
     readings,
     word_set,
 )
-from moorline.shell.launcher_table import BUN, LAUNCHERS, PNPM, YARN, Launcher
+from moorline.shell.launcher_table import BUN, LAUNCHERS, PNPM, YARN, LauncherSyntax
 from moorline.shell.output import FIND_ACTIONS, found_paths, text_read_from
 
 INTERPRETERS = ("python", "py", "perl", "ruby", "node", "php")
@@ -77,7 +77,7 @@ def _started_by_launcher(call: Call) -> list[Call | Script]:
     return []
 
 
-def _options_after(subcommand: list[str], launcher: Launcher, call: Call) -> Options | None:
+def _options_after(subcommand: list[str], launcher: LauncherSyntax, call: Call) -> Options | None:
     """Return a launcher's options and the operands after its subcommand, or None for another subcommand."""
     options = read_options(call.arguments, launcher.all_valued, mixed=False)
     for word in subcommand:
@@ -88,7 +88,7 @@ def _options_after(subcommand: list[str], launcher: Launcher, call: Call) -> Opt
     return options
 
 
-def _started_with(launcher: Launcher, options: Options, call: Call) -> list[Call | Script]:
+def _started_with(launcher: LauncherSyntax, options: Options, call: Call) -> list[Call | Script]:
     own, words = options.operands[: launcher.own_operands], options.operands[launcher.own_operands :]
     if own or launcher.operands == "never":  # More of its options may follow its own operands.
         rest = read_options(words, launcher.all_valued, mixed=launcher.operands == "never")

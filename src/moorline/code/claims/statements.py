@@ -7,7 +7,7 @@ from typing import NamedTuple
 from moorline.code.claims import node_types
 from moorline.code.nodes import Node, first_operand, operands, raw, text
 from moorline.code.parsing import Parsed
-from moorline.code.tokens import CLOSE, OPEN, Mention, Part, tokenize
+from moorline.code.tokens import CLOSE, OPEN, Part, UnparsedName, tokenize
 
 HEADER, PARAMETER, STATEMENT, ALTERNATIVE = "header", "parameter", "statement", "alternative"
 MAX_STATEMENTS = 300
@@ -119,7 +119,7 @@ class _StatementReader:
                 stack.pop()
                 if frame.needs_close:
                     self._add_token(CLOSE, frame.place)
-            elif isinstance(part, Mention):
+            elif isinstance(part, UnparsedName):
                 self.statements[frame.place.statement].mentions.extend(_decoded(part).split("."))
             elif isinstance(part, bytes):
                 self._add_token(part, frame.place)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 
 from moorline.code.language import Definition, Preceding
 from moorline.code.nodes import Node, field_text, operands, raw, text
-from moorline.code.tokens import Mention, Part, Rewrite, nest
+from moorline.code.tokens import Part, Rewrite, UnparsedName, nest
 
 COMMENT = rb"//[^\n]*|/\*.*?(?:\*/|\Z)"
 _TOKEN = (
@@ -85,13 +85,13 @@ def redundant_in(parents: Container[str]) -> Rewrite:
 
 
 def mentions(pattern: bytes, source: bytes) -> list[Part]:
-    return [Mention(name) for name in re.findall(pattern, source)]
+    return [UnparsedName(name) for name in re.findall(pattern, source)]
 
 
 def directive_tokens(node: Node) -> list[Part]:
     """The tokens of a line for the preprocessor, which grammars leave as plain text."""
     tokens = re.findall(rb"(?s)%s|(%s)" % (COMMENT, _TOKEN), raw(node).replace(b"\\\n", b""))
-    names = [Mention(token) for token in tokens if re.fullmatch(rb"[A-Za-z_]\w*", token)]
+    names = [UnparsedName(token) for token in tokens if re.fullmatch(rb"[A-Za-z_]\w*", token)]
     return [*filter(None, tokens), *names]
 
 

@@ -4,7 +4,7 @@ import re
 
 from moorline.code.languages import c
 from moorline.code.nodes import Node, fields, raw
-from moorline.code.tokens import Mention, Part, kinds, nest
+from moorline.code.tokens import Part, UnparsedName, kinds, nest
 
 
 def _plain(name: Node | None) -> Node | None:
@@ -19,7 +19,7 @@ def _member(node: Node) -> tuple[Node | None, Node | None]:
 def _qualified(node: Node) -> list[Part]:
     """Symbols carry no namespace, so `a::B::c` may be `B.c`. Its last name is read as any other."""
     path = re.findall(rb"\w+", re.sub(rb"<[^()]*>", b"", raw(node)))
-    endings = [Mention(b".".join(path[start:])) for start in range(len(path)) if path[0] != b"std"]
+    endings = [UnparsedName(b".".join(path[start:])) for start in range(len(path)) if path[0] != b"std"]
     return [*nest(node.type, node.children), *endings]
 
 

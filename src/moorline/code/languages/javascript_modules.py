@@ -30,7 +30,7 @@ _BUILD_FOLDER = r"^(?:\./)?(?:dist|build|lib|out)/(?:(?:types|esm|cjs|es|src)/)?
 _LONGEST_EXTENDS = 16
 
 
-class _Aliases(NamedTuple):
+class _TsconfigPaths(NamedTuple):
     """From a tsconfig. Both folders are repository paths."""
 
     paths: Mapping[str, Any] = {}
@@ -188,7 +188,7 @@ class NodeResolver(Resolver):
                     if pattern[0] == "**" and inner.count("/") < 6:
                         yield from self._matching(inner, pattern)
 
-    def _aliases_for(self, path: str) -> list[_Aliases]:
+    def _aliases_for(self, path: str) -> list[_TsconfigPaths]:
         """Those of the nearest tsconfig, then of the projects in its folder that it refers to."""
         configs = (
             join(folder, name) for folder in parents(path) for name in ("tsconfig.json", "jsconfig.json")
@@ -196,13 +196,13 @@ class NodeResolver(Resolver):
         return self._aliases(self.first_file(configs) or "")
 
     @tracked_cache
-    def _aliases(self, config: str) -> list[_Aliases]:
+    def _aliases(self, config: str) -> list[_TsconfigPaths]:
         folder = config.rpartition("/")[0]
         others = [join(folder, other) for other in strings(self.document(config).get("references"))]
         beside = [other for other in others if other.rpartition("/")[0] == folder]
-        return [self._read_aliases(each, _Aliases(), ()) for each in (config, *beside)]
+        return [self._read_aliases(each, _TsconfigPaths(), ()) for each in (config, *beside)]
 
-    def _read_aliases(self, config: str, aliases: _Aliases, heirs: tuple[str, ...]) -> _Aliases:
+    def _read_aliases(self, config: str, aliases: _TsconfigPaths, heirs: tuple[str, ...]) -> _TsconfigPaths:
         if config in heirs or len(heirs) > _LONGEST_EXTENDS:
             return aliases
         folder, document = config.rpartition("/")[0], self.document(config)

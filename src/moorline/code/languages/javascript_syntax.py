@@ -9,9 +9,9 @@ from moorline.code.tokens import (
     BINDS,
     IGNORED,
     READS,
-    Mention,
     Part,
     Syntax,
+    UnparsedName,
     flatten,
     kinds,
     nest,
@@ -140,7 +140,7 @@ def _declarator(node: Node) -> list[Part]:
         return nest(node.type, node.children)
     keys = (entry.child(0) if entry.child_count else entry for entry in operands(target))
     owner = b"" if value.type == "this" else raw(value)
-    return nest(node.type, [*(Mention(owner + b"." + raw(key)) for key in keys), *node.children])
+    return nest(node.type, [*(UnparsedName(owner + b"." + raw(key)) for key in keys), *node.children])
 
 
 def _regex(node: Node) -> list[Part]:

@@ -19,7 +19,7 @@ from moorline.code.nodes import (
     raw,
     text,
 )
-from moorline.code.tokens import Mention, Part, Syntax, kinds, nest, split_at, with_punctuation
+from moorline.code.tokens import Part, Syntax, UnparsedName, kinds, nest, split_at, with_punctuation
 
 _METHOD_CALLS = ("member_call_expression", "nullsafe_member_call_expression")
 _CALLS = (*_METHOD_CALLS, "scoped_call_expression")
@@ -69,7 +69,10 @@ def _string(node: Node) -> list[Part]:
 
 def _heredoc(node: Node) -> list[Part]:
     content = raw(node).replace(common.margin(node), b"\n")
-    return [*nest(node.type, [content]), *(Mention(b"." + n) for n in re.findall(rb"\$this->(\w+)", content))]
+    return [
+        *nest(node.type, [content]),
+        *(UnparsedName(b"." + n) for n in re.findall(rb"\$this->(\w+)", content)),
+    ]
 
 
 def _array(node: Node) -> list[Part]:

@@ -33,7 +33,7 @@ _NEVER_HIDDEN = {
 }
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _SOURCE_FOLDERS = ("src", "lib", "python")
-_PROJECT_SHELVES = ("", "packages", "libs", "services", "apps", "projects", "plugins", "python", "src")
+_PROJECT_PARENTS = ("", "packages", "libs", "services", "apps", "projects", "plugins", "python", "src")
 
 _Start = tuple[str, ...]  # Where an import is looked for: the source roots, or the folder of a relative one.
 
@@ -144,7 +144,7 @@ class PythonResolver(Resolver):
         """The roots of a monorepo's projects, where they are kept in the usual places."""
         folders = (
             join(shelf, name)
-            for shelf in _PROJECT_SHELVES
+            for shelf in _PROJECT_PARENTS
             if self.snapshot.is_folder(shelf)
             for name in self.snapshot.names_in(shelf, folders=True)
             if not name.startswith(".")

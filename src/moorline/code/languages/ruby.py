@@ -8,7 +8,16 @@ from moorline.code.languages import common
 from moorline.code.languages.common import type_name
 from moorline.code.languages.ruby_imports import RubyResolver, imports
 from moorline.code.nodes import Node, children, field_text, fields, operands, raw, text
-from moorline.code.tokens import Mention, Part, Syntax, kinds, nest, plain_quotes, split_at, with_punctuation
+from moorline.code.tokens import (
+    Part,
+    Syntax,
+    UnparsedName,
+    kinds,
+    nest,
+    plain_quotes,
+    split_at,
+    with_punctuation,
+)
 
 _METHODS = ("method", "singleton_method")
 _ACCESSORS = ("attr", "attr_reader", "attr_writer", "attr_accessor")
@@ -97,7 +106,7 @@ def _pair(node: Node) -> list[Part]:
     key, value = fields("key", "value")(node)
     if key and not children(node, "heredoc_body") and key.type in ("simple_symbol", "hash_key_symbol"):
         name = raw(key).removeprefix(b":")
-        return nest(node.type, [b":" + name, value or Mention(name)])
+        return nest(node.type, [b":" + name, value or UnparsedName(name)])
     return nest(node.type, node.children)
 
 
@@ -118,7 +127,7 @@ def _name(node: Node) -> list[Part]:
     """A bare name may be a call."""
     above = node.parent
     is_member = above is not None and above.type == "call" and above.child_by_field_name("method") == node
-    return [raw(node)] if is_member else [raw(node), Mention(raw(node))]
+    return [raw(node)] if is_member else [raw(node), UnparsedName(raw(node))]
 
 
 def _without_keywords(node: Node) -> list[Part]:

@@ -7,7 +7,7 @@ from moorline.code.language import Definer, Definition, Language, Preceding
 from moorline.code.languages.common import enumerators, header_around, mentions, type_name
 from moorline.code.languages.rust_imports import RustResolver, imports
 from moorline.code.nodes import Node, child, field, field_text, fields, leading, operands, raw, text
-from moorline.code.tokens import IGNORED, Mention, Part, Syntax, kinds, nest, split_at, verbatim
+from moorline.code.tokens import IGNORED, Part, Syntax, UnparsedName, kinds, nest, split_at, verbatim
 
 _COMMENTS = ("line_comment", "block_comment")
 _MACRO_TREES = ("token_tree", "token_tree_pattern", "token_repetition", "token_repetition_pattern")
@@ -87,7 +87,7 @@ def _macro_tokens(node: Node) -> list[Part]:
         del parts[-2]
     paths = re.findall(rb"(?<![\w.:])\w+(?:\s*(?:::|\.)\s*\w+)+", b" ".join(map(_spelled, parts)))
     dotted = (re.sub(rb"\s*(?:::|\.)\s*", b".", path) for path in paths)
-    return [*nest(node.type, parts), *(Mention(re.sub(rb"^[sS]elf\.", b".", path)) for path in dotted)]
+    return [*nest(node.type, parts), *(UnparsedName(re.sub(rb"^[sS]elf\.", b".", path)) for path in dotted)]
 
 
 def _spelled(part: Part) -> bytes:
