@@ -15,7 +15,12 @@ def judge(repo):
 
     def judged(action, cwd=""):
         what = {"command": action} if isinstance(action, str) else {"edits": (action,)}
-        return actions.judge(Event("claude", "before_tool", "PreToolUse", cwd=str(repo.root / cwd), **what))
+        event = Event("claude", "before_tool", "PreToolUse", cwd=str(repo.root / cwd), **what)
+        denial = actions.denial_of(event)
+        if denial is None:
+            return None
+        actions.record_denial(event, denial)
+        return denial.reason
 
     return judged
 
@@ -34,7 +39,7 @@ def test_a_denial_quotes_the_rule_and_is_audited(project, judge):
 
 def test_reads_are_not_judged(repo, project):
     repo.write({".moorline/config.toml": "broken ["})
-    assert project.actions.judge(Event("claude", "before_tool", "PreToolUse", paths=(".env",))) is None
+    assert project.actions.denial_of(Event("claude", "before_tool", "PreToolUse", paths=(".env",))) is None
 
 
 def test_a_rule_binds_only_its_agents(project, judge):

@@ -1,1 +1,1 @@
-"""The import policy, change contracts, and the search for code to reuse."""
+"""The import policy, its baseline and exceptions, and change contracts."""

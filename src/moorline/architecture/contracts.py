@@ -151,7 +151,7 @@ class Contracts:
                 contract = self._parse(data).contract
             except Malformed as error:
                 first = error.mistakes[0]
-                raise Refused(f"{first.message} {first.cure}".strip()) from None
+                raise Refused(first.message_with_hint) from None
             write_atomically(self._file, data)
         self._core.audit.record("contract-started", detail=task)
         return contract

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 _NO_WRITING = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
@@ -33,8 +34,6 @@ class VersionConflict(Refused):
 
 def suggest(given: str, known: Iterable[str]) -> str:
     """Return a sentence that names the nearest known spellings, with a leading space, or "" if none is near."""
-    from difflib import get_close_matches
-
     nearest = get_close_matches(given, list(dict.fromkeys(known)), n=3, cutoff=0.6)
     return f" Did you mean {' or '.join(nearest)}?" if nearest else ""
 

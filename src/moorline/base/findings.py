@@ -10,3 +10,7 @@ class Finding(NamedTuple):
     message: str
     cure: str = ""  # A hint on how to fix it.
     severity: str = "error"  # An error fails the check; a warning does not.
+
+    @property
+    def message_with_hint(self) -> str:
+        return f"{self.message} {self.cure}".strip()

@@ -22,7 +22,7 @@ class Malformed(Broken):
 
     def __init__(self, mistakes: list[Finding]) -> None:
         first = mistakes[0]
-        super().__init__(f"{first.path}:{first.line}: {first.message} {first.cure}".rstrip())
+        super().__init__(f"{first.path}:{first.line}: {first.message_with_hint}")
         self.mistakes = mistakes
 
 

@@ -28,7 +28,7 @@ def context(project: Project, query: str, path: str | None, budget: int | None) 
 )
 @_BUDGET
 def brief(project: Project, intent: str, paths: tuple[str, ...], budget: int | None) -> Reply:
-    """Print what an agent should know before a task, and the checks that will judge it."""
+    """Print what an agent should know before a task, and the checks that will verify it."""
     return _reply(project.briefing.brief(text_or_input(intent), paths=paths, budget=budget))
 
 

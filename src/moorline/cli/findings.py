@@ -49,7 +49,7 @@ def _annotation(finding: Finding) -> str:
 
     place = f"file={escaped(finding.path, ':,')},line={max(finding.line, 1)}," if finding.path else ""
     title = escaped(f"Moorline {finding.rule}", ":,")
-    return f"::{finding.severity} {place}title={title}::{escaped(_sentence(finding))}"
+    return f"::{finding.severity} {place}title={title}::{escaped(finding.message_with_hint)}"
 
 
 def _sarif(findings: list[Finding]) -> dict[str, object]:
@@ -57,7 +57,7 @@ def _sarif(findings: list[Finding]) -> dict[str, object]:
         {
             "ruleId": finding.rule,
             "level": finding.severity,
-            "message": {"text": _sentence(finding)},
+            "message": {"text": finding.message_with_hint},
             "partialFingerprints": {"moorline/v1": identity},
             "locations": [
                 {
@@ -82,7 +82,7 @@ def _code_quality_report(findings: list[Finding]) -> list[dict[str, object]]:
     return [
         {
             "check_name": finding.rule,
-            "description": _sentence(finding),
+            "description": finding.message_with_hint,
             "fingerprint": identity,
             "severity": "major" if finding.severity == "error" else "minor",
             "location": {"path": finding.path or ".", "lines": {"begin": max(finding.line, 1)}},
@@ -102,7 +102,3 @@ def _identities(findings: list[Finding]) -> Iterator[str]:
         subject = (finding.rule, finding.path, finding.message.partition(": ")[0])
         seen[subject] += 1
         yield digest(json.dumps([*subject, seen[subject]]))
-
-
-def _sentence(finding: Finding) -> str:
-    return f"{finding.message} {finding.cure}".strip()

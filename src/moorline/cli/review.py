@@ -1,4 +1,4 @@
-"""For people: `inbox`, `approve`, `reject`, `trust` and `audit`."""
+"""The commands that only people use: `inbox`, `approve`, `reject`, `trust` and `audit`."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence

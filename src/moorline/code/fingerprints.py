@@ -25,7 +25,7 @@ class StampEntry(NamedTuple):
 
 
 class Fingerprints:
-    """In this class a fingerprint is the hash alone, with no scheme before it."""
+    """Computes and compares the stamps of symbols. Here a fingerprint has no scheme number before it."""
 
     def __init__(self, names: Names) -> None:
         self.names = names

@@ -26,7 +26,7 @@ _AROUND_A_TYPE = re.compile(
 
 
 class AssignedField(NamedTuple):
-    """What a constructor gives to one field."""
+    """The value that a constructor gives to one field."""
 
     hash: str
     reads: list[str]

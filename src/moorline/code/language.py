@@ -1,4 +1,4 @@
-"""What a module in `languages/` tells the engine, and which module serves which file ending."""
+"""Defines `Language`, which each module in `languages/` fills in, and maps file endings to those modules."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence

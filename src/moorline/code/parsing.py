@@ -31,7 +31,7 @@ CachedScan = Callable[[str, Callable[[], Scan]], Any]
 
 
 class SymbolTable(NamedTuple):
-    """What a file defines and imports, by name."""
+    """The definitions and imports of one file, by name."""
 
     kinds: Mapping[str, str]
     constants: Mapping[str, int]  # A set, in a form that JSON can hold: the names that are assigned a value.

@@ -1,6 +1,7 @@
-"""What the languages share in finding the files that an import means."""
+"""Base classes for finding the files that an import refers to. Each language extends one."""
 
 import re
+import tomllib
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -93,13 +94,11 @@ class Resolver:
 
     @tracked_cache
     def document(self, path: str) -> dict[str, Any]:
-        """A build file in TOML, or in JSON with comments and trailing commas. Empty if missing or broken."""
+        """Parse a build file in TOML or in JSON with comments. A missing or broken one gives no keys."""
         if not (text := self.snapshot.text(path)):
             return {}
         try:
             if path.endswith(".toml"):
-                import tomllib
-
                 return tomllib.loads(text)
             return {} if jsonc.is_blank(text) else {**jsonc.load(text)}
         except (Broken, ValueError, TypeError, RecursionError):
@@ -108,7 +107,7 @@ class Resolver:
 
 
 class NamespaceResolver(Resolver):
-    """For languages whose folders need not match their namespaces, so that each file must be asked."""
+    """Resolves imports by reading each file's namespace, since folders need not match namespaces."""
 
     files: str  # Matches the paths to ask.
     declaration: str  # Its one group is a namespace that a file declares.

@@ -1,4 +1,4 @@
-"""Where code is read from: the working tree, the staged files, a commit, or content not yet written.
+"""The sources of code: the working tree, the staged files, a commit, or content not yet written.
 
 A source lives for one operation: it may remember which files and folders there are.
 """

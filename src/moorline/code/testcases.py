@@ -316,13 +316,14 @@ class _TestFileReader:
         arguments = node.child_by_field_name("arguments")
         given = arguments.named_children if arguments else []
         if block and given and given[0].type in ("string", "template_string") and case is self._rest:
-            marked = block[1] or _SCRIPT_SKIP.search(block[3]) or block[2] in scope.bound
+            prefix, function, modifiers = block.groups()  # As in `xit`, or `describe.skip`.
+            marked = prefix or _SCRIPT_SKIP.search(modifiers) or function in scope.bound
             options = [
                 part for part in given if part.type == "object" and re.search("skip|todo|only", text(part))
             ]
             skips = (*scope.skips, *([block[0].rstrip("(`")] if marked else []), *map(_brief, options))
             names, scope = (*scope.names, text(given[0])[1:-1]), scope._replace(bound=scope.bound.new_child())
-            if block[2] in ("describe", "suite", "context") or ".describe" in block[3]:
+            if function in ("describe", "suite", "context") or ".describe" in modifiers:
                 return scope._replace(names=names, skips=skips)
             return scope._replace(case=self._open(names, node, skips), nested=False)
         if _SKIP_CALL.search(callee) or _EXIT_CALL.fullmatch(text(node)) or _drops_cases(node, callee, given):

@@ -27,7 +27,7 @@ class Symbol(NamedTuple):
 
 
 class Stamp(NamedTuple):
-    """How code looked. `members` and `calls` hold a short hash for each name, to say later what changed."""
+    """The hashes of some code. `members` and `calls` hold one for each name, to say later what changed."""
 
     fingerprint: str
     members: str = ""
@@ -35,7 +35,7 @@ class Stamp(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """How today's code differs from a stamp. `detail` continues a sentence that starts with its name."""
+    """The result of comparing code with a stamp. `detail` continues a sentence that starts with its name."""
 
     state: State
     detail: str = ""

@@ -215,7 +215,7 @@ class Briefing:
         commands = self._core.settings.lookup("run.checks").value if checks is None else checks
         lines = [*(clean_line(command, 300) for command in commands), "moorline check"]
         return [
-            *(plain_item("Checks that will judge the work", line) for line in lines),
+            *(plain_item("Checks that will verify the work", line) for line in lines),
             *(plain_item("Contract", line) for line in self._contracts.summary()),
         ]
 

@@ -16,7 +16,7 @@ _ALWAYS_FIT = 3
 
 
 class Closeness(IntEnum):
-    """How closely a memory bears on some lines, the closest first."""
+    """The degrees to which a memory bears on some lines, the closest first."""
 
     ON_THE_LINES = 0
     ALSO_ON_THE_LINES = 1  # It is mainly about other code.

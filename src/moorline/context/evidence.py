@@ -29,7 +29,7 @@ _KNOWN_PREFIX = "weakened-before:"
 
 
 class Shortfalls(NamedTuple):
-    """What is missing from the evidence, as sentences."""
+    """The gaps in the evidence, as sentences."""
 
     checks: list[str]
     tests: dict[str, str]  # By a key that stays the same while lines move.

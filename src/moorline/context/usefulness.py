@@ -16,7 +16,7 @@ _MIN_SESSIONS_UNUSED = 3
 
 
 class MemoryOutcome(NamedTuple):
-    """What came of one memory that was injected."""
+    """The outcome of injecting one memory."""
 
     id: str  # The short id.
     anchors: list[str]  # Empty if it has none, or has been forgotten.
@@ -26,7 +26,7 @@ class MemoryOutcome(NamedTuple):
 
     @property
     def is_unused(self) -> bool:
-        """A memory without an anchor has no code to edit, so nothing shows whether it was used."""
+        """Return True if it went unused. That cannot be known of a memory with no anchor, and so no code to edit."""
         return bool(self.anchors) and not self.acted_on and not self.corrected
 
 

@@ -1,1 +1,1 @@
-"""What every operation needs: the workspace, settings, the actor, the audit log and plugins."""
+"""Holds what every operation needs: the workspace, settings, the actor, the audit log and plugins."""

@@ -1,4 +1,4 @@
-"""Who is acting, and what they may do."""
+"""Identifies who is acting, and decides what they may do."""
 
 from functools import cached_property
 

@@ -6,6 +6,7 @@ into the folder itself, so a record beside the state describes the folder well e
 
 import json
 import os
+import shutil
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -95,8 +96,6 @@ def _move_state(old: Path, new: Path) -> None:
 
 def _move_across_disks(old: Path, new: Path) -> None:
     """Copy first and rename last, so that a process that is killed leaves no half of the state at `new`."""
-    import shutil
-
     temporary = new.with_name(f"{new.name}.{os.getpid()}.tmp")
     try:
         shutil.copytree(old, temporary, ignore=shutil.ignore_patterns("cache", "*.sock"))

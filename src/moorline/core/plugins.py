@@ -9,6 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
+from moorline.base.redaction import redact
 from moorline.core.settings import Settings
 from moorline.core.workspace import TEAM_FOLDER, Workspace
 from moorline.storage.file_tracker import file_version
@@ -101,8 +102,6 @@ class Plugins:
                 yield
         except (Exception, SystemExit) as error:
             import logging
-
-            from moorline.base.redaction import redact
 
             self._problems[name] = redact(" ".join(f"{type(error).__name__}: {error}".split()))[:300]
             logging.getLogger("moorline").warning(

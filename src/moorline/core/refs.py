@@ -15,7 +15,7 @@ _USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk")
 
 
 class Refs:
-    """In a folder without git, every ref is absent."""
+    """Looks up git's refs. In a folder without git, every ref is absent."""
 
     def __init__(self, root: Path, git_dir: Path | None, common_dir: Path | None) -> None:
         self._root = root

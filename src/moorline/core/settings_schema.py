@@ -40,7 +40,7 @@ KEYS: dict[str, Key] = {
     "reasoner.plugin": Key("", "Plugin reasoner to use in place of a URL."),
     "reasoner.context_chars": Key(24000, "Characters that fit in one request."),
     "reverify.command": Key("", "Shell command that runs the proof `{test}`.", needs_trust=True),
-    "run.checks": Key([], "Shell commands that judge a run.", needs_trust=True),
+    "run.checks": Key([], "Shell commands that verify a run.", needs_trust=True),
     "run.setup": Key([], "Shell commands that prepare a run's worktree.", needs_trust=True),
     "run.attempts": Key(3, "Most attempts in a run."),
     "run.timeout": Key("30m", "Time limit of an attempt."),

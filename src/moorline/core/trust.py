@@ -1,4 +1,4 @@
-"""How far each agent is trusted, and whether this repository's commands may run."""
+"""Records how far each agent is trusted, and whether this repository's commands may run."""
 
 from typing import Any, NamedTuple
 

@@ -117,7 +117,7 @@ def counting(items: Collection[T], workspace: Workspace) -> Iterator[T]:
 
 
 def proposal_id(path: str, data: bytes) -> str:
-    """The id covers the bytes too, so that rejecting one bundle's file does not bar another of the same name."""
+    """Return an id that covers the bytes too, so that rejecting a file does not bar another of its name."""
     return f"{file_format.slug(path.removesuffix('.md'))}-{digest(path.encode() + data, SHORT_ID_LENGTH)}"
 
 

@@ -37,20 +37,12 @@ class ActionGate:
         get_contracts: Callable[[], Contracts],
         get_architecture: Callable[[], Architecture],
     ) -> None:
-        """The last two are slow to import, so they are fetched only in a project that uses them."""
+        """Contracts and the architecture are slow to import, so they are fetched only where they are used."""
         self._workspace = core.workspace
         self._audit = core.audit
         self._guards = guards
         self._get_contracts = get_contracts
         self._get_architecture = get_architecture
-
-    def judge(self, event: Event) -> str | None:
-        """Return the reason to deny a tool call, if there is one, and record the denial."""
-        denial = self.denial_of(event)
-        if denial is None:
-            return None
-        self.record_denial(event, denial)
-        return denial.reason
 
     @only_reads
     def denial_of(self, event: Event) -> Denial | None:

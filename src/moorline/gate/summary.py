@@ -53,7 +53,7 @@ def _findings(heading: str, findings: Sequence[Finding]) -> Iterator[str]:
 
 
 def _stale_memories(ids: Sequence[str], memory: Memories) -> Iterator[str]:
-    # A check without a base also judges private memories, which must not reach a pull request.
+    # A check without a base also covers private memories, which must not reach a pull request.
     stale = [each for each in memory.raw.list(ids=ids, tier=PROJECT) if not each.problem] if ids else []
     if not stale:
         return

@@ -1,4 +1,4 @@
-"""How long a hook may take at each stage. A client gives up on it after 15 seconds, and then runs the call."""
+"""The time limits of a hook's stages. A client gives up on a hook after 15 seconds, and runs the call."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""How a hook finds a running server, and what the two say to each other.
+"""Defines how a hook finds a running server, and what the two say to each other.
 
 Each server writes a registration, with its address and two secrets, into a folder that only the user can read.
 

@@ -95,7 +95,10 @@ class SessionDetail(NamedTuple):
 
 
 class Sessions:
-    """In every method, `id` is a session's id or a unique start of it. The default is the caller's latest."""
+    """Records and reads agents' sessions.
+
+    In every method, `id` is a session's id or a unique start of it. The default is the caller's latest.
+    """
 
     def __init__(self, core: Core, memory: Memories) -> None:
         self._core = core
@@ -154,7 +157,7 @@ class Sessions:
     def _observe_command(
         self, session: Session, command: str, outcome: str, exit_code: int | None
     ) -> Observation:
-        """A reported command is no evidence that work is done: only one that a hook saw counts as that."""
+        """Note a reported command. It is no evidence that work is done: only one that a hook saw is."""
         redactor = Redactor()
         line = loggable(clean_input(command, MAX_NOTE_CHARS, "command", redactor))
         line = unquoted(line, self._memory) or "(a command that quotes a memory)"

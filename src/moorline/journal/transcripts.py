@@ -110,7 +110,7 @@ def _copilot_origin(record: dict[str, Any], path: Path) -> TranscriptOrigin | No
 
 
 def _gemini_origin(record: dict[str, Any], path: Path) -> TranscriptOrigin | None:
-    """The transcript holds only a hash of the folder. A file beside the project's chats holds its path."""
+    """Read the project's path from a file beside its chats, since a transcript holds only its hash."""
     folder = read_bytes(path.parents[1] / ".project_root")
     if folder is None:
         return None

@@ -1,4 +1,4 @@
-"""What the sources of `learn` offer, before it is ranked and proposed."""
+"""The lessons that the sources of `learn` find, before they are ranked and proposed."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

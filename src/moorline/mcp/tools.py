@@ -320,7 +320,7 @@ class Tools:
         return self._project.locks.release(path)
 
     def lock_status(self, path: str = "") -> object:
-        """Who holds which paths."""
+        """List the locked paths and their holders."""
         return {"locks": self._project.locks.status(path or None)}
 
     def list(

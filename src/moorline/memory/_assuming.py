@@ -32,7 +32,7 @@ _NOT_DESCRIPTIONS = (*STANDING, "document", "checkpoint", "episode", "task", "fa
 
 
 class ClaimOptions(NamedTuple):
-    """What a writer says of a claim besides its anchors. None leaves a part as it is."""
+    """The options that a writer gives for a claim, besides anchors. A field that is None changes nothing."""
 
     absent: Sequence[str] | None = None
     users: Sequence[str] | None = None

@@ -1,4 +1,4 @@
-"""Where each tier's documents are kept: a folder of files or, for working memory, a table."""
+"""A backend keeps one tier's documents: a folder of files or, for working memory, a table."""
 
 import os
 import stat

@@ -38,7 +38,7 @@ def typed_filters(
 
 
 def _refuse_misspelt_type(index: MemoryIndex, name: str) -> None:
-    """A file may have any type, so a name is refused only if it is close to a known type and no file has it."""
+    """Refuse a type that is close to a known one, unless a file has it. A file may have any type."""
     if name.lower() not in TYPES and not index.rows({"type": name, "limit": 1}) and suggest(name, TYPES):
         known_type(name)
 

@@ -27,7 +27,7 @@ class Mentions:
     """The names in one text."""
 
     def __init__(self, text: str, *, in_prose: bool = False, skipped: Collection[str] = ()) -> None:
-        """With `in_prose`, a qualified name or a call needs no backticks. The names `skipped` are left out."""
+        """Find the names, except `skipped`. If `in_prose`, a qualified name or a call needs no backticks."""
         # The ASCII pass finds a name between Chinese or Japanese words, which have no spaces.
         self._words = set(re.findall(r"[\w$]+", text, re.ASCII)) | set(re.findall(r"\w+", text))
         prose = re.sub(_CODE_BLOCK, "", text, flags=re.DOTALL)

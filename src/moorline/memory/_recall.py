@@ -46,7 +46,7 @@ INTENTS = {
 
 
 class RecallQuery(NamedTuple):
-    """What to search for. `Memories.recall` explains the fields."""
+    """The arguments of one search. `Memories.recall` explains the fields."""
 
     text: str
     limit: int
@@ -129,6 +129,7 @@ class ByRelevance:
         """Search, and on the way compute vectors for a few memories that have none yet."""
         if self._query.keyword:
             return self._search(depth)
+        # A hook is waiting for an unasked search, so that one leaves the backlog alone.
         if not self._query.unasked:
             self._index.search.embed_backlog(_EMBEDDED_PER_RECALL)
         found = self._search(depth)

@@ -264,7 +264,7 @@ def _refs(anchors: list[Anchor]) -> list[str]:
 
 
 def _refuse_old_copy(memory: Memory, verdict: Verdict) -> None:
-    """A copy of a file cannot be still true of that file once it has changed."""
+    """Refuse to verify a copy of a file after that file has changed."""
     file = copied_from(memory)
     if any(anchor.verdict == STALE and anchor.ref == file for anchor in verdict.anchors):
         raise Refused(

@@ -92,7 +92,11 @@ class ItemVersion:
 
     @cached_property
     def _code_hash(self) -> str:
-        """Hash each symbol's stamp, which also covers what it uses, or else the bytes of its file."""
+        """Return the code's half of the version, which changes with anything that a verdict rests on.
+
+        It covers the broken assumptions and, for each anchor, the symbol's stamp and what the symbol reads.
+        An anchor with no symbol, or whose symbol is gone, counts with all the bytes of its file.
+        """
         states = list(self._broken)
         for place in self._places:
             view = self._verifier.view

@@ -26,8 +26,10 @@ _MAX_REF_CHARS = 1000
 
 
 class Anchoring:
+    """Turns the refs that a writer gives, and the names in a text, into anchors on today's code."""
+
     def __init__(self, workspace: Workspace, view: "CodeView", repository: Repository | None = None) -> None:
-        """With a `repository` to search, each stamp also records the copies of its code."""
+        """Pass a `repository` to have each anchor also record which other files hold the same code."""
         self._repository = repository
         self._workspace = workspace
         self._view = view
@@ -60,9 +62,10 @@ class Anchoring:
         if anchor.is_folder:
             if not self._view.source.is_folder(ref.rstrip("/")):
                 raise NotFound(f"No folder {ref}. Anchor one that exists.")
-            return Anchor(ref)
+            return Anchor(ref)  # A folder only has to exist, so it needs no hash and no commit.
         if anchor.lines:
             lines = self._lines_of(anchor)
+            # A line range has no members. The field holds its first line's hash, to find it again if it moves.
             return anchor._replace(fingerprint=lines_fingerprint(lines), members=line_hash(lines[0]))
         self._view.refuse_if_too_large(anchor.path)
         stamp = self._view.stamp(anchor.path, anchor.name)

@@ -105,7 +105,10 @@ def _disagreement(first: _Assertions, second: _Assertions) -> str:
 
 
 def _assertions(text: str) -> _Assertions:
-    """Split each clause at its negation. The words after it are denied or, if there are none, those before it."""
+    """Return the words that a text states, the words that it denies, and its numbers.
+
+    In each clause, the words after a negation are denied. If none follow it, those before it are.
+    """
     stated, denied = set[str](), set[str]()
     for clause in re.split(_CLAUSE_END, text):
         parts = re.split(_NEGATION, clause, maxsplit=1, flags=re.IGNORECASE)

@@ -1,4 +1,4 @@
-"""How a memory is laid out in its file: reading one as people write it, and naming and rewording one."""
+"""Reads a memory's file as people write it, names a new one, and rewords an existing one."""
 
 import re
 import unicodedata

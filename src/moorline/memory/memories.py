@@ -77,7 +77,8 @@ class Memories:
 
         Of a stale memory only the short id and the reason are returned, and expired ones are left out.
         Verdicts are for the working tree, unless `source` names other code. No use is recorded.
-        With `scan=False`, a file that was edited in place so that it now passes the filters can be missed.
+        `scan=False` saves looking at every memory's file. It can miss a memory that passes the filters only
+        since its file was edited in place.
         """
         self._index.refresh(scan=scan)
         return self._reader.select(filters, source)

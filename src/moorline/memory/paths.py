@@ -1,4 +1,4 @@
-"""Which file names and paths belong to memories."""
+"""Decides which file names and paths belong to memories."""
 
 import re
 from collections.abc import Iterable

@@ -16,7 +16,7 @@ STILL_TRUE, CORRECTED = "Still true", "Corrected"
 
 
 class Decision(NamedTuple):
-    """What to do with one memory. With only `id` and `token`, it is confirmed as it is."""
+    """The decision on one memory. If it has only `id` and `token`, the memory is confirmed as it is."""
 
     id: str
     token: str = ""

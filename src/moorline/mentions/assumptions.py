@@ -36,12 +36,12 @@ class Assumption(NamedTuple):
 
     @property
     def label(self) -> str:
-        """What messages call this. For a setting that the text gives in its own words, `name` is only the value."""
+        """Return the name for messages. For a setting that the text describes in words, `name` is only the value."""
         return self.key if self.kind == NAME and self.name in self.values else self.name
 
     @property
     def as_given(self) -> str:
-        """What a writer would give as `absent` or `users` to get this."""
+        """Return the value of `absent` or `users` that would produce this assumption."""
         return f"{self.at}::{self.name}" if self.kind == ABSENT and self.at else self.name
 
     @property

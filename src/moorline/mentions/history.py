@@ -144,7 +144,7 @@ class History:
 
     @cached_property
     def _is_partial(self) -> bool:
-        """True if git would download old files in order to compare them."""
+        """Return True if git would download old files in order to compare them."""
         return bool(self._git.ask("config", "--get-regexp", r"^remote\..*\.promisor$"))
 
     def _search(

@@ -66,7 +66,7 @@ class Sentence:
 
     @cached_property
     def is_hedged(self) -> bool:
-        """True if the sentence may be about an example, a plan, the past, generated files or another project."""
+        """Return True if the sentence may be about an example, plan, generated file, other project or the past."""
         return _search(wording.HEDGE, self.masked)
 
 
@@ -123,7 +123,7 @@ class Mention:
 
     @cached_property
     def is_denied(self) -> bool:
-        """True if the text states that this does not exist. A prohibition is no such statement."""
+        """Return True if the text states that this does not exist. A prohibition is no such statement."""
         return (
             _search(wording.DENIAL_BEFORE, self.before)
             or bool(re.match(wording.DENIAL_AFTER, self.after, re.IGNORECASE))
@@ -136,7 +136,7 @@ class Mention:
 
     @property
     def may_be_missing(self) -> bool:
-        """True if the sentence does not claim that this exists here and now."""
+        """Return True if the sentence does not claim that this exists here and now."""
         written = [mention for mention in self.sentence.mentions if mention.form != "argument"]
         pieces = self.sentence.masked.split(THING)
         position = written.index(self) + 1
@@ -145,12 +145,12 @@ class Mention:
 
     @property
     def is_forbidden(self) -> bool:
-        """True if the text says not to use this, which makes sense whether or not it exists."""
+        """Return True if the text says not to use this, which makes sense whether or not it exists."""
         return _search(wording.FORBIDDEN_BEFORE, self.before)
 
     @property
     def is_aside(self) -> bool:
-        """True if this is given as an example, or as how things once were."""
+        """Return True if this is given as an example, or as how things once were."""
         return _search(wording.ASIDE_BEFORE, self.before)
 
 

@@ -100,7 +100,7 @@ class Repository:
         return path if not self.would_ignore(path) or path in self.listing.paths else ""
 
     def _holds_a_file(self, folder: str) -> bool:
-        """A folder that git has deleted stays on disk for as long as it holds ignored files."""
+        """Look for a file that is not ignored. Ignored ones keep a folder on disk after git deletes it."""
         files = (name for name, is_folder in self.entries(folder).items() if not is_folder)
         if not self.would_ignore(f"{folder}/") and any(
             not self.would_ignore(f"{folder}/{name}") for name in files

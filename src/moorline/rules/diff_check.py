@@ -56,7 +56,7 @@ class ChangeCheck:
         return _without_repeats(found) + _without_repeats(self._unmet_requirements(rules))
 
     def _unmet_requirements(self, rules: list[Rule]) -> list[Finding]:
-        """Only a whole branch is held to them: one of its commits may leave the changelog to the next."""
+        """Find required changes that a branch lacks. A single commit may leave the changelog to the next."""
         requiring = [rule for rule in rules if rule.guard.when_changed]
         if not requiring or not self._change.has_base:
             return []

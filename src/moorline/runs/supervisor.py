@@ -27,7 +27,8 @@ if sys.platform == "win32":
         job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
         extended_limits, kill_on_close = 9, 0x2000
         limits = (ctypes.c_uint32 * 36)()
-        limits[4] = kill_on_close
+        limit_flags = 4  # The position of `LimitFlags` in JOBOBJECT_EXTENDED_LIMIT_INFORMATION.
+        limits[limit_flags] = kill_on_close
         kernel.SetInformationJobObject(job, extended_limits, limits, ctypes.sizeof(limits))
         kernel.AssignProcessToJobObject(job, ctypes.c_void_p(-1))
 

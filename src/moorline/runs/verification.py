@@ -244,7 +244,7 @@ class _Inspection:
         broken = [
             f for f in errors if not (f.rule in _POLICY_RULES and f.path in (*self.work, *self._memories))
         ]
-        yield _listed("moorline check", [f"{_place(f)}{f.message} {f.cure}".strip() for f in broken])
+        yield _listed("moorline check", [f"{_place(f)}{f.message_with_hint}" for f in broken])
         stale = [memory for memory in report.memories if memory.verdict == STALE]
         hint = "Read it with `get`, then `verify` it, with new text if needed, or `forget` it."
         yield _listed(

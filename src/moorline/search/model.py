@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
+import tempfile
 import threading
 from collections.abc import Sequence
 from functools import cached_property
@@ -121,9 +123,6 @@ class Model:
 
 
 def _fetch(folder: Path, progress: bool) -> None:
-    import hashlib
-    import tempfile
-
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.utils.tqdm import disable_progress_bars

@@ -63,7 +63,7 @@ class _TermPattern(NamedTuple):
 
 
 class _TermMatch(NamedTuple):
-    """How well one text matches the query's terms."""
+    """The measures of how well one text matches the query's terms."""
 
     bm25: float
     together: float  # The weight of the terms that it holds close together.

@@ -17,11 +17,14 @@ from moorline.shell.expansion import Expander
 from moorline.shell.parser import text_of
 from moorline.shell.scope import Scope
 
-_FILE_TEST = re.compile(r"(!\s+)?(?:\[\[?|test)\s+(!\s+)?-[ef]\s+[\"']?([\w./-]+)[\"']?(?:\s+\]\]?)?")
+_FILE_TEST = re.compile(
+    r"(?P<outer_not>!\s+)?(?:\[\[?|test)\s+(?P<inner_not>!\s+)?-[ef]\s+"
+    r"[\"']?(?P<path>[\w./-]+)[\"']?(?:\s+\]\]?)?"
+)
 
 
 class Outcomes(NamedTuple):
-    """Whether to follow the branch for success, and the branch for failure."""
+    """Says which branches of a condition to follow: the one for success, the one for failure, or both."""
 
     success: bool
     failure: bool
@@ -32,11 +35,11 @@ _NEITHER = Outcomes(success=False, failure=False)
 
 
 def outcomes_of(condition: Node, scope: Scope, expander: Expander, *, disk_is_current: bool) -> Outcomes:
-    """`disk_is_current` is False once an earlier part of the command may have removed a file."""
+    """Return the branches that may run. Pass `disk_is_current=False` once a file may have been removed."""
     text = text_of(condition)
     file_test = _FILE_TEST.fullmatch(text)
-    if file_test and disk_is_current and os.path.isfile(locate(file_test[3], scope.cwd)):
-        return _known(passes=bool(file_test[1]) == bool(file_test[2]))
+    if file_test and disk_is_current and os.path.isfile(locate(file_test["path"], scope.cwd)):
+        return _known(passes=bool(file_test["outer_not"]) == bool(file_test["inner_not"]))
     if not scope.in_script_file or "$" not in text or not text.startswith(("[", "test ")):
         return BOTH
     expression = (

@@ -28,7 +28,7 @@ GIT_OPTIONS_WITH_VALUES = "-C -c --git-dir --work-tree --namespace --config-env"
 
 
 class Certainty(IntEnum):
-    """How sure it is that some words are a command. Only the arguments of an unknown program leave doubt."""
+    """The degrees of certainty that some words are a command. Only an unknown program's arguments leave doubt."""
 
     POSSIBLE = 1  # They are somewhere among its arguments.
     LIKELY = 2  # They stand where launchers take their command: first, or after `exec` or `run`.

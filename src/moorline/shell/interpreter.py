@@ -178,7 +178,7 @@ class _Interpreter:
             self._each(node.named_children, scope, stdin)
 
     def _syntax_error(self, node: Node, scope: Scope, stdin: str) -> None:
-        """The shell may accept what the grammar does not, so each piece of it is also read by itself."""
+        """Read each piece of a syntax error by itself, since the shell may accept what the grammar does not."""
         self._in_syntax_error = True
         try:
             self._statement(node, scope, stdin)

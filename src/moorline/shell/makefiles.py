@@ -73,7 +73,8 @@ class _Makefile:
     def _read_statement(self, line: str) -> None:
         assignment = _ASSIGNMENT.fullmatch(line)
         if assignment:
-            name, operator, value = assignment[1], assignment[2], assignment[3].partition("#")[0].strip()
+            name, operator, rest = assignment.groups()
+            value = rest.partition("#")[0].strip()
             if operator == "+":
                 value = f"{self._variables.get(name, '')} {value}"
             if operator != "?" or name not in self._variables:
@@ -82,8 +83,9 @@ class _Makefile:
             for name in self._expand(line, {}).split()[1:]:
                 self.read(locate(name, self._folder))
         elif ":" in line and (rule := _RULE.fullmatch(line)):
-            recipe = [rule[3]] if rule[3] else []
-            self._rules.append(_MakeRule(self._expand(rule[1], {}), self._expand(rule[2], {}), recipe))
+            targets, prerequisites, inline_recipe = rule.groups()
+            recipe = [inline_recipe] if inline_recipe else []
+            self._rules.append(_MakeRule(self._expand(targets, {}), self._expand(prerequisites, {}), recipe))
 
     def recipe_lines(self, goals: list[str]) -> Iterator[str]:
         phony = {name for rule, _ in self._rules_for(".PHONY") for name in rule.prerequisites.split()}

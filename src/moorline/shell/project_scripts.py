@@ -25,7 +25,9 @@ from moorline.shell.package_scripts import package_scripts
 from moorline.shell.script_files import as_table, nearest_file, read_json_file, read_script_file
 
 _SHELL_SHEBANG = re.compile(rf"#![^\n]*\b(?:{'|'.join(SHELLS)})\b")
-_JUST_RECIPE = re.compile(r"(?m)^@?([\w-]+)[^:\n]*:(?!=)(.*)\n((?:[ \t].*\n?|\n)*)")
+_JUST_RECIPE = re.compile(
+    r"(?m)^@?(?P<name>[\w-]+)[^:\n]*:(?!=)(?P<dependencies>.*)\n(?P<body>(?:[ \t].*\n?|\n)*)"
+)
 _TEMPLATE = re.compile(r"\{\{[^{}]*\}\}")
 # Git ignores an alias with the name of one of its commands, so for these it need not be asked.
 _COMMON_GIT_COMMANDS = word_set(
@@ -75,12 +77,12 @@ def _just_scripts(call: Call) -> list[Script]:
     file = nearest_file(("justfile", "Justfile", ".justfile"), call.cwd)
     if file is None or options.has("-l", "-n", "-s", "--list", "--dry-run", "--show", "--summary"):
         return []
-    recipes = {found[1]: found for found in _JUST_RECIPE.finditer(read_script_file(file))}
+    recipes = {found["name"]: found for found in _JUST_RECIPE.finditer(read_script_file(file))}
     names = [word for word in options.operands if "=" not in word][:1] or list(recipes)[:1]
     lines: list[str] = []
     for name in names:
         if name in recipes:
-            dependencies, body = recipes[name][2].partition("#")[0], recipes[name][3]
+            dependencies, body = recipes[name]["dependencies"].partition("#")[0], recipes[name]["body"]
             names += [other for other in re.findall(r"[\w-]+", dependencies) if other not in names]
             lines.append(re.sub(r"(?m)^[ \t]+[@-]*", "", _TEMPLATE.sub(UNKNOWN, body)))
     return _scripts_from(file, lines, call)

@@ -1,4 +1,4 @@
-"""What one shell process knows, and the limit on the work of reading a command."""
+"""The state of one shell process, and the limit on the work of reading a command."""
 
 from __future__ import annotations
 

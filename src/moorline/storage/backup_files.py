@@ -2,6 +2,7 @@
 
 import io
 import json
+import zlib
 from collections.abc import Iterable
 from itertools import islice
 
@@ -36,8 +37,7 @@ def has_personal_data(names: Iterable[str], state: bytes) -> bool:
 
 
 def _is_personal_zip(data: bytes) -> bool:
-    import zipfile
-    import zlib
+    import zipfile  # Slow to import, and few changes add an archive.
 
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -53,7 +53,6 @@ def _is_personal_zip(data: bytes) -> bool:
 
 def _is_personal_tar(data: bytes) -> bool:
     import tarfile
-    import zlib
 
     try:
         with tarfile.open(fileobj=io.BytesIO(data)) as archive:

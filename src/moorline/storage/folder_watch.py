@@ -42,7 +42,7 @@ class FolderWatch:
 
     @property
     def is_complete(self) -> bool:
-        """True if no edit since the last `restart` can have been missed."""
+        """Return True if no edit since the last `restart` can have been missed."""
         return self._is_complete
 
     def add(self, folder: str) -> None:

@@ -116,4 +116,4 @@ class Doctor:
 
 
 def _notes_for(findings: list[Finding], if_none: str) -> Notes:
-    return [(f.severity, f"{f.path}: {f.message} {f.cure}".strip()) for f in findings] or [(OK, if_none)]
+    return [(f.severity, f"{f.path}: {f.message_with_hint}") for f in findings] or [(OK, if_none)]

@@ -42,7 +42,7 @@ class _UpdateState(NamedTuple):
         return self.channel == "preview" or not Version(version).is_prerelease
 
     def offers_update_to(self, installed: str) -> bool:
-        """A pinned version is wanted even if it is older than the installed one."""
+        """Return True if this is an update. A pinned version is one even if it is older than the installed one."""
         if not self.latest:
             return False
         latest, current = Version(self.latest), Version(installed)

@@ -86,7 +86,7 @@ class Codex(HookedClient):
         ]
 
     def headless(self, job: HeadlessJob) -> Launch:
-        """The sandbox, not a list of commands, bounds what the shell can do."""
+        """Return the headless command. The sandbox, not a list of commands, bounds what the shell can do."""
         # Codex skips a hook that nobody trusted. This trusts Moorline's, for one run, and no others.
         hooks = self.hooks(launching.hook_command(self))
         listed = list_hooks(job.worktree, ["-c", f"hooks={inline_toml(hooks)}"])

@@ -72,7 +72,7 @@ class Copilot(HookedClient):
         return with_result(event, output, failed=None)
 
     def render(self, event: Event, answer: Answer) -> Output:
-        """The command line reads the top level, and VS Code the nested copy."""
+        """Give the answer twice: the command line reads the top level, and VS Code the nested copy."""
         reason = blocking_reason(event, answer)
         if reason and event.moment == "stop":
             fields = {"decision": "block", "reason": reason}
@@ -96,7 +96,7 @@ class Copilot(HookedClient):
         ]
 
     def headless(self, job: HeadlessJob) -> Launch:
-        """The hooks come as a plugin, since the repository's own are loaded only in a trusted folder."""
+        """Pass the hooks as a plugin, since the repository's own are loaded only in a trusted folder."""
         plugin, servers_file = job.scratch / "copilot-plugin", job.scratch / "copilot-mcp.json"
         server = {**launching.server(self, job.worktree), "tools": ["*"]}
         # Left in the plugin's folder, a hook would not find the worktree's server.

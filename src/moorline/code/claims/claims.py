@@ -32,7 +32,7 @@ _UNTOUCHED = "changed, but not in what the memory describes"
 
 
 class ClaimComparison(NamedTuple):
-    """How today's code differs from what a text says about it."""
+    """The difference between today's code and what a text says about it."""
 
     state: State
     detail: str = ""

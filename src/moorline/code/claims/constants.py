@@ -1,4 +1,4 @@
-"""What a statement takes from a constant that it reads: the constant's value, and its words."""
+"""Reads the value and the words of a constant, for the statement that uses it."""
 
 from moorline.code.claims.body import ConstantRead
 from moorline.code.claims.statements import is_structure

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from moorline.base.files import digest
 from moorline.code.values import Stamp
 
-# Facts of any other version are passed over, so the anchor is judged as a whole until it is verified again.
+# Facts of any other version are passed over, so the whole anchor is checked until it is verified again.
 VERSION = "1"
 # A callee is a function that the text names in passing, while it describes one that uses it.
 STATEMENTS, CALLEE, MEMBERS, KEYS = "statements", "callee", "members", "keys"
@@ -15,7 +15,7 @@ DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 
 
 class ClaimFacts(NamedTuple):
-    """What was recorded about the parts of one anchor that a text describes."""
+    """The record of the parts of one anchor that a text describes."""
 
     kind: str
     entries: list[str]

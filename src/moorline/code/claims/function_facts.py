@@ -1,4 +1,4 @@
-"""What is recorded about a function's statements, and how it is written down."""
+"""Records facts about a function's statements, and encodes them for the memory's file."""
 
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple

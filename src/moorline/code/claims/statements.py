@@ -48,7 +48,7 @@ class CodeStatement(NamedTuple):
 
 
 class _Place(NamedTuple):
-    """Where in the definition the walk is."""
+    """The walk's position in the definition."""
 
     statement: int
     node_type: str = ""

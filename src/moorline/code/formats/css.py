@@ -44,7 +44,9 @@ def _tokens(text: str) -> list[Token]:
 
 
 def _selector(tokens: Sequence[Token]) -> str:
-    spelled = "".join(" " * token.follows_blank + double_quoted(token.text) for token in tokens).strip()
+    spelled = "".join(
+        (" " if token.follows_blank else "") + double_quoted(token.text) for token in tokens
+    ).strip()
     spelled = re.sub(r" ?([>+~]) ?(?!=)", r" \1 ", spelled)
     spelled = re.sub(r"(?<=[(\[]) | (?=[)\],])", "", re.sub(r", ?", ", ", spelled))
     spelled = re.sub(r"""\[([\w-]+) ?([~|^$*]?=) ?([\w-]+)\]""", r'[\1\2"\3"]', spelled)
@@ -56,8 +58,10 @@ def _selector(tokens: Sequence[Token]) -> str:
 def _spelling(text: str) -> str:
     """Formatters add a last `;` and a leading zero, drop trailing zeros, and write colours in lower case."""
     number = re.fullmatch(r"([-+]?)(\d*)\.?(\d*)([a-zA-Z%]*)", text)
-    if number and (number[2] or number[3]):
-        return f"{number[1]}{number[2] or 0}.{number[3].rstrip('0')}{number[4].lower()}"
+    if number:
+        sign, whole, fraction, unit = number.groups()
+        if whole or fraction:
+            return f"{sign}{whole or 0}.{fraction.rstrip('0')}{unit.lower()}"
     if re.fullmatch(r"#[0-9a-fA-F]{3,8}", text):
         return text.lower()
     return "" if text == ";" else double_quoted(text)

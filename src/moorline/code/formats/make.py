@@ -24,7 +24,8 @@ def _tokens(text: str) -> list[Token]:
             continue
         parts = None if is_recipe else _ASSIGNMENT.fullmatch(words) or _RULE.fullmatch(words)
         if parts:
-            words = words[: parts.end(1)] + parts[2] + parts[3]
+            _, operator, rest = parts.groups()
+            words = words[: parts.end(1)] + operator + rest
         tokens.append(line._replace(text=f"\t{words}" if is_recipe else words))
     return tokens
 

@@ -1,4 +1,4 @@
-"""What the declarative formats share: tokens, and cutting them into statements at brackets.
+"""Splits a declarative format into tokens, and cuts those into statements at brackets.
 
 These formats have many dialects, which a grammar would reject. Their names can be found without one.
 """
@@ -106,7 +106,8 @@ def without_trailing_commas(tokens: list[Token]) -> list[Token]:
 
 def found_in(tokens: Sequence[Token], pattern: str) -> list[str]:
     """Return what a pattern's one group matches in the tokens, for finding the variables that they use."""
-    return re.findall(pattern, "".join(" " * token.follows_blank + token.text for token in tokens))
+    text = "".join(f" {token.text}" if token.follows_blank else token.text for token in tokens)
+    return re.findall(pattern, text)
 
 
 def double_quoted(text: str) -> str:

@@ -57,7 +57,7 @@ def _type(specifier: Node, nodes: Sequence[Node], aliases: Sequence[str] = ()) -
 
 
 def declaration(node: Node, _: Preceding) -> Iterator[Definition]:
-    """What a declaration or a template defines. A prototype is one symbol with its function."""
+    """Find what a declaration or a template defines. A prototype is one symbol with its function."""
     nodes = (node,)
     while node.type == "template_declaration":
         node = operands(node)[-1]

@@ -102,14 +102,15 @@ def lex(source: bytes) -> list[bytes]:
     for match in re.finditer(rb"(?s)%s|\\\n|(\n|%s|%s)" % (COMMENT, _RAW_STRING, _TOKEN), source):
         token = match[1]
         if token == b"\n":
-            tokens += [token] * in_directive
+            if in_directive:
+                tokens.append(token)
             in_directive = False
         elif token and token[:1] == b'"' and tokens and _is_joinable(tokens[-1]):
             tokens[-1] = tokens[-1][:-1] + token[1:]  # Formatters split a long string into several.
         elif token:
             # Whether a blank follows a macro's name decides whether it has parameters.
             is_open = in_directive and tokens[-1] == b"define" and source.startswith(b"(", match.end())
-            tokens.append(token + b"(" * is_open)
+            tokens.append(token + b"(" if is_open else token)
             in_directive = in_directive or token == b"#"
     return tokens
 

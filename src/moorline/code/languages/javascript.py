@@ -117,7 +117,7 @@ def _update(statement: Node) -> Iterator[Definition]:
 
 
 def _branches(node: Node, _: Preceding) -> Iterator[Definition]:
-    """What an `if` or `try` assigns to the file's variables. What it declares is its own."""
+    """Find what an `if` or `try` assigns to the file's variables. What it declares is its own."""
     for statement in descendants(
         node, ["expression_statement"], outside=(*_FUNCTIONS, "function_declaration", "class_body")
     ):

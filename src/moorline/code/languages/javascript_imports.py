@@ -69,7 +69,7 @@ def _loaded(node: Node) -> str:
 
 
 def required(value: Node | None) -> bool:
-    """Whether a value is a module or one of its names: a variable that holds it is an import."""
+    """Tell whether a value is a module or one of its names. A variable that holds one is an import."""
     if value and value.type == "member_expression":
         value = value.children[0]
     if value and value.type == "await_expression":

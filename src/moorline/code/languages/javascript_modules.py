@@ -105,7 +105,7 @@ class NodeResolver(Resolver):
             yield from self._entry_points(home, "." + spec[len(_package(spec)) :])
 
     def _is_ours(self, path: str, spec: str) -> bool:
-        """Whether an import that found no file was meant for the repository."""
+        """Return True if an import that found no file was meant for the repository."""
         patterns = [{k: v for k, v in a.paths.items() if k != "*"} for a in self._aliases_for(path)]
         aliased = [target for paths in patterns for target in _mapped(paths, spec)]
         if any("node_modules" not in target for target in aliased):

@@ -1,4 +1,4 @@
-"""What counts in a fingerprint of JavaScript, TypeScript or JSX."""
+"""Defines which tokens count in a fingerprint of JavaScript, TypeScript or JSX."""
 
 import re
 from itertools import pairwise

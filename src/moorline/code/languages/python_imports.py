@@ -143,10 +143,10 @@ class PythonResolver(Resolver):
     def _other_projects(self) -> list[str]:
         """The roots of a monorepo's projects, where they are kept in the usual places."""
         folders = (
-            join(shelf, name)
-            for shelf in _PROJECT_PARENTS
-            if self.snapshot.is_folder(shelf)
-            for name in self.snapshot.names_in(shelf, folders=True)
+            join(parent, name)
+            for parent in _PROJECT_PARENTS
+            if self.snapshot.is_folder(parent)
+            for name in self.snapshot.names_in(parent, folders=True)
             if not name.startswith(".")
         )
         projects = filter(self._is_project, folders)

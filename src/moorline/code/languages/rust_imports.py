@@ -160,7 +160,7 @@ class RustResolver(Resolver):
                 yield from ((file, parts[modules:]) for file in (found.targets if found else ()))
 
     def _is_local(self, path: str, name: str) -> bool:
-        """Whether a `use` goes on from a type, an inline module, or something that another `use` named."""
+        """Return True if a `use` starts at a type, an inline module, or a name from another `use`."""
         if name[:1].isupper() or not (file := self.snapshot.file(path)):
             return True
         imported = any(remote != name for _, remote in file.table.bindings.get(name, ()))
