@@ -148,12 +148,12 @@ class Client:
 
     @property
     def server(self) -> dict[str, Any]:
-        """The entry for Moorline in a list of MCP servers."""
+        """Return the entry for Moorline in a list of MCP servers."""
         return {"command": "moorline", "args": ["mcp", "--agent", self.name]}
 
     @property
     def hook_command(self) -> str:
-        """The command line in the client's committed hook file."""
+        """Return the command line in the client's committed hook file."""
         return hook_commands.for_posix_and_powershell(self.name, self.silence)
 
     def hook_launch(self, payload: str) -> HookLaunch:

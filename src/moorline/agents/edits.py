@@ -26,7 +26,7 @@ class Edit(NamedTuple):
 
     @property
     def added(self) -> str:
-        """The text that this writes, for when the whole result cannot be computed."""
+        """Return the text that this writes, for when the whole result cannot be computed."""
         if self.content is not None:
             return self.content
         patched = (line[1:] for line in self.hunks if line.startswith("+"))

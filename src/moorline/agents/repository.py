@@ -35,7 +35,7 @@ _DRIVER = (
 )
 
 
-class Repository:
+class GitWiring:
     def __init__(self, workspace: Workspace, writer: Writer) -> None:
         self._workspace = workspace
         self._writer = writer

@@ -14,7 +14,7 @@ from moorline.agents.managed_files import ManagedFile
 from moorline.agents.personal_rules import has_personal_rules_block, personal_rule_files
 from moorline.agents.probes import Probe, probes
 from moorline.agents.registry import all_clients, client_named, client_names
-from moorline.agents.repository import Repository
+from moorline.agents.repository import GitWiring
 from moorline.agents.writer import FileChange, Skipped, Writer
 from moorline.base.errors import Broken, NotFound, Refused, one_of, suggest
 from moorline.base.files import decode, read_bytes
@@ -92,7 +92,7 @@ class Wiring:
         left_out = self._compile(clients, writer)
         self._write_personal_rules(writer, new_for=clients if global_ else [])
         for_agents = [change.path for change in writer.changes]
-        steps = Repository(self._workspace, writer).wire(global_=global_) if self._workspace.is_git else []
+        steps = GitWiring(self._workspace, writer).wire(global_=global_) if self._workspace.is_git else []
         steps += self._user_steps(asked, writer, guessed=agents is None and wired is None)
         steps += self._commit_steps(for_agents) if self._workspace.is_git else []
         return self._result("init", clients, writer, left_out, steps)
@@ -122,7 +122,7 @@ class Wiring:
         if agents is None:
             writer.apply([_IGNORE.reversed()])
             if self._workspace.is_git:
-                Repository(self._workspace, writer).unwire(global_=global_)
+                GitWiring(self._workspace, writer).unwire(global_=global_)
             writer.apply([self._settings_file("").reversed()] if self._wired_clients() is not None else [])
         elif staying != wired:
             kept = self._core.settings.edited({"clients": [client.name for client in staying]})
@@ -215,7 +215,7 @@ class Wiring:
         """List the git hooks and settings that `init` would write here. A hook manager may have dropped them."""
         writer = Writer(self._workspace, dry_run=True)
         if self._workspace.is_git and self._wired_clients() is not None:
-            Repository(self._workspace, writer).wire(global_=False)
+            GitWiring(self._workspace, writer).wire(global_=False)
         return [change.path for change in writer.changes]
 
     def _wired_clients(self, source: Source | None = None) -> list[Client] | None:

@@ -61,7 +61,7 @@ class PathPatterns:
 
     @property
     def patterns(self) -> list[str]:
-        """The patterns as they were written."""
+        """Return the patterns as they were written."""
         return [pattern.text for pattern in self._patterns]
 
     def match(self, path: str, *, on_disk: bool = False) -> bool:

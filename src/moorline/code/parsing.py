@@ -134,7 +134,7 @@ class Parsed:
 
     @cached_property
     def occurrences(self) -> dict[str, list[Occurrence]]:
-        """The definitions of each symbol, by its qualified name."""
+        """Return the definitions of each symbol, by its qualified name."""
         found: dict[str, list[Occurrence]] = {}
         modifications = []
         for root in self.roots:

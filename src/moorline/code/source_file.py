@@ -59,7 +59,7 @@ class File:
 
     @cached_property
     def source(self) -> bytes:
-        """The file's code. In a component or a notebook, that is only part of its text."""
+        """Return the file's code. In a component or a notebook, that is only part of its text."""
         text = with_plain_line_ends(self._data)
         return self.language.extract(text) if self.language.extract else text
 

@@ -48,7 +48,7 @@ class SessionEdits:
 
     @cached_property
     def before(self) -> Source | None:
-        """The working tree without the session's edits, or None if there is no commit to take that from."""
+        """Return the working tree without the session's edits, or None if there is no commit to take that from."""
         return _WithoutEdits(self._tree, self._old_contents) if self._old_contents else None
 
     def has_changed(self, path: str) -> bool:

@@ -61,7 +61,7 @@ class Actor:
 
     @cached_property
     def name(self) -> str:
-        """The name that is recorded, in OKF's convention: `human:<id>` or `<producer>/<version>`."""
+        """Return the name that is recorded, in OKF's convention: `human:<id>` or `<producer>/<version>`."""
         if self.agent:
             return f"{self.agent}/{self._version or 'agent'}"
         # Git's name is in every commit already, so a committed memory gives nothing more away.

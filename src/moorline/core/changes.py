@@ -31,10 +31,10 @@ class Change:
 
     @cached_property
     def paths(self) -> list[str]:
-        """Every path that was added, changed or removed, with both names of a renamed file."""
+        """Return every path that was added, changed or removed, with both names of a renamed file."""
         return sorted({path for change in self._changes for path in (change.old, change.new)})
 
     @cached_property
     def renames(self) -> dict[str, str]:
-        """The old name of each renamed file, by its new name."""
+        """Return the old name of each renamed file, by its new name."""
         return {change.new: change.old for change in self._changes if change.status == "R"}

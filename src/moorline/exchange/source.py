@@ -58,7 +58,7 @@ class ImportSource:
 
     @cached_property
     def waiting(self) -> dict[tuple[str, str], bytes]:
-        """The files that the inbox would add, or that an earlier import would change, by tier and path."""
+        """Return the files that the inbox would add, or that an earlier import would change, by tier and path."""
         waiting: dict[tuple[str, str], bytes] = {}
         for proposal in self.memory.raw.proposals.pending():
             waiting |= {(PROJECT, name): b64decode(encoded) for name, encoded in proposal.files}

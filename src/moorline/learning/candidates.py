@@ -6,7 +6,7 @@ from typing import NamedTuple
 from moorline.memory.model import PROJECT
 
 
-class FoundLesson(NamedTuple):
+class LessonCandidate(NamedTuple):
     """Something that may be worth remembering, with the place that it is quoted from."""
 
     key: str  # Identifies it across runs, even after a person has reworded it.

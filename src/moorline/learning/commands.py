@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from moorline.code.index import CodeView
-from moorline.learning.candidates import FoundLesson
+from moorline.learning.candidates import LessonCandidate
 from moorline.learning.command_sources import (
     BUILD,
     FORMAT,
@@ -41,7 +41,7 @@ _UNFIT_AS_CHECK = re.compile(r"--(?:fix|write|watch)\b|\s-w\b")
 
 
 class FoundCommands(NamedTuple):
-    lessons: list[FoundLesson]
+    lessons: list[LessonCandidate]
     checks: list[str]  # A value for the setting `run.checks`.
 
 
@@ -77,7 +77,7 @@ def _is_run_by(command: ProjectCommand, in_ci: list[ProjectCommand]) -> bool:
     return any(wanted <= set(step.line.split()) for step in in_ci)
 
 
-def _lessons(commands: list[ProjectCommand]) -> Iterator[FoundLesson]:
+def _lessons(commands: list[ProjectCommand]) -> Iterator[LessonCandidate]:
     for command in commands:
         if _is_stock(command):
             continue
@@ -88,7 +88,7 @@ def _lessons(commands: list[ProjectCommand]) -> Iterator[FoundLesson]:
             text = f"{title}. It runs:\n\n```sh\n{command.runs}\n```"
         else:
             text = f"{title}."
-        yield FoundLesson(
+        yield LessonCandidate(
             key=f"command:{command.line}",
             kind="command",
             source=command.path,

@@ -17,7 +17,7 @@ from moorline.exchange.importers.notes import notes_in
 from moorline.exchange.past_anchors import PastAnchors
 from moorline.exchange.sections import MarkdownPage, parse_page
 from moorline.exchange.values import LeftOut
-from moorline.learning.candidates import FoundLesson, excerpt
+from moorline.learning.candidates import LessonCandidate, excerpt
 from moorline.memory.model import PRIVATE, PROJECT
 from moorline.memory.verdicts import STALE
 from moorline.services import Services
@@ -51,7 +51,7 @@ class _NoteFolder(NamedTuple):
     is_for_all_projects: bool = False
 
 
-def decisions(view: CodeView) -> Iterator[FoundLesson | LeftOut]:
+def decisions(view: CodeView) -> Iterator[LessonCandidate | LeftOut]:
     """Yield the decision of each record that is in force, the latest first."""
     paths = [path for path in view.source.files() if path.endswith(".md") and _RECORD_PATH.search(path)]
     for path in sorted(paths, reverse=True):
@@ -71,7 +71,7 @@ def decisions(view: CodeView) -> Iterator[FoundLesson | LeftOut]:
         quote = excerpt(_paragraphs(_stated_decision(record, document.body)), _MAX_DECISION_CHARS)
         if quote:
             text = f"{quote}\n\nThe decision record {path} has the reasons."
-            yield FoundLesson(
+            yield LessonCandidate(
                 f"decision:{path}", "decision", path, 0.8, "decision", record.title, text, [path]
             )
 
@@ -93,7 +93,7 @@ class NoteReader:
         self._verifier = services.memory.raw.verifier()
         self._past = PastAnchors(services.workspace, services.memory)
 
-    def lessons(self) -> Iterator[FoundLesson | LeftOut]:
+    def lessons(self) -> Iterator[LessonCandidate | LeftOut]:
         workspace = self._workspace
         folders = [_NoteFolder(workspace.root / name, name, is_personal=False) for name in _NOTE_FOLDERS]
         if self._is_person:
@@ -108,7 +108,9 @@ class NoteReader:
                 except OSError as error:
                     yield LeftOut(source, error.strerror or "it cannot be read")
 
-    def _lessons_in(self, file: Path, source: str, folder: _NoteFolder) -> Iterator[FoundLesson | LeftOut]:
+    def _lessons_in(
+        self, file: Path, source: str, folder: _NoteFolder
+    ) -> Iterator[LessonCandidate | LeftOut]:
         tree = self._verifier.view.source
         is_private = folder.is_personal or tree.ignores(source)
         if (is_private and not self._is_person) or (not folder.is_personal and _OVERVIEW.search(file.name)):
@@ -127,7 +129,7 @@ class NoteReader:
             if any(self._verifier.anchor(anchor).verdict == STALE for anchor in anchors):
                 yield LeftOut(source, "the code that it names has changed since it was written")
                 continue
-            yield FoundLesson(
+            yield LessonCandidate(
                 key=f"note:{digest(' '.join(note.text.split()), 12)}",
                 kind="note",
                 source=source,

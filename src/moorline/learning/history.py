@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from moorline.base.git import Git
 from moorline.code.index import CodeView
-from moorline.learning.candidates import FoundLesson, excerpt
+from moorline.learning.candidates import LessonCandidate, excerpt
 from moorline.learning.commit_messages import (
     MAX_COMMITS,
     LoggedCommit,
@@ -37,7 +37,7 @@ class _Explained(NamedTuple):
     score: float
 
 
-def lessons_from(git: Git, view: CodeView, commits: list[LoggedCommit]) -> Iterator[FoundLesson]:
+def lessons_from(git: Git, view: CodeView, commits: list[LoggedCommit]) -> Iterator[LessonCandidate]:
     """Yield a lesson for each revert and explained fix whose code is still there, the best first."""
     ranked = sorted(_explained(commits), key=lambda each: -each.score)[:_MAX_COMMITS_READ]
     code = SurvivingCode(view)
@@ -68,7 +68,7 @@ def _explained(commits: list[LoggedCommit]) -> Iterator[_Explained]:
             yield _Explained(commit, quote, 0.2 + 0.5 * rating + 0.1 * (1 - age / MAX_COMMITS))
 
 
-def _lesson(explained: _Explained, refs: list[str]) -> FoundLesson:
+def _lesson(explained: _Explained, refs: list[str]) -> LessonCandidate:
     commit = explained.commit
     short = commit.hash[:10]
     names = ", ".join(dict.fromkeys(f"`{Anchor(ref).name}`" for ref in refs))
@@ -84,7 +84,7 @@ def _lesson(explained: _Explained, refs: list[str]) -> FoundLesson:
         fill(each, _COLUMNS, break_long_words=False, break_on_hyphens=False) for each in paragraphs if each
     )
     message = "\n\n".join(wrapped).replace("```", "")
-    return FoundLesson(
+    return LessonCandidate(
         key=f"commit:{short}",
         kind="revert" if commit.is_revert else "fix",
         source=f"commit {short}",

@@ -11,7 +11,7 @@ from moorline.base.redaction import redact
 from moorline.base.text import one_line
 from moorline.exchange.values import LeftOut
 from moorline.learning import documents
-from moorline.learning.candidates import FoundLesson
+from moorline.learning.candidates import LessonCandidate
 from moorline.learning.commands import find_commands
 from moorline.learning.commit_messages import LoggedCommit
 from moorline.learning.history import lessons_from
@@ -21,7 +21,7 @@ from moorline.memory.proposals import Proposal
 from moorline.memory.store import result_of
 from moorline.services import Services
 
-# The frontmatter key that holds `FoundLesson.key`, and the start of each proposal's reason.
+# The frontmatter key that holds `LessonCandidate.key`, and the start of each proposal's reason.
 LEARNED_KEY = "x-moorline-learned"
 LEARNED_FROM = "Learned from "
 _MAX_PER_SYMBOL = 2
@@ -71,7 +71,7 @@ class Proposer:
                 self.left_out.append(LeftOut(redact(lesson.source), redact(str(refusal))))
         return items
 
-    def _ranked(self) -> Iterator[FoundLesson]:
+    def _ranked(self) -> Iterator[LessonCandidate]:
         workspace = self._services.workspace
         source = self._view.source
         instructions = b"\n".join(source.read(path) or b"" for path in instruction_files(source))
@@ -83,14 +83,14 @@ class Proposer:
         ]
         notes = documents.NoteReader(self._services).lessons()
         for found in (*documents.decisions(self._view), *notes):
-            if isinstance(found, FoundLesson):
+            if isinstance(found, LessonCandidate):
                 written.append(found)
             elif (left := LeftOut(redact(found.name), redact(found.reason))) not in self.left_out:
                 self.left_out.append(left)
         from_history = lessons_from(workspace.git, self._view, self._commits)
         return heapq.merge(_mixed(written), from_history, key=lambda lesson: -lesson.score)
 
-    def _new(self, lessons: Iterable[FoundLesson]) -> Iterator[FoundLesson]:
+    def _new(self, lessons: Iterable[LessonCandidate]) -> Iterator[LessonCandidate]:
         per_symbol: Counter[str] = Counter()
         for lesson in lessons:
             text = content_hash("", redact(lesson.text))
@@ -101,7 +101,7 @@ class Proposer:
                 self._seen_texts.add(text)
                 yield lesson
 
-    def _item(self, lesson: FoundLesson, dry_run: bool) -> LearnedItem:
+    def _item(self, lesson: LessonCandidate, dry_run: bool) -> LearnedItem:
         text = redact(lesson.text)
         title = one_line(redact(lesson.title), _MAX_TITLE_CHARS) or title_from(text)
         source = redact(lesson.source)
@@ -121,7 +121,7 @@ class Proposer:
         return item._replace(id=saved.id, anchors=saved.anchors)
 
 
-def _mixed(lessons: list[FoundLesson]) -> list[FoundLesson]:
+def _mixed(lessons: list[LessonCandidate]) -> list[LessonCandidate]:
     """Rank lessons. Each counts a little less than the last of its kind, so that no source fills the inbox."""
     earlier: Counter[str] = Counter()
     scored = []

@@ -31,7 +31,7 @@ class Assumption(NamedTuple):
 
     @property
     def key(self) -> str:
-        """The symbol, target, package or language within `path`."""
+        """Return the symbol, target, package or language within `path`."""
         return self.at.partition("::")[2]
 
     @property
@@ -46,7 +46,7 @@ class Assumption(NamedTuple):
 
     @property
     def subjects(self) -> list[str]:
-        """The paths that the text is about, so that whoever works on one of them should be given it."""
+        """Return the paths that the text is about, so that whoever works on one of them should be given it."""
         if self.kind == USERS:
             return [path for path in (self.path, *self.values) if path]
         if self.kind == ABSENT_PATH:

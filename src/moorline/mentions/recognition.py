@@ -61,7 +61,7 @@ class Sentence:
 
     @cached_property
     def words(self) -> set[str]:
-        """The words and numbers of the sentence, in lower case."""
+        """Return the words and numbers of the sentence, in lower case."""
         return set(re.findall(r"\d+(?:\.\d+)+|\w+", self.text.lower()))
 
     @cached_property
@@ -95,7 +95,7 @@ class Mention:
 
     @property
     def path(self) -> str:
-        """The path that this may be, without any line number or symbol. It is empty if it cannot be one."""
+        """Return the path that this may be, without any line number or symbol. It is empty if it cannot be one."""
         return self._path_match["path"].removeprefix("./") if self._path_match else ""
 
     @property
@@ -105,7 +105,7 @@ class Mention:
 
     @cached_property
     def name(self) -> str:
-        """The identifier, key or option that this may be, without arguments or a value."""
+        """Return the identifier, key or option that this may be, without arguments or a value."""
         found = re.fullmatch(_NAME, self.text) or re.fullmatch(_ASSIGNMENT, self.text)
         is_written_as_name = self.form in ("code", "prose")
         return re.sub(r"^(?:self|this)\.", "", found["name"]) if found and is_written_as_name else ""
@@ -118,7 +118,7 @@ class Mention:
 
     @cached_property
     def invocations(self) -> list[Invocation]:
-        """The targets and scripts that this runs, if it is a command."""
+        """Return the targets and scripts that this runs, if it is a command."""
         return invocations_in(self.text) if " " in self.text else []
 
     @cached_property

@@ -60,7 +60,7 @@ class Repository:
 
     @cached_property
     def listing(self) -> FileListing:
-        """Every path. This can take a process, so the usual checks do without it."""
+        """Return every path. This can take a process, so the usual checks do without it."""
         if isinstance(self._source, WorkingTree):
             return self._index.listing(self._source)
         return FileListing(self._source.files())
@@ -175,7 +175,9 @@ class Repository:
 
     @cached_property
     def _unlike_disk(self) -> set[str] | None:
-        """The files that may differ from those on disk, which the index cannot speak for. None stands for all."""
+        """Return the files that may differ from those on disk, which the index cannot speak for. None stands
+        for all.
+        """
         try:
             return self._differing(self._source)
         except GitFailed:

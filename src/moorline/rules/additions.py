@@ -36,7 +36,7 @@ class Addition:
 
     @cached_property
     def lines(self) -> list[AddedLine]:
-        """The new lines. A line that only moved, or changed its indent or line end, is not new."""
+        """Return the new lines. A line that only moved, or changed its indent or line end, is not new."""
         unmatched_old = Counter(line.strip() for line in self.before.split("\n"))
         added = []
         for number, line in enumerate(self.after.split("\n"), 1):
@@ -48,7 +48,7 @@ class Addition:
 
     @cached_property
     def packages(self) -> list[str]:
-        """The newly declared dependencies, if the file is a manifest."""
+        """Return the newly declared dependencies, if the file is a manifest."""
         old = declared_in(self.path, self.before)
         new = declared_in(self.path, self.after) - old
         return sorted(name for name in new if not any(is_named(other, name) for other in old))

@@ -68,7 +68,7 @@ class ChangeCheck:
 
     @cached_property
     def _parents(self) -> list[Source]:
-        """The commit that the change started from and, during a merge, the commit that is being merged."""
+        """Return the commit that the change started from and, during a merge, the commit that is being merged."""
         git_dir = self._workspace.git_dir
         merged = first_line(git_dir / "MERGE_HEAD") if git_dir and not self._change.has_base else ""
         return [Commit(self._workspace, commit) for commit in (self._change.before, merged) if commit]

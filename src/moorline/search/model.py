@@ -75,7 +75,7 @@ class Model:
 
     @cached_property
     def identity(self) -> str:
-        """A hash that tells this model's vectors from another's, wherever its folder is."""
+        """Return a hash that tells this model's vectors from another's, wherever its folder is."""
         with self._require_weights().open("rb") as file:
             size = file.seek(0, os.SEEK_END)
             file.seek(size // 2)

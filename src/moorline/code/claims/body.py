@@ -59,7 +59,7 @@ class Body:
 
     @cached_property
     def _names_of_owner(self) -> set[str]:
-        """The names before the `=` of `app.render = function () {}`, which are assigned to and not read."""
+        """Return the names before the `=` of `app.render = function () {}`, which are assigned to and not read."""
         header = self.statements[0].tokens
         is_assigned = any("assignment" in token for token in header if is_structure(token))
         return (
@@ -111,7 +111,7 @@ class Body:
 
     @cached_property
     def assigned(self) -> list[set[str]]:
-        """The variables that each statement gives a value."""
+        """Return the variables that each statement gives a value."""
         return [self._assigned_by(statement) & self.variable_names for statement in self.statements]
 
     @staticmethod

@@ -54,7 +54,7 @@ class DescribedBody:
 
     @cached_property
     def scores(self) -> list[float]:
-        """How well each statement matches the text. A word counts for less the more statements have it."""
+        """Score each statement against the text. A word counts for less the more statements have it."""
         shared_names = [names & self.claim.code_names for names in self.body.names]
         shared_names[0] = set()
         with_word = Counter(word for words in self.shared_words for word in words)
@@ -83,13 +83,13 @@ class DescribedBody:
 
     @cached_property
     def described(self) -> set[int]:
-        """The statements that match the text best, with the conditions under which they run."""
+        """Return the statements that match the text best, with the conditions under which they run."""
         conditions = {outer for position in self.best_matches for outer in self.body.conditions(position)}
         return (self.best_matches | conditions) - {0}
 
     @cached_property
     def supporting(self) -> set[int]:
-        """The statements that give a best match its values, that it leads to, or that return its result."""
+        """Return the statements that give a best match its values, that it leads to, or that return its result."""
         body = self.body
         found: set[int] = set()
         for position in self.best_matches:
@@ -99,14 +99,14 @@ class DescribedBody:
 
     @cached_property
     def related(self) -> set[int]:
-        """The statements that match the text less well, and those that give any match its values."""
+        """Return the statements that match the text less well, and those that give any match its values."""
         found = {at for at in self.matching(_RELATED_SHARE) if self.scores[at] >= _MIN_RELATED_SCORE}
         sources = {source for position in found | self.best_matches for source in self.body.sources(position)}
         return (found | sources) - self.described - self.supporting - {0}
 
     @cached_property
     def guards(self) -> set[int]:
-        """The ways out before a described statement, and their conditions."""
+        """Return the ways out before a described statement, and their conditions."""
         ways_out = {way_out for position in self.best_matches for way_out in self.body.exits_before(position)}
         conditions = {self.body.statements[way_out].parent for way_out in ways_out}
         return (ways_out | conditions) - self.described - self.supporting - self.related - {0}
@@ -122,7 +122,9 @@ class DescribedBody:
 
     @cached_property
     def hashes(self) -> list[str]:
-        """The hash of each statement, without the annotations and names of variables that the text has no word on."""
+        """Return the hash of each statement, without the annotations and names of variables that the text has
+        no word on.
+        """
         return [short_hash([*self._tokens(at), *self._hidden_values(at)]) for at in self.body.positions]
 
     def _tokens(self, position: int) -> list[str]:

@@ -103,7 +103,7 @@ class FunctionChange:
         return self._now(position).values == old.values and not self._uses_other_variables(old, position)
 
     def _uses_other_variables(self, old: RecordedStatement, position: int) -> bool:
-        """A variable is the same one if it kept either its name or its declaration."""
+        """Return True if other variables are used now. One that kept its name or its declaration is the same."""
         now = self._now(position)
         is_kept = now.variable_names == old.variable_names or now.variable_origins == old.variable_origins
         return not is_kept and not old.is_guard

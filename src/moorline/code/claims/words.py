@@ -110,7 +110,7 @@ def words_of(texts: Iterable[str]) -> frozenset[str]:
 
 
 class ClaimText:
-    """What a memory's text says about one symbol."""
+    """A memory's text, read for what it says about one symbol."""
 
     def __init__(self, text: str, subject: str = "") -> None:
         """`subject` is the symbol's dotted name. To name it says nothing about any one part of it."""
