@@ -94,7 +94,7 @@ def test_a_large_import_is_summed_up_in_a_few_lines(repo, tmp_path, commit_on):
 @pytest.mark.parametrize("options", [[], ["--format", "okf"]])
 def test_only_decision_records_in_force_are_imported(repo, project, options):
     records = {
-        "0001-a.md": "# 1. Jobs in Redis\n\n## Status\n\nSuperseded by [2](0002-b.md)\n\n## Decision\n\nLists.",
+        "0001-a.md": "# 1. Jobs in Redis\n\n##\u00a0Status\n\nSuperseded by [2](0002-b.md)\n\n## Decision\n\nLists.",
         "0002-b.md": "---\nstatus: accepted\n---\n# Jobs in Postgres\n\nRows.",
         "0003-c.md": "# Jobs in Kafka\r\n\r\n* **Status:** rejected\r\n\r\nTopics.",
         "0004-d.md": "---\nstatus: Proposed\n---\n# Jobs in files\n\nLines.",

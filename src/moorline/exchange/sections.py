@@ -34,7 +34,7 @@ def parse_page(data: bytes) -> MarkdownPage:
 
 def sections_of(markdown: str) -> list[Section]:
     lines = markdown.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    tokens = MarkdownIt().disable("inline").parse("\n".join(lines))
+    tokens = MarkdownIt().disable("inline").parse("\n".join(lines).replace("\u00a0", " "))
     headings = [
         _Heading(tokens[position + 1].content.strip("*_ "), int(token.tag[1]), *token.map)
         for position, token in enumerate(tokens)
