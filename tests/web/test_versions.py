@@ -184,3 +184,16 @@ def test_a_draft_is_shown_beside_the_text_that_it_replaces(page, repo, project, 
     go(page, "review" if view == "review" else f"memory?id={new.id}")
     assert "Delivery gives up quietly." in page.inner_text(".replaced")
     assert page.locator(".replaced").is_visible() and "Delivery raises an error." in page.inner_text(".prose")
+
+
+def test_a_draft_that_its_agent_committed_still_waits_for_review(page, repo, monkeypatch):
+    assert repo.cli("init", "--agents", "claude").code == 0
+    draft(repo)
+    with monkeypatch.context() as shell:
+        shell.setenv("MOORLINE_AGENT", "claude")
+        repo.commit()
+    open_review(page)
+    assert "Delivery gives up quietly." in page.inner_text("article")
+    press(page, "Approve")
+    page.wait_for_selector(".settled")
+    assert repo.open().review.inbox().total == 0
