@@ -7,7 +7,7 @@ import webbrowser
 
 import pytest
 
-from moorline.runs.goals import PLAN_FILE
+from moorline.runs.planning import PLAN_FILE
 from tests.manual import PAGES, Block, Reader, blocks
 from tests.scratch import HANDBOOK, Repo
 

@@ -182,9 +182,9 @@ def test_neither_the_agent_nor_its_code_passes_for_a_person(crew):
     assert inside.code == 2 and "belongs to a run" in inside.err
 
 
-def test_a_run_knows_nothing_that_is_uncommitted(crew):
+def test_a_run_knows_no_uncommitted_code(crew):
     crew.repo.write({"shop/levy.py": "def sales_tax_levy():\n    return 1\n"})
-    crew.project.memory.remember("Sales tax is a levy.")
+    crew.project.memory.remember("Sales tax is a levy.", anchors=["shop/levy.py::sales_tax_levy"])
     assert "sales_tax_levy" in crew.project.briefing.brief("Add a sales tax").text
     run = crew.run(HONEST)
     assert "levy" not in crew.prompts[0] and "not part of it" in str(crew.runs.log(run.id))

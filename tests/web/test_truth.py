@@ -16,6 +16,7 @@ from moorline.web.dashboard import write_dashboard
 from moorline.web.drawings import architecture_of
 from moorline.web.rendering import markdown
 from tests.hooks.agent import Agent
+from tests.learning.test_agents import KEEPS, make_stale
 from tests.runs.crew import BREAKS_ADD, HONEST, Crew, plan, until
 from tests.scratch import HANDBOOK, Repo
 
@@ -212,7 +213,7 @@ def test_only_the_import_that_breaks_the_policy_is_a_violation(app, repo, projec
     assert drawn() == {"low": "import", "top": "baselined"}
     repo.write({"shop/money.py": "import shop.limits\n"})
     page = app.text("layers")
-    assert "known violation" not in page and "Passed" in page and "1 fixed" in page
+    assert "known violation" not in page and "Passed" in page and "2 fixed" in page
     app.do(addresses(page, "prune-baseline")[0])
     assert project.architecture.check().findings == []
 
@@ -335,3 +336,21 @@ def test_advice_that_the_app_cannot_carry_out_is_left_as_it_is():
     )
     text, [offer] = advised("It conflicts. `moorline runs retry r1 --update` brings it up to date.")
     assert (text, offer.address) == ("It conflicts.", "follow-up?update=on&id=r1")
+
+
+def test_an_agent_reverifies_from_the_page_and_its_answers_are_listed(app, crew):
+    make_stale(crew, *(f"It returns a hash, says note {number}." for number in range(5)))
+    crew.script(KEEPS)
+    assert 'data-post="reverify"' in app.text("stale-list")
+    page = app.do("reverify", agent="mine")["go"]
+    until(lambda: crew.runs.list()[0].state == "verified")
+    assert all(part in app.text(page) for part in ("5 of 5 done", "5 kept", "says note 3", "Same behaviour."))
+    app.do(addresses(app.text(page), "merge?")[0])
+    assert "No memory is stale" in app.text("stale-list")
+
+
+def test_learning_fills_the_batch(app, repo):
+    repo.write({"Makefile": "test:\n\tpytest -q\n"})
+    repo.commit()
+    app.do(addresses(app.text("batch"), "learn")[0])
+    assert "Learned from" in app.text("batch")

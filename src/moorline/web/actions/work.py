@@ -1,5 +1,7 @@
 """Starting, steering and merging runs and goals."""
 
+from collections import Counter
+
 from moorline.base.patterns import split_patterns
 from moorline.project import Project
 from moorline.web.actions.done import Done
@@ -29,6 +31,20 @@ def plan(project: Project, intent: str, agent: str, scope: str = "", tests: bool
 def start_goal(project: Project, plan: str, jobs: int = 2, tests: bool = False, replaces: str = "") -> Done:
     goal = project.goals.start(plan, jobs=jobs, allow_test_changes=tests, replaces=replaces, detach=True)
     return Done("The goal has started.", url("goal", id=goal.id))
+
+
+def learn(project: Project) -> Done:
+    learned = project.learning.learn()
+    return Done(f"Proposed {len(learned.items)}." if learned.items else "There is nothing new to propose.")
+
+
+def reverify(project: Project, agent: str) -> Done:
+    done = project.learning.reverify(agent=agent, detach=True)
+    reasons = Counter(each.reason for each in done.left)
+    notes = [f"{count} left out: {reason}." for reason, count in reasons.most_common()]
+    if done.run is None:
+        return Done("There is nothing for an agent to settle.", notes=notes)
+    return Done("The run has started.", url("run", id=done.run.id), notes)
 
 
 def follow_up(

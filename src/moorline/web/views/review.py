@@ -3,6 +3,7 @@
 from moorline.base.errors import NotFound
 from moorline.memory.model import DRAFT, STANDING
 from moorline.memory.review import InboxItem
+from moorline.memory.settling import MANY_STALE
 from moorline.memory.verdicts import STALE, SUSPECT
 from moorline.project import Project
 from moorline.rules.rule import CHECK_KEYS
@@ -50,7 +51,15 @@ def stale_list(project: Project, start: int = 0, stale_start: int = 0) -> Values
     items, paging = fetch_page(
         lambda offset: project.memory.list(verdict=STALE, limit=CARDS, offset=offset), stale_start, CARDS
     )
-    return {"items": items, "paging": paging, "start": start}
+    is_many = paging.total >= MANY_STALE
+    return {
+        "items": items,
+        "paging": paging,
+        "start": start,
+        "is_many": is_many,
+        "agents": project.runs.agents() if is_many else [],
+        "default_agent": project.runs.default_agent() if is_many else "",
+    }
 
 
 def stale(project: Project, id: str) -> Values:

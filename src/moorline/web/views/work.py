@@ -7,11 +7,13 @@ from moorline.base.errors import NotFound, one_of
 from moorline.core.workspace import CONFIG_FILE
 from moorline.project import Project
 from moorline.runs.goals import Goals
+from moorline.runs.memory_answers import summary_of
 from moorline.runs.plans import next_wave
 from moorline.runs.records import ACTIVE, CLOSED, Goal, Run, Task
 from moorline.runs.runs import Runs
 from moorline.web import diffs
 from moorline.web.calls import Values
+from moorline.web.views.memory import titles_of
 from moorline.web.views.paging import ROWS, Paging, page_of
 
 _RECENT = 6
@@ -39,6 +41,7 @@ def room(project: Project) -> Values:
     recent: list[Run | Goal] = [*map(project.runs.get, ids[:_RECENT]), *project.goals.list(_RECENT)]
     return {
         "agents": project.runs.agents(),
+        "default_agent": project.runs.default_agent(),
         "recent": sorted(recent, key=lambda work: work.created, reverse=True)[:_RECENT],
         "is_new": not (project.root / CONFIG_FILE).exists(),
         "has_checks": any(command.strip() for command in project.settings.lookup("run.checks").value),
@@ -85,7 +88,13 @@ def _waves(goal: Goal) -> list[list[Task]]:
 
 def run(project: Project, id: str) -> Values:
     found = project.runs.with_saved_work(id)
-    return {"work": found, "kind": "run", "into": _destination(project, found)}
+    return {
+        "work": found,
+        "kind": "run",
+        "into": _destination(project, found),
+        "titles": titles_of(project, [answer.id for answer in found.answers]) if found.answers else {},
+        "summary": summary_of(found.answers),
+    }
 
 
 def goal(project: Project, id: str) -> Values:
