@@ -3,12 +3,13 @@
     python benchmarks/speed.py REPOSITORY WORK [--memories N] [--memkernel VENV/bin] [--only PART,...]
 
 REPOSITORY is cloned into WORK, which is kept so that a second run need not embed again. Each memory is two
-sentences of the repository's own prose, anchored to one of its functions. Queries are words from other
-sentences, and none is asked twice. `--memkernel` gives MemKernel the same texts and the same calls.
-Linux and macOS only.
+sentences of the repository's own prose, saved with `remember` and anchored to one of its functions. Every second
+one also says what that function calls. Queries are words from other sentences, and none is asked twice.
+`--memkernel` gives MemKernel the same texts and the same calls. Linux and macOS only.
 """
 
 import argparse
+import json
 import os
 import random
 import re
@@ -25,9 +26,6 @@ from mcp import Client, StdioServerParameters
 
 import moorline
 from moorline.core.actors import AGENT_MARKERS
-from moorline.memory import file_format, frontmatter
-from moorline.memory.anchoring import Anchoring
-from moorline.memory.model import ANCHORS_KEY, content_hash
 
 PROGRAMS = Path(sys.executable).parent
 PARTS = ("cold", "cli", "library", "mcp")
@@ -44,42 +42,34 @@ for line in sys.stdin:
 
 
 class Bench:
+    """A clone of the repository with `count` memories. `texts[n]` is anchored to `refs[n]`."""
+
     def __init__(self, repository, work, count):
         self.work, self.root = work, work / "repository"
         self.fresh = random.Random()
-        is_new = not self.root.exists()
-        if is_new:
+        contents = work / "contents.json"
+        if not contents.exists():
+            shutil.rmtree(self.root, ignore_errors=True)  # An interrupted run may have left it half filled.
             subprocess.run(["git", "clone", "-q", repository, self.root], check=True)
-        self.sentences = prose(self.root)
-        self.refs = self._functions()
-        chance = random.Random(1)
-        self.texts = [" ".join(chance.sample(self.sentences, 2)) for _ in range(count)]
-        if is_new:
-            self._fill()
+            contents.write_text(json.dumps(self._fill(count)))
+        stored = json.loads(contents.read_text())
+        self.sentences, self.refs, self.texts = stored["sentences"], stored["refs"], stored["texts"]
 
-    def _functions(self):
-        with moorline.open(self.root) as project:
-            symbols = project.code.view().all_symbols()
-            refs = [f"{s.path}::{s.name}" for s in symbols if s.kind in ("function", "method")]
-        random.Random(2).shuffle(refs)
-        return sorted(refs, key=lambda ref: "test" in ref)
-
-    def _fill(self):
-        (folder := self.root / ".moorline/memory").mkdir(parents=True)
-        with moorline.open(self.root) as project:
-            anchoring = Anchoring(project.workspace, project.code.view())
-            for number, text in enumerate(self.texts):
-                anchors = file_format.anchor_entries([anchoring.stamp(self.refs[number % len(self.refs)])])
-                fields = {
-                    "type": "fact",
-                    "title": file_format.title_from(text),
-                    "generated": file_format.event("human:bench"),
-                }
-                name = f"{file_format.slug(text)}-{content_hash('fact', text)[:10]}.md"
-                (folder / name).write_text(frontmatter.render(fields | {ANCHORS_KEY: anchors}, text))
+    def _fill(self, count):
+        sentences, texts, chance = prose(self.root), [], random.Random(1)
         self.run("moorline", "init", "--agents", "claude")
+        with moorline.open(self.root) as project:
+            symbols = functions(project)
+            refs = [f"{symbol.path}::{symbol.name}" for symbol in symbols]
+            for number in range(count):
+                text = " ".join(chance.sample(sentences, 2))
+                if number % 2:
+                    text += claim_about(self.root, symbols[number % len(refs)])
+                project.memory.remember(text, anchors=[refs[number % len(refs)]])
+                texts.append(text)
         self.run("git", "add", "-A")
         self.run(*GIT_COMMIT, "Memories")
+        return {"sentences": sentences, "refs": refs, "texts": texts}
 
     def query(self):
         words = self.fresh.choice(self.sentences).split()
@@ -112,6 +102,20 @@ class Bench:
 
 def cpu_ms(*whose):
     return 1000 * sum(usage.ru_utime + usage.ru_stime for usage in map(resource.getrusage, whose))
+
+
+def functions(project):
+    """Return the functions and methods in a fixed random order, with those of tests last."""
+    symbols = [each for each in project.code.view().all_symbols() if each.kind in ("function", "method")]
+    random.Random(2).shuffle(symbols)
+    return sorted(symbols, key=lambda symbol: "test" in f"{symbol.path}::{symbol.name}")
+
+
+def claim_about(root, symbol):
+    """Return a sentence that names a function and the last thing that it calls, as real memories do."""
+    body = (root / symbol.path).read_text(errors="replace").splitlines()[symbol.start : symbol.end]
+    calls = re.findall(r"(\w{4,})\(", "\n".join(body))
+    return f" `{symbol.name}` calls `{calls[-1]}`." if calls else f" See `{symbol.name}`."
 
 
 def prose(root):
