@@ -26,6 +26,7 @@ from mcp import Client, StdioServerParameters
 
 import moorline
 from moorline.core.actors import AGENT_MARKERS
+from moorline.storage import folder_watch
 
 PROGRAMS = Path(sys.executable).parent
 PARTS = ("cold", "cli", "library", "mcp")
@@ -58,6 +59,7 @@ class Bench:
     def _fill(self, count):
         sentences, texts, chance = prose(self.root), [], random.Random(1)
         self.run("moorline", "init", "--agents", "claude")
+        folder_watch.enable()  # As in a server. Otherwise each write lists the repository.
         with moorline.open(self.root) as project:
             symbols = functions(project)
             refs = [f"{symbol.path}::{symbol.name}" for symbol in symbols]

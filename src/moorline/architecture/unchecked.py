@@ -55,13 +55,22 @@ def _unresolved_imports(
     policy: Policy, graph: ImportGraph, governed: Collection[str], source: Source
 ) -> Iterator[Violation]:
     read = cache(source.read)
+    rules_by_folder: dict[str, list[tuple[str, bytes]]] = {}
+
+    @cache
+    def would_ignore(place: str) -> bool:
+        folder = place.rpartition("/")[0]
+        if folder not in rules_by_folder:
+            rules_by_folder[folder] = ignore_files(place, read)
+        return is_ignored(place, rules_by_folder[folder])
+
     for found in graph.imports:
         if found.kind != "unresolved" or found.path not in governed:
             continue
         if found.type_only and not policy.type_imports:
             continue
         # Generated code is absent from a fresh clone. No rule could apply to it anyway, since git ignores it.
-        if not any(is_ignored(place, ignore_files(place, read)) for place in _likely_places(found)):
+        if not any(map(would_ignore, _likely_places(found))):
             message = f"Imports {found.spec}, which looks local but matches no file, so it was not checked."
             hint = f"Correct the import, name its folder in the setting code.source_roots, {_EXCUSE}"
             yield Violation(UNRESOLVED, found.path, found.spec, found.line, message, hint)

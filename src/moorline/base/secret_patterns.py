@@ -197,9 +197,10 @@ def _matches(
     patterns: tuple[_Pattern, ...], text: str, lowered: str
 ) -> Iterator[tuple[_Pattern, re.Match[str]]]:
     for pattern in patterns:
-        if any(cue in lowered for cue in pattern.cues):
-            for match in re.finditer(pattern.regex, text):
-                yield pattern, match
+        for cue in pattern.cues:  # A plain loop: `any` would take most of the time for a short text.
+            if cue in lowered:
+                yield from ((pattern, match) for match in re.finditer(pattern.regex, text))
+                break
 
 
 def _secret_in_place(pattern: _Pattern, match: re.Match[str]) -> Secret | None:

@@ -23,6 +23,7 @@ from moorline.code.names import Names
 from moorline.code.snapshot import MAX_PARSED_BYTES, Snapshot, join
 from moorline.code.source_file import File
 from moorline.code.sources import Source, WorkingTree
+from moorline.code.tree_watch import TreeWatch
 from moorline.code.values import (
     CHANGED,
     FIRST_SCHEME,
@@ -60,7 +61,8 @@ class CodeIndex:
         self._workspace = workspace
         self._source_roots = source_roots
         self._cache = FactCache(workspace)
-        self._name_index = NameIndex()
+        self.watch = TreeWatch(workspace)
+        self._name_index = NameIndex(self.watch)
 
     @property
     def roots(self) -> tuple[str, ...]:
@@ -70,6 +72,13 @@ class CodeIndex:
         source = source or WorkingTree(self._workspace)
         name_index = self._name_index if isinstance(source, WorkingTree) else NameIndex()
         return CodeView(Snapshot(source, self._cache, self.roots), self._cache, name_index)
+
+    def index_names(self, limit: int) -> bool:
+        """Index the symbol names of a few files, so that a later search need not. Return True if there are more."""
+        snapshot = Snapshot(WorkingTree(self._workspace), self._cache, self.roots)
+        has_more = self._name_index.index_backlog(snapshot, limit)
+        self._cache.save()
+        return has_more
 
     def build(self, progress: Progress | None = None) -> IndexedCode:
         """Cache the symbols and imports of every source file. Fingerprints wait until they are asked for."""

@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any
 
 _TABLES = r"(?i)(?:.*[-_]|dev|peer|optional)?(?:dependencies|packages)|dependency-groups|requires?(?:-dev)?"
@@ -30,6 +31,7 @@ def declared_in(path: str, text: str) -> set[str]:
         return set(re.findall(r"@?[\w./-]+", text))
 
 
+@lru_cache(maxsize=20_000)  # A write may ask about the name of every file in the repository.
 def is_manifest(path: str) -> bool:
     return re.search(_MANIFEST_NAMES, path) is not None
 

@@ -8,9 +8,7 @@ import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple, Protocol
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from moorline.base.files import read_bytes
 from moorline.base.git import Git, GitFailed
@@ -24,6 +22,9 @@ from moorline.code.git_objects import (
 )
 from moorline.core.workspace import MEMORY_FOLDER, Workspace
 from moorline.storage.file_tracker import file_version
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 _MEMORIES = f"{MEMORY_FOLDER}/"
 _MAX_FOLDER_DEPTH = 100
@@ -58,6 +59,16 @@ def parents(path: str) -> Iterator[str]:
         yield path
 
 
+def folders_of(paths: Iterable[str]) -> set[str]:
+    """Return every folder above one of these files."""
+    folders: set[str] = set()
+    level = {path.rpartition("/")[0] for path in paths}
+    while level:
+        folders |= level
+        level = {folder.rpartition("/")[0] for folder in level} - folders
+    return folders
+
+
 def ignore_files(path: str, read: Callable[[str], bytes | None]) -> list[tuple[str, bytes]]:
     """List each folder above a file that has a `.gitignore`, nearest first, with its content."""
     found = ((folder, read(f"{folder}/.gitignore" if folder else ".gitignore")) for folder in parents(path))
@@ -71,8 +82,10 @@ def is_ignored(path: str, rules: Iterable[tuple[str, bytes]]) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _ignore_rules(content: bytes, *defaults: str) -> GitIgnoreSpec:
+def _ignore_rules(content: bytes, *defaults: str) -> "GitIgnoreSpec":
     """Read a `.gitignore` as git does. `PathPatterns` would expand its braces and refuse a bad line."""
+    from pathspec import GitIgnoreSpec  # Slow to import, and many hooks never ask what is ignored.
+
     patterns: list[Any] = []
     for line in (*defaults, *content.decode("utf-8-sig", errors="replace").splitlines()):
         with suppress(ValueError):  # git passes over a pattern that it cannot understand.

@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import TypeVar
 from unicodedata import normalize
 
-from platformdirs import user_data_path
-
 from moorline.base import caller
 from moorline.base.errors import Refused
 from moorline.base.files import first_line
@@ -165,6 +163,8 @@ def user_home() -> Path:
     """Return the folder that holds this user's knowledge, settings and search model."""
     if chosen := caller.environ().get("MOORLINE_HOME"):
         return Path(chosen).expanduser().absolute()
+    from platformdirs import user_data_path  # Slow to import, and not needed above.
+
     return user_data_path("moorline", appauthor=False)
 
 

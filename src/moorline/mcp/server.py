@@ -38,6 +38,7 @@ _POLL_SECONDS = 5.0
 _BATCH_GAP_SECONDS = 0.01
 _RETRY_SECONDS = 60.0
 _EMBEDDED_AT_ONCE = 8
+_FILES_INDEXED_AT_ONCE = 20
 # After each query, a hook's thread must win the interpreter back from a busy tool. By default that takes 5 ms.
 _SWITCH_SECONDS = 0.00002
 
@@ -51,6 +52,7 @@ class Server(MCPServer[None]):
         self._last_call = time.monotonic()
         self._called: anyio.Event | None = None
         self._searches_code = False
+        self._is_prepared_for_writes = False
         folder_watch.enable()
         tools = Tools(project)
         names = DEFAULT_TOOLS + FURTHER_TOOLS if all_tools else DEFAULT_TOOLS
@@ -138,7 +140,7 @@ class Server(MCPServer[None]):
                 await anyio.sleep(_QUIET_SECONDS - quiet_for)
                 continue
             try:
-                has_more = self._index_a_few() > 0
+                has_more = self._index_a_few()
             except Exception as error:  # The next tool call reports it, if it matters to the agent.
                 logging.getLogger(__name__).warning("Indexing paused: %s", explain(error) or repr(error))
                 await anyio.sleep(_RETRY_SECONDS)
@@ -146,12 +148,16 @@ class Server(MCPServer[None]):
             with anyio.move_on_after(_BATCH_GAP_SECONDS if has_more else _POLL_SECONDS):
                 await self._called.wait()
 
-    def _index_a_few(self) -> int:
-        """Embed a few memories, or else a few symbols if the agent searches code. Return how many."""
-        embedded = self._project.memory.embed_backlog(_EMBEDDED_AT_ONCE)
-        if not embedded and self._searches_code:
-            return self._project.reuse.embed_backlog(_EMBEDDED_AT_ONCE)
-        return embedded
+    def _index_a_few(self) -> bool:
+        """Do a little of the most urgent indexing, and return True if there may be more."""
+        if self._project.memory.embed_backlog(_EMBEDDED_AT_ONCE):
+            return True
+        if not self._is_prepared_for_writes:
+            self._is_prepared_for_writes = not self._project.memory.raw.prepare_for_writes(
+                _FILES_INDEXED_AT_ONCE
+            )
+            return True
+        return self._searches_code and self._project.reuse.embed_backlog(_EMBEDDED_AT_ONCE) > 0
 
 
 @contextmanager

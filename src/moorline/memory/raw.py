@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 from moorline.base.errors import NotFound
 from moorline.base.files import digest
-from moorline.code.sources import Source
+from moorline.code.sources import Source, WorkingTree
 from moorline.core.workspace import Workspace
 from moorline.memory._backends import FolderBackend
 from moorline.memory._index import MemoryIndex
@@ -57,7 +57,7 @@ class RawMemories:
         self._index = index
         self._usage = usage
         self._code = code
-        self._files = FileIndex(workspace)
+        self._files = FileIndex(workspace, lambda: code().watch)
         self.proposals = Proposals(workspace)
 
     def scan(self) -> None:
@@ -155,6 +155,16 @@ class RawMemories:
     def verifier(self, source: Source | None = None) -> Verifier:
         """Return a verifier for one operation. It checks against the working tree unless `source` is given."""
         return Verifier(self._workspace, self._code, self._files, source)
+
+    def prepare_for_writes(self, limit: int) -> bool:
+        """Add a few files to the indexes that anchoring searches, and return True if there may be more to add.
+
+        A server calls this while idle. It does nothing where the indexes cannot be kept current cheaply.
+        """
+        code = self._code()
+        if not code.watch.start():
+            return False
+        return self._files.index_backlog(WorkingTree(self._workspace), limit) or code.index_names(limit)
 
     def survey(self, source: Source | None = None, **filters: Unpack[MemoryFilters]) -> MemorySurvey:
         """Return the verdict of every unexpired memory that passes the filters.

@@ -155,7 +155,7 @@ class Verifier:
 
         with closing(Workspace(root, wait=self._workspace.wait)) as workspace:
             code = CodeIndex(workspace, lambda: Settings(workspace).get("code.source_roots"))
-            verifier = Verifier(workspace, lambda: code, FileIndex(workspace))
+            verifier = Verifier(workspace, lambda: code, FileIndex(workspace, lambda: code.watch))
             return workspace.attempt(lambda: verifier.verdict(memory), reading=True).verdict == STALE
 
     def _anchor_verdicts_of(self, memory: Memory) -> tuple[AnchorVerdict, ...]:

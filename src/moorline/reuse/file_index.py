@@ -1,6 +1,6 @@
 """Keeps an index of source files up to date with the working tree."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from moorline.base.files import digest
@@ -9,7 +9,6 @@ from moorline.code.index import CodeIndex, CodeView
 from moorline.code.sources import WorkingTree
 from moorline.core.workspace import Workspace
 from moorline.storage import tables
-from moorline.storage.file_tracker import file_version
 
 # Short transactions let a hook write between them.
 _FILES_PER_TRANSACTION = 50
@@ -37,7 +36,7 @@ def refresh(
         "SELECT path, stamp, digest FROM indexed_files WHERE owner = ?", [owner]
     ):
         old_versions[path], old_digests[path] = version, content
-    versions = _versions(workspace, [path for path in tree.files() if wanted(path)])
+    versions = _storable(code.watch.versions(tree, wanted))
     due = [path for path in {**versions, **old_versions} if versions.get(path) != old_versions.get(path)]
     for start in range(0, len(due), _FILES_PER_TRANSACTION):
         batch = due[start : start + _FILES_PER_TRANSACTION]
@@ -57,14 +56,14 @@ def refresh(
             progress(start + len(batch), len(due))
 
 
-def _versions(workspace: Workspace, paths: list[str]) -> dict[str, str]:
-    versions = {}
-    for path in paths:
+def _storable(versions: Mapping[str, object]) -> dict[str, str]:
+    """Keep the files that are on disk. The database holds only names that are valid text."""
+    storable = {}
+    for path, version in versions.items():
         try:
             path.encode()
         except UnicodeError:
-            continue  # The database holds only names that are valid text.
-        version = file_version(f"{workspace.root}/{path}")
-        if version:
-            versions[path] = version
-    return versions
+            continue
+        if isinstance(version, str):
+            storable[path] = version
+    return storable
