@@ -1,0 +1,2 @@
+FROM scratch AS base
+ENV WORKERS=3

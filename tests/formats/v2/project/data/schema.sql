@@ -1,0 +1,3 @@
+CREATE TABLE orders (
+  code CHAR(3)
+);

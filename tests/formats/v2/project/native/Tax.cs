@@ -1,0 +1,3 @@
+class Tax {
+  int Rate() { return 3; }
+}

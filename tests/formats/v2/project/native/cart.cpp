@@ -1,0 +1,1 @@
+int total(int n) { return n * 3; }

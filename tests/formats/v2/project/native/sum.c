@@ -1,0 +1,3 @@
+int sum(va_list ap) {
+  return f(va_arg(ap, char *), 3);
+}

@@ -1,0 +1,4 @@
+<script>
+let count = 3
+</script>
+<b>{count}</b>
