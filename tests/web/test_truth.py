@@ -121,6 +121,7 @@ def test_a_patch_is_counted_as_git_counts_it_whatever_its_lines_look_like(tmp_pa
 def test_names_and_patterns_are_not_taken_for_emphasis(app, crew):
     text = "Fix __init__.py, src/**/*.py and *.md or *.txt"
     assert str(markdown(f"{text} **now**")) == f"<p>{text} <strong>now</strong></p>\n"
+    assert "<strong>one</strong>/<em>two</em>.Next" in markdown("**one**/_two_.Next")
     assert text in app.text(f"run?id={crew.run(HONEST, intent=f'Tidy{chr(10) * 2}{text}').id}")
 
 
