@@ -1,6 +1,6 @@
 """CPU time of each page and fragment of the app and of each HTTP endpoint, and the server's peak memory.
 
-    python benchmarks/pages.py REPOSITORY [--query TEXT] [--rounds N]
+    python benchmarks/pages.py REPOSITORY [--query TEXT] [--rounds N] [--only PATTERN]
 
 REPOSITORY is a scratch copy that holds memories. Set MOORLINE_HOME to a scratch folder: this replaces the
 app's key. The server runs in this process, so the figures include the client's, and git's time too. Requests
@@ -10,6 +10,7 @@ Linux and macOS only.
 
 import argparse
 import gc
+import re
 import resource
 import statistics
 import sys
@@ -48,10 +49,12 @@ def main():
     parser.add_argument("repository", type=Path)
     parser.add_argument("--query", default="How are permissions checked?")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", default="", help="Time only the requests whose label matches this pattern.")
     given = parser.parse_args()
     with moorline.open(given.repository) as project:
         home, folder = project.workspace.home, f"{ORIGIN}/p/{project.projects.add().id}/"
         [first], total = project.memory.list(path=".", limit=1)
+        stale = project.memory.list(verdict="stale", limit=1).memories
         project.trust.agent(AGENT, "trusted-local")
         token = Launcher(project).token(AGENT)
     path, site = first.anchors[0].partition("::")[0], Site(home, [ORIGIN])
@@ -59,9 +62,11 @@ def main():
     agent = TestClient(site, f"{ORIGIN}/api/v1/", headers={"Authorization": f"Bearer {token}"})
     pages = ["room", "runs", "review", "memories", url("memories", start=total // 2), "graph"]
     pages += [url("memory", id=first.id), "architecture", "activity", "projects"]
+    pages += ["batch", "rules", "sessions", "usefulness"]
     pages += [url("memories", query=given.query), url("memories", verdict="stale")]
-    fragments = ["waiting", "inbox", "events"]
+    fragments = ["waiting", "working", "inbox", url("stale", id=stale[0].id) if stale else "plans"]
     fragments += ["stale-list", "graph-drawing", url("graph-drawing", path=path), "layers"]
+    pages.append(url("memories", query=given.query, verdict="fresh"))
     requests = {f"page {address}": partial(person.get, address) for address in pages}
     requests |= {f"fragment {address}": partial(person.get, address) for address in fragments}
     requests |= {f"API {name}": partial(agent.get, name) for name in ("health", "status", "sessions")}
@@ -77,7 +82,8 @@ def main():
     gc.set_threshold(50_000)  # As in the server.
     print(f"{f'{total:,} memories; CPU ms':50}{'first':>8}{'median':>8}{'MB so far':>12}")
     for label, request in requests.items():
-        report(label, request, given.rounds)
+        if re.search(given.only, label):
+            report(label, request, given.rounds)
 
 
 if __name__ == "__main__":

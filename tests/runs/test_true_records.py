@@ -17,8 +17,10 @@ def crew(repo, tmp_path):
 def test_the_agent_gets_the_uncommitted_rules_and_memories_that_the_preview_lists(crew, repo):
     memory = crew.project.memory
     forgotten = memory.remember("The sales tax is never rounded.")
+    memory.remember("A sales tax is signed too.", anchors=["shop/webhooks.py::sign"])
     repo.commit()
     memory.forget(forgotten.id)
+    repo.replace("shop/webhooks.py", "def sign", "def seal")
     crew.project.rules.add("Name every constant.")
     memory.remember("The sales tax is added to cents.", anchors=["shop/money.py::Money"])
     repo.write({"shop/vat.py": "def vat():\n    return 1\n"})
@@ -26,7 +28,7 @@ def test_the_agent_gets_the_uncommitted_rules_and_memories_that_the_preview_list
     preview = crew.runs.preview("Add a sales tax", agent="mine", allow=["shop/**", "nope/"])
     run = crew.run(HONEST)
     for text in (preview.brief.text, crew.prompts[-1]):
-        assert "Name every constant" in text and "added to cents" in text
+        assert "Name every constant" in text and "added to cents" in text and "signed too" in text
         assert "from a helper" not in text and "never rounded" not in text
     assert preview.has_uncommitted_code and preview.matches["shop/**"] > preview.matches["nope/"] == 0
     assert run.state == "verified" and ".moorline" not in crew.runs.diff(run.id)

@@ -19,9 +19,9 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from moorline.base.errors import Refused
 from moorline.cli import app as app_command
-from moorline.web import certificates
+from moorline.web import certificates, server
 from moorline.web.certificates import certificate_for
-from moorline.web.launcher import network_address
+from moorline.web.launcher import ServerOptions, network_address
 
 
 @pytest.fixture(autouse=True)
@@ -104,6 +104,16 @@ def test_lan_is_encrypted_with_the_certificate_whose_fingerprint_is_printed(repo
         socket.create_connection(("127.0.0.1", port))
     printed = repo.cli(*lan).out
     assert started["fingerprint"] in printed and "█" in printed
+
+
+def test_the_port_stays_the_same_while_the_usual_one_is_taken(monkeypatch, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as other_program:
+        monkeypatch.setattr(server, "USUAL_PORT", other_program.getsockname()[1])
+        ports = []
+        for _start in range(2):
+            with server._listen_as_before(ServerOptions(), tmp_path / "port").local as listener:
+                ports.append(listener.getsockname()[1])
+    assert ports[0] == ports[1] != server.USUAL_PORT
 
 
 def test_lan_takes_a_certificate(repo, launcher, tmp_path):

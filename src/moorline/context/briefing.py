@@ -135,8 +135,7 @@ class Briefing:
         files = self._files_in_scope(paths)
         memories = self._memories_for_task(intent, files, budget)
         if commit:
-            at_commit = self._memory.raw.verifier(Commit(self._core.workspace, commit))
-            memories = memories._replace(items=self._holding(memories.items, at_commit))
+            memories = self._as_at_commit(memories, commit, intent)
         if origin:
             memories = self._with_uncommitted(memories, origin, intent, files, budget)
         sections = [
@@ -235,6 +234,12 @@ class Briefing:
         for path in files[:_MAX_FILES_RECALLED]:
             groups.append(self._collector.from_recall(recall(path=path, limit=4, unasked=True, count=False)))
         return merge(groups)
+
+    def _as_at_commit(self, found: ItemGroup, commit: str, intent: str) -> ItemGroup:
+        """Check the memories again, against a commit. Uncommitted edits may have made one stale, or true."""
+        ids = [item.memory_id for item in found.items if item.memory_id]
+        checked = self._memory.places(Commit(self._core.workspace, commit)).recall(ids, limit=len(ids) + 1)
+        return self._collector.from_recall(checked, lambda: intent)._replace(more=found.more)
 
     def _with_uncommitted(
         self, own: ItemGroup, origin: "Briefing", intent: str, files: list[str], budget: int

@@ -148,10 +148,10 @@ class Memories:
                 found.missing.append(id)
         return found
 
-    def places(self) -> Places:
+    def places(self, source: Source | None = None) -> Places:
         """Return the lookups by anchor with which context is chosen. Use them for one operation."""
         self._index.refresh()
-        return Places(self._index, self._reader, self.raw.verifier(), self._anchor_names)
+        return Places(self._index, self._reader, self.raw.verifier(source), self._anchor_names)
 
     @only_reads
     def list(

@@ -160,10 +160,19 @@ def _folders(files: Collection[str]) -> dict[str, str]:
 def _edges_of(violations: Sequence[Violation], edges: Sequence[MapEdge]) -> list[MapEdge]:
     """Return the imports that are these violations. Another import may share a violation's line.
 
-    A violation whose target is not imported on its line, such as a package or the end of a chain, has no edge.
+    A chain of imports is shown by its first step, and a violation about a package has no edge.
     """
-    broken = {(violation.path, violation.target) for violation in violations}
-    return [edge for edge in edges if (edge.from_, edge.to) in broken]
+    if not violations:
+        return []
+    direct = {(edge.from_, edge.to) for edge in edges}
+    imported = {edge.to for edge in edges}
+    broken = {(each.path, each.target) for each in violations}
+    chains = {
+        (each.path, each.line)
+        for each in violations
+        if each.target in imported and (each.path, each.target) not in direct
+    }
+    return [edge for edge in edges if (edge.from_, edge.to) in broken or (edge.from_, edge.line) in chains]
 
 
 def _laid_out(

@@ -15,7 +15,7 @@ import uvicorn
 from filelock import FileLock
 
 from moorline.base.errors import Refused, explain
-from moorline.base.files import write_atomically
+from moorline.base.files import first_line, write_atomically
 from moorline.base.to_json import plain
 from moorline.web.keys import Keys
 from moorline.web.launcher import RECORD, RUNNING_LOCK, RunningApp, ServerOptions
@@ -23,6 +23,7 @@ from moorline.web.site import Site
 
 LOOPBACK = "127.0.0.1"
 USUAL_PORT = 7439
+_LAST_PORT = "last-port"
 
 
 class _Listeners(NamedTuple):
@@ -56,7 +57,7 @@ class _HttpServer(uvicorn.Server):
 def serve(home: Path, pages: bool, options: ServerOptions) -> None:
     folder = Keys(home).folder
     record = folder / RECORD
-    listeners = _listen(options)
+    listeners = _listen_as_before(options, folder / _LAST_PORT)
     url = f"http://{LOOPBACK}:{_port(listeners.local)}"
     origins = [url, f"http://localhost:{_port(listeners.local)}"]
     network_url = ""
@@ -86,11 +87,21 @@ def _port(listener: socket.socket) -> int:
     return int(listener.getsockname()[1])
 
 
+def _listen_as_before(options: ServerOptions, port_file: Path) -> _Listeners:
+    """Where the usual port is taken, keep to one other port: a browser stores typed text by address."""
+    if options.port is not None:
+        return _listen(options)
+    last = first_line(port_file)
+    for port in [USUAL_PORT, int(last)] if last.isdecimal() else [USUAL_PORT]:
+        with suppress(Refused):
+            return _listen(options._replace(port=port))
+    listeners = _listen(options)
+    write_atomically(port_file, str(_port(listeners.network or listeners.local)))
+    return listeners
+
+
 def _listen(options: ServerOptions) -> _Listeners:
     """Listen on loopback, and on the one network address if there is one. Never listen on every interface."""
-    if options.port is None:
-        with suppress(Refused):
-            return _listen(options._replace(port=USUAL_PORT))
     port = options.port or 0
     try:
         if not options.address:

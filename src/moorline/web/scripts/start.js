@@ -8,6 +8,7 @@ async function showCurrentAddress() {
 addEventListener("popstate", showCurrentAddress);
 addEventListener("pagehide", keepAllForms);
 addEventListener("focus", refresh);
+addEventListener("focus", () => all("[data-preview]").filter(hasChanges).forEach(previewSoon));
 document.addEventListener("visibilitychange", refresh);
 // After a restart, `moorline app` signs in a new tab. This one then carries on where it was.
 addEventListener("storage", (event) => event.key === "moorlineKey" && isSignedOut() && showCurrentAddress());

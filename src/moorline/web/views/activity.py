@@ -51,7 +51,7 @@ def _row(entry: AuditEntry, origin: Origin | None, titles: Mapping[str, str]) ->
     kind = entry.action.partition(" ")[0]
     if entry.action == DENIED:
         link, reason = rule_link(entry.subject), reason or DEFAULTS.get(entry.subject, "")
-    elif kind in ("run", "goal") and entry.action != "goal plan":
+    elif kind in ("run", "goal") and entry.action not in ("goal plan", "goal planned"):
         # A goal is cancelled and merged by the code for runs, and a task's id has a hyphen.
         is_goal = entry.subject.startswith("g") and "-" not in entry.subject
         link = url("goal" if is_goal else "run", id=entry.subject)
