@@ -34,7 +34,9 @@ SCRIPTS = {
     "dashboard": ("base", "dashboard"),
 }
 # Names such as `__init__` and the stars of `src/**/*.py` are not emphasis.
-_LITERAL_MARKS = re.compile(r"(?<![\w*])__[a-z]\w*?__(?!\w)|(?<=/)\*\*?|(?<![A-Za-z0-9*`])\*\*?(?=/|\.\w|\.\{)")
+_LITERAL_MARKS = re.compile(
+    r"(?<![\w*])__[a-z]\w*?__(?!\w)|(?<=/)\*\*?|(?<![A-Za-z0-9*`])\*\*?(?=/|\.\w|\.\{)"
+)
 
 
 class _Markdown(MarkdownIt):
