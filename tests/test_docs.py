@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import tomllib
 
 import click
 import pytest
@@ -56,3 +57,25 @@ def test_links_lead_somewhere(page):
         if fragment:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
             assert fragment in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
+def test_the_package_table_has_every_layer_in_its_order():
+    page = (ROOT / "docs/development.md").read_text(encoding="utf-8")
+    table = page.partition("| Packages | Job |")[2].partition("\n\n")[0]
+    row_of = {
+        name: row
+        for row, packages in enumerate(re.findall(r"(?m)^\| (`.*?) \|", table))
+        for name in re.findall(r"`(\w+)", packages)
+    }
+    layers = tomllib.loads((ROOT / ".moorline/architecture.toml").read_text(encoding="utf-8"))["layers"]
+    assert set(row_of) == {layer["name"] for layer in layers}
+    for layer in layers:
+        assert [name for name in layer["may_import"] if row_of[name] <= row_of[layer["name"]]] == []
+
+
+def test_the_modules_that_the_development_page_names_exist():
+    page = (ROOT / "docs/development.md").read_text(encoding="utf-8")
+    named = re.findall(r"`(\w+/[\w/]+\.py)`", page)
+    folders = (ROOT, ROOT / "src", ROOT / "src/moorline")
+    assert named
+    assert [path for path in named if not any((folder / path).is_file() for folder in folders)] == []

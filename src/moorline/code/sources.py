@@ -150,7 +150,9 @@ class WorkingTree:
 
     @cached_property
     def outside_cone(self) -> Mapping[str, GitEntry]:
-        """The tracked files that a sparse checkout leaves off the disk. In any other, this starts no process."""
+        """Return the tracked files that a sparse checkout leaves off the disk. In any other, this starts no
+        process.
+        """
         git_dir = self._workspace.git_dir
         if not git_dir or not (git_dir / "info" / "sparse-checkout").exists():
             return {}

@@ -57,7 +57,7 @@ class Workspace:
 
     @cached_property
     def common_dir(self) -> Path | None:
-        """The git folder that all worktrees share."""
+        """Return the git folder that all worktrees share."""
         return self.git_dir and (self.git_dir / first_line(self.git_dir / "commondir")).resolve()
 
     @cached_property
@@ -70,7 +70,7 @@ class Workspace:
 
     @cached_property
     def state_dir(self) -> Path:
-        """The untracked folder that all worktrees share."""
+        """Return the untracked folder that all worktrees share."""
         without_git = plain_folders.state_dir_of(self.home, self.root)
         folder = self.common_dir / "moorline" if self.common_dir else without_git
         plain_folders.adopt_earlier_state(self.home, self.root, folder)
@@ -84,7 +84,7 @@ class Workspace:
 
     @cached_property
     def local_dir(self) -> Path:
-        """The untracked folder of this worktree. Git removes it with the worktree."""
+        """Return the untracked folder of this worktree. Git removes it with the worktree."""
         return self.git_dir / "moorline" if self.git_dir else self.state_dir
 
     @property
@@ -93,7 +93,7 @@ class Workspace:
 
     @cached_property
     def run(self) -> str:
-        """The id of the delegated run that owns this worktree, or "". See `Schema.run_scoped`."""
+        """Return the id of the delegated run that owns this worktree, or "". See `Schema.run_scoped`."""
         return first_line(self.git_dir / RUN_MARKER) if self.git_dir else ""
 
     @cached_property
@@ -106,12 +106,12 @@ class Workspace:
 
     @property
     def state(self) -> Database:
-        """The database of everything that cannot be derived. All worktrees share it."""
+        """Return the database of everything that cannot be derived. All worktrees share it."""
         return self.databases.state
 
     @property
     def index(self) -> Database:
-        """The database of what is derived from this worktree."""
+        """Return the database of what is derived from this worktree."""
         return self.databases.index
 
     def cache(self, name: str) -> Database:
