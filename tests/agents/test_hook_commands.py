@@ -40,7 +40,7 @@ def install_stand_in(programs, exit_code):
 
 
 @pytest.mark.parametrize("shell", POSIX_SHELLS + POWERSHELL)
-@pytest.mark.parametrize("name", ["claude", "copilot", "gemini", "kiro", "windsurf"])
+@pytest.mark.parametrize("name", ["claude", "copilot", "gemini", "kiro", "devin"])
 def test_a_line_is_silent_without_moorline_and_passes_on_a_denial(shell, name, programs):
     client = client_named(name)
     absent = run_in(shell, client.hook_command, programs, "event\n")

@@ -20,6 +20,7 @@ from moorline.agents.hook_commands import HOOK_PROGRAM
 from moorline.base.errors import NotFound
 from moorline.base.files import digest
 from moorline.base.programs import on_path
+from moorline.base.running_copy import installed_program, is_temporary, path_hint
 from moorline.shell import pipelines_in
 
 
@@ -28,7 +29,7 @@ def own_program(name: str) -> str:
     found = on_path(name, path=sysconfig.get_path("scripts")) or on_path(name)
     if found:
         return found.replace(os.sep, "/")
-    raise NotFound(f"{name} is not on PATH. Add the folder that holds Moorline's programs to PATH.")
+    raise NotFound(f"{name} is not on PATH. {path_hint()}")
 
 
 def hook_argv(client: Client) -> list[str]:
@@ -78,6 +79,7 @@ def user_server(client: Client, file: Path, root: Path) -> ConfigEntry:
     It names the program by its full path, because desktop programs do not get the shell's PATH.
     """
     label = re.sub(r"[^a-z0-9]+", "-", root.name.lower())[:20]
-    return ConfigEntry(
-        str(file), ("mcpServers", f"{SERVER}-{label}-{digest(str(root), 4)}"), server(client, root)
-    )
+    entry = server(client, root)
+    if is_temporary():  # Its path stops working when the cache is cleaned.
+        entry["command"] = installed_program("moorline") or "moorline"
+    return ConfigEntry(str(file), ("mcpServers", f"{SERVER}-{label}-{digest(str(root), 4)}"), entry)

@@ -19,6 +19,7 @@ from moorline.agents.writer import FileChange, Skipped, Writer
 from moorline.base.errors import Broken, NotFound, Refused, one_of, suggest
 from moorline.base.files import decode, read_bytes
 from moorline.base.findings import Finding
+from moorline.base.running_copy import installed_program, path_hint
 from moorline.code.sources import Source, Staged, WorkingTree
 from moorline.core.actors import PROPOSE, SAVE
 from moorline.core.core import Core
@@ -305,8 +306,8 @@ class Wiring:
 
     def _user_steps(self, clients: Sequence[Client], writer: Writer, *, guessed: bool) -> list[str]:
         steps = []
-        if not (shutil.which("moorline") and shutil.which(HOOK_PROGRAM)):
-            steps.append(f"Put moorline and {HOOK_PROGRAM} on PATH: no hook runs until then.")
+        if not (installed_program("moorline") and installed_program(HOOK_PROGRAM)):
+            steps.append(f"No hook runs until moorline and {HOOK_PROGRAM} are on PATH. {path_hint()}")
         if guessed and [client.name for client in clients] == [_PLAIN]:
             steps.append(f"No agent was found here. Name yours with --agents: {', '.join(client_names())}.")
         for client in clients if writer.changes else ():

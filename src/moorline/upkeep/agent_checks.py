@@ -15,6 +15,7 @@ from moorline.agents.probes import RUN_INIT, Probe
 from moorline.base import clock
 from moorline.base.files import read_text
 from moorline.base.programs import on_path
+from moorline.base.running_copy import installed_program, path_hint
 from moorline.services import Services
 from moorline.upkeep.notes import ERROR, OK, WARNING, Notes
 
@@ -86,7 +87,7 @@ def _trial_call(services: Services) -> _TrialCall | None:
 
 def _hook_problem(client: Client, trial: _TrialCall, root: Path) -> str:
     """Send the hook a call that it must deny. Return what went wrong, or an empty string."""
-    if not on_path(HOOK_PROGRAM):
+    if not installed_program(HOOK_PROGRAM):
         return _not_on_path(HOOK_PROGRAM)
     payload = client.sample_call(trial.command, DOCTOR_SESSION, str(root))
     launch = client.hook_launch(json.dumps(payload))
@@ -113,7 +114,7 @@ def _hook_problem(client: Client, trial: _TrialCall, root: Path) -> str:
 
 def _server_problem(probe: Probe, root: Path) -> str:
     name, *arguments = probe.server_argv
-    program = on_path(name)
+    program = installed_program(name)
     if not program:
         return _not_on_path(name)
     try:
@@ -123,7 +124,7 @@ def _server_problem(probe: Probe, root: Path) -> str:
 
 
 def _not_on_path(program: str) -> str:
-    return f"{program} is not on PATH. Add the folder that holds Moorline's programs to PATH."
+    return f"{program} is not on PATH. {path_hint()}"
 
 
 def _tools_of(program: str, arguments: list[str], root: Path) -> list[str]:

@@ -1,6 +1,5 @@
 """Finds where this copy of Moorline came from, lists the releases there, and installs another."""
 
-import json
 import os
 import re
 import subprocess
@@ -20,6 +19,7 @@ from packaging.version import InvalidVersion, Version
 from moorline.base.errors import Refused
 from moorline.base.programs import on_path
 from moorline.base.redaction import redact
+from moorline.base.running_copy import git_origin, is_temporary, path_hint
 
 _ASK_SECONDS = 15
 _INSTALL_SECONDS = 1200
@@ -43,10 +43,8 @@ class Release(NamedTuple):
 
 def installed() -> Release:
     """Return the running release. Its `url` and `commit` are empty unless it was installed from git."""
-    package = metadata.distribution("moorline")
-    origin = json.loads(package.read_text("direct_url.json") or "{}")
-    git = origin.get("vcs_info", {})
-    return Release(package.version, origin["url"] if git else "", git.get("commit_id", ""))
+    origin = git_origin()
+    return Release(metadata.version("moorline"), origin.url, origin.commit)
 
 
 def installer() -> str:
@@ -93,6 +91,8 @@ def _index_versions(url: str) -> list[tuple[str, str]]:
 
 def install_command(release: Release) -> list[str]:
     """Return the command that installs exactly this release, with the installer that made this copy."""
+    if is_temporary():
+        raise Refused(path_hint())
     extras = ",".join(extra for extra, module in _EXTRAS.items() if util.find_spec(module))
     name = f"moorline[{extras}]" if extras else "moorline"
     wanted = [f"{name} @ git+{release.url}@{release.commit}"]

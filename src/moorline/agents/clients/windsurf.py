@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
+from moorline.agents import hook_commands
 from moorline.agents.client import SERVER, ConfigEntry, RuleFiles
 from moorline.agents.events import Answer, Event, Kind, Moment, Output, table, text
 from moorline.agents.launching import user_server
@@ -43,6 +44,11 @@ class Devin(HookedClient):
         **dict.fromkeys(("edit", "write", "apply_patch", "notebook_edit"), "edit"),
         **dict.fromkeys(("exec", "write_to_process"), "shell"),
     }
+
+    @property
+    def hook_command(self) -> str:
+        # Given the name `windsurf`, Moorline 0.2.0 would let Devin's calls pass in silence. This one it refuses.
+        return hook_commands.for_posix_and_powershell("devin", self.silence)
 
     def parse(self, payload: Mapping[str, Any]) -> Event | None:
         given = dict(payload)
