@@ -19,6 +19,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NOT_RUN = {
     "pipx install": "It needs a package index. tests/upkeep installs a real copy.",
     "pip install": "The same.",
+    "uv tool install": "The same.",
     "moorline app --lan": "It would open this machine to its network.",
 }
 _USUAL_ADDRESS = "http://127.0.0.1:7439"
