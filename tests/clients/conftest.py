@@ -41,11 +41,9 @@ class Stage:
         self._folder, self._isolation = folder, isolation
         with socket.create_server(("127.0.0.1", 0)) as free:
             self._port = free.getsockname()[1]
-        program = min(MODULES.glob(PROGRAMS[name]), default=None)
-        assert program, f"{name} is not installed. Run `make test-clients`."
         for made in ("bin", "tmp"):
             (folder / made).mkdir()
-        (folder / "bin" / name).symlink_to(program)
+        (folder / "bin" / name).symlink_to(self.find_program())
         (folder / "bin" / "node").symlink_to(shutil.which("node"))
         self.environment = {
             "PATH": os.pathsep.join([str(folder / "bin"), str(Repo.programs), os.defpath]),
@@ -57,6 +55,11 @@ class Stage:
             **getattr(self, f"_point_{name}")(f"http://127.0.0.1:{self._port}"),
         }
         self.write_home("moorline/config.toml", {"search": {"model": "none"}})
+
+    def find_program(self):
+        program = min(MODULES.glob(PROGRAMS[self.name]), default=None)
+        assert program, f"{self.name} is not installed. Run `make test-clients`."
+        return program
 
     def hooks_answered_by(self):
         return (self._folder / "trace").read_text().splitlines()
