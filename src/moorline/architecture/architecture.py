@@ -33,6 +33,7 @@ from moorline.base.findings import Finding
 from moorline.base.progress import Progress
 from moorline.base.redaction import redact_all
 from moorline.base.toml_schema import VERSION, Malformed
+from moorline.code.graph import cached_graph, merge_graphs
 from moorline.code.index import CodeIndex
 from moorline.code.sources import Source, Staged, WorkingTree
 from moorline.core.changes import Change
@@ -57,6 +58,12 @@ class WrittenBaseline(NamedTuple):
     entries: int
     added: int
     fixed: int
+
+
+class ArchitectureOverview(NamedTuple):
+    imports: ImportMap
+    report: ArchitectureReport | None  # None where there is no policy.
+    violations: BaselineComparison
 
 
 class Architecture:
@@ -147,10 +154,23 @@ class Architecture:
             raise NotFound(_NO_POLICY)
         return report
 
-    def violations(self) -> BaselineComparison:
-        """Return each import that breaks the policy, as new or in the baseline, and the fixed baseline entries."""
+    def overview(self) -> ArchitectureOverview:
+        """Return what `check` reports, with the imports and violations behind it. Raises `Malformed`."""
         source = WorkingTree(self._workspace)
-        return PolicyCheck(self._workspace, self._code, _require_policy_files(source), source).violations
+        policy_files = read_policy_files(source)
+        if policy_files is None:
+            graph = cached_graph(self._workspace, self._code, source, sorted(source.files()))
+            return ArchitectureOverview(map_of(graph), None, BaselineComparison([], [], []))
+        check, change = (
+            PolicyCheck(self._workspace, self._code, policy_files, source),
+            Change(self._workspace, None),
+        )
+        report = self._with_contract(check.report(change, edited=[]), change, source)
+        # The check has read most imports already, and reading them again would double the time.
+        unread = sorted(set(source.files()).difference(check.graph.files))
+        rest = cached_graph(self._workspace, self._code, source, unread, slot="outside the policy")
+        imports = map_of(merge_graphs(check.graph, set(), rest))
+        return ArchitectureOverview(imports, report, check.violations)
 
     def findings(self, change: Change, source: Source, *, strict: bool = False) -> list[Finding]:
         """Return the findings for `moorline check`. There are none without a policy or a contract."""
@@ -170,6 +190,11 @@ class Architecture:
         self, change: Change, source: Source, strict: bool, progress: Progress | None
     ) -> ArchitectureReport | None:
         report = check_policy(self._workspace, self._code, change, source, strict=strict, progress=progress)
+        return self._with_contract(report, change, source)
+
+    def _with_contract(
+        self, report: ArchitectureReport | None, change: Change, source: Source
+    ) -> ArchitectureReport | None:
         if not self._contracts.is_active():
             return report
         report = report or ArchitectureReport(ok=True, findings=[])

@@ -119,7 +119,7 @@ def _base_policy_files(base: Source, fallback: PolicyFiles | None) -> PolicyFile
 
 
 class PolicyCheck:
-    """One check. Creating it reads the imports and sets `violations`."""
+    """One check. Creating it reads the imports and sets `graph` and `violations`."""
 
     def __init__(
         self,
@@ -138,11 +138,11 @@ class PolicyCheck:
         self._severity = "error" if self._mode == "strict" else "warning"
         self._files = source.files()
         self._governed = set(governed_files(self._policy, self._files))
-        self._graph = cached_graph(workspace, code, source, self._paths_to_read(), progress)
+        self.graph = cached_graph(workspace, code, source, self._paths_to_read(), progress)
 
-        found = file_violations(self._policy, self._graph.imports)
-        found += graph_violations(self._policy, self._graph.imports, policy_files.is_excepted)
-        found += unchecked_violations(self._policy, self._graph, self._governed, source, self._files)
+        found = file_violations(self._policy, self.graph.imports)
+        found += graph_violations(self._policy, self.graph.imports, policy_files.is_excepted)
+        found += unchecked_violations(self._policy, self.graph, self._governed, source, self._files)
         remaining = [violation for violation in found if not policy_files.is_excepted(violation)]
         self._excepted_count = len(found) - len(remaining)
         compared = compare_with_baseline(policy_files.baseline, remaining, source)
@@ -158,7 +158,7 @@ class PolicyCheck:
 
     def report(self, change: Change, edited: Sequence[str]) -> ArchitectureReport:
         """Build the report. `edited` names the policy files that differ from the base's."""
-        graph = self._graph
+        graph = self.graph
         violations = _one_per_place(self.violations.new, change) + self._change_violations(change)
         findings = [violation.finding(self._severity) for violation in violations]
         # A change that removes a folder together with its rule leaves the base's rule idle.
@@ -225,7 +225,7 @@ class PolicyCheck:
             yield Finding("nothing-checked", POLICY_FILE, 1, message, hint)
 
     def _checked_anything(self) -> bool:
-        policy, graph = self._policy, self._graph
+        policy, graph = self._policy, self.graph
         if self._governed.intersection(graph.files).difference(graph.namespace_only):
             return True
         if any(rule.paths.among(graph.namespace_only) for rule in policy.of_kind(PACKAGES)):

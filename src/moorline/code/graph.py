@@ -117,14 +117,20 @@ class _StoredGraph(NamedTuple):
 
 
 def cached_graph(
-    workspace: Workspace, code: CodeIndex, source: Source, paths: list[str], progress: Progress | None = None
+    workspace: Workspace,
+    code: CodeIndex,
+    source: Source,
+    paths: list[str],
+    progress: Progress | None = None,
+    slot: str = "",
 ) -> ImportGraph:
     """Return the same as `CodeView.graph` for the sorted `paths`, resolving only changed files again.
 
     A graph depends on the list of files and on the bytes that were read. Both are compared at each use.
+    One graph is stored for each kind of source and each `slot`.
     """
     database = workspace.database(tables.GRAPHS)
-    source_kind = type(source).__name__
+    source_kind = type(source).__name__ + slot
     inputs = digest("\0".join([REVISION, *code.roots, "", *source.files(), "", *paths]))
     text = database.value("SELECT value FROM graphs WHERE source = ? AND question = ?", [source_kind, inputs])
     updated = _update(_from_json(text), code, source) if text else None
@@ -158,10 +164,12 @@ def _update(stored: _StoredGraph, code: CodeIndex, source: Source) -> ImportGrap
     # A broken build file is listed only while some file needs it, and which files do is not stored.
     if not set(stored.graph.unparsable) <= stored.hashes.keys() - stored.consulted:
         return None
-    return _merge(stored.graph, changed, code.view(source).graph(sorted(changed)))
+    return merge_graphs(stored.graph, changed, code.view(source).graph(sorted(changed)))
 
 
-def _merge(old: ImportGraph, changed: set[str], new: ImportGraph) -> ImportGraph:
+def merge_graphs(old: ImportGraph, changed: set[str], new: ImportGraph) -> ImportGraph:
+    """Return `old` without the imports of the `changed` files, together with `new`."""
+
     def merge_paths(before: list[str], now: list[str]) -> list[str]:
         return sorted(set(before).difference(changed).union(now))
 

@@ -203,13 +203,11 @@ class RawMemories:
             for memory, verdict in survey.doubtful
             if any(anchor.now_at for anchor in verdict.anchors)
         }
-        anchors = self._index.anchors()
-        keys = self._index.keys_of({anchor.row for anchor in anchors})
-        cited = []
-        for anchor in anchors:
-            key = keys.get(anchor.row)
-            if key and key in survey.verdicts and key not in moved:
-                cited.append(CitedCode(key, anchor.path, anchor.name))
+        sql = "SELECT tier, id, path, name FROM memory_anchors CROSS JOIN memories USING (key)"
+        stored = (
+            CitedCode(MemoryKey(tier, id), path, name) for tier, id, path, name in self._index.db.execute(sql)
+        )
+        cited = [code for code in stored if code.memory in survey.verdicts and code.memory not in moved]
         for key, places in moved.items():
             cited += [CitedCode(key, place.path, place.name) for place in places]
         return cited

@@ -5,13 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from moorline.architecture.checking import ArchitectureReport, read_policy_files
+from moorline.architecture.checking import ArchitectureReport
 from moorline.architecture.exceptions import PolicyException
 from moorline.architecture.mapping import ImportMap, MapEdge, UnresolvedImport, components
 from moorline.architecture.policy import Layer
 from moorline.architecture.violations import Violation, ViolationKey
 from moorline.base.toml_schema import Malformed
-from moorline.code.sources import WorkingTree
 from moorline.memory.model import MemoryKey
 from moorline.memory.raw import CitedCode
 from moorline.memory.verdicts import STALE, SUSPECT, VERDICTS
@@ -108,29 +107,26 @@ class LayerDrawing(NamedTuple):
 
 
 def architecture_of(project: Project) -> LayerDrawing:
-    found = project.architecture.map()
     try:
-        policy_files = read_policy_files(WorkingTree(project.workspace))
+        found, report, violations = project.architecture.overview()
     except Malformed as error:
         report = ArchitectureReport(ok=False, findings=error.mistakes)
-        return _without_policy(found)._replace(report=report, is_policy_broken=True)
-    if policy_files is None:
+        return _without_policy(project.architecture.map())._replace(report=report, is_policy_broken=True)
+    policy = project.architecture.policy()
+    if policy is None:
         return _without_policy(found)
-    policy = policy_files.policy
     kept = set(found.files) - policy.ignore.among(found.files)
-    if policy.layers:
-        home = {path: layer.name if (layer := policy.layer_of(path)) else "no layer" for path in kept}
-    else:
-        home = _folders(kept)
+    home = dict.fromkeys(kept, "no layer") if policy.layers else _folders(kept)
+    for layer in reversed(policy.layers):  # A file belongs to the first layer that names it.
+        home |= dict.fromkeys(layer.paths.among(kept), layer.name)
     edges = [edge for edge in found.edges if policy.type_imports or not edge.type_only]
-    violations = project.architecture.violations()
     kinds = dict.fromkeys(_edges_of(violations.old, edges), BASELINED)
     kinds |= dict.fromkeys(_edges_of(violations.new, edges), VIOLATION)
     boxes, lines = _laid_out(home, edges, kinds, policy.layers)
     return LayerDrawing(
         boxes,
         lines,
-        report=project.architecture.check(),
+        report=report,
         is_policy_broken=False,
         rules=project.architecture.summary(),
         baseline=sorted({violation.key for violation in violations.old}),
