@@ -31,6 +31,7 @@ from moorline.project import Project
 @findings_format
 def check(project: Project, format: str, warn_stale: bool, summary: Path | None, **options: Any) -> Reply:
     """Check memories, guards, architecture and instruction files against the code."""
+    project.code.keep_more_trees()
     report = project.gate.check(warn_stale=warn_stale, **options)
     if summary:
         markdown = project.gate.summary(report, base=options["base"])

@@ -20,7 +20,7 @@ from moorline.code.indirect import IndirectUses
 from moorline.code.language import REVISED, is_code, language_name
 from moorline.code.name_index import NameIndex
 from moorline.code.names import Names
-from moorline.code.snapshot import MAX_PARSED_BYTES, Snapshot, join
+from moorline.code.snapshot import MAX_PARSED_BYTES, PARSED_BYTES_KEPT, Snapshot, join
 from moorline.code.source_file import File
 from moorline.code.sources import Source, WorkingTree
 from moorline.code.tree_watch import TreeWatch
@@ -61,6 +61,7 @@ class CodeIndex:
         self._workspace = workspace
         self._source_roots = source_roots
         self._cache = FactCache(workspace)
+        self._parsed_bytes_kept = PARSED_BYTES_KEPT
         self.watch = TreeWatch(workspace)
         self._name_index = NameIndex(self.watch)
 
@@ -71,7 +72,12 @@ class CodeIndex:
     def view(self, source: Source | None = None) -> "CodeView":
         source = source or WorkingTree(self._workspace)
         name_index = self._name_index if isinstance(source, WorkingTree) else NameIndex()
-        return CodeView(Snapshot(source, self._cache, self.roots), self._cache, name_index)
+        snapshot = Snapshot(source, self._cache, self.roots, parsed_bytes_kept=self._parsed_bytes_kept)
+        return CodeView(snapshot, self._cache, name_index)
+
+    def keep_more_trees(self) -> None:
+        """Parse files again less often, for up to 130 MB more memory. This suits a process that soon ends."""
+        self._parsed_bytes_kept = 4 * PARSED_BYTES_KEPT
 
     def index_names(self, limit: int) -> bool:
         """Index the symbol names of a few files, so that a later search need not. Return True if there are more."""
@@ -108,6 +114,11 @@ class CodeView:
         self._indirect = IndirectUses(self._fingerprints)
         self._saved = 0
 
+    @property
+    def cache_misses(self) -> int:
+        """The number of comparisons that this view had to work out."""
+        return self._verdicts.misses
+
     @cached_property
     def _as_first(self) -> "CodeView":
         snapshot = Snapshot(self.source, self._cache, self._snapshot.roots, as_first=True)
@@ -123,6 +134,10 @@ class CodeView:
     def _save(self) -> None:
         """Save new facts, in ever larger batches during a long job. The last few wait for the next job."""
         self._saved += self._cache.save(at_least=self._saved // 64)
+
+    def save_all(self) -> None:
+        """Call this after a long job, so that the next process need not repeat its last steps."""
+        self._cache.save()
 
     def symbols(self, path: str) -> list[Symbol]:
         symbols = list(file.symbols.values()) if (file := self._snapshot.file(path)) else []

@@ -1,7 +1,7 @@
 """The files of one view. Each is read once, and every read is tracked so that answers can be cached."""
 
 import posixpath
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property, wraps
 from typing import Any, Literal, NamedTuple, TypeVar, cast
 
@@ -15,7 +15,7 @@ from moorline.code.values import with_plain_line_ends
 
 MAX_PARSED_BYTES = 2 * 1024 * 1024
 # A syntax tree takes some thirty times the room of its source.
-_PARSED_BYTES_KEPT = 1_500_000
+PARSED_BYTES_KEPT = 1_500_000
 
 _Value = TypeVar("_Value")
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -72,6 +72,7 @@ class Snapshot:
         *,
         listed: bool = False,
         as_first: bool = False,
+        parsed_bytes_kept: int = PARSED_BYTES_KEPT,
     ) -> None:
         """Pass `listed` to go through every file: ignored files do not exist, and nothing is kept or tracked.
 
@@ -85,7 +86,7 @@ class Snapshot:
         self.source = source
         self._cache = cache
         self._listed = listed
-        self._trees = SyntaxTrees(0 if listed else _PARSED_BYTES_KEPT)
+        self._trees = SyntaxTrees(0 if listed else parsed_bytes_kept)
         self._data: dict[str, bytes | None] = {}
         self._files: dict[str, File] = {}
         self._hashes: dict[Dependency, str] = {}
@@ -109,6 +110,11 @@ class Snapshot:
         if dependency not in self._hashes:
             self._hashes[dependency] = self._new_hash(dependency)
         return self._hashes[dependency]
+
+    def current_hashes(self, trace: Iterable[Sequence[Any]]) -> list[str]:
+        """Return `current_hash` for each dependency, given as its fields. A large check asks this very often."""
+        known: Mapping[Any, str] = self._hashes
+        return [known.get(tuple(fields)) or self.current_hash(Dependency(*fields)) for fields in trace]
 
     def _new_hash(self, dependency: Dependency) -> str:
         aspect, path = dependency

@@ -5,7 +5,7 @@ from typing import Any
 
 from moorline.base.files import digest
 from moorline.code.cache import FactCache
-from moorline.code.snapshot import REVISION, Dependency, Snapshot
+from moorline.code.snapshot import REVISION, Snapshot
 
 
 class VerdictCache:
@@ -15,6 +15,7 @@ class VerdictCache:
         self._snapshot = snapshot
         self._cache = cache
         self._trace_hashes: dict[str, str] = {}
+        self.misses = 0
 
     def answer(self, question: Sequence[str], work_out: Callable[[], Any]) -> Any:
         """Return what `work_out` would return today. It must read files through the snapshot alone."""
@@ -23,6 +24,7 @@ class VerdictCache:
             answer, trace_key, trace_hash = cached
             if self._current_hash(trace_key) == trace_hash:
                 return answer
+        self.misses += 1
         answer, dependencies = self._snapshot.tracked(work_out)
         trace = sorted(dependencies)
         trace_key = digest("\0".join(map(" ".join, trace)))
@@ -36,6 +38,5 @@ class VerdictCache:
             trace = self._cache.find(trace_key)
             if trace is None:
                 return None
-            hashes = (self._snapshot.current_hash(Dependency(*entry)) for entry in trace)
-            self._trace_hashes[trace_key] = digest(" ".join(hashes))
+            self._trace_hashes[trace_key] = digest(" ".join(self._snapshot.current_hashes(trace)))
         return self._trace_hashes[trace_key]

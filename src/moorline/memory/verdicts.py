@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from moorline.base import clock
 from moorline.base.errors import Refused
-from moorline.code.sources import Commit, Source
+from moorline.code.sources import Commit, Source, Staged, WorkingTree
 from moorline.code.values import SCHEMES, Stamp
 from moorline.core.settings import Settings
 from moorline.core.workspace import Workspace
@@ -32,6 +32,9 @@ if TYPE_CHECKING:
 UNANCHORED, FRESH, MOVED, SUSPECT, STALE = VERDICTS = ("unanchored", "fresh", "moved", "suspect", "stale")
 UNUSABLE = "its file cannot be used"
 _MAX_REASONS = 3
+# After this many comparisons that the cache lacked, a check with many files to go starts workers.
+_MISSES_BEFORE_WORKERS = 16
+_MIN_FILES_FOR_WORKERS = 100
 
 
 class AnchorVerdict(NamedTuple):
@@ -190,22 +193,45 @@ class Verifier:
 
         `anchors` must be ordered by file. Each file is asked about once, and no memory is loaded.
         """
+        files = [list(group) for _, group in groupby(anchors, attrgetter("path"))]
         rows = set[int]()
         done = 0
-        for path, group in groupby(anchors, attrgetter("path")):
-            in_file = list(group)
-            rows.update(anchor.row for anchor in in_file if not anchor.fingerprint.startswith(SCHEMES))
-            for scheme in SCHEMES:
-                stamped = [anchor for anchor in in_file if anchor.fingerprint.startswith(scheme)]
-                if stamped:
-                    stamps = [(each.name, each.fingerprint, each.members, each.calls) for each in stamped]
-                    rows.update(stamped[position].row for position in self.view.compare_all(path, stamps))
-            resting = [anchor for anchor in in_file if anchor.reads and anchor.row not in rows]
-            if resting:
-                differing = self.view.differing_reads(path, [(each.name, each.reads) for each in resting])
-                rows.update(resting[position].row for position in differing)
-            done += len(in_file)
-            self._workspace.progress(done, len(anchors))
+        may_start_workers = not self._workspace.has_deadline
+        with ExitStack() as workers:
+            for position, in_file in enumerate(files):
+                if may_start_workers and self._is_worth_sharing(len(files) - position):
+                    from moorline.memory._workers import checking_ahead  # Imports `tempfile`, which is slow.
+
+                    may_start_workers = False
+                    workers.enter_context(
+                        checking_ahead(self._workspace.root, self._code().roots, files[position:])
+                    )
+                rows |= self._possibly_changed_in_file(in_file)
+                done += len(in_file)
+                self._workspace.progress(done, len(anchors))
+        if files:
+            self.view.save_all()
+        return rows
+
+    def _is_worth_sharing(self, files_left: int) -> bool:
+        return (
+            files_left >= _MIN_FILES_FOR_WORKERS
+            and self.view.cache_misses >= _MISSES_BEFORE_WORKERS
+            and isinstance(self.view.source, WorkingTree | Staged)  # Most staged files are as on disk.
+        )
+
+    def _possibly_changed_in_file(self, anchors: Sequence[AnchorRow]) -> set[int]:
+        path = anchors[0].path
+        rows = {anchor.row for anchor in anchors if not anchor.fingerprint.startswith(SCHEMES)}
+        for scheme in SCHEMES:
+            stamped = [anchor for anchor in anchors if anchor.fingerprint.startswith(scheme)]
+            if stamped:
+                stamps = [(each.name, each.fingerprint, each.members, each.calls) for each in stamped]
+                rows.update(stamped[position].row for position in self.view.compare_all(path, stamps))
+        resting = [anchor for anchor in anchors if anchor.reads and anchor.row not in rows]
+        if resting:
+            differing = self.view.differing_reads(path, [(each.name, each.reads) for each in resting])
+            rows.update(resting[position].row for position in differing)
         return rows
 
     def anchor(self, anchor: Anchor, text: str = "") -> AnchorVerdict:

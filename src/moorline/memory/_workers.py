@@ -1,0 +1,59 @@
+"""Shares a large check with an empty cache, as in a fresh clone, among the processor's cores.
+
+The workers only fill the cache. The caller still asks every question itself, so a worker that fails changes nothing.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from moorline.base import caller
+
+_MAX_WORKERS = 3
+
+
+@contextmanager
+def checking_ahead(
+    root: Path, source_roots: Sequence[str], files: Sequence[Sequence[object]]
+) -> Iterator[None]:
+    """Have a worker on each spare core check a part of `files`, while the caller goes through them in order.
+
+    Each of `files` holds the rows of the anchors in one file. The first part is left to the caller.
+    Each worker starts at the end of its own, so that little is done twice.
+    """
+    parts = 1 + min(_MAX_WORKERS, _core_count() - 1)
+    with ExitStack() as cleanup:
+        with suppress(OSError):
+            for part in range(1, parts):
+                # Parts differ in cost, so a worker that has finished its own goes on into the one before.
+                backwards = files[: len(files) * (part + 1) // parts][::-1]
+                anchors = [anchor for in_file in backwards for anchor in in_file]
+                worker = _start({"root": str(root), "source_roots": source_roots, "anchors": anchors})
+                cleanup.callback(worker.wait)
+                cleanup.callback(worker.kill)
+        yield
+
+
+def _start(job: dict[str, object]) -> subprocess.Popen[bytes]:
+    with TemporaryFile() as job_file:  # Writing to a pipe would wait for the worker to start.
+        job_file.write(json.dumps(job).encode())
+        job_file.seek(0)
+        # Without -P, a module in the current folder could stand in for one of ours.
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "moorline.memory._worker"],
+            stdin=job_file,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env=dict(caller.environ()),
+        )
+
+
+def _core_count() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

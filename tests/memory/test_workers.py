@@ -1,0 +1,65 @@
+"""A large check with an empty cache is shared among processes."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from moorline.memory import _workers, verdicts
+
+FILES = {f"many/part{number}.py": f"def part():\n    return {number}\n" for number in range(6)}
+
+
+@pytest.fixture
+def started(repo, monkeypatch):
+    """Save memories, change the code of one, empty the caches, and list the workers that start afterwards."""
+    repo.write(FILES)
+    with repo.open() as project:
+        for path in FILES:
+            project.memory.remember(f"The answer in {path} is fixed.", anchors=[f"{path}::part"])
+        cache = project.workspace.state_dir / "cache"
+    shutil.rmtree(cache)
+    repo.write({"many/part4.py": "def part():\n    yield\n"})
+    monkeypatch.setattr(verdicts, "_MISSES_BEFORE_WORKERS", 1)
+    monkeypatch.setattr(verdicts, "_MIN_FILES_FOR_WORKERS", 2)
+    monkeypatch.setattr(_workers, "_core_count", lambda: 2)
+    workers, start = [], _workers._start
+
+    def start_and_note(job):
+        workers.append(start(job))
+        return workers[-1]
+
+    monkeypatch.setattr(_workers, "_start", start_and_note)
+    return workers
+
+
+def stale_paths(survey):
+    return [checked.memory.anchors[0].path for checked in survey.doubtful]
+
+
+def test_a_worker_leaves_answers_that_the_check_uses(repo, started):
+    project = repo.open()
+    project.workspace.progress = lambda done, total: [worker.wait() for worker in started]
+    (repo.root / "json.py").write_text("raise SystemExit(3)\n")
+    survey = project.memory.raw.survey()
+    assert [worker.returncode for worker in started] == [0]
+    assert stale_paths(survey) == ["many/part4.py"]
+    assert survey.verifier.view.cache_misses < len(FILES)
+
+
+def test_no_worker_outlives_the_check(repo, started):
+    assert stale_paths(repo.open().memory.raw.survey()) == ["many/part4.py"]
+    assert [worker.returncode is not None for worker in started] == [True]
+
+
+def test_a_check_goes_on_alone_if_no_worker_can_start(repo, started, monkeypatch):
+    popen = subprocess.Popen
+
+    def refuse_workers(command, **options):
+        if "moorline.memory._worker" in command:
+            raise PermissionError
+        return popen(command, **options)
+
+    monkeypatch.setattr(subprocess, "Popen", refuse_workers)
+    assert stale_paths(repo.open().memory.raw.survey()) == ["many/part4.py"]
+    assert not started
