@@ -39,7 +39,7 @@ def test_examples_name_real_commands_and_options(page):
 
 
 def test_the_library_page_names_real_methods(project):
-    table = (ROOT / "docs/library.md").read_text(encoding="utf-8").partition("| Part | Methods |")[2]
+    table = (ROOT / "docs/library.md").read_text(encoding="utf-8").partition("| Service | Methods |")[2]
     rows = re.findall(r"(?m)^\| (`.*) \| (.*) \|$", table.partition("\n\n")[0])
     assert rows
     for parts, methods in rows:
