@@ -165,3 +165,18 @@ def test_the_backup_restores(empty_repo):
     for path in (STORED / "project/.moorline").glob("*.*"):
         assert empty_repo.read(f".moorline/{path.name}") == path.read_text(encoding="utf-8")
     assert [item.status for item in empty_repo.open().review.inbox().items].count("proposed") == 2
+
+
+def test_data_that_the_second_release_would_drop_or_fail_on_has_a_higher_version(stored, home):
+    project = stored.open()
+
+    def project_list_version():
+        return json.loads((home / "moorline/projects.json").read_text(encoding="utf-8"))["version"]
+
+    project.projects.add()
+    assert project_list_version() == 1
+    project.projects.add(agent="claude")
+    assert project_list_version() > 1
+    project.runs.list()
+    with closing(sqlite3.connect(stored.root / ".git/moorline/state.db")) as state:
+        assert dict(state.execute("SELECT part, version FROM schema_versions"))["runs"] > 1

@@ -382,7 +382,8 @@ def test_a_proof_is_stamped_and_has_no_part_in_the_verdict(repo, project):
     saved = project.memory.remember("Sums work.", proof=["tests/test_money.py::test_add[case]"])
 
     def is_intact():
-        return project.memory.raw.verifier().proof_is_intact(project.memory.raw.find(saved.id).proofs[0])
+        [proof] = project.memory.raw.find(saved.id).proofs
+        return project.memory.raw.verifier().anchor(proof).verdict != "stale"
 
     repo.replace("shop/money.py", "+ other", "- other")
     assert is_intact()

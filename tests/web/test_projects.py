@@ -16,7 +16,7 @@ def test_projects_are_listed_once_by_their_root_and_removed_by_name_or_folder(re
     assert "not a folder" in repo.cli("projects", "add", twin).err
 
 
-@pytest.mark.parametrize(("text", "cause"), [("{", "Fix it"), ('{"version": 2}', "newer Moorline")])
+@pytest.mark.parametrize(("text", "cause"), [("{", "Fix it"), ('{"version": 99}', "newer Moorline")])
 def test_a_list_that_cannot_be_read_is_named_and_left_alone(repo, project, text, cause):
     project.projects.add()
     (file := project.workspace.home / "projects.json").write_text(text)

@@ -196,7 +196,9 @@ RUNS = Schema(
     database=STATE_DB,
     steps=[
         """CREATE TABLE runs (id TEXT PRIMARY KEY, record TEXT NOT NULL);
-        CREATE TABLE goals (id TEXT PRIMARY KEY, record TEXT NOT NULL)"""
+        CREATE TABLE goals (id TEXT PRIMARY KEY, record TEXT NOT NULL)""",
+        # The records have gained fields. The higher version makes 0.2.0 refuse them, where it would crash.
+        "SELECT 1",
     ],
 )
 

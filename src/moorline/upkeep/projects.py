@@ -17,7 +17,7 @@ from moorline.core.core import Core
 from moorline.core.settings import Settings
 from moorline.core.workspace import Workspace
 
-VERSION = 1
+VERSION = 2
 
 
 class ListedProject(NamedTuple):
@@ -96,7 +96,9 @@ class Projects:
             agents = self._agents_by_path()
             yield agents
             entries = [{"path": path} | ({"agent": agent} if agent else {}) for path, agent in agents.items()]
-            document = {"version": VERSION, "projects": entries}
+            # A reader of version 1 would drop the agents. A list that has none stays readable to it.
+            version = VERSION if any(agents.values()) else 1
+            document = {"version": version, "projects": entries}
             write_atomically(self._file, json.dumps(document, indent=2) + "\n")
 
     def _agents_by_path(self) -> dict[str, str]:
