@@ -99,3 +99,55 @@ def test_the_command_line_says_what_was_refused(repo, ids):
     ran = repo.cli("verify", "--decisions", json.dumps([{"id": ids[0]}, {"id": "nothing"}]))
     assert ran.code == 1 and "Verified" in ran.out and "Not settled, nothing: No memory" in ran.out
     assert "not JSON" in repo.cli("verify", "--decisions", "[{").err
+
+
+@pytest.fixture
+def suspect(repo, project):
+    """Return the id of an approved memory whose function has changed away from what it says."""
+    id = project.memory.remember("`deliver` tries at most three times.").id
+    repo.commit()
+    repo.replace(HOOKS, "    return None", "    log(event)\n    return None")
+    assert project.memory.get(id).verdict == "suspect"
+    return id
+
+
+@pytest.mark.parametrize(
+    ("extra", "served"),
+    [
+        ({}, ["`deliver` tries at most three times."]),
+        ({"text": "`deliver` logs when it gives up."}, ["`deliver` logs when it gives up."]),
+        ({"forget": True}, []),
+    ],
+)
+def test_a_trusted_agent_settles_a_suspect_memory_at_once(repo, project, suspect, extra, served):
+    memory = repo.open("bot", "trusted-local").memory
+    memory.settle([{"id": suspect, "token": memory.get(suspect).token, **extra}])
+    results = project.memory.recall(path=HOOKS).results
+    assert [(each.preview, each.verdict, each.status) for each in results] == [
+        (text, "fresh", "draft") for text in served
+    ]
+
+
+def test_without_the_token_a_change_to_a_suspect_memory_is_proposed(repo, suspect):
+    memory = repo.open("bot", "trusted-local").memory
+    assert memory.edit(suspect, text="It never gives up.").status == "proposed"
+    assert memory.forget(suspect).status == "proposed"
+
+
+def test_a_later_verification_replaces_the_one_that_waits(repo, project, suspect):
+    memory = repo.open("bot", "propose-only").memory
+    for name in ("warn", "alert"):
+        repo.replace(HOOKS, "    return None", f"    {name}(event)\n    return None")
+        repo.commit()
+        memory.verify(suspect, token=memory.get(suspect).token)
+    [item] = project.review.inbox().items
+    project.review.approve(item.id)
+    assert project.memory.get(suspect).verdict == "fresh"
+
+
+def test_a_change_is_shown_once(repo, project):
+    repo.write({"go.mod": "module shop\n\ngo 1.14\n"})
+    repo.commit()
+    id = project.memory.remember("We support Go 1.14.", anchors=["go.mod"]).id
+    repo.replace("go.mod", "1.14", "1.20")
+    assert ["+go 1.20" in each.diff for each in project.memory.get(id).evidence] == [True, False]

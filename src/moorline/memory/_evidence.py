@@ -39,6 +39,12 @@ def evidence_for(memory: Memory, verdict: Verdict, verifier: Verifier, git: Git)
     ]
 
 
+def without_repeated_diffs(evidence: list[Evidence]) -> list[Evidence]:
+    """Show a change once, though several anchors or mentions of a memory rest on it."""
+    diffs = [each.diff for each in evidence]
+    return [each._replace(diff="") if each.diff in diffs[:at] else each for at, each in enumerate(evidence)]
+
+
 def code_of(anchor: Anchor, view: "CodeView") -> str | None:
     """Return the text of the anchored code, or None if it is not there."""
     if not anchor.lines:

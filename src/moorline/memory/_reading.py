@@ -7,7 +7,7 @@ from moorline.base.files import digest
 from moorline.code.sources import Source
 from moorline.core.core import Core
 from moorline.memory._assumption_evidence import assumption_evidence
-from moorline.memory._evidence import evidence_for
+from moorline.memory._evidence import evidence_for, without_repeated_diffs
 from moorline.memory._index import MemoryIndex
 from moorline.memory._lookup import rows_following_moves
 from moorline.memory._recall import ByImportance, ByRelevance, Candidate, RecallQuery
@@ -162,7 +162,9 @@ class MemoryReader:
             created=memory.created,
             path=project_path(memory.id) if memory.tier == PROJECT else "",
             fields={key: value for key, value in memory.fields.items() if key not in _SHOWN_KEYS},
-            evidence=evidence + assumption_evidence(verdict, verifier, self._core.workspace),
+            evidence=without_repeated_diffs(
+                evidence + assumption_evidence(verdict, verifier, self._core.workspace)
+            ),
             token=version if needs_verifying and original is memory else "",
             version=version,
             depends_on=memory.depends_on,

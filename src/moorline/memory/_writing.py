@@ -165,7 +165,10 @@ class MemoryEditor:
                 return self._saved(Outcome(memory.id, memory.status), unchanged)._replace(existed=True)
         revision = self._reviser.verified(memory, header, text, refs, options=options)
         outcome = self._store.submit(
-            [revision], action="verify", reason=self._finding(memory, text, refs, reason)
+            [revision],
+            action="verify",
+            reason=self._finding(memory, text, refs, reason),
+            has_token=bool(token or version),
         )
         return self._saved(outcome, revision, file_format.outdated_wording(memory, result_of(revision)))
 
@@ -225,7 +228,9 @@ class MemoryEditor:
         verdict = self._verifier.verdict(memory).verdict
         restores = self._store.drafts().originals(memory).superseded if memory.status == DRAFT else []
         deletion = Revision(memory.tier, memory.id, memory.digest, None)
-        outcome = self._store.submit([deletion], action="forget", reason=reason, restores=restores)
+        outcome = self._store.submit(
+            [deletion], action="forget", reason=reason, restores=restores, has_token=version is not None
+        )
         saved = self._reply(outcome, memory, verdict)
         if outcome.status != FORGOTTEN:
             return saved

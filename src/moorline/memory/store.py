@@ -18,6 +18,7 @@ from moorline.memory._drafts import Drafts
 from moorline.memory._index import MemoryIndex
 from moorline.memory.file_format import essence, read_memory, redact_document, with_verification
 from moorline.memory.model import (
+    ANCHORS_KEY,
     DRAFT,
     GUARD_KEY,
     PROJECT,
@@ -81,17 +82,19 @@ class Store:
         reason: str = "",
         propose: bool = False,
         restores: Sequence[Revision] = (),
+        has_token: bool = False,
     ) -> Outcome:
         """Apply the revisions if this actor may, or else queue them together as one proposal.
 
         `restores` put back what a draft had replaced. They keep their status, and are not an agent's drafts.
+        `has_token` says that the actor has shown that it read the memory and the change in its code.
         """
         actor = self._core.actor
         is_only_working = all(revision.tier == WORKING for revision in revisions)
         actor.require(CAPTURE if is_only_working and not propose else PROPOSE, "save this")
         redactor = Redactor()
         revisions = [_cleaned(revision, redactor) for revision in revisions]
-        if propose or not (actor.is_person or self._agent_may_apply(revisions, restores)):
+        if propose or not (actor.is_person or self._agent_may_apply(revisions, restores, has_token)):
             outcome = self._propose([*revisions, *restores], action, redact(title), redact(reason))
         elif actor.is_person:
             outcome = self._apply([*revisions, *restores], action, reason)
@@ -151,16 +154,19 @@ class Store:
         """Return a view of which drafts are unreviewed, for one operation."""
         return Drafts(self._core.workspace, self._index, self._proposals)
 
-    def _agent_may_apply(self, revisions: list[Revision], restores: Sequence[Revision]) -> bool:
+    def _agent_may_apply(
+        self, revisions: list[Revision], restores: Sequence[Revision], has_token: bool
+    ) -> bool:
         if any(_is_policy(result_of(revision)) for revision in restores):
             return False
         drafts = self.drafts()
-        return not any(self._needs_review(revision, drafts) for revision in revisions)
+        return not any(self._needs_review(revision, drafts, has_token) for revision in revisions)
 
-    def _needs_review(self, revision: Revision, drafts: Drafts) -> bool:
+    def _needs_review(self, revision: Revision, drafts: Drafts, has_token: bool) -> bool:
         """Return True if an agent's change must wait for a person.
 
-        A trusted agent may add project memories, and change those that are unreviewed or stale.
+        A trusted agent may add project memories, and change those that are unreviewed or stale. With the
+        token it may also settle a suspect one, which would otherwise be served as it is until a person looks.
         """
         old = self._current(revision)
         if _is_policy(old) or _is_policy(result_of(revision)):
@@ -171,7 +177,8 @@ class Store:
             return True
         if old is None or drafts.is_unreviewed(old):
             return False
-        return self._raw.verifier().verdict(old).verdict != STALE
+        verdict = self._raw.verifier().verdict(old)
+        return not (verdict.needs_verifying if has_token else verdict.verdict == STALE)
 
     def _keep_originals(self, revisions: list[Revision]) -> None:
         """Keep the reviewed documents that an agent is about to overwrite."""
@@ -195,7 +202,7 @@ class Store:
         subject = result_of(first) or self._current(first)
         if first.before:
             # Two different changes to one memory are two proposals, and the same change twice is one.
-            change = [(revision.id, revision.before, essence(result_of(revision))) for revision in revisions]
+            change = [(revision.id, revision.before, _proposed(revision, action)) for revision in revisions]
             id = f"{action}-{digest(f'{action}{change}', SHORT_ID_LENGTH)}"
         else:
             id = first.id  # The id that the writer is given goes on working after approval.
@@ -219,7 +226,7 @@ class Store:
         with self.lock():
             olds = [self._current(revision) for revision in revisions]
             for revision, old, new in zip(revisions, olds, results, strict=True):
-                _require_unchanged(revision, old, new, action)
+                _require_unchanged(revision, old, new)
                 self._index.backends[revision.tier].require_writable(revision.id)
             changes_rules = any(memory and memory.type in STANDING for memory in (*olds, *results))
             if changes_rules:
@@ -312,17 +319,25 @@ def _as_draft(revision: Revision) -> Revision:
     return revision
 
 
+def _proposed(revision: Revision, action: str) -> object:
+    """Return what tells one proposal from another. A verification against later code replaces the earlier one."""
+    memory = result_of(revision)
+    if memory is None or action != "verify":
+        return essence(memory)
+    return essence(memory._replace(fields=memory.fields | {ANCHORS_KEY: memory.refs}))
+
+
 def _is_policy(memory: Memory | None) -> bool:
     """Return True for a memory that binds agents, and for an unreadable file, which may be one."""
     return bool(memory and (memory.type in STANDING or GUARD_KEY in memory.fields or memory.problem))
 
 
-def _require_unchanged(revision: Revision, old: Memory | None, new: Memory | None, action: str) -> None:
+def _require_unchanged(revision: Revision, old: Memory | None, new: Memory | None) -> None:
     is_as_prepared = (old.digest if old else "") == revision.before
     # If the change is there already, this repeats a write that a crash cut short.
     if not is_as_prepared and essence(old) != essence(new):
         raise VersionConflict(
-            f"Memory {short_id(revision.id)} changed since this {action} was prepared. "
+            f"Memory {short_id(revision.id)} changed since this was prepared. "
             "Nothing was saved: look at it again, and redo or reject the change."
         )
 

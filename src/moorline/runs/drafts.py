@@ -13,7 +13,7 @@ from moorline.memory.model import ANCHORS_KEY, DRAFT, PROJECT, STABLE, STANDING,
 from moorline.memory.paths import id_at, memory_paths_of
 from moorline.memory.proposals import Revision
 from moorline.memory.store import confirmed
-from moorline.memory.verdicts import MOVED, STALE
+from moorline.memory.verdicts import MOVED, STALE, SUSPECT
 from moorline.memory.verification_records import memory_in
 from moorline.services import Services
 
@@ -31,7 +31,7 @@ def edits_needing_a_person(
         standing = [memory for memory in (old, new) if memory and memory.type in STANDING]
         if standing:
             problem = f"is a {standing[0].type}, which only a person adds or changes"
-        elif old and old.status != DRAFT and verdict != STALE:
+        elif old and old.status != DRAFT and verdict not in (SUSPECT, STALE):
             problem = "is approved and not stale, so only a person changes it"
         elif new and not new.problem and new.status == STABLE:
             problem = "is marked as approved, which only a person does: save it with `remember` or `verify`"
