@@ -122,6 +122,45 @@ def test_a_change_that_does_not(code, text, edit):
     assert after(code, edit, text) == ("suspect", "changed, but not in what the memory describes", 0)
 
 
+@pytest.mark.parametrize(
+    ("text", "edit", "detail"),
+    [
+        ("`deliver` archives an event twice by mistake.", ("    validate(event)\n", ""), "may fix the fault"),
+        ("`deliver` counts an archived event twice.", ("    log.info(LABEL)\n", ""), "may fix the fault"),
+        (
+            "`deliver` goes on after it archives: a return is missing.",
+            ("    return event\n", "    finish()\n    return event\n"),
+            "gained `finish()`, which may fix",
+        ),
+        (
+            "`deliver` archives, but does not touch `event_log`.",
+            ("    return event\n", "    flush(event_log)\n    return event\n"),
+            "gained `flush(event_log)`, which the memory may rule out",
+        ),
+        (
+            "`deliver` turns down malformed identifiers, so the archive stays clean for auditors.",
+            ("    validate(event)\n", ""),
+            "lost a statement after `metrics.observe",
+        ),
+    ],
+)
+def test_a_change_that_has_none_of_the_words_can_touch_the_claim(code, text, edit, detail):
+    found = after(code, edit, text)
+    assert found.state == "changed"
+    assert detail in found.detail
+
+
+@pytest.mark.parametrize(
+    ("text", "edit"),
+    [
+        ("`deliver` archives too late, which is a bug.", ("started", "began")),
+        (f"{ARCHIVE}\n\n```text\nFix a bug\n```", ("    log.info(LABEL)\n", "")),
+    ],
+)
+def test_a_rename_fixes_no_fault_and_a_quotation_reports_none(code, text, edit):
+    assert after(code, edit, text).state == "suspect"
+
+
 def test_a_long_statement_keeps_its_main_call_but_not_each_inner_one(code):
     source = "def read(path):\n    return yaml.load(text_of(path), Loader=SafeLoader, strict=True)\n"
     text = "`read` uses the safe YAML loader."

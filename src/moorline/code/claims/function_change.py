@@ -10,6 +10,8 @@ from moorline.code.claims.function_facts import RecordedFunction, RecordedStatem
 
 # A function is rewritten if more than this share of its old and new statements have no counterpart.
 _REWRITTEN_SHARE = 0.5
+# A text is only loosely tied to a function that has less than this share of its words.
+_MIN_FOUND_SHARE = 0.25
 
 
 class RelevantChange(NamedTuple):
@@ -76,6 +78,8 @@ class FunctionChange:
                 yield from self._changes_around(statement, index, self._counterparts[index])
         yield from self._changes_of_words()
         yield from self._exceptions()
+        yield from self._possible_fixes()
+        yield from self._unexplained_removals()
         unpaired = len(self.added) + len(self._old) - len(self._counterparts)
         if unpaired > _REWRITTEN_SHARE * (len(self._old) + len(self._function.hashes)):
             yield RelevantChange("was rewritten", self.changed[0] if self.changed else 0)
@@ -133,6 +137,30 @@ class FunctionChange:
                 if function.body.children(position) or function.shared_words[position]:
                     yield RelevantChange("gained {}, and the memory allows no exception", position)
 
+    def _possible_fixes(self) -> Iterator[RelevantChange]:
+        """Check for any statement that came or went, if the text reports a fault."""
+        if not self._function.claim.reports_fault:
+            return
+        for position in self.added:
+            yield RelevantChange("gained {}, which may fix the fault that the memory reports", position)
+        for position in self._removed_after():
+            yield RelevantChange(
+                "lost a statement after {}, which may fix the fault that the memory reports", position
+            )
+
+    def _unexplained_removals(self) -> Iterator[RelevantChange]:
+        """Check for code that was only deleted, if so few of the text's words were found that it may have meant that."""
+        words = self._function.claim.words - self._function.claim.subject_words
+        if not self.changed and len(words & self._recorded.words) < _MIN_FOUND_SHARE * len(words):
+            for position in self._removed_after():
+                yield RelevantChange("lost a statement after {}", position)
+
+    def _removed_after(self) -> Iterator[int]:
+        """Yield the position that precedes each old statement which has no counterpart."""
+        for index, replacements in self._replacements.items():
+            if index not in self._counterparts:
+                yield max(replacements.start - 1, 0)
+
     def _first_new(self, positions: list[int]) -> int:
         return next((position for position in positions if position in self.added), positions[0])
 
@@ -142,6 +170,7 @@ class FunctionChange:
         for name in sorted(self._recorded.names - function.names_present):
             yield RelevantChange(f"no longer uses `{name}`", self.changed[0] if self.changed else 0)
         arrived = (function.words_present - self._recorded.words) & function.claim.denied_words
+        arrived_names = (function.names_present - self._recorded.names) & function.claim.denied_names
         for position in self.changed:
-            if arrived & function.shared_words[position]:
+            if arrived & function.shared_words[position] or arrived_names & function.body.names[position]:
                 yield RelevantChange("gained {}, which the memory may rule out", position)

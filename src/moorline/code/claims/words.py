@@ -70,6 +70,14 @@ _ABSOLUTE = re.compile(
     r"(?i)\b(?:always|exactly|regardless|whatever|no matter|no way|nothing (?:else|but)|cannot|can['\u2019]t"
     r"|verbatim|unchanged|untouched|as is|ignor\w+|hard-?coded|fixed)\b"
 )
+# A text that reports a fault is made false by the fix, which seldom has any of its words.
+_FAULT = re.compile(
+    r"(?i)\b(?:bug(?:s|gy)?|leak(?:s|ed)?|wrongly|incorrectly|mistakenly|accidentally|by (?:mistake|accident)"
+    r"|off[ -]by[ -]one|race condition|deadlocks?|forgets to|fails to|double-count\w*|not yet|fixme"
+    r"|(?:return|break|await|check|lock|call|case)`? is missing"
+    r"|(?:count|call|run|send|write|appl|add|clos|log|fir|encod|decod|escap)\w* (?:\S+ ){0,3}twice)\b"
+)
+_CODE_BLOCK = re.compile(r"(?s)```.*?```")
 _CLAUSE_END = re.compile(r"[.;:!?]\s|, (?:so|but|and|which|because|since)\b")
 _ABOUT_TYPES = re.compile(
     r"(?i)\b(?:signatures?|overload\w*|generics?|typed|typing|mypy|lifetimes?|public|private"
@@ -123,7 +131,11 @@ class ClaimText:
         self.words = words_in(text)
         self.quoted = [span for span in re.findall(r"`([^`\n]*)`", text) if span.strip(".()")]
         self.code_names = _code_names(text, self.quoted)
-        self.denied_words = words_of(filter(_NEGATION.search, _CLAUSE_END.split(text)))
+        denials = list(filter(_NEGATION.search, _CLAUSE_END.split(text)))
+        self.denied_words = words_of(denials)
+        self.denied_names = self.code_names.intersection(_IDENTIFIER.findall(" ".join(denials)))
+        # A quoted commit message or error describes a fault of its own day.
+        self.reports_fault = _FAULT.search(_CODE_BLOCK.sub("", text)) is not None
         self.is_absolute = _ABSOLUTE.search(text) is not None
         self.is_about_types = _ABOUT_TYPES.search(text) is not None
         # In `str()` and `None`, the name is not meant as a type.
