@@ -162,7 +162,18 @@ def test_commands_come_from_manifests_makefiles_and_ci(repo, project, files, com
     learned = project.learning.learn()
     assert [re.search("`(.*)`", item.title)[1] for item in learned.items] == commands
     assert learned.checks == (commands if checks is None else checks)
-    assert all(item.anchors and item.verdict == "fresh" for item in project.review.inbox().items)
+    assert all(item.verdict == "fresh" for item in project.review.inbox().items)
+
+
+@pytest.mark.parametrize("table", ["tool.ruff.lint", "tool.pytest.ini_options", "tool.tox.env.lint"])
+def test_a_tools_command_outlasts_its_options_but_not_the_tool(repo, project, table):
+    repo.write({"pyproject.toml": f'[{table}]\nignore = ["E203"]\n'})
+    [item] = project.learning.learn().items
+    project.review.approve(item.id)
+    repo.replace("pyproject.toml", "E203", "E501")
+    assert project.memory.get(item.id).verdict == "fresh"
+    repo.replace("pyproject.toml", table, "tool.other")
+    assert project.memory.get(item.id).verdict == "stale"
 
 
 def test_the_suggested_checks_are_set_by_the_printed_command(repo, project):

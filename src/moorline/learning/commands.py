@@ -82,7 +82,12 @@ def _lessons(commands: list[ProjectCommand]) -> Iterator[LessonCandidate]:
         if _is_stock(command):
             continue
         title = f"{_PURPOSES[command.purpose]} with `{command.line}`"
-        if command.is_from_ci:
+        anchors = [command.anchor]
+        table = command.anchor.removeprefix("pyproject.toml::")
+        if table != command.anchor:
+            # The command holds while the tool is set up. An anchor would withhold it for any changed option.
+            text, anchors = f"{title}. `{table}` is defined in `{command.path}`.", []
+        elif command.is_from_ci:
             text = f"{title}, as CI does."
         elif command.runs and len(command.runs) <= _MAX_QUOTED_CHARS and "`" not in command.runs:
             text = f"{title}. It runs:\n\n```sh\n{command.runs}\n```"
@@ -96,7 +101,7 @@ def _lessons(commands: list[ProjectCommand]) -> Iterator[LessonCandidate]:
             type="procedure",
             title=title,
             text=text,
-            anchors=[command.anchor],
+            anchors=anchors,
         )
 
 
