@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import webbrowser
 
@@ -71,6 +72,23 @@ def _readme(reader, repo, monkeypatch):
     assert "fresh" in reader.said("moorline recall")
     repo.replace("shop/limits.py", "3", "4")
     assert repo.cli("check").code == 1
+
+
+@scene("tutorial")
+def _tutorial(reader, repo, monkeypatch):
+    reader.repo = Repo(repo.root.with_name("empty"))
+    reader.repo.root.mkdir()
+    transcript = ""
+    while reader.left:
+        reader.follow(1)
+        transcript += "".join(reader.printed.values())
+
+    def without_ids(text):
+        return re.sub(r"\b[0-9a-f]{10}\b", "ID", text)
+
+    page = next(page for page in PAGES if page.stem == "tutorial").read_text(encoding="utf-8")
+    outputs = re.findall(r"(?s)```text\n(.*?)```", page)
+    assert outputs and [out for out in outputs if without_ids(out) not in without_ids(transcript)] == []
 
 
 @scene("agents")

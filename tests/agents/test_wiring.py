@@ -173,6 +173,7 @@ def test_a_dry_run_shows_a_diff_and_writes_nothing(repo):
     )
     before, git_config = snapshot(repo.root), repo.read(".git/config")
     ran = repo.cli("init", "--agents", "claude", "--dry-run")
+    assert repo.cli("init", "--agent", "claude", "--dry-run") == ran
     assert "+<!-- moorline:begin" in ran.out and "FAKEPASS123" not in ran.out
     assert (snapshot(repo.root), repo.read(".git/config")) == (before, git_config)
     assert os.listdir(repo.root / ".git/hooks") == ["pre-commit"]

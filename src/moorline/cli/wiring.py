@@ -27,7 +27,11 @@ _global = click.option("--global", "global_", is_flag=True, help="Also change fi
 
 @command()
 @click.option(
-    "--agents", multiple=True, metavar="NAMES", help=f"Any of {', '.join(client_names())}; or none."
+    "--agents",
+    "--agent",
+    multiple=True,
+    metavar="NAMES",
+    help=f"Any of {', '.join(client_names())}; or none.",
 )
 @click.option("--trust", metavar="LEVEL", help=f"What they may write: {', '.join(TRUST_LEVELS)} (default).")
 @_global
@@ -73,7 +77,7 @@ def sync(project: Project, import_: bool, dry_run: bool, files: tuple[str, ...])
 
 
 @command()
-@click.option("--agents", multiple=True, metavar="NAMES", help="Take out only these agents.")
+@click.option("--agents", "--agent", multiple=True, metavar="NAMES", help="Take out only these agents.")
 @_global
 @_dry_run
 def uninstall(project: Project, agents: tuple[str, ...], global_: bool, dry_run: bool) -> Reply:
