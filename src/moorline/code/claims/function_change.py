@@ -149,7 +149,7 @@ class FunctionChange:
             )
 
     def _unexplained_removals(self) -> Iterator[RelevantChange]:
-        """Check for code that was only deleted, if so few of the text's words were found that it may have meant that."""
+        """Check for code that was only deleted, which a text with few words in the function may have meant."""
         words = self._function.claim.words - self._function.claim.subject_words
         if not self.changed and len(words & self._recorded.words) < _MIN_FOUND_SHARE * len(words):
             for position in self._removed_after():
