@@ -280,3 +280,86 @@ def test_a_memory_on_a_component_covers_its_markup_and_one_on_a_stage_only_that_
     repo.replace("Page.vue", "go", "stop")
     repo.replace("Dockerfile.prod", "80", "81")
     assert [project.memory.get(saved.id).verdict for saved in (page, stage)] == ["stale", "fresh"]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "names"),
+    [
+        ("Makefile", "$(error Not found: see https://x)\n$(addprefix a, b): c\n", ["$(addprefix a, b)"]),
+        ("Makefile", "ifdef CI\n\tCC = gcc\nendif\nall:\n\tX=1 run\n", ["CC", "all"]),
+        ("Dockerfile", "FROM a AS one\nRUN echo $((1<<n))\nFROM b AS two\n", ["one", "two"]),
+        ("a.css", "@-webkit-keyframes spin { from { top: 0 } }\n:is(a, b), i {}", ["spin", ":is(a, b)", "i"]),
+        ("a.sql", "create table t (key text, key k (a), projection p (select 1));", ["t", "t.key"]),
+        ("a.sql", "alter table t rename column a to b; alter table t rename to u;", ["t", "t.a", "t.b", "u"]),
+        ("a.sql", "create extension citext with schema public;", []),
+        ("a.sql", "# Don't\ninsert into t values ('it\\'s', 'C:\\'); create view v as select 1;", ["v"]),
+        ("a.sql", "DELIMITER $$\ncreate procedure p() begin select 1; end$$\nDELIMITER ;\n", ["p"]),
+        (
+            "a.scala",
+            "package a {\n  class B(x: Int, val y: Int)\n}\nextension (s: String)\n  def up = s\n"
+            "given order: Ord[Int] with\n  def compare = 1\nval (c, d) = (1, 2)\n",
+            ["B", "B.y", "up", "order", "order.compare", "c", "d"],
+        ),
+    ],
+)
+def test_exactly_these_names_are_found(code, path, text, names):
+    assert sorted(symbol.name for symbol in code.write({path: text}).symbols(path)) == sorted(names)
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "state"),
+    [
+        (
+            "a.vue",
+            '<a :b="(c || d) ? 0.50 : e" @f="g = 1;" />',
+            '<a :b="c || d ? 0.5 : e" @f="(g = 1)"></a>',
+            "same",
+        ),
+        ("a.vue", '<a v-for="b, i of c">{{ (d) + 1 }}</a>', '<a v-for="(b, i) of c">{{d + 1}}</a>', "same"),
+        (
+            "a.vue",
+            '<a style="top:.50em"/><style>a{b:#FFF}</style>',
+            '<a style="top: 0.5em;"/><style>a { b: #fff; }</style>',
+            "same",
+        ),
+        ("a.vue", '<a :b="(c || d) && e" />', '<a :b="c || d && e" />', "changed"),
+        ("a.vue", "<a :b=\"'c'\" />", '<a :b="c" />', "changed"),
+        ("a.vue", "<style>a .b {}</style>", "<style>a.b {}</style>", "changed"),
+        ("a.svelte", "{#if (a)}<b c={c} bind:d={d} />{/if}", "{#if a}<b {c} bind:d></b>{/if}", "same"),
+        ("a.svelte", "<p>{f('a b')}</p>", "<p>{f('a  b')}</p>", "changed"),
+        ("a.astro", "{a.map(b => <i>{b}</i>)}", '{\na.map((b) => (\n<i>{b}{" "}</i>\n))\n}', "same"),
+        ("a.tf", 'a = "${var.b}"\nc = "x${ f(1,2) }"\n', 'a = var.b\nc = "x${f(1, 2)}"\n', "same"),
+        ("a.tf", 'a = "$${b} ${f("c d")}"\n', 'a = "$${ b} ${f("c d")}"\n', "changed"),
+        ("a.scss", "a { b: #{f($c, .5)} }", "a { b: #{f(\n  $c,\n  0.5\n)} }", "same"),
+        ("a.scss", "$a: (b: 1, c: 2);", "$a: (\n  b: 1,\n  c: 2,\n);", "same"),
+        ("a.graphql", 'type A { b(c: [D] = [E, "f"]): G }', 'type A { b(c: [D] = [E, "h"]): G }', "changed"),
+        ("a.graphql", 'input A { b: C = "d" "One" e: F }', 'input A { b: C = "d" "Two" e: F }', "same"),
+        (
+            "a.scala",
+            "object A { def f = { g(1); h } }",
+            "object A:\n  def f =\n    g(1)\n    h\nend A\n",
+            "same",
+        ),
+        ("a.scala", "def f = g(1)\n", "def f =\n  g(\n    1,\n  )\n", "same"),
+        ("a.scala", "def f = { a + b } * c\n", "def f = a + b * c\n", "changed"),
+        ("a.scala", "def f =\n  if a then\n    b\n  c\n", "def f =\n  if a then\n    b\n    c\n", "changed"),
+    ],
+)
+def test_what_a_formatter_does_is_told_from_an_edit(code, path, old, new, state):
+    stamp = code.write({path: old}).stamp(path)
+    assert code.write({path: new}).compare(path, "", stamp).state == state
+
+
+def test_a_scala_file_that_was_stamped_as_text_keeps_its_verdicts(code):
+    text = "object A { val b = 1 }\n"
+    stamp = Stamp("1:" + text_hash(text.encode()))
+    assert code.write({"A.scala": text}).compare("A.scala", "", stamp).state == "same"
+    assert code.write({"A.scala": text.replace("1", "2")}).compare("A.scala", "", stamp).state == "changed"
+
+
+def test_an_indented_scala_body_ends_before_the_next_definition(code):
+    text = "object A {\n  def f =\n    g(1)\n\n  /** Two. */\n  def h = {\n    2\n  }\n}\n"
+    spans = {
+        symbol.name: (symbol.start, symbol.end) for symbol in code.write({"A.scala": text}).symbols("A.scala")
+    }
+    assert spans == {"A": (1, 9), "A.f": (2, 3), "A.h": (6, 8)}

@@ -96,6 +96,26 @@ fun String.other() = 90
         "UNUSED Order{} Order.total Order.LIMIT Order.pay() Order.fee() State{} State.OPEN State.PAID other()",
         "// note",
     ),
+    "Order.scala": Sample(
+        r"""val UNUSED = 50
+case class Order(total: Int = 1) extends Base {
+  val LIMIT = 30
+  @inline
+  def pay(n: Int): Boolean = {
+    log(s"paid·$n·${n + 1}\n·x", 'c', "a·b")
+    fee(n) > LIMIT
+  }
+  def fee(n: Int) = n * 70
+}
+enum State {
+  case Open, Paid
+}
+
+def other(text: String) = 90
+""",
+        "UNUSED Order{} Order.total Order.LIMIT Order.pay() Order.fee() State{} State.Open State.Paid other()",
+        "// note",
+    ),
     "Order.cs": _braced(
         r'''namespace Shop;
 [Table("a·b")]

@@ -88,6 +88,7 @@ SAMPLES = {
     ),
     "a.cs": (braces("class A { int ship(int weight)", "var", "}}"), GUARD, ("int ship(int", "Fee ship(long")),
     "a.kt": (braces("fun ship(weight: Int): Int", "var"), GUARD, ("Int): Int", "Weight): Fee")),
+    "a.scala": (braces("def ship(weight: Int): Int =", "var"), GUARD, ("Int): Int", "Weight): Fee")),
     "a.swift": (braces("func ship(weight: Int) -> Int", "var"), GUARD, ("Int) -> Int", "Weight) -> Fee")),
     "a.c": (braces("int ship(int weight)", "int"), GUARD, ("int ship(int", "long ship(long")),
     "a.cpp": (braces("int ship(int weight)", "auto"), GUARD, ("int ship(int", "Fee ship(long")),

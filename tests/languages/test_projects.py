@@ -1,5 +1,7 @@
 """Imports, on a small project laid out as each language's own tools would."""
 
+import pytest
+
 RUST = {
     "Cargo.toml": '[workspace]\nmembers = ["crates/*"]\n[workspace.dependencies]\n'
     'shop-core = { path = "crates/core" }\n',
@@ -67,6 +69,16 @@ def test_rust_paths(code):
     assert (lines["json::Value"], lines["libc::exit"]) == (5, 10)
 
 
+def test_a_rust_path_goes_on_from_a_module_that_a_use_named(code):
+    path = f"{APP}/billing/tax.rs"
+    text = "use crate::{sys, web};\nuse std::fmt;\nfn f() { web::routes::home(web::port(), fmt::Error); }\n"
+    assert code.imports({**RUST, path: text}, path) == {
+        "crate": [f"{APP}/os/unix.rs", f"{APP}/web/mod.rs"],
+        "std::fmt": "standard std",
+        "web::routes::home": [f"{APP}/web/routes.rs"],
+    }
+
+
 CORE = "core/src/main/java/com/shop/core"
 JVM = {
     f"{CORE}/Money.java": "/*\npackage old;\n*/\npackage com.shop.core;\npublic class Money { class Unit {} }",
@@ -104,6 +116,61 @@ def test_java(code):
         "com.shop.core.*": [f"{CORE}/Money.java", f"{CORE}/Tax.java"],
         "com.shop.core.Generated": "unresolved",
         "com.shop.text.FormatsKt": ["text/src/main/kotlin/Formats.kt"],
+    }
+
+
+def test_a_java_wildcard_leads_to_the_classes_that_the_file_names(code):
+    text = 'import com.shop.core.*;\n/** Money */\nclass A { Tax tax = f("Money"); }\n'
+    assert code.imports({**JVM, "A.java": text}, "A.java") == {"com.shop.core.*": [f"{CORE}/Tax.java"]}
+
+
+@pytest.mark.parametrize(
+    ("path", "start"), [("A.java", "class A { void f() {"), ("A.kt", "class A {\nfun f() {")]
+)
+def test_a_full_class_name_in_the_code_is_an_edge(code, path, start):
+    text = f"""package com.shop.web;
+{start}
+com.shop.core.Tax.rate(org.slf4j.Logger.ROOT, order.state.OPEN, "com.shop.core.Money"); // com.shop.core.Money
+}}
+}}
+"""
+    assert code.imports({**JVM, path: text}, path) == {
+        "com.shop.core.Tax": [f"{CORE}/Tax.java"],
+        "org.slf4j.Logger": "external org.slf4j",
+    }
+
+
+def test_scala(code):
+    files = {
+        **JVM,
+        "Db.scala": "package com.shop\npackage db\n\nobject Pool { val size = 1 }\ntrait Row\n",
+        "package.scala": "package com.shop\n\npackage object syntax { def ok = 1 }\n",
+        "Main.scala": """package com.shop
+package web
+import scala.collection.mutable, cats.effect.IO
+import mutable.Buffer, concurrent.Future
+import com.shop.syntax.ok
+import com.shop.core.{Money => Cash, Tax => _}
+import _root_.com.shop.text.*
+import db.Pool.size
+import syntax._
+import com.shop.db
+import com.shop.core.Generated
+object Main { def run(context: Context) = { import context._; import Inner._; 1 } }
+""",
+    }
+    assert code.imports(files, "Main.scala") == {
+        "scala.collection.mutable": "standard scala.collection",
+        "scala.collection.mutable.Buffer": "standard scala.collection.mutable",
+        "concurrent.Future": "standard scala.concurrent",
+        "com.shop.syntax.ok": ["package.scala"],
+        "cats.effect.IO": "external cats.effect",
+        "com.shop.core.Money": [f"{CORE}/Money.java"],
+        "com.shop.text.*": ["text/src/main/kotlin/Formats.kt"],
+        "db.Pool.size": ["Db.scala"],
+        "syntax.*": ["package.scala"],
+        "com.shop.db": ["Db.scala"],
+        "com.shop.core.Generated": "unresolved",
     }
 
 

@@ -20,6 +20,7 @@ _CODE = {
     "rust": "rs",
     "java": "java",
     "kotlin": "kt kts",
+    "scala": "scala",
     "csharp": "cs",
     "ruby": "rb rake gemspec",
     "php": "php",
@@ -43,7 +44,7 @@ _DECLARATIVE = {
 }
 _BY_FILE_NAME = {"make": r"(?:GNUm|[Mm])akefile", "dockerfile": r"(?:Docker|Container)file(?:\.[\w-]+)?"}
 # Scheme 1 compared files in these languages as plain text.
-TEXT_AT_FIRST = ("component", "notebook", *_DECLARATIVE)
+TEXT_AT_FIRST = ("component", "notebook", "scala", *_DECLARATIVE)
 # These are stamped in scheme 2. `AS_FIRST` after one of their names selects its rules in `first_scheme.py`.
 REVISED, AS_FIRST = ("c", "cpp", "csharp", "rust", "shell", "swift", *TEXT_AT_FIRST), "@1"
 _BY_ENDING = {
@@ -123,6 +124,7 @@ class Language(NamedTuple):
     lex: Callable[[bytes], list[bytes]] | None = None
     # Inserts comment lines that the grammar needs, given a parser. Returns the new source and their rows.
     pad: Callable[[bytes, Callable[[bytes], Node]], tuple[bytes, list[int]]] | None = None
+    ends_late: bool = False  # An indented body takes in the comments and blanks before the next definition.
     other_grammar: str = ""  # Is tried on a file that `grammar` rejects.
     # For a file that embeds its code: returns the code alone, on the lines that it has in the file.
     extract: Callable[[bytes], bytes] | None = None

@@ -222,7 +222,10 @@ class Parsed:
         return entries
 
     def _span(self, definition: Definition) -> tuple[int, int]:
-        end = definition.nodes[-1].end_point
+        last = definition.nodes[-1]
+        while self.language.ends_late and (inside := [part for part in last.children if not part.is_extra]):
+            last = inside[-1]
+        end = last.end_point
         last_row = end.row if end.column else end.row - 1
         return self.line_number(definition.nodes[0].start_point.row), self.line_number(last_row)
 

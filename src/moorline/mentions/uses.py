@@ -13,7 +13,7 @@ from moorline.mentions.repository import Repository, has_word, occurrences
 _HASH_COMMENTS = ("py", "pyi", "rb", "sh", "bash", "toml", "yaml", "yml", "cfg", "ini", "tf", "mk", "")
 _TEMPLATES = ("vue", "svelte", "astro")
 # In these, a file uses the names of its own folder without importing them.
-_PACKAGE_LANGUAGES = ("go", "java", "kotlin", "csharp", "swift", "c", "cpp", "ruby", "php", "shell")
+_PACKAGE_LANGUAGES = ("go", "java", "kotlin", "scala", "csharp", "swift", "c", "cpp", "ruby", "php", "shell")
 _STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
 _MAX_LINE_CHARS = 2000
 

@@ -4,7 +4,7 @@ from moorline.code.tokens import kinds
 
 # Their named children are statements, and they leave no token of their own.
 BLOCKS = kinds("""block statement_block compound_statement statement_list statements body_statement block_body
-    constructor_body then do do_group switch_body switch_block match_block""")
+    constructor_body then do do_group switch_body switch_block match_block indented_block""")
 
 # Branches that run only if the branches before them did not.
 ALTERNATIVES = kinds("elif_clause else_clause else_if_clause elsif else")
@@ -31,7 +31,7 @@ FUNCTION_BODIES = kinds("""function_definition function_declaration function_exp
 # `break` and `continue` leave the nearest of these.
 LOOPS = kinds("""for_statement for_in_statement while_statement do_statement foreach_statement for_range_loop
     enhanced_for_statement c_style_for_statement for_expression while_expression loop_expression do_while_statement
-    repeat_while_statement for while until do_block""")
+    repeat_while_statement do_while_expression for while until do_block""")
 # `break` leaves these too.
 SWITCHES = kinds("""switch_statement switch_expression expression_switch_statement type_switch_statement
     select_statement""")
@@ -70,7 +70,9 @@ DECLARATIONS = {
     **dict.fromkeys(
         kinds("named_expression variable_declarator var_spec const_spec enhanced_for_statement"), ("name",)
     ),
-    **dict.fromkeys(kinds("let_declaration let_condition for_expression for"), ("pattern",)),
+    **dict.fromkeys(
+        kinds("let_declaration let_condition for_expression for val_definition var_definition"), ("pattern",)
+    ),
     **dict.fromkeys(kinds("init_declarator declaration for_range_loop"), ("declarator",)),
     "property_declaration": ("name",),
     "as_pattern": ("alias",),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from moorline.code.formats.reading import (
     MAX_DEPTH,
@@ -14,13 +15,14 @@ from moorline.code.formats.reading import (
     head_and_body,
     lexer,
     statements,
+    without_trailing_commas,
 )
 from moorline.code.language import declarative
 
 _COMMENT = r" /\*(?:[^*]|\*(?!/))*+(?:\*/)? | (?<!:)//[^\n]* "
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[a-zA-Z]+|%)?(?![\w-])"
-_WORD = r" url\([^'\")]*+\) | [\#@]\{[^{}]*+\} | [\#$@]?(?:[\w-]|\\.)+ "
-_NAMED_AT_RULES = ("@keyframes", "@mixin", "@function", "@property", "@utility")
+_NUMBER = r"[-+]?(?:\d++(?:\.\d*+)?|\.\d++)(?:[a-zA-Z]++|%)?(?![\w-])"
+_WORD = r" url\([^'\"()]*+\) | [\#@]\{[^{}]*+\} | [\#$@]?(?:[\w-]|\\.)+ "
+_NAMED_AT_RULE = re.compile(r"@(?:(?:-\w+-)?keyframes|mixin|function|property|utility) ([^ (]+)")
 # A custom property in `var()`, a variable of SCSS or Less, or an included mixin.
 _VARIABLE = r"(--[\w-]+|[$@][\w-]+|(?<=@include )[\w-]+)"
 _MAX_SELECTORS = 64
@@ -31,7 +33,7 @@ def _tokens(text: str) -> list[Token]:
     """Join what stands before each `{` into one token, since a blank counts in a selector and nowhere else."""
     tokens: list[Token] = []
     start = 0
-    for token in _lex(text):
+    for token in without_trailing_commas(_lex(text)):
         if token.text == "{" and tokens[start:]:
             first, last = tokens[start], tokens[-1]
             tokens[start:] = [
@@ -57,7 +59,9 @@ def _selector(tokens: Sequence[Token]) -> str:
 
 def _spelling(text: str) -> str:
     """Formatters add a last `;` and a leading zero, drop trailing zeros, and write colours in lower case."""
-    number = re.fullmatch(r"([-+]?)(\d*)\.?(\d*)([a-zA-Z%]*)", text)
+    if text.startswith("#{") and text.endswith("}"):  # An interpolation of SCSS, which may be wrapped.
+        return " ".join(["#{", *(_spelling(token.text) for token in _lex(text[2:]))])
+    number = re.fullmatch(r"([-+]?)(\d*+)\.?(\d*+)([a-zA-Z%]*)", text)
     if number:
         sign, whole, fraction, unit = number.groups()
         if whole or fraction:
@@ -77,8 +81,8 @@ def _declarations(
             if first.startswith(("--", "$", "@")) and [token.text for token in statement[1:2]] == [":"]:
                 yield Declaration(first, statement, reads, context)
             continue
-        if first.startswith(_NAMED_AT_RULES):
-            yield Declaration(re.split(r"[ (]", f"{first} ")[1], statement, reads, context)
+        if at_rule := _NAMED_AT_RULE.match(first):
+            yield Declaration(at_rule[1], statement, reads, context)
             continue
         # An at-rule such as `@media` only says when the rules inside it apply.
         selectors = parents if first.startswith("@") else _nested(parents, first)
@@ -90,7 +94,10 @@ def _declarations(
 
 def _nested(parents: Sequence[str], selector_list: str) -> list[str]:
     """Spell out each selector of a list under each of the selectors around it."""
-    own = re.split(r", (?![^(\[]*[)\]])", selector_list)
+    own = [
+        "".join(" " * token.follows_blank + token.text for token in selector).strip(" ,")
+        for selector in statements(_lex(selector_list), ends=",")
+    ]
     if not parents:
         return own
     joined = (
@@ -98,7 +105,8 @@ def _nested(parents: Sequence[str], selector_list: str) -> list[str]:
         for parent in parents
         for inner in own
     )
-    return list(joined)[:_MAX_SELECTORS]
+    return list(islice(joined, _MAX_SELECTORS))
 
 
-LANGUAGE = declarative(Format(_tokens, _declarations, _spelling))
+FORMAT = Format(_tokens, _declarations, _spelling)
+LANGUAGE = declarative(FORMAT)

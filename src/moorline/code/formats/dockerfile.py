@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from moorline.code.formats.reading import QUOTED, Declaration, Format, Token, found_in, logical_lines
 from moorline.code.language import declarative
 
-_HEREDOC = r"""(?<!<)<<-?["']?([A-Za-z_]\w*)"""
+_HEREDOC = r"""(?<=\s)\d*<<-?["']?([A-Za-z_]\w*)"""
 _DIRECTIVE = r"(?i)#\s*(?:syntax|escape)\s*="
 _VARIABLE = r"(?:\$\{?|^ARG | ARG )(\w+)"
 

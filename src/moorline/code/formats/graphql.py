@@ -25,9 +25,11 @@ _lex = lexer(r"\#[^\n]* | ,", rf' """.*?(?:"""|\Z) | {QUOTED} ')
 def _tokens(text: str) -> list[Token]:
     """Leave out descriptions, which are comments in the form of strings, and the optional first `|` of a union."""
     tokens: list[Token] = []
+    open_lists = 0
     for token in _lex(text):
+        open_lists += {"[": 1, "]": -1}.get(token.text, 0)
         before = tokens[-1].text if tokens else ""
-        is_description = token.text.startswith('"') and before not in (":", "=", "[") and before[:1] != '"'
+        is_description = token.text.startswith('"') and before not in (":", "=") and open_lists <= 0
         if not is_description and not (token.text == "|" and before in ("=", "on")):
             tokens.append(token)
     return tokens

@@ -1,5 +1,6 @@
 """Terraform and other HCL. A block goes by its address: `aws_s3_bucket.logs`, `var.region`, `module.network`."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from moorline.code.formats.reading import (
@@ -20,10 +21,29 @@ from moorline.code.snapshot import join
 
 _PLAIN_STRING = r' "(?:[^"\\\n]|\\.)*+" '
 # An interpolation may hold strings of its own.
-_STRING = rf' "(?:\$\{{(?:[^{{}}"]|{_PLAIN_STRING}|\{{[^{{}}]*+\}})*+\}}|[^"\\\n]|\\.)*+"? '
+_INTERPOLATION = rf' \$\{{(?:[^{{}}"]|{_PLAIN_STRING}|\{{[^{{}}]*+\}})*+\}} '
+_STRING = rf' "(?:{_INTERPOLATION}|[^"\\\n]|\\.)*+"? '
 _HEREDOC = r" <<-?(?P<mark>\w+)\n.*?(?:(?<=\n)[ \t]*(?P=mark)(?=\n|\Z)|\Z) "
 _ADDRESS_STARTS = {"resource": [], "variable": ["var"], "locals": ["local"]}
 _lex = lexer(rf"\#[^\n]* | {SLASH_COMMENT}", rf"{_HEREDOC} | {_STRING} | [A-Za-z_][\w-]*")
+
+
+def _tokens(text: str) -> list[Token]:
+    """`terraform fmt` writes `a = x` for `a = "${x}"`, and changes the blanks inside an interpolation."""
+    tokens: list[Token] = []
+    for token in _lex(text):
+        if not (token.text.startswith('"') and "${" in token.text):
+            tokens.append(token)
+        elif tokens and tokens[-1].text == "=" and re.fullmatch(rf'(?x)"{_INTERPOLATION}"', token.text):
+            inside = _tokens(token.text[3:-2])
+            tokens += (each._replace(line=token.line, last_line=token.last_line) for each in inside)
+        else:
+            tokens.append(token._replace(text=re.sub(rf"(?x)(?<!\$){_INTERPOLATION}", _respaced, token.text)))
+    return without_trailing_commas(tokens)
+
+
+def _respaced(interpolation: re.Match[str]) -> str:
+    return " ".join(token.text for token in _lex(interpolation[0])).replace(" . ", ".")
 
 
 def _declarations(
@@ -51,6 +71,4 @@ class TerraformResolver(Resolver):
         return [other for other in files if other.endswith(".tf") and other != path]
 
 
-LANGUAGE = declarative(
-    Format(lambda text: without_trailing_commas(_lex(text)), _declarations), resolver=TerraformResolver
-)
+LANGUAGE = declarative(Format(_tokens, _declarations), resolver=TerraformResolver)

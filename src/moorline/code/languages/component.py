@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from moorline.code.language import Definition, Preceding
 from moorline.code.languages import javascript, typescript
+from moorline.code.languages.markup import markup_tokens
 from moorline.code.nodes import Node, field_text, first_operand, operands
 
 # An attribute may hold a `>`, as Vue's `generic="T extends Array<string>"` does. A comment hides a script.
 _SCRIPT = re.compile(
-    rb"""<!--.*?(?:-->|\Z)|<script(?P<attributes>(?:\s(?:[^>"']|"[^"]*+"|'[^']*+')*+)?)(?<!/)>"""
+    rb"""<!--.*?(?:-->|\Z)|<script(?P<attributes>(?:\s(?:[^<>"']|"[^"]*+"|'[^']*+')*+)?)(?<!/)>"""
     rb"(?P<code>.*?)(?:</script\s*>|\Z)",
     re.DOTALL,
 )
@@ -38,12 +39,10 @@ def _scripts(source: bytes) -> bytes:
 
 
 def _markup(source: bytes) -> list[bytes]:
-    """Return the words and signs outside the scripts, without those that a formatter adds or changes."""
-    markup = bytearray(source)
-    for start, end in reversed(list(_script_spans(source))):
-        del markup[start:end]
-    plain = re.sub(rb"(?s)<!--.*?(?:-->|\Z)|/(?=>)|[;,](?=\s*[])}\"])|[\"']", b" ", markup)
-    return re.findall(rb"[\w\x80-\xff]+|\S", plain)
+    """Return the tokens of all but the scripts."""
+    edges = [0, *(edge for span in _script_spans(source) for edge in span), len(source)]
+    markup = b"".join(source[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+    return markup_tokens(markup.decode(errors="replace"))
 
 
 def _export(node: Node, preceding: Preceding) -> Iterator[Definition]:

@@ -1,7 +1,8 @@
-"""Imports of Java and Kotlin, which share packages and may import each other's classes."""
+"""Imports of Java, Kotlin and Scala, which share packages and may import each other's classes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from itertools import takewhile
 
 from moorline.code.language import Binding, Statement
@@ -18,11 +19,20 @@ _STANDARD = (
     *("com.sun.net.", "com.sun.management.", "com.sun.source."),
     *(f"javax.{name}." for name in _JAVAX.split()),
 )
-_SOURCE_FOLDERS = ("src/main/java", "src/main/kotlin", "src/commonMain/kotlin")
-_BUILD_FILES = ("pom.xml", "settings.gradle", "settings.gradle.kts")
+_SOURCE_FOLDERS = ("src/main/java", "src/main/kotlin", "src/main/scala", "src/commonMain/kotlin")
+_BUILD_FILES = ("pom.xml", "settings.gradle", "settings.gradle.kts", "build.sbt")
+# A class's full name in the code, such as `com.shop.Cart`, needs no import.
+_FULL_NAME = re.compile(rb"(?<![\w.$])([a-z]\w*+)(?:\.[a-z]\w*+)++\.[A-Z]\w*")
+_INLINE = "inline"  # The form of such a name's statement.
+# Any other inline name that is not in the repository may be a variable and its fields.
+_LIBRARY_ROOTS = ("com.", "org.", "javax.", "jakarta.", "android.", "androidx.", "kotlinx.")
+_WORD_IN_CODE = (
+    r'''(?s)//[^\n]*|/\*.*?(?:\*/|\Z)|""".*?"""|"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)'|([\w$]+)'''
+)
 
 
-def imports(root: Node, _: bytes) -> Iterator[Statement | Binding]:
+def imports(root: Node, source: bytes) -> Iterator[Statement | Binding]:
+    seen = set()
     for node in root.named_children:
         if node.type in ("import_declaration", "import"):
             name = child(node, "scoped_identifier", "qualified_identifier", "identifier")
@@ -33,6 +43,12 @@ def imports(root: Node, _: bytes) -> Iterator[Statement | Binding]:
             inside = parts[len(_package(parts)) :]
             if len(inside) > 1:
                 yield Binding(inside[-1], "", ".".join(inside))
+        elif not node.type.startswith("package_") and not node.is_extra:
+            for match in _FULL_NAME.finditer(source, node.start_byte, node.end_byte):
+                first = node.descendant_for_byte_range(*match.span(1))
+                if first and first.type in ("identifier", "type_identifier") and match[0] not in seen:
+                    seen.add(match[0])
+                    yield Statement(line(first), match[0].decode(), form=_INLINE)
 
 
 def _package(parts: list[str]) -> list[str]:
@@ -41,8 +57,19 @@ def _package(parts: list[str]) -> list[str]:
 
 
 class JvmResolver(NamespaceResolver):
-    files = r".*\.(?:java|kt)"
-    declaration = r"(?s:/\*.*?(?:\*/|\Z))|//.*|(?m:^)[ \t]*package\s+([\w.`]+)(?s:.*)"
+    files = r".*\.(?:java|kt|scala)"
+    # Scala may write a package as several clauses.
+    declaration = (
+        r"(?s:/\*.*?(?:\*/|\Z))|//.*|"
+        r"(?m:^)[ \t]*package\s+((?!object\s)[\w.`]+(?:\s+package\s+(?!object\s)[\w.`]+)*)(?s:.*)"
+    )
+
+    @cached_property
+    def namespaces(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in filter(re.compile(self.files).fullmatch, self.snapshot.files):
+            found.setdefault(".".join(self._own_package(path)), []).append(path)
+        return found
 
     def resolve(self, path: str, statement: Statement) -> Resolution | None:
         parts = statement.spec.split(".")
@@ -51,13 +78,26 @@ class JvmResolver(NamespaceResolver):
         for count in range(0 if is_standard else len(parts) - 1, 0, -1):
             names = self.members(".".join(parts[:count]))
             if parts[count] == "*" and names:
-                files = {file for found in names.values() for file in nearest(path, found)}
+                files = {file for name in self._used(path, names) for file in nearest(path, names[name])}
                 return among_others(path, _outside_tests(path, sorted(files)))
             if parts[count] in names:
                 return among_others(path, nearest(path, names[parts[count]]))
+        if statement.form == _INLINE and not (is_standard or statement.spec.startswith(_LIBRARY_ROOTS)):
+            return None
         if not is_standard and package in self.namespaces:  # Generated, most likely.
             return UNRESOLVED
         return outside(package, is_standard=is_standard)
+
+    def _used(self, path: str, names: Collection[str]) -> Collection[str]:
+        """Narrow a wildcard to the classes that a Java file names. If it names none, it depends on the package.
+
+        Kotlin and Scala also use what they do not name, such as operators and implicit values.
+        """
+        return (path.endswith(".java") and self._words(path).intersection(names)) or names
+
+    @tracked_cache
+    def _words(self, path: str) -> set[str]:
+        return set(re.findall(_WORD_IN_CODE, self.snapshot.text(path)))
 
     def visible(self, path: str, parts: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
         """Look in the imported packages and the file's own, in the folders that their names stand for."""
@@ -66,7 +106,7 @@ class JvmResolver(NamespaceResolver):
             imported = statement.spec.split(".")
             package = _package(imported)
             inside = imported[len(package) :]
-            if statement.spec.startswith(_STANDARD):
+            if statement.spec.startswith(_STANDARD) or statement.form == _INLINE:
                 continue
             if inside[-1:] == ["*"]:
                 wanted.append((package, [*inside[:-1], *parts]))
@@ -83,12 +123,14 @@ class JvmResolver(NamespaceResolver):
             for folder in filter(self.snapshot.is_folder, dict.fromkeys(folders)):
                 if self.snapshot.is_file(join(folder, f"{name[0]}.java")):
                     yield join(folder, f"{name[0]}.java"), name
-                yield from ((file, name) for file in self.files_with(folder, name[0], ".kt"))
+                yield from ((file, name) for file in self.files_with(folder, name[0], ".kt", ".scala"))
 
     @tracked_cache
+    def package_clauses(self, path: str) -> str:
+        return next(filter(None, re.findall(self.declaration, self.snapshot.text(path))), "")
+
     def _own_package(self, path: str) -> list[str]:
-        declared = next(filter(None, re.findall(self.declaration, self.snapshot.text(path))), "")
-        return re.findall(r"\w+", declared)
+        return re.findall(r"[\w$]+", re.sub(r"\s+package\s+", ".", self.package_clauses(path)))
 
     @tracked_cache
     def _source_roots(self, path: str) -> list[str]:
@@ -109,6 +151,8 @@ class JvmResolver(NamespaceResolver):
             # Java sees a Kotlin file's functions as a class.
             classes = re.findall(r'@file:\s*JvmName\("(\w+)', file.source.decode(errors="replace"))
             defined = [*file.table.kinds, *(classes or [f"{stem}Kt"])]
+        elif ending == "scala" and (file := self.snapshot.file(path)):
+            defined = list(file.table.kinds)
         return [name for name in defined if "." not in name and name != "package-info"]
 
 

@@ -122,6 +122,9 @@ class RustResolver(Resolver):
     passes_names_on = True
 
     def resolve(self, path: str, statement: Statement) -> Resolution | None:
+        return self._resolve(path, statement) or self._through_use(path, statement)
+
+    def _resolve(self, path: str, statement: Statement) -> Resolution | None:
         kind, *inline = statement.form.split()
         package = self._package(self.home(path, "Cargo.toml"))
         root, module = self._place(path, package)
@@ -148,6 +151,30 @@ class RustResolver(Resolver):
         ends = [[*parts, name] for name in statement.names] or [parts]
         files = sorted({file for end in ends for file in _deepest(tree, start, end)})
         return among_others(path, files) if files else UNRESOLVED
+
+    def _through_use(self, path: str, statement: Statement) -> Resolution | None:
+        """Resolve `ast::parse::Parser` after `use crate::ast`, if it leads on to another file."""
+        first, *rest = _segments(statement.spec) or [""]
+        use = self._used_modules(path).get((statement.form.partition(" ")[2], first))
+        use = use or self._used_modules(path).get(("", first))
+        if not use:
+            return None
+        longer = use._replace(spec="::".join([use.spec, *rest]), names=statement.names)
+        module, found = (self._resolve(path, each) for each in (use, longer))
+        if not module or not found:
+            return None
+        return among_others(path, (file for file in found.targets if file not in module.targets))
+
+    @tracked_cache
+    def _used_modules(self, path: str) -> dict[tuple[str, str], Statement]:
+        """Give each name that a `use` brings in a statement of its own, by (inline modules, name)."""
+        found = {}
+        for statement in self.snapshot.statements(path):
+            kind, _, inline = statement.form.partition(" ")
+            specs = [f"{statement.spec}::{name}".removesuffix("::self") for name in statement.names]
+            for spec in (specs or [statement.spec]) if kind == "use" else ():
+                found[inline, spec.rpartition("::")[2]] = statement._replace(spec=spec, names=())
+        return found
 
     def visible(self, path: str, parts: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
         """Look in the modules of each `use` or path that has the name's first part, or ends in `*`."""
