@@ -1,11 +1,11 @@
 """Wall time of the whole `moorline-hook` process after a pause, with and without an MCP server.
 
     python benchmarks/hooks.py REPOSITORY WORK [--memories 100,1000,10000] [--rounds N] [--events NAME,...]
-        [--peer-load COMMAND --peer-edit COMMAND --peer-prompt COMMAND]
+        [--guards N] [--peer-load COMMAND --peer-edit COMMAND --peer-prompt COMMAND]
 
 REPOSITORY is cloned into WORK once for each size, and filled as `speed.py` describes. WORK is kept, so that a
 second run need not embed again. Each round is a new session on another file that has memories, so that each
-hook has work to do. The hooks that guards affect are timed again with 20 guards. Linux and macOS only.
+hook has work to do. The hooks that guards affect are timed again with `--guards` guards. Linux and macOS only.
 
 A peer's commands run in the same repository, with a home of their own. `--peer-load` reads the memories from
 standard input, as a JSON list of objects with `text` and `path`. `--peer-edit` reads Claude Code's event.
@@ -27,10 +27,9 @@ from pathlib import Path
 import psutil
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
-from speed import PROGRAMS, Bench
+from speed import PROGRAMS, Bench, print_table, use_scratch_home
 
 import moorline
-from moorline.core.actors import AGENT_MARKERS
 
 GUARDS = (
     {"deny_commands": ["make deploy-{}"]},
@@ -39,7 +38,6 @@ GUARDS = (
     {"forbid_content": ["/print\\(.*{}/"], "paths": ["*.py"]},
     {"forbid_dependencies": ["leftpad{}"]},
 )
-GUARD_COUNT = 20
 GUARDED_EVENTS = ("before shell", "before edit")
 USUAL_EVENTS = "prompt,read,before shell,before edit,after edit"
 OTHER_EVENTS = "start,after shell,failed shell,stop,end"
@@ -76,6 +74,7 @@ class HookBench:
         self.root = self.store.root
         self.store.undo_writes()
         self.store.run("moorline", "index")
+        self.store.run("moorline", "check")
         self.paths = [ref.partition("::")[0] for ref in self.store.refs[:count]]
         self.samples = defaultdict(list)
         self.outputs = Counter()
@@ -167,7 +166,7 @@ class HookBench:
     @contextmanager
     def guards(self):
         with moorline.open(self.root) as project:
-            for number in range(GUARD_COUNT):
+            for number in range(self.options.guards):
                 template = GUARDS[number % len(GUARDS)]
                 guard = {key: [each.format(number) for each in values] for key, values in template.items()}
                 project.rules.add(f"Guard {number}.", **guard)
@@ -179,7 +178,7 @@ class HookBench:
 
     def measure(self):
         """Fill `samples`, and return the server's memory in MB."""
-        events, suffix = self.options.events.split(","), f", {GUARD_COUNT} guards"
+        events, suffix = self.options.events.split(","), f", {self.options.guards} guards"
         guarded_events = [name for name in events if name in GUARDED_EVENTS]
         with self.server() as call:
             self.hooks("server", events)
@@ -188,17 +187,16 @@ class HookBench:
         if self.options.peer_load:
             self.peer()
         self.hooks("in process", events)
-        with self.guards():
-            with self.server():
-                self.hooks("server", guarded_events, suffix)
-            self.hooks("in process", guarded_events, suffix)
+        if self.options.guards:
+            with self.guards():
+                with self.server():
+                    self.hooks("server", guarded_events, suffix)
+                self.hooks("in process", guarded_events, suffix)
         return megabytes
 
     def describe(self, cell):
-        times = self.samples.get(cell)
-        if not times:
-            return ""
-        return f"{statistics.median(times):.1f} ({min(times):.1f})" + ("*" if self.outputs[cell] else " ")
+        times = self.samples[cell]
+        return f"{statistics.median(times):.1f} ({min(times):.1f})" + ("*" if self.outputs[cell] else "")
 
 
 def main():
@@ -208,6 +206,7 @@ def main():
     parser.add_argument("--memories", default="100,1000,10000")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--pause", type=float, default=1.0, help="Seconds before each call.")
+    parser.add_argument("--guards", type=int, default=20, help="0 leaves those rows out.")
     parser.add_argument("--events", default=USUAL_EVENTS, help=f"Also: {OTHER_EVENTS}.")
     for name in ("load", "edit", "prompt"):
         parser.add_argument(f"--peer-{name}", metavar="COMMAND")
@@ -215,28 +214,17 @@ def main():
     if len({bool(options.peer_load), bool(options.peer_edit), bool(options.peer_prompt)}) > 1:
         parser.error("Give all three of the peer's commands, or none.")
 
-    for name in (*AGENT_MARKERS, "MOORLINE_AGENT", "PYTHONDONTWRITEBYTECODE"):
-        os.environ.pop(name, None)
-    home = options.work / "home"
-    home.mkdir(parents=True, exist_ok=True)
-    os.environ.update(HOME=str(home), MOORLINE_HOME=str(home / "moorline"))
+    use_scratch_home(options.work / "home")
     os.environ["MOORLINE_HOOK_SECONDS"] = "60"  # A hook that is cut short would look quick.
-    os.environ["PATH"] = os.pathsep.join([str(PROGRAMS), os.environ["PATH"]])
-    subprocess.run([sys.executable, "-m", "compileall", "-q", *moorline.__path__], check=True)
 
-    print("Milliseconds: median (least). A star means that the hook gave context.")
+    cells_by_count = {}
     for count in map(int, options.memories.split(",")):
         bench = HookBench(options, count)
         megabytes = bench.measure()
-        for _ in range(options.rounds):
-            bench.time(
-                ("bare interpreter", "in process"), [sys.executable, "-c", "import os; os._exit(0)"], ""
-            )
-        columns = ("server", "in process", "peer")
-        print(f"\n{f'{count:,} memories':28}" + "".join(f"{column:>18}" for column in columns))
-        for row in dict.fromkeys(row for row, _ in bench.samples):
-            print(f"{row:28}" + "".join(f"{bench.describe((row, column)):>18}" for column in columns))
-        print(f"{'server memory, MB':28}{megabytes:17.0f}", flush=True)
+        bench.time(("bare interpreter", "in process"), [sys.executable, "-c", "import os; os._exit(0)"], "")
+        cells = {", ".join(cell): bench.describe(cell) for cell in bench.samples}
+        cells_by_count[count] = cells | {"server memory, MB": f"{megabytes:.0f}"}
+    print_table("Milliseconds: median (least). A star means that the hook gave context.", cells_by_count)
 
 
 if __name__ == "__main__":

@@ -99,7 +99,7 @@ class Bench:
         return cpu_ms(resource.RUSAGE_CHILDREN) - before
 
     def undo_writes(self):
-        self.run("git", "clean", "-qf", ".moorline/memory")
+        self.run("git", "clean", "-qfd", ".moorline/memory")
 
 
 def cpu_ms(*whose):
@@ -281,6 +281,24 @@ def memkernel(bench, programs):
     anyio.run(lambda: over_mcp("MemKernel MCP", server, calls, lambda _: 30, mode="legacy"))
 
 
+def use_scratch_home(home):
+    """Act as a person with this home, and with this environment's programs and their bytecode."""
+    for name in (*AGENT_MARKERS, "MOORLINE_AGENT", "PYTHONDONTWRITEBYTECODE"):
+        os.environ.pop(name, None)
+    home.mkdir(parents=True, exist_ok=True)
+    os.environ.update(HOME=str(home), MOORLINE_HOME=str(home / "moorline"))
+    os.environ["PATH"] = os.pathsep.join([str(PROGRAMS), os.environ["PATH"]])
+    subprocess.run([sys.executable, "-m", "compileall", "-q", *moorline.__path__], check=True)
+
+
+def print_table(title, cells_by_count):
+    """Print Markdown with a column for each number of memories. Its cells are given by row."""
+    print(f"\n| {title} |", *(f"{count:,} |" for count in cells_by_count))
+    print("|---" * (1 + len(cells_by_count)) + "|")
+    for row in dict.fromkeys(row for cells in cells_by_count.values() for row in cells):
+        print(f"| {row} |", *(f"{cells.get(row, '')} |" for cells in cells_by_count.values()), flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("repository", type=Path)
@@ -290,12 +308,7 @@ def main():
     parser.add_argument("--only", default=",".join(PARTS))
     options = parser.parse_args()
     work = options.work.resolve()
-    for name in (*AGENT_MARKERS, "MOORLINE_AGENT", "PYTHONDONTWRITEBYTECODE"):
-        os.environ.pop(name, None)
-    (work / "home").mkdir(parents=True, exist_ok=True)
-    os.environ.update(HOME=str(work / "home"), MOORLINE_HOME=str(work / "home/moorline"))
-    os.environ["PATH"] = os.pathsep.join([str(PROGRAMS), os.environ["PATH"]])
-    subprocess.run([sys.executable, "-m", "compileall", "-q", *moorline.__path__], check=True)
+    use_scratch_home(work / "home")
     bench = Bench(options.repository, work, options.memories)
     bench.run("moorline", "index")
     for part in filter(None, options.only.split(",")):

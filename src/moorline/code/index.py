@@ -6,20 +6,15 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from moorline.base.errors import Refused
 from moorline.base.files import digest
 from moorline.base.progress import Progress
 from moorline.code.cache import FactCache
-from moorline.code.claims.claims import ClaimComparison, Claims
 from moorline.code.claims.facts import read_facts, write_facts
-from moorline.code.claims.indirect_change import compare_indirect
-from moorline.code.fingerprints import Fingerprints
-from moorline.code.indirect import IndirectUses
 from moorline.code.language import REVISED, is_code, language_name
 from moorline.code.name_index import NameIndex
-from moorline.code.names import Names
 from moorline.code.snapshot import MAX_PARSED_BYTES, PARSED_BYTES_KEPT, Snapshot, join
 from moorline.code.source_file import File
 from moorline.code.sources import Source, WorkingTree
@@ -29,6 +24,7 @@ from moorline.code.values import (
     FIRST_SCHEME,
     SAME,
     SECOND_SCHEME,
+    ClaimComparison,
     Comparison,
     Import,
     ImportGraph,
@@ -39,6 +35,12 @@ from moorline.code.values import (
 )
 from moorline.code.verdict_cache import VerdictCache
 from moorline.core.workspace import Workspace
+
+# These take 15 ms to import, and an operation whose answers are all cached needs none of them.
+if TYPE_CHECKING:
+    from moorline.code.claims.claims import Claims
+    from moorline.code.fingerprints import Fingerprints
+    from moorline.code.indirect import IndirectUses
 
 MAX_ANCHORED_BYTES = 250_000_000
 _TOO_LARGE = Comparison("changed", f"is over {MAX_ANCHORED_BYTES // 10**6} MB, which is too large to check")
@@ -110,9 +112,25 @@ class CodeView:
         self._snapshot = snapshot
         self._verdicts = VerdictCache(self._snapshot, cache)
         self._name_index = name_index
-        self._fingerprints = Fingerprints(Names(snapshot))
-        self._indirect = IndirectUses(self._fingerprints)
         self._saved = 0
+
+    @cached_property
+    def _fingerprints(self) -> "Fingerprints":
+        from moorline.code.fingerprints import Fingerprints
+        from moorline.code.names import Names
+
+        return Fingerprints(Names(self._snapshot))
+
+    @cached_property
+    def _indirect(self) -> "IndirectUses":
+        from moorline.code.indirect import IndirectUses
+
+        return IndirectUses(self._fingerprints)
+
+    def _claims(self) -> "Claims":
+        from moorline.code.claims.claims import Claims
+
+        return Claims(self._fingerprints)
 
     @property
     def cache_misses(self) -> int:
@@ -239,7 +257,7 @@ class CodeView:
         if self._needs_first_scheme(path, stamp.fingerprint):
             return self._as_first.claim_facts(path, name, stamp, text, in_passing=in_passing)
         file = None if self._is_too_large(path) else self._snapshot.file(path)
-        facts = Claims(self._fingerprints).record(file, name, text, in_passing=in_passing) if file else None
+        facts = self._claims().record(file, name, text, in_passing=in_passing) if file else None
         self._save()
         return write_facts(facts, text, stamp) if facts else ""
 
@@ -259,9 +277,7 @@ class CodeView:
             file = self._snapshot.file(path)
             if file is None:
                 return ClaimComparison(*whole)
-            return Claims(self._fingerprints).compare(
-                file, name, _without_scheme(stamp), whole, recorded, text
-            )
+            return self._claims().compare(file, name, _without_scheme(stamp), whole, recorded, text)
 
         question = ("claim", path, self._snapshot.content_hash(path), name, *stamp, *whole, facts, text)
         answer = self._verdicts.answer(question, narrowed)
@@ -281,14 +297,14 @@ class CodeView:
         """Compare `reads` with today's code. With `facts`, only changes that can touch the text count."""
 
         def compared() -> ClaimComparison:
+            from moorline.code.claims.indirect_change import compare_indirect
+
             file = self._file_with(path, name)
             changed = list(self._indirect.changed(file, name, reads)) if file else []
             if not file or not changed:
                 return ClaimComparison("same")
             recorded = read_facts(facts, text, stamp)
-            involved = (
-                Claims(self._fingerprints).involved_names(file, name, recorded, text) if recorded else None
-            )
+            involved = self._claims().involved_names(file, name, recorded, text) if recorded else None
             return compare_indirect(changed, text, name, involved)
 
         question = ("reads", path, self._snapshot.content_hash(path), name, reads, *stamp, facts, text)
@@ -467,6 +483,8 @@ class CodeView:
 
     def graph(self, paths: Iterable[str] | None = None, progress: Progress | None = None) -> ImportGraph:
         """Resolve the imports of the source files among `paths`, by default of all."""
+        from moorline.code.names import Names
+
         snapshot = self._snapshot.listed()
         names = Names(snapshot)
         graph = ImportGraph([], [], [], [])

@@ -34,6 +34,14 @@ class Stamp(NamedTuple):
     calls: str = ""
 
 
+class ClaimComparison(NamedTuple):
+    """The difference between today's code and what a text says about it."""
+
+    state: State
+    detail: str = ""
+    line: int = 0  # Where the change is in today's file, if it is at one place.
+
+
 class Comparison(NamedTuple):
     """The result of comparing code with a stamp. `detail` continues a sentence that starts with its name."""
 

@@ -1,8 +1,12 @@
 """Keeps the claim facts in a memory's anchors in step with its text."""
 
-from moorline.code.index import CodeView
+from typing import TYPE_CHECKING
+
 from moorline.code.values import SAME, SCHEMES
 from moorline.memory.model import STANDING, Anchor, Memory
+
+if TYPE_CHECKING:
+    from moorline.code.index import CodeView
 
 # A document is a copy of its file, and the others are not claims about how some code works.
 _CHECKED_BY_WHOLE_ANCHORS = (*STANDING, "document", "checkpoint", "episode")
@@ -10,7 +14,7 @@ _CHECKED_BY_WHOLE_ANCHORS = (*STANDING, "document", "checkpoint", "episode")
 _MAX_CLAIM_CHARS = 4000
 
 
-def with_claim_facts(memory: Memory, view: CodeView) -> list[Anchor]:
+def with_claim_facts(memory: Memory, view: "CodeView") -> list[Anchor]:
     """Return the memory's anchors, with new facts in each one whose stamp matches today's code.
 
     Any other keeps what it has, because the code that it was stamped with is not at hand.
@@ -32,13 +36,13 @@ def with_claim_facts(memory: Memory, view: CodeView) -> list[Anchor]:
     ]
 
 
-def _matches_code(anchor: Anchor, view: CodeView) -> bool:
+def _matches_code(anchor: Anchor, view: "CodeView") -> bool:
     if anchor.lines or not anchor.fingerprint.startswith(SCHEMES):
         return False
     return view.compare(anchor.path, anchor.name, anchor.stamp) == SAME
 
 
-def _is_named_in_passing(anchor: Anchor, memory: Memory, described: list[Anchor], view: CodeView) -> bool:
+def _is_named_in_passing(anchor: Anchor, memory: Memory, described: list[Anchor], view: "CodeView") -> bool:
     """Return True if the text describes another symbol, and this is a class or a later anchor which that one uses."""
     others = [other for other in described if other != anchor]
     if not anchor.name or not others:

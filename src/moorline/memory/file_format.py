@@ -4,6 +4,7 @@ import re
 import unicodedata
 from contextlib import suppress
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
 
 from moorline.base import clock
@@ -53,6 +54,7 @@ _OTHER_STATUSES = {
 }
 
 
+@lru_cache(maxsize=4)  # The steps of one write read the same two documents many times.
 def read_memory(id: str, tier: str, data: bytes) -> Memory:
     """Parse a document. One that cannot be used gives a memory with a `problem`, and raises nothing."""
     try:

@@ -18,8 +18,6 @@ from moorline.memory._lookup import typed_filters
 from moorline.memory._queries import one_or_many
 from moorline.memory._reading import MemoryReader
 from moorline.memory._recall import RecallQuery
-from moorline.memory._revising import Reviser
-from moorline.memory._writing import MemoryEditor
 from moorline.memory.consolidation import Consolidation, consolidate
 from moorline.memory.model import STATUSES, WORKING, Memory, MemoryFilters, MemoryKey
 from moorline.memory.places import AnchorNames, Places
@@ -34,8 +32,11 @@ from moorline.memory.verdicts import STALE, VERDICTS, Verdict, Verifier
 from moorline.mentions.assumptions import CALLERS, USERS
 from moorline.storage.recovery import only_reads
 
+# The modules for writing are imported on first use, since most hooks only read.
 if TYPE_CHECKING:
     from moorline.code.index import CodeIndex
+    from moorline.memory._revising import Reviser
+    from moorline.memory._writing import MemoryEditor
     from moorline.search.model import Model
 
 MAX_QUERY_CHARS = 100_000
@@ -206,9 +207,13 @@ class Memories:
 
     def reviser(self, verifier: Verifier) -> Reviser:
         """Return a builder of revisions, with which `Review` corrects what it approves."""
+        from moorline.memory._revising import Reviser
+
         return Reviser(self._core, self._index, verifier)
 
     def _editor(self) -> MemoryEditor:
+        from moorline.memory._writing import MemoryEditor
+
         return MemoryEditor(self._core, self._index, self.raw, self._reader, self.store, self.usage)
 
     def remember(

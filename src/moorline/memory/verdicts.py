@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from moorline.base import clock
 from moorline.base.errors import Refused
 from moorline.code.sources import Commit, Source, Staged, WorkingTree
-from moorline.code.values import SCHEMES, Stamp
+from moorline.code.values import SCHEMES, ClaimComparison, Stamp
 from moorline.core.settings import Settings
 from moorline.core.workspace import Workspace
 from moorline.memory._line_ranges import find_lines, lines_fingerprint, stripped_lines
@@ -25,7 +25,6 @@ from moorline.mentions.file_index import FileIndex
 from moorline.mentions.repository import Repository
 
 if TYPE_CHECKING:
-    from moorline.code.claims.claims import ClaimComparison
     from moorline.code.index import CodeIndex, CodeView
 
 # From best to worst: a memory gets the worst verdict of its anchors.
@@ -302,7 +301,7 @@ class Verifier:
             return AnchorVerdict(anchor.ref, verdict, f"is now at {place} and {detail}", place)
         return AnchorVerdict(anchor.ref, MOVED, f"is now at {place}", place)
 
-    def _compare(self, path: str, anchor: Anchor, stamp: Stamp, text: str) -> "ClaimComparison":
+    def _compare(self, path: str, anchor: Anchor, stamp: Stamp, text: str) -> ClaimComparison:
         """Compare the anchor's own code in this file, and then what that code rests on."""
         own = self.view.compare_claim(path, anchor.name, stamp, anchor.claim, text)
         if not anchor.reads or own.state in ("changed", "gone"):

@@ -19,7 +19,6 @@ from moorline.memory.model import PROJECT, Memory
 from moorline.memory.paths import project_path
 from moorline.rules import defaults
 from moorline.rules.active import UNREADABLE, ActiveGuards
-from moorline.rules.diff_check import ChangeCheck
 from moorline.rules.requirements import MissingChange, Waiver, commit_waiver, missing_changes, waivers_since
 from moorline.rules.rule import RULE_TYPES, Rule
 from moorline.rules.rules import Rules
@@ -54,6 +53,8 @@ class Guards:
 
     def findings(self, change: Change, source: Source, *, by_agent: bool = False) -> list[Finding]:
         """Return what a change breaks. `by_agent` says that all of it is an agent's work, as in a run."""
+        from moorline.rules.diff_check import ChangeCheck  # A hook loads this module, and checks no diff.
+
         active = self.active()
         check = ChangeCheck(self._core, change, source, delegated=by_agent)
         return [*self._problems(active), *_nested_folders(source), *check.findings(active.rules, active.off)]

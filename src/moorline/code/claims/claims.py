@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 from moorline.base.redaction import redact
 from moorline.code.claims import keys
@@ -19,7 +18,7 @@ from moorline.code.fingerprints import Fingerprints
 from moorline.code.language import language_name
 from moorline.code.names import Target
 from moorline.code.source_file import File
-from moorline.code.values import FUNCTIONS, Comparison, Stamp, State
+from moorline.code.values import FUNCTIONS, ClaimComparison, Comparison, Stamp
 
 _DATA_LANGUAGES = ("json", "yaml", "toml")
 _MAX_QUOTED_CHARS = 70
@@ -29,14 +28,6 @@ _ABOUT_INHERITANCE = re.compile(
     r"(?i)\b(?:inherit|sub-?class|super-?class|base|extend|implement|deriv|decorat)"
 )
 _UNTOUCHED = "changed, but not in what the memory describes"
-
-
-class ClaimComparison(NamedTuple):
-    """The difference between today's code and what a text says about it."""
-
-    state: State
-    detail: str = ""
-    line: int = 0  # Where the change is in today's file, if it is at one place.
 
 
 _SAME = ClaimComparison("same")

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from moorline.code.claims.claims import ClaimComparison
 from moorline.code.claims.words import ClaimText, words_in, words_of
 from moorline.code.indirect import CONSTANT, ENUM, FIELD, IndirectUse
+from moorline.code.values import ClaimComparison
 
 # A text that counts an enum's members, or speaks of all of them, is false once there is another.
 _ABOUT_ALL_MEMBERS = re.compile(r"(?i)\b(?:all|every|each|either|both|one of|two|three|four|five|six|\d+)\b")
