@@ -10,7 +10,7 @@ GOLDEN = {
     "order.rs": "a222 0508 b611 eaf1 3bc9 ef0c fe6b a42a 0477 1d45 5c20 f011",
     "Order.java": "5cad 1527 4bbd 6b03 c659 fb3a fec3 4c0a 9644 17bb 2762 788c 83e8",
     "Order.kt": "b2de f27e 0fa4 81cc d273 f5f8 b41b 8c79 b2f2 9710 a796",
-    "Order.scala": "",
+    "Order.scala": "26d0 e619 70cc 75e3 8569 30e7 0390 c2e5 f052 32fa 1be5",
     "Order.cs": "e7cd c48a c898 c35a 1d75 0c2a d0be b6d5 6b6f f805 3f41 6e6a 0ce9 2325",
     "order.rb": "348c d960 5bbf b05a d886 5db8 37b7 70f2 affe",
     "Order.php": "f58a b931 89ec 7dee 864d fcd9 dcb8 22ec 297f 453f",
