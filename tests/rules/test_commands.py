@@ -281,6 +281,8 @@ def test_a_bare_forced_push_is_judged_by_the_branch(repo, project):
         ("git push", ["git --no-pager push"], ["git stash push", "git commit -m push"]),
         ("git commit --no-verify", ["git commit -nm x"], ["git commit -m x"]),
         ("rm -rf", ["rm -f -R x", "rm x --force --recursive", "rm -vfr x"], ["rm -r x", "rmdir -rf"]),
+        ("npm publish", ["npm pub", "npm publi --tag next"], ["npm run pub", "npm pub --dry-run"]),
+        ("yarn publish", ["yarn npm publish"], ["yarn npm audit"]),
         ("npm install", ["npm i x", "npm --prefix web install"], ["npm run install", "pnpm install"]),
         (
             "pip install",

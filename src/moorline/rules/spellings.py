@@ -17,6 +17,8 @@ _SUBCOMMANDS = {
     "npm run test": "npm test",
     "npm run start": "npm start",
     "npm run-script": "npm run",
+    **dict.fromkeys(("npm pu", "npm pub", "npm publ", "npm publi", "npm publis"), "npm publish"),
+    "yarn npm publish": "yarn publish",
     "pnpm i": "pnpm install",
     "bun i": "bun install",
     "docker container rm": "docker rm",

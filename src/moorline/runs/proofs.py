@@ -12,6 +12,7 @@ from moorline.memory.model import Anchor, Memory, short_id
 from moorline.memory.settling import Decision
 from moorline.memory.verdicts import STALE
 from moorline.runs.process import Reporter, execute
+from moorline.runs.python_path import importing_from
 from moorline.runs.verification import environment
 from moorline.services import Services
 
@@ -106,7 +107,7 @@ class Prover:
     def _problem_with(self, command: str) -> str:
         self._reporter.say("stage", f"Proving: {redact(command)}")
         root = self._checkout.root
-        variables = environment(self._checkout.actor.agent or "proof", root)
+        variables = importing_from(root, environment(self._checkout.actor.agent or "proof", root))
         ended = execute(command, root, variables, self._limit, self._reporter)
         if ended.problem:
             return f"failed. {ended.problem.rstrip('.')}"

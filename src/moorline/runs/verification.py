@@ -23,6 +23,7 @@ from moorline.rules.defaults import POLICY
 from moorline.runs import drafts
 from moorline.runs.check_settings import edited_settings
 from moorline.runs.process import Reporter, execute
+from moorline.runs.python_path import importing_from
 from moorline.runs.quiet_git import QuietGit
 from moorline.runs.records import CheckResult, Run
 from moorline.runs.settings import RunSettings
@@ -84,7 +85,7 @@ def _failure_of(command: str, folder: Path, requirements: Requirements, reporter
     ended = execute(
         command,
         folder,
-        environment(requirements.agent, folder),
+        importing_from(folder, environment(requirements.agent, folder)),
         requirements.settings.check_timeout,
         reporter,
     )
