@@ -41,6 +41,10 @@ CONSTANTS = {
         f"{KOTLIN}/conf/Limits.kt": "package com.shop.conf\nconst val MAX = 3\nconst val OTHER = 5\n",
         f"{KOTLIN}/Hook.kt": "package com.shop\nimport com.shop.conf.MAX\nfun send() = go(MAX)\n",
     },
+    "scala": {
+        "src/main/scala/shop/conf/Limits.scala": "package shop.conf\nobject Limits { val MAX = 3; val OTHER = 5 }\n",
+        "src/main/scala/shop/Hook.scala": "package shop\nimport shop.conf.Limits\ndef send() = go(Limits.MAX)\n",
+    },
     "kotlin reads java": {
         f"{JAVA}/conf/Config.java": JAVA_CONFIG,
         f"{KOTLIN}/Hook.kt": "package com.shop\nimport com.shop.conf.Config\nfun send() = go(Config.MAX)\n",
