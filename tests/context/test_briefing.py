@@ -80,6 +80,17 @@ def test_a_brief(repo, project):
     assert len(small["text"]) <= 300 and "pytest -q" in small["text"] and small["left_out"]
 
 
+def test_status_does_not_count_checkpoints_as_memories(repo, project):
+    project.memory.remember("`deliver` gives up.")
+    life = repo.open("bot", "trusted-local").lifecycle
+    life.start("s1", goal="Retry for a day")
+    life.touch("s1", ["shop/limits.py"], edit=True)
+    life.end("s1")
+    assert "Retry for a day" in life.start("s2")
+    status = project.briefing.status()
+    assert (status.memories, status.verdicts["unanchored"], status.usefulness.injected) == (1, 0, 1)
+
+
 def test_status_counts_what_agents_got_and_not_previews(repo, project):
     project.memory.remember(DELIVER, anchors=["shop/webhooks.py::deliver"])
     project.memory.remember("Money is cents.", anchors=["shop/money.py::Money"])

@@ -151,7 +151,9 @@ class Briefing:
     def status(self) -> Status:
         """Count the memories, and how they were used."""
         raw = self._memory.raw
-        verdicts = raw.survey().verdicts
+        # Each session leaves a checkpoint, and those would soon outnumber what the team has written.
+        checkpoints = set(raw.keys(type="checkpoint"))
+        verdicts = {key: verdict for key, verdict in raw.survey().verdicts.items() if key not in checkpoints}
         counts = Counter(verdicts.values())
         uses = self._memory.usage.totals()
         injections = injection_totals(self._core)

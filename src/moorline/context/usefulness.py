@@ -60,6 +60,8 @@ def outcomes(core: Core, memory: Memories) -> list[MemoryOutcome]:
     last_corrected = _last_corrections(core)
     found = []
     for id, first_injected, sessions, acted_on in rows:
+        if id in stored and stored[id].type == "checkpoint":
+            continue
         is_superseded = id in stored and id not in current
         corrected = is_superseded or last_corrected.get(id, "") >= first_injected
         found.append(
