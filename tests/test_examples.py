@@ -156,7 +156,7 @@ def _fingerprints(reader, repo, monkeypatch):
     id = memory.remember("`deliver` gives up.").id
     for old, new, verdict in (
         ("BASE + 1", "5", "stale"),
-        ("BASE = 2", "BASE = 4", "fresh"),
+        ("BASE = 2", "BASE = 4", "stale"),
         ("    send(event)", "    return send(event)", "suspect"),
         ("pass", "return 1", "fresh"),
     ):
