@@ -140,7 +140,7 @@ def test_a_merge_conflict_stays_on_the_page_with_its_way_out(app, crew, repo):
     run = crew.run(HONEST)
     repo.write({"shop/tax.py": "RATE = 1\n"})
     repo.commit()
-    assert app.post("merge", kind="run", id=run.id, commit=run.commit).status_code == 400
+    assert app.do("merge", kind="run", id=run.id, commit=run.commit)["said"] == "Not merged."
     page = app.text(f"run?id={run.id}")
     assert "conflicts with" in page and "moorline runs" not in page
     app.do(addresses(page, "follow-up?update")[0])

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from moorline.base.errors import Refused
 from moorline.base.patterns import split_patterns
 from moorline.project import Project
 from moorline.web.actions.done import Done
@@ -64,7 +65,13 @@ def cancel(project: Project, kind: str, id: str) -> Done:
 
 
 def merge(project: Project, kind: str, id: str, commit: str, into: str | None = None) -> Done:
-    work = operations_for(project, kind).merge(id, commit=commit, into=into)
+    operations = operations_for(project, kind)
+    try:
+        work = operations.merge(id, commit=commit, into=into)
+    except Refused as refusal:
+        if str(refusal) != operations.get(id).reason:
+            raise
+        return Done("Not merged.")  # A conflict is on the record, so the page shows it already.
     if work.state == "merged":
         return Done(f"Merged into {work.target}.")
     # The page of failed work gives the reason by itself.
