@@ -191,23 +191,12 @@ class CodeView:
     def text(self, path: str, name: str = "") -> str | None:
         """Return the lines of a symbol's definitions, or with no name the whole file."""
         if name:
-            return self._texts(path, [name]).get(name)
+            file = self._snapshot.file(path)
+            text = file.text_of(name) if file else None
+            self._cache.save()
+            return text
         data = self._snapshot.read(path)
         return None if data is None else with_plain_line_ends(data).decode(errors="replace")
-
-    def _texts(self, path: str, names: Iterable[str]) -> dict[str, str]:
-        if not (file := self._snapshot.file(path)):
-            return {}
-        lines, wanted = file.source.split(b"\n"), set(names)
-        texts = {
-            entry.name: b"".join(
-                line + b"\n" for start, end in entry.spans for line in lines[start - 1 : end]
-            )
-            for entry in file.outline()
-            if entry.name in wanted
-        }
-        self._cache.save()
-        return {name: text.decode(errors="replace") for name, text in texts.items()}
 
     def exists(self, path: str) -> bool:
         """Return True if there is such a file."""
@@ -463,8 +452,8 @@ class CodeView:
         )
         matcher = SequenceMatcher(b=words(old_text, name))
         best, likeness = None, _MIN_RENAMED_LIKENESS
-        for other, text in self._texts(path, others).items():
-            matcher.set_seq1(words(text, other))
+        for other in others:
+            matcher.set_seq1(words(self.text(path, other) or "", other))
             if matcher.quick_ratio() > likeness and matcher.ratio() > likeness:
                 best, likeness = other, matcher.ratio()
         return best

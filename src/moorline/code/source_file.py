@@ -90,6 +90,21 @@ class File:
             for entry in self.outline()
         }
 
+    @cached_property
+    def _spans(self) -> Mapping[str, Sequence[tuple[int, int]]]:
+        return {entry.name: entry.spans for entry in self.outline()}
+
+    @cached_property
+    def _lines(self) -> list[bytes]:
+        return self.source.split(b"\n")
+
+    def text_of(self, name: str) -> str | None:
+        """Return the lines of a symbol's definitions, or None if there is no such symbol."""
+        if name not in self._spans:
+            return None
+        lines = (line + b"\n" for start, end in self._spans[name] for line in self._lines[start - 1 : end])
+        return b"".join(lines).decode(errors="replace")
+
     def imports(self) -> FileImports:
         has_syntax_error, rows = self._cache.get(f"{self._key} imports", self._read_imports)
         return FileImports(has_syntax_error, [Statement(*row) for row in rows])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from moorline.base.errors import NotFound, Refused
 from moorline.base.redaction import redact
 from moorline.core.workspace import Workspace
+from moorline.memory._fields import ClaimOptions
 from moorline.memory._queries import one_or_many
 from moorline.memory.anchoring import Anchoring
 from moorline.memory.model import (
@@ -29,21 +30,6 @@ from moorline.mentions.inference import MAX_ASSUMPTIONS, MAX_READ_CHARS, infer, 
 
 # The text of these types commands, quotes or narrates. It does not describe the repository as it is.
 _NOT_DESCRIPTIONS = (*STANDING, "document", "checkpoint", "episode", "task", "failure")
-
-
-class ClaimOptions(NamedTuple):
-    """The options that a writer gives for a claim, besides anchors. A field that is None changes nothing."""
-
-    absent: Sequence[str] | None = None
-    users: Sequence[str] | None = None
-    proof: Sequence[str] | None = None
-
-    @property
-    def is_empty(self) -> bool:
-        return all(option is None for option in self)
-
-
-NO_OPTIONS = ClaimOptions()
 
 
 class MemoryWording(NamedTuple):

@@ -35,6 +35,21 @@ _RESERVED_KEYS = (
 _MAX_TITLE_CHARS = 300
 
 
+class ClaimOptions(NamedTuple):
+    """The options that a writer gives for a claim, besides anchors. A field that is None changes nothing."""
+
+    absent: Sequence[str] | None = None
+    users: Sequence[str] | None = None
+    proof: Sequence[str] | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return all(option is None for option in self)
+
+
+NO_OPTIONS = ClaimOptions()
+
+
 class MemoryFields(NamedTuple):
     """The parts of a memory that a writer gives. None leaves a part as it is."""
 

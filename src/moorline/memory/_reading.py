@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from moorline.base.files import digest
 from moorline.code.sources import Source
 from moorline.core.core import Core
-from moorline.memory._assumption_evidence import assumption_evidence
 from moorline.memory._evidence import evidence_for, without_repeated_diffs
 from moorline.memory._index import MemoryIndex
 from moorline.memory._lookup import rows_following_moves
@@ -135,6 +134,8 @@ class MemoryReader:
         return "tier" in filters or self._index.original(memory) is memory
 
     def get(self, id: str, verifier: Verifier | None = None) -> Shown:
+        from moorline.memory._assumption_evidence import assumption_evidence  # Hooks seldom need it.
+
         memory = self._raw.find(id)
         original = self._index.original(memory)
         verifier = verifier or self._raw.verifier()

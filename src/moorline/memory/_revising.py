@@ -10,9 +10,10 @@ from moorline.base.files import digest
 from moorline.base.redaction import redact
 from moorline.core.core import Core
 from moorline.memory import file_format, frontmatter
-from moorline.memory._assuming import NO_OPTIONS, Assuming, ClaimOptions, MemoryWording
+from moorline.memory._assuming import Assuming, MemoryWording
 from moorline.memory._claims import with_claim_facts
 from moorline.memory._evidence import evidence_for
+from moorline.memory._fields import NO_OPTIONS, ClaimOptions
 from moorline.memory._index import MemoryIndex
 from moorline.memory._mentions import renamed_in
 from moorline.memory._queries import one_or_many

@@ -9,8 +9,14 @@ from moorline.base.text import one_line
 from moorline.core.actors import CAPTURE
 from moorline.core.core import Core
 from moorline.memory import file_format, frontmatter
-from moorline.memory._assuming import NO_OPTIONS, ClaimOptions
-from moorline.memory._fields import MemoryFields, checked_frontmatter, checked_text, checked_type
+from moorline.memory._fields import (
+    NO_OPTIONS,
+    ClaimOptions,
+    MemoryFields,
+    checked_frontmatter,
+    checked_text,
+    checked_type,
+)
 from moorline.memory._index import MemoryIndex, searchable
 from moorline.memory._promoted import origin_fields
 from moorline.memory._reading import MemoryReader

@@ -11,8 +11,7 @@ from moorline.code.sources import Source
 from moorline.core.actors import CAPTURE
 from moorline.core.core import Core
 from moorline.memory._agent_commits import AgentCommits
-from moorline.memory._assuming import ClaimOptions
-from moorline.memory._fields import MemoryFields
+from moorline.memory._fields import ClaimOptions, MemoryFields
 from moorline.memory._index import MemoryIndex
 from moorline.memory._lookup import typed_filters
 from moorline.memory._queries import one_or_many
