@@ -108,6 +108,7 @@ def test_an_agents_own_commit_is_not_a_review(repo, project, monkeypatch, agent,
 def test_an_agents_hook_sees_its_commits_and_merges_without_a_git_hook(repo, project, bot, commands, waiting):
     bot.memory.remember("The feed lags.")
     repo.git("add", "-A")
+    bot.lifecycle.start("one")  # A command is taken to have begun at the session's event before it.
     for command in commands:
         repo.git(*command.split())
     line = " && ".join(f"git {command}" for command in commands)

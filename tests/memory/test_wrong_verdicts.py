@@ -7,7 +7,7 @@ import pytest
 from moorline.base import clock
 from moorline.memory import frontmatter
 from moorline.memory.file_format import read_memory
-from moorline.web import actions
+from moorline.web.actions import memory as actions
 from tests.scratch import Repo
 
 

@@ -183,10 +183,6 @@ class Verifier:
             self._problems[assumption] = problem_with(assumption, self.repository)
         return self._problems[assumption]
 
-    def proof_is_intact(self, proof: Anchor) -> bool:
-        """Return True if a test is unchanged since it was given as a proof, whatever became of its callees."""
-        return self.anchor(proof).verdict != STALE
-
     def possibly_changed(self, anchors: Sequence[AnchorRow]) -> set[int]:
         """Return the rows of the memories that need `verdict`, because an anchor differs from its stamp.
 
