@@ -59,7 +59,7 @@ def test_doctor_launches_what_is_wired_and_mends_what_is_derived(repo, monkeypat
     assert (before.code, statuses(before)) == (1, {("compiled files", "error"), ("agents", "warning")})
     server, hook, unseen = (check["detail"] for check in before.json["checks"] if check["name"] == "agents")
     assert "answers" in server and "works" in hook and "never seen an event" in unseen
-    monkeypatch.setattr("moorline.upkeep.agent_checks.on_path", lambda name: None)
+    monkeypatch.setattr("moorline.upkeep.agent_checks.installed_program", lambda name: None)
     monkeypatch.setenv("MOORLINE_SEARCH_MODEL", "default")
     repo.write({".moorline/memory/bad.md": "---\ntags: [\n---\n"})
     assert statuses(repo.cli("doctor", "--fix", "--json")) == {
