@@ -15,7 +15,7 @@ def server(repo, monkeypatch):
     folder_watch.enable()
     repo.write({".gitignore": "dist/\n"})
     project = repo.open()
-    while project.memory.raw.prepare_for_writes(limit=1):
+    while project.memory.raw.prepare(limit=1):
         pass
     return project
 
@@ -44,3 +44,14 @@ def test_a_prepared_server_starts_no_process_to_find_a_symbol(repo, server, monk
     monkeypatch.setattr(server.workspace.git, "raw", lambda *arguments, **_: pytest.fail(f"git {arguments}"))
     repo.write({"shop/money.py": "def throttle():\n    pass\n"})
     assert [symbol.path for symbol in server.code.view().named("throttle")] == ["shop/money.py"]
+
+
+def test_preparing_leaves_a_check_nothing_to_work_out(repo):
+    repo.write({"shop/limits.py": "def throttle():\n    pass\n"})
+    project = repo.open()
+    project.memory.remember("Requests are not limited yet.", anchors=["shop/limits.py::throttle"])
+    while project.memory.raw.prepare(limit=1):
+        pass
+    survey = repo.open().memory.raw.survey()
+    assert list(survey.verdicts.values()) == ["fresh"]
+    assert survey.verifier.view.cache_misses == 0

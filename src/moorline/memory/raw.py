@@ -22,9 +22,11 @@ from moorline.memory.verdicts import (
     STALE,
     SUSPECT,
     UNANCHORED,
+    AnchorRow,
     CheckedMemory,
     MemorySurvey,
     Verifier,
+    by_file,
 )
 from moorline.mentions.file_index import FileIndex
 
@@ -58,6 +60,7 @@ class RawMemories:
         self._usage = usage
         self._code = code
         self._files = FileIndex(workspace, lambda: code().watch)
+        self._unprepared: builtins.list[builtins.list[AnchorRow]] | None = None
         self.proposals = Proposals(workspace)
 
     def scan(self) -> None:
@@ -156,11 +159,20 @@ class RawMemories:
         """Return a verifier for one operation. It checks against the working tree unless `source` is given."""
         return Verifier(self._workspace, self._code, self._files, source)
 
-    def prepare_for_writes(self, limit: int) -> bool:
-        """Add a few files to the indexes that anchoring searches, and return True if there may be more to add.
+    def prepare(self, limit: int) -> bool:
+        """Do for `limit` files the work that first calls would wait for, and return True if there may be more.
 
-        A server calls this while idle. It does nothing where the indexes cannot be kept current cheaply.
+        A server calls this while idle. It caches the facts that verdicts need, and then builds the indexes
+        that anchoring searches, if they can be kept current cheaply.
         """
+        if self._unprepared is None:
+            self._index.refresh()
+            anchors = (anchor for anchor in self._index.anchors() if anchor.fingerprint != MENTIONED)
+            self._unprepared = by_file(anchors)
+        if self._unprepared:
+            files, self._unprepared = self._unprepared[:limit], self._unprepared[limit:]
+            self.verifier().possibly_changed([anchor for in_file in files for anchor in in_file])
+            return True
         code = self._code()
         if not code.watch.start():
             return False

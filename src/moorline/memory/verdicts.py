@@ -1,7 +1,7 @@
 """Decides whether a memory still matches the code. A verdict is worked out at each use, and never stored."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from functools import cached_property
 from itertools import groupby
@@ -84,6 +84,11 @@ class AnchorRow(NamedTuple):
     members: str
     calls: str
     reads: str
+
+
+def by_file(anchors: Iterable[AnchorRow]) -> list[list[AnchorRow]]:
+    """Split anchors that are ordered by file into one list for each file."""
+    return [list(group) for _, group in groupby(anchors, attrgetter("path"))]
 
 
 class Verifier:
@@ -188,7 +193,7 @@ class Verifier:
 
         `anchors` must be ordered by file. Each file is asked about once, and no memory is loaded.
         """
-        files = [list(group) for _, group in groupby(anchors, attrgetter("path"))]
+        files = by_file(anchors)
         rows = set[int]()
         done = 0
         may_start_workers = not self._workspace.has_deadline
