@@ -1,5 +1,9 @@
 """A change to check: the working tree or the staged files, against a commit."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from functools import cached_property
 
 from moorline.base.errors import Refused
@@ -18,6 +22,21 @@ class Change:
         self.has_base = base is not None
         # The commit before the change. It is "" in a repository with no commits.
         self.before = workspace.refs.head() if base is None else workspace.git.merge_base(base)
+
+    @contextmanager
+    def listed_meanwhile(self) -> Iterator[None]:
+        """Have git list the changes during a block, which must change no file. That takes a third of a check."""
+
+        def list_changes() -> None:
+            with suppress(Exception):  # Whoever asks for the paths meets the same error.
+                _ = self._changes
+
+        thread = threading.Thread(target=copy_context().run, args=[list_changes], daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            thread.join()
 
     @cached_property
     def _changes(self) -> list[ChangedPath]:

@@ -1,5 +1,6 @@
 """The one check, the same for a person, a git hook, CI and a delegated run."""
 
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from moorline.agents.wiring import Wiring
@@ -93,7 +94,8 @@ class Gate:
         if staged:
             self._memory.commits.before_commit(source, change.paths)
         tiers = [PROJECT] if staged or change.has_base else [PROJECT, PRIVATE]
-        survey = self._memory.raw.survey(source, tier=tiers)
+        with nullcontext() if fix else change.listed_meanwhile():
+            survey = self._memory.raw.survey(source, tier=tiers)
         checked, doubtful = self._as_staged(survey) if staged else (len(survey.verdicts), survey.doubtful)
         fixed = self._record_moves(doubtful) if fix else 0
         holding = [key for key, verdict in survey.verdicts.items() if verdict != STALE] if fix else []
