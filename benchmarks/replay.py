@@ -130,7 +130,7 @@ def replay(repository: Path, commits: int, clone: Path, verbose: bool) -> bool:
     before = Oracle(clone).functions()
     memory = moorline.open(clone).memory
     anchors = {
-        memory.remember(f"Note {number}.", anchors=["::".join(anchor)]).id: anchor
+        memory.remember(f"{number}.", anchors=["::".join(anchor)]).id: anchor
         for number, anchor in enumerate(before)
     }
     _git(clone, "checkout", "-q", head)

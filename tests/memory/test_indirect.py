@@ -306,3 +306,24 @@ def test_a_link_that_is_pointed_elsewhere_is_followed(repo, project, link, typed
     assert project.memory.get(id).verdict == "moved"
     point_to("v1")
     assert project.memory.get(id).verdict == "stale"
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("Mind this one.", "suspect"),
+        ("It shows the unbound message.", "stale"),
+        ("It returns the name.", "stale"),
+    ],
+)
+def test_a_change_behind_a_shared_object_withholds_only_a_text_that_may_rest_on_it(empty_repo, text, verdict):
+    empty_repo.write(
+        {
+            "shared.py": 'UNBOUND = "No app."\napp = Proxy(message=UNBOUND)\n',
+            "views.py": "from shared import app\n\n\ndef index():\n    return app.name\n",
+        }
+    )
+    memory = empty_repo.open().memory
+    id = memory.remember(text, anchors=["views.py::index"]).id
+    empty_repo.replace("shared.py", "No app.", "There is no app.")
+    assert memory.get(id).verdict == verdict

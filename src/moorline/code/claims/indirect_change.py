@@ -5,10 +5,12 @@ from collections.abc import Iterable
 
 from moorline.code.claims.words import ClaimText, words_in, words_of
 from moorline.code.indirect import CONSTANT, ENUM, FIELD, IndirectUse
+from moorline.code.names import Target
 from moorline.code.values import ClaimComparison
 
 # A text that counts an enum's members, or speaks of all of them, is false once there is another.
 _ABOUT_ALL_MEMBERS = re.compile(r"(?i)\b(?:all|every|each|either|both|one of|two|three|four|five|six|\d+)\b")
+_CONSTRUCTION = re.compile(r"=\s*(?:new\s+)?(?:\w+\.)*[A-Z][a-z]\w*\(")
 
 
 def compare_indirect(
@@ -36,6 +38,11 @@ def _compare(use: IndirectUse, text: str, claim: ClaimText, involved: set[str] |
             "changed" if use.mark == CONSTANT else "suspect", f"uses `{spelled}`, which is gone"
         )
     if use.mark == CONSTANT:
+        if _is_object_built_from_others(use.targets):
+            # A shared object is built from many things, and most code that uses it depends on few of them.
+            names = [spelled.partition(".")[2], *(target.name for target in use.targets[1:])]
+            if involved is None and not words_of(names) & claim.words:
+                return ClaimComparison("suspect", f"uses `{spelled}`, which is now built from other values")
         return ClaimComparison("changed", f"reads `{spelled}`, whose value changed")
     if use.mark == FIELD:
         # Any method may set a field again, so only a text that speaks of this one is taken to be about its start.
@@ -43,3 +50,9 @@ def _compare(use: IndirectUse, text: str, claim: ClaimText, involved: set[str] |
         detail = f"reads `{spelled}`, which `{use.targets[0].name}` now sets differently"
         return ClaimComparison("changed" if is_spoken_of else "suspect", detail)
     return ClaimComparison("suspect", f"uses `{use.targets[0].name}`, which changed")
+
+
+def _is_object_built_from_others(constants: list[Target]) -> bool:
+    """Return True if the first constant is made by a constructor, and the others go into it."""
+    file, name = constants[0]
+    return len(constants) > 1 and _CONSTRUCTION.search(file.symbols[name].signature) is not None
