@@ -13,7 +13,7 @@ from pathlib import Path
 from moorline.core.actors import AGENT_MARKERS
 
 SOURCE = Path(__file__).resolve().parents[1]
-CODE = "src/moorline/memory/kinds.py"
+CODE = "src/moorline/memory/model.py"
 LESSON = "`lifetime` grows by half with each use, so a task that agents keep recalling never expires."
 PROMPT = "Why does a task that agents keep recalling never expire?"
 
@@ -67,9 +67,9 @@ def loop():
     prompt("third", expect_lesson=False)
 
     step("A person reads the change, and corrects the memory")
-    handle = next(Path(".moorline/memory").glob("lifetime-*.md")).stem[-10:]
-    run("moorline", "get", handle)
-    run("moorline", "verify", handle, "--text", LESSON.replace("half", "a quarter"))
+    short_id = next(Path(".moorline/memory").glob("lifetime-*.md")).stem[-10:]
+    run("moorline", "get", short_id)
+    run("moorline", "verify", short_id, "--text", LESSON.replace("half", "a quarter"))
     run("moorline", "check", "--base", "main")
 
 
