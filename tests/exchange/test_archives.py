@@ -57,7 +57,11 @@ def test_limits_are_judged_before_any_member_is_read(repo, tmp_path, monkeypatch
     monkeypatch.delattr(zipfile.ZipFile, "open")
     assert_refused(repo, bomb, "too large")
     assert_refused(repo, tarred(tmp_path / "a.tar", "x.md", size=10**9), "too large")
-    assert_refused(repo, tarred(tmp_path / "a.tar", "x", size=10**9, type=tarfile.XHDTYPE), "too large")
+    with tarfile.open(tmp_path / "long.tar", "w", format=tarfile.PAX_FORMAT) as archive:
+        archive.addfile(tarfile.TarInfo("x" * 100_000))  # The name goes into an extended header.
+    with monkeypatch.context() as small:
+        small.setattr(trees, "MAX_BYTES", 20_000)
+        assert_refused(repo, tmp_path / "long.tar", "too large")
     monkeypatch.setattr(trees, "MAX_FILES", 5)
     assert_refused(repo, many, "more than 5 files")
 
