@@ -4,9 +4,11 @@ import random
 
 import pytest
 
+import moorline
 from moorline.base import clock
 from moorline.base.errors import Refused
 from moorline.memory.paths import RECORDS_FOLDER
+from tests.scratch import Repo
 
 TEXT = "`send` waits for the timeout and then retries. `sign` uses the salt, and `store` the bucket."
 # The values in the code, by name. Only `banner` is in a statement that the text says nothing about.
@@ -156,6 +158,52 @@ def test_a_record_that_is_not_staged_is_named_by_the_commit_check(team):
     report = team.repo.open().gate.check(staged=True)
     assert not report.ok
     assert f"git add {RECORDS_FOLDER}" in report.memories[0].reason
+
+
+class TestCommitAll:
+    @pytest.fixture(autouse=True)
+    def hook(self, team):
+        assert team.repo.cli("init", "--agents", "claude").code == 0
+        team.repo.commit()
+
+    def committed_records(self, team):
+        return team.repo.git("ls-tree", "-r", "--name-only", "HEAD", "--", RECORDS_FOLDER).splitlines()
+
+    def test_it_takes_each_new_record(self, team, tmp_path):
+        for salt in (2, 3):
+            team.change("main", salt=salt)
+            team.memory().verify(team.id)
+            team.repo.git("commit", "-qam", "Change the salt")
+            assert len(self.committed_records(team)) == 1
+            assert team.repo.git("status", "--porcelain") == ""
+        team.repo.git("clone", "-q", ".", tmp_path / "teammate")
+        with moorline.open(tmp_path / "teammate") as teammate:
+            assert teammate.memory.get(team.id).verdict == "fresh"
+
+    def test_it_works_from_a_subfolder_of_a_linked_worktree(self, team, tmp_path):
+        team.repo.git("worktree", "add", "-q", tmp_path / "linked")
+        team.repo = Repo(tmp_path / "linked")
+        team.change("main", salt=2)
+        team.memory().verify(team.id)
+        team.repo.git("-C", ".moorline", "commit", "-qam", "Change the salt")
+        team.repo.close()
+        assert len(self.committed_records(team)) == 1
+
+    def test_it_leaves_out_the_record_of_a_memory_that_is_not_tracked(self, team):
+        id = team.memory().remember("`store` puts it in the bucket.").id
+        team.change("main", bucket=2)
+        team.memory().verify(id)
+        team.repo.git("commit", "-qam", "Change the bucket")
+        assert team.records and not self.committed_records(team)
+
+    @pytest.mark.parametrize("chosen", [(), ("notes.txt",), ("--include", "notes.txt")])
+    def test_a_commit_of_chosen_files_takes_nothing_else(self, team, chosen):
+        team.change("main", salt=2)
+        team.memory().verify(team.id)
+        team.repo.write({"notes.txt": "Hello\n"})
+        team.repo.git("add", "notes.txt")
+        team.repo.git("commit", "-qm", "Add notes", *chosen)
+        assert team.repo.git("show", "--name-only", "--format=") == "notes.txt"
 
 
 def test_an_open_project_sees_records_come_and_go(team):

@@ -14,6 +14,7 @@ from moorline.core.changes import Change
 from moorline.core.core import Core
 from moorline.core.workspace import MEMORY_FOLDER
 from moorline.gate.backups import added_backups
+from moorline.gate.commit_all import stage_verification_records
 from moorline.gate.impact import Impact, impact
 from moorline.gate.instructions import outdated_instructions
 from moorline.gate.summary import markdown_summary
@@ -89,6 +90,8 @@ class Gate:
         """
         if fix and staged:
             raise Refused("--fix writes to the working tree. Run it without --staged, then stage the result.")
+        if staged:
+            stage_verification_records(self._workspace.git)
         change = Change(self._workspace, base, staged=staged)
         source = Staged(self._workspace) if staged else WorkingTree(self._workspace)
         if staged:
