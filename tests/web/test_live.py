@@ -64,6 +64,23 @@ def test_the_keys_reach_every_draft_past_the_first_page_before_any_stale_memory(
     assert project.review.inbox().total == 0
 
 
+def test_a_slow_list_does_not_reopen_a_card_that_was_decided_meanwhile(page, repo):
+    propose(repo, 3)
+    go(page, "review")
+    page.wait_for_selector("article:nth-child(2) [data-key=r]")
+    page.wait_for_selector(READY_CARD)
+    held = []
+    page.route("**/inbox*", lambda route: held.append((route, route.fetch())), times=1)
+    while not held:  # The page refreshes the list by itself.
+        page.wait_for_timeout(20)
+    page.keyboard.press("r")
+    page.wait_for_selector(".settled:has-text('Rejected')")
+    [(route, outdated)] = held
+    with page.expect_request("**/review"):  # The next refresh begins only when this one has ended.
+        route.fulfill(response=outdated)
+    assert page.locator(".settled:has-text('Rejected') [data-undo]").count() == 1
+
+
 def test_a_slow_reply_does_not_pull_the_focus_back(page, repo, project):
     first, second, third = propose(repo, 3)
     go(page, "review")

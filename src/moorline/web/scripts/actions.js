@@ -86,7 +86,9 @@ async function finishOnPage(done) {
 async function finishOnCard(card, button, done) {
   const list = card.closest("[data-load]");
   const refreshList = () => (list ? load(list) : refreshPage());
-  lastHtml.delete(list ?? app); // An undo brings back the very HTML that was last seen.
+  // An undo brings back the very HTML that was last seen. The entry itself stays, or a reply from before this
+  // action would count as the first, and reopen the card.
+  lastHtml.set(list ?? app, null);
   if (isSettled(card) && button.matches("[data-undo]")) {
     reopen(card);
     card.focus({ preventScroll: true });
