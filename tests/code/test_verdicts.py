@@ -243,27 +243,27 @@ def test_a_symbol_has_moved_only_to_one_identical_place(code):
         {"a.py": "N = 1\n", "b.py": "from a import N\n" + function, "c.py": "N = 2\n" + function}
     )
     assert view.compare("a.py", "f", stamp).state == "gone"
-    assert view.moved_to("a.py", "f", stamp) == "b.py"
-    assert code.write({"c.py": "N = 1\n" + function}).moved_to("a.py", "f", stamp) is None
+    assert view.moves.moved_to("a.py", "f", stamp) == "b.py"
+    assert code.write({"c.py": "N = 1\n" + function}).moves.moved_to("a.py", "f", stamp) is None
 
 
 @pytest.mark.parametrize("ending", ["py", "txt"])
 def test_a_moved_file_is_found_by_its_name_and_then_by_its_content(code, ending):
     old, renamed, moved = f"a.{ending}", f"b.{ending}", f"sub/a.{ending}"
     stamp = code.write({old: "x = 1\n", f"c.{ending}": "x = 2\n"}).stamp(old)
-    assert code.write({old: None}).moved_to(old, "", stamp) is None
-    assert code.write({renamed: "x = 1\r\n"}).moved_to(old, "", stamp) == renamed
-    assert code.write({moved: "x = 1\n"}).moved_to(old, "", stamp) == moved
+    assert code.write({old: None}).moves.moved_to(old, "", stamp) is None
+    assert code.write({renamed: "x = 1\r\n"}).moves.moved_to(old, "", stamp) == renamed
+    assert code.write({moved: "x = 1\n"}).moves.moved_to(old, "", stamp) == moved
 
 
 def test_the_likely_new_name(code):
     old = "def send(event):\n    return post(event.url, event.body)\n"
     other = "def other(a, b):\n    for x in a:\n        yield x * b\n"
     assert (
-        code.write({"a.py": other + old.replace("send", "deliver")}).renamed_to("a.py", "send", old)
+        code.write({"a.py": other + old.replace("send", "deliver")}).moves.renamed_to("a.py", "send", old)
         == "deliver"
     )
-    assert code.write({"a.py": other}).renamed_to("a.py", "send", old) is None
+    assert code.write({"a.py": other}).moves.renamed_to("a.py", "send", old) is None
 
 
 def test_what_a_symbol_uses(code):

@@ -78,6 +78,10 @@ class File:
     def table(self) -> SymbolTable:
         return SymbolTable(*self.fact("table", lambda parsed: parsed.table()))
 
+    def names_hash(self) -> str:
+        """Hash the file's symbol names, so that the search for a renamed file need not fingerprint every file."""
+        return digest(" ".join(self.table.kinds), 6)
+
     def outline(self) -> Sequence[OutlineEntry]:
         return [OutlineEntry(*row) for row in self.fact("outline", lambda parsed: parsed.outline())]
 

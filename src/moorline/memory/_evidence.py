@@ -82,7 +82,7 @@ def _explain(anchor: Anchor, checked: AnchorVerdict, verifier: Verifier, git: Gi
     new_name = None
     if today is None and anchor.name:
         old_names = {symbol.name for symbol in past.symbols(anchor.path)}
-        new_name = view.renamed_to(anchor.path, anchor.name, before, old_names)
+        new_name = view.moves.renamed_to(anchor.path, anchor.name, before, old_names)
     if new_name:
         likely_at = f"{anchor.path}::{new_name}"
         today = view.text(anchor.path, new_name)

@@ -78,7 +78,7 @@ class Anchoring:
             members=stamp.members,
             calls=stamp.calls,
             reads=self._view.reads(anchor.path, anchor.name),
-            copies=self._view.copies(anchor.path, anchor.name, stamp, self._possible_copies(anchor)),
+            copies=self._view.moves.copies(anchor.path, anchor.name, stamp, self._possible_copies(anchor)),
         )
 
     def _possible_copies(self, anchor: Anchor) -> set[str]:
@@ -86,7 +86,7 @@ class Anchoring:
         repository = self._repository
         if repository is None:
             return set()
-        words = " ".join(self._view.telling_words(anchor.path, anchor.name))
+        words = " ".join(self._view.moves.telling_words(anchor.path, anchor.name))
         found = (
             {path for tests in (False, True) for path in repository.candidates(words, tests=tests)}
             if words

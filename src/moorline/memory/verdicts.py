@@ -290,7 +290,9 @@ class Verifier:
             return AnchorVerdict(anchor.ref, STALE, reason)
         state, detail, line = self._compare(anchor.path, anchor, stamp, text)
         new_path = (
-            self.view.moved_to(anchor.path, anchor.name, stamp, anchor.copies) if state == "gone" else None
+            self.view.moves.moved_to(anchor.path, anchor.name, stamp, anchor.copies)
+            if state == "gone"
+            else None
         )
         if not new_path:
             verdict = {"same": FRESH, "suspect": SUSPECT}.get(state, STALE)
