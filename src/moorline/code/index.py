@@ -13,7 +13,7 @@ from moorline.code.language import REVISED, is_code, language_name
 from moorline.code.moves import Moves
 from moorline.code.name_index import NameIndex
 from moorline.code.snapshot import MAX_PARSED_BYTES, PARSED_BYTES_KEPT, Snapshot, join
-from moorline.code.source_file import File
+from moorline.code.source_file import File, SyntaxTrees
 from moorline.code.sources import Source, WorkingTree
 from moorline.code.tree_watch import TreeWatch
 from moorline.code.values import (
@@ -55,7 +55,7 @@ class CodeIndex:
         self._workspace = workspace
         self._source_roots = source_roots
         self._cache = FactCache(workspace)
-        self._parsed_bytes_kept = PARSED_BYTES_KEPT
+        self._shared_trees: SyntaxTrees | None = None
         self.watch = TreeWatch(workspace)
         self._name_index = NameIndex(self.watch)
 
@@ -66,12 +66,15 @@ class CodeIndex:
     def view(self, source: Source | None = None) -> "CodeView":
         source = source or WorkingTree(self._workspace)
         name_index = self._name_index if isinstance(source, WorkingTree) else NameIndex()
-        snapshot = Snapshot(source, self._cache, self.roots, parsed_bytes_kept=self._parsed_bytes_kept)
+        snapshot = Snapshot(source, self._cache, self.roots, trees=self._shared_trees)
         return CodeView(snapshot, self._cache, name_index)
 
     def keep_more_trees(self) -> None:
-        """Parse files again less often, for up to 130 MB more memory. This suits a process that soon ends."""
-        self._parsed_bytes_kept = 4 * PARSED_BYTES_KEPT
+        """Let all views share syntax trees, and keep more of them.
+
+        That takes up to 130 MB more memory, which suits a process that soon ends.
+        """
+        self._shared_trees = SyntaxTrees(4 * PARSED_BYTES_KEPT)
 
     def index_names(self, limit: int) -> bool:
         """Index the symbol names of a few files, so that a later search need not. Return True if there are more."""

@@ -72,11 +72,12 @@ class Snapshot:
         *,
         listed: bool = False,
         as_first: bool = False,
-        parsed_bytes_kept: int = PARSED_BYTES_KEPT,
+        trees: SyntaxTrees | None = None,
     ) -> None:
         """Pass `listed` to go through every file: ignored files do not exist, and nothing is kept or tracked.
 
         Pass `as_first` to give every language the rules of the first fingerprint scheme.
+        Pass `trees` to share parsed files with other snapshots.
         """
         self.as_first = as_first
         self.roots = roots
@@ -86,7 +87,7 @@ class Snapshot:
         self.source = source
         self._cache = cache
         self._listed = listed
-        self._trees = SyntaxTrees(0 if listed else parsed_bytes_kept)
+        self._trees = trees or SyntaxTrees(0 if listed else PARSED_BYTES_KEPT)
         self._data: dict[str, bytes | None] = {}
         self._files: dict[str, File] = {}
         self._hashes: dict[Dependency, str] = {}

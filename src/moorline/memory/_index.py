@@ -6,16 +6,18 @@ A memory's row is its number in the index (the column `key`). It gets a new one 
 import json
 import time
 from collections.abc import Callable, Collection, Iterable
+from contextlib import ExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from moorline.base.errors import NotFound, Refused
 from moorline.base.files import digest
 from moorline.core.workspace import MEMORY_FOLDER, Workspace
+from moorline.memory import _index_rows
 from moorline.memory._backends import TierVersion, backends_of
+from moorline.memory._index_rows import DOCUMENTS_PER_TRANSACTION, assumption_from, memory_from
 from moorline.memory._promoted import stands_for
 from moorline.memory._queries import select_rows
-from moorline.memory.file_format import read_memory
 from moorline.memory.model import (
     DEPRECATED,
     GUARD_KEY,
@@ -24,15 +26,13 @@ from moorline.memory.model import (
     PROMOTED_KEY,
     TIERS,
     WORKING,
-    Anchor,
     Memory,
     MemoryFilters,
     MemoryKey,
     content_hash,
     short_id,
-    unusable,
 )
-from moorline.memory.verdicts import MENTIONED, AnchorRow
+from moorline.memory.verdicts import AnchorRow
 from moorline.mentions.assumptions import Assumption
 from moorline.storage import tables
 from moorline.storage.database import Database
@@ -41,11 +41,9 @@ if TYPE_CHECKING:
     from moorline.search.index import SearchIndex
     from moorline.search.model import Model
 
-_DOCUMENTS_PER_TRANSACTION = 250
 _PAUSE_SECONDS = 2
 _MAX_SCANNED_UNDER_DEADLINE = 30_000  # About a tenth of a second.
-# Stands in for the bytes of a file that we may not read. It could hold a guard, so it counts as one.
-_UNREADABLE = f"{GUARD_KEY}: (unreadable)".encode()
+_MIN_DOCUMENTS_FOR_WORKERS = 2000
 _RECORDS = "SELECT key, stamp, record FROM memories JOIN memory_records USING (key)"
 
 
@@ -56,16 +54,40 @@ class MemoryIndex:
         self.backends = backends_of(workspace)
         self._next_scan = 0.0
         self._paused_until: dict[str, float] = {}
+        self._search_paused_until = 0.0
 
     @property
     def db(self) -> Database:
         return self._workspace.database(tables.MEMORY_INDEX)
 
-    @cached_property
+    @property
     def search(self) -> "SearchIndex":
+        """Return the search index, once it holds every memory or the workspace's deadline has come."""
+        if time.monotonic() >= self._search_paused_until:
+            self._catch_up_search()
+        return self._search
+
+    @cached_property
+    def _search(self) -> "SearchIndex":
         from moorline.search.index import SearchIndex  # Heavy, and guards do not need it.
 
         return SearchIndex(self.db, "memory", self._model(), lambda: self._workspace.cache("vectors"))
+
+    def _catch_up_search(self) -> None:
+        deadline = time.monotonic() + self._workspace.wait
+        sql = "SELECT key, record FROM unsearched_memories CROSS JOIN memory_records USING (key) LIMIT ?"
+        while self.db.value("SELECT 1 FROM unsearched_memories LIMIT 1"):
+            with self.db.transaction():
+                for row, record in self.db.execute(sql, [DOCUMENTS_PER_TRANSACTION]).fetchall():
+                    self._make_searchable(row, memory_from(record))
+                    self.db.execute("DELETE FROM unsearched_memories WHERE key = ?", [row])
+            if self._workspace.has_deadline and time.monotonic() > deadline:
+                self._search_paused_until = time.monotonic() + _PAUSE_SECONDS
+                return
+
+    def _make_searchable(self, row: int, memory: Memory) -> None:
+        if memory.status != DEPRECATED:
+            self._search.put(row, *searchable(memory))
 
     # Keeping up with the documents.
 
@@ -105,12 +127,33 @@ class MemoryIndex:
         # If no name has changed, equal sums show that no document has either.
         if found.version == recorded and sum(found.documents.values()) == indexed_sum:
             return
-        indexed = dict(self.db.execute("SELECT id, stamp FROM memories WHERE tier = ?", [tier]))
+        indexed = self._indexed_versions(tier)
         changed = [id for id in indexed | found.documents if found.documents.get(id) != indexed.get(id)]
+        if len(changed) > DOCUMENTS_PER_TRANSACTION and not self._workspace.has_deadline:
+            self._add_all(tier, [id for id in changed if id not in indexed])
+            indexed = self._indexed_versions(tier)
+            changed = [id for id in changed if found.documents.get(id) != indexed.get(id)]
         if not self._reindex_all(tier, changed):
             self._paused_until[tier] = time.monotonic() + _PAUSE_SECONDS
         elif found.version != recorded:
             self.record_version(tier, found.version)
+
+    def _indexed_versions(self, tier: str) -> dict[str, int]:
+        return dict(self.db.execute("SELECT id, stamp FROM memories WHERE tier = ?", [tier]))
+
+    def _add_all(self, tier: str, ids: list[str]) -> None:
+        """Index many new documents. Their words wait until `search` is used, since `check` needs none."""
+        with ExitStack() as workers:
+            # A worker would wait for our own lock, and could not see working memory that is not committed.
+            is_shareable = tier != WORKING and self.db.durable and not self.db.connection.in_transaction
+            if is_shareable and len(ids) >= _MIN_DOCUMENTS_FOR_WORKERS:
+                from moorline.memory._workers import indexing_ahead  # Imports `tempfile`, which is slow.
+
+                workers.enter_context(indexing_ahead(self._workspace.root, tier, ids))
+            for start in range(0, len(ids), DOCUMENTS_PER_TRANSACTION):
+                batch = ids[start : start + DOCUMENTS_PER_TRANSACTION]
+                _index_rows.add_new(self.db, self.backends[tier], tier, batch)
+                self._workspace.progress(start + len(batch), len(ids))
 
     def _reindex_all(self, tier: str, ids: list[str]) -> bool:
         """Index these documents. Return False if the workspace's deadline came first.
@@ -119,14 +162,14 @@ class MemoryIndex:
         """
         deadline = time.monotonic() + self._workspace.wait
         required = len(ids)
-        if self._workspace.has_deadline and len(ids) > _DOCUMENTS_PER_TRANSACTION:
+        if self._workspace.has_deadline and len(ids) > DOCUMENTS_PER_TRANSACTION:
             guarded = {id for id in ids if GUARD_KEY.encode() in (self._read(tier, id) or b"").lower()}
             ids = sorted(ids, key=lambda id: id not in guarded)
             required = max(1, len(guarded))
-        for start in range(0, len(ids), _DOCUMENTS_PER_TRANSACTION):
+        for start in range(0, len(ids), DOCUMENTS_PER_TRANSACTION):
             if start >= required and time.monotonic() > deadline:
                 return False
-            batch = ids[start : start + _DOCUMENTS_PER_TRANSACTION]
+            batch = ids[start : start + DOCUMENTS_PER_TRANSACTION]
             with self.db.transaction():
                 for id in batch:
                     self.reindex(tier, id)
@@ -164,69 +207,26 @@ class MemoryIndex:
             version = self.backends[tier].document_version(id)
             data = self._read(tier, id)
             for row, _, record in db.execute(f"{_RECORDS} WHERE id = ? AND tier = ?", [id, tier]).fetchall():
-                indexed = _from_record(record)
+                indexed = memory_from(record)
                 if data is not None and indexed.digest == digest(data):
                     db.execute("UPDATE memories SET stamp = ? WHERE key = ?", [version, row])
                     return indexed
                 self._remove(row)
             if data is None:
                 return None
-            if written and written.digest == digest(data):
-                memory = written
-            elif data is _UNREADABLE:
-                memory = unusable(id, tier, data, "you have no permission to read it. Change its permissions")
-            else:
-                memory = read_memory(id, tier, data)
-            self._add(memory, version)
+            memory = (
+                written if written and written.digest == digest(data) else _index_rows.parsed(tier, id, data)
+            )
+            (row,) = _index_rows.insert(db, [_index_rows.rows_of(memory, version)])
+            self._make_searchable(row, memory)
         return memory
 
     def _read(self, tier: str, id: str) -> bytes | None:
-        try:
-            return self.backends[tier].read(id)
-        except PermissionError:
-            return _UNREADABLE
-
-    def _add(self, memory: Memory, version: int) -> None:
-        db = self.db
-        columns = {
-            "tier": memory.tier,
-            "id": memory.id,
-            "stamp": version,
-            "handle": short_id(memory.id),
-            "content": content_hash(memory.type, memory.text),
-            "type": memory.type,
-            "status": memory.status,
-            "importance": memory.importance,
-            "created": memory.created,
-            "broken": bool(memory.problem),
-            "conditional": _is_conditional(memory),
-            "guarded": GUARD_KEY in memory.fields,
-        }
-        sql = f"INSERT INTO memories ({', '.join(columns)}) VALUES ({', '.join('?' for _ in columns)})"
-        row = db.execute(sql, list(columns.values())).lastrowid
-        assert row is not None
-        db.execute("INSERT INTO memory_records VALUES (?, ?)", [row, json.dumps(memory)])
-        for anchor in memory.anchors:
-            fingerprint = "" if anchor.lines else anchor.fingerprint
-            anchor_row = AnchorRow(
-                row, anchor.path, anchor.name, fingerprint, anchor.members, anchor.calls, anchor.reads
-            )
-            db.execute("INSERT INTO memory_anchors VALUES (?, ?, ?, ?, ?, ?, ?)", anchor_row)
-        for assumption in memory.assumptions:
-            db.execute("INSERT INTO memory_assumptions VALUES (?, ?)", [row, json.dumps(assumption)])
-        mentioned = dict.fromkeys(path for each in memory.assumptions for path in each.subjects)
-        for path in (path for path in mentioned if all(path != anchor.path for anchor in memory.anchors)):
-            sql = "INSERT INTO memory_anchors (key, path, name, fingerprint) VALUES (?, ?, '', ?)"
-            db.execute(sql, [row, path, MENTIONED])
-        for tag in memory.tags:
-            db.execute("INSERT OR IGNORE INTO memory_tags VALUES (?, ?)", [row, tag.casefold()])
-        if memory.status != DEPRECATED:
-            self.search.put(row, *searchable(memory))
+        return _index_rows.read(self.backends[tier], id)
 
     def _remove(self, row: int) -> None:
-        for table in ("memories", "memory_records", "memory_anchors", "memory_assumptions", "memory_tags"):
-            self.db.execute(f"DELETE FROM {table} WHERE key = ?", [row])
-        self.search.remove(row)
+        _index_rows.delete(self.db, row)
+        self._search.remove(row)
 
     # Looking memories up. Call `refresh` first.
 
@@ -254,7 +254,7 @@ class MemoryIndex:
         sql = f"{_RECORDS} WHERE key IN (SELECT value FROM json_each(?))"
         loaded = {}
         for row, version, record in self.db.execute(sql, [json.dumps(wanted)]).fetchall():
-            memory = _from_record(record)
+            memory = memory_from(record)
             if reread:
                 data = self._read(memory.tier, memory.id)
                 is_unchanged = data is not None and digest(data) == memory.digest
@@ -342,7 +342,7 @@ class MemoryIndex:
         for row, record in self.db.execute("SELECT key, assumption FROM memory_assumptions"):
             if row in rows:
                 rows_by_record.setdefault(record, []).append(row)
-        return {_assumption(json.loads(record)): making for record, making in rows_by_record.items()}
+        return {assumption_from(json.loads(record)): making for record, making in rows_by_record.items()}
 
     def has_symbol_anchors(self) -> bool:
         return bool(self.db.value("SELECT 1 FROM memory_anchors WHERE name != '' LIMIT 1"))
@@ -361,25 +361,3 @@ def searchable(memory: Memory) -> tuple[str, str]:
     names = (anchor.name or anchor.path for anchor in memory.anchors)
     extras = " ".join([*memory.tags, *(name for name in names if name not in memory.text)])
     return title, "\n".join(filter(None, (memory.description, memory.text, extras)))
-
-
-def _is_conditional(memory: Memory) -> bool:
-    is_promoted = memory.tier == KNOWLEDGE and PROMOTED_KEY in memory.fields
-    has_link = any(anchor.link for anchor in memory.anchors)
-    return bool(memory.problem or memory.stale_after or memory.tier == WORKING or is_promoted or has_link)
-
-
-def _from_record(record: str) -> Memory:
-    """Rebuild a memory from JSON, in which its tuples became lists."""
-    memory = Memory._make(json.loads(record))
-    return memory._replace(
-        tags=tuple(memory.tags),
-        anchors=tuple(map(Anchor._make, memory.anchors)),
-        assumptions=tuple(map(_assumption, memory.assumptions)),
-        proofs=tuple(map(Anchor._make, memory.proofs)),
-    )
-
-
-def _assumption(fields: Iterable[object]) -> Assumption:
-    assumption = Assumption._make(fields)
-    return assumption._replace(values=tuple(assumption.values))

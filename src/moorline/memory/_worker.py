@@ -1,4 +1,4 @@
-"""The program that `_workers` starts. It compares anchors with the code, which leaves the answers in the cache."""
+"""The program that `_workers` starts. It indexes memories or compares anchors, which fills the derived databases."""
 
 import gc
 import json
@@ -6,11 +6,15 @@ import os
 import sys
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from moorline.code.index import CodeIndex
 from moorline.core.workspace import Workspace
+from moorline.memory._backends import backends_of
+from moorline.memory._index_rows import DOCUMENTS_PER_TRANSACTION, add_new
 from moorline.memory.verdicts import AnchorRow, Verifier
 from moorline.mentions.file_index import FileIndex
+from moorline.storage import tables
 
 _WAIT_SECONDS = 1.0
 
@@ -24,13 +28,27 @@ def main() -> None:
         if os.getppid() != parent:
             sys.exit()
 
-    # With a deadline, this check starts no workers of its own.
+    # With a deadline, this process starts no workers of its own.
     with closing(Workspace(Path(job["root"]), wait=_WAIT_SECONDS, has_deadline=True)) as workspace:
         workspace.progress = end_if_orphaned
-        code = CodeIndex(workspace, lambda: job["source_roots"])
-        code.keep_more_trees()
-        verifier = Verifier(workspace, lambda: code, FileIndex(workspace, lambda: code.watch))
-        verifier.possibly_changed([AnchorRow(*fields) for fields in job["anchors"]])
+        if job["task"] == "index":
+            _index(workspace, job["tier"], job["items"])
+        else:
+            _compare(workspace, job["source_roots"], job["items"])
+
+
+def _index(workspace: Workspace, tier: str, ids: list[str]) -> None:
+    db, backend = workspace.database(tables.MEMORY_INDEX), backends_of(workspace)[tier]
+    for start in range(0, len(ids), DOCUMENTS_PER_TRANSACTION):
+        add_new(db, backend, tier, ids[start : start + DOCUMENTS_PER_TRANSACTION])
+        workspace.progress(start, len(ids))
+
+
+def _compare(workspace: Workspace, source_roots: list[str], files: list[list[Any]]) -> None:
+    code = CodeIndex(workspace, lambda: source_roots)
+    code.keep_more_trees()
+    verifier = Verifier(workspace, lambda: code, FileIndex(workspace, lambda: code.watch))
+    verifier.possibly_changed([AnchorRow(*fields) for in_file in files for fields in in_file])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""Shares a large check with an empty cache, as in a fresh clone, among the processor's cores.
+"""Shares a large job with empty caches, as in a fresh clone, among the processor's cores.
 
-The workers only fill the cache. The caller still asks every question itself, so a worker that fails changes nothing.
+The workers only fill derived databases. The caller still goes through the whole job itself, and finds some of it
+done, so a worker that fails changes nothing.
 """
 
 import json
@@ -8,7 +9,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -17,23 +18,31 @@ from moorline.base import caller
 _MAX_WORKERS = 3
 
 
-@contextmanager
 def checking_ahead(
     root: Path, source_roots: Sequence[str], files: Sequence[Sequence[object]]
-) -> Iterator[None]:
-    """Have a worker on each spare core check a part of `files`, while the caller goes through them in order.
+) -> AbstractContextManager[None]:
+    """Have workers compare anchors with the code. Each of `files` holds the rows of the anchors in one file."""
+    return _shared({"task": "compare", "root": str(root), "source_roots": source_roots}, files)
 
-    Each of `files` holds the rows of the anchors in one file. The first part is left to the caller.
-    Each worker starts at the end of its own, so that little is done twice.
+
+def indexing_ahead(root: Path, tier: str, ids: Sequence[str]) -> AbstractContextManager[None]:
+    """Have workers add these documents to the memory index."""
+    return _shared({"task": "index", "root": str(root), "tier": tier}, ids)
+
+
+@contextmanager
+def _shared(job: dict[str, object], items: Sequence[object]) -> Iterator[None]:
+    """Give a part of `items` to a worker on each spare core, while the caller goes through them in order.
+
+    The first part is left to the caller. Each worker starts at the end of its own, so that little is done twice.
     """
     parts = 1 + min(_MAX_WORKERS, _core_count() - 1)
     with ExitStack() as cleanup:
         with suppress(OSError):
             for part in range(1, parts):
                 # Parts differ in cost, so a worker that has finished its own goes on into the one before.
-                backwards = files[: len(files) * (part + 1) // parts][::-1]
-                anchors = [anchor for in_file in backwards for anchor in in_file]
-                worker = _start({"root": str(root), "source_roots": source_roots, "anchors": anchors})
+                backwards = items[: len(items) * (part + 1) // parts][::-1]
+                worker = _start(job | {"items": backwards})
                 cleanup.callback(worker.wait)
                 cleanup.callback(worker.kill)
         yield

@@ -15,7 +15,7 @@ INDEX_DB = "index"
 # Any other name is a cache: a database keyed by content, which all worktrees share.
 
 # These are part of the file names. Raise one when its tables change shape or meaning.
-INDEX_VERSION = 5
+INDEX_VERSION = 6
 CACHE_VERSION = 1
 
 MAX_SESSIONS = 2000
@@ -218,7 +218,7 @@ SESSION_STATE = Schema(
     ],
 )
 
-# Every memory, parsed, with its anchors and tags.
+# Every memory, parsed, with its anchors and tags. An unsearched memory's words are not in the search index yet.
 MEMORY_INDEX = Schema(
     part="catalog",
     database=INDEX_DB,
@@ -248,7 +248,8 @@ MEMORY_INDEX = Schema(
         CREATE INDEX assumptions_by_key ON memory_assumptions (key);
         CREATE TABLE memory_tags (key INTEGER, tag TEXT, PRIMARY KEY (key, tag)) WITHOUT ROWID;
         CREATE INDEX tags_by_name ON memory_tags (tag);
-        CREATE TABLE shelves (tier TEXT PRIMARY KEY, version TEXT, subfolders TEXT)"""
+        CREATE TABLE shelves (tier TEXT PRIMARY KEY, version TEXT, subfolders TEXT);
+        CREATE TABLE unsearched_memories (key INTEGER PRIMARY KEY)"""
     ],
 )
 
