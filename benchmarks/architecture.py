@@ -5,8 +5,8 @@
     python benchmarks/architecture.py edits
 
 `edits` times the pre-edit hook under a strict policy, in generated repositories of 3,000 source files.
-`--programs` is the folder of a Python that has tach and grimp. Times are CPU milliseconds, user and system,
-with child processes. Linux and macOS only.
+`--programs` is the folder of a Python that has tach and grimp. Each time is in milliseconds: wall
+time, then in brackets CPU time, user and system, with child processes. Linux and macOS only.
 """
 
 import argparse
@@ -19,13 +19,15 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
+from typing import NamedTuple
 
 from moorline.core.actors import AGENT_MARKERS
 
 MOORLINE = str(Path(sys.executable).with_name("moorline"))
 CHECK = [MOORLINE, "arch", "check", "--strict"]
-STATES = ("warm", "one file edited", "cold")
+STATES = ("warm", "one file edited", "one import added", "cold")
 POLICY = ".moorline/architecture.toml"
 SCALE_POLICY = """\
 [[layers]]
@@ -53,22 +55,39 @@ LANGUAGES = {
 }
 
 
+class Timing(NamedTuple):
+    wall: float
+    cpu: float
+
+    def __str__(self):
+        return f"{self.wall:.0f} ({self.cpu:.0f})"
+
+
+def median(timings):
+    return Timing(*map(statistics.median, zip(*timings, strict=True)))
+
+
 def run(command, folder, expect=0, stdin=""):
-    """The command's CPU time and output."""
+    """The command's timing and output."""
     dropped = {*AGENT_MARKERS, "MOORLINE_AGENT", "PYTHONDONTWRITEBYTECODE"}
     variables = {name: value for name, value in os.environ.items() if name not in dropped}
     variables["MOORLINE_HOME"] = str(folder.parent / "home")
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    start = time.perf_counter()
     done = subprocess.run(command, cwd=folder, env=variables, input=stdin, capture_output=True, text=True)
+    wall = time.perf_counter() - start
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     if done.returncode != expect:
         sys.exit(f"{command} exited with {done.returncode}:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
-    return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime), done.stdout
+    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return Timing(1000 * wall, 1000 * cpu), done.stdout
 
 
 def add_to_git(folder):
     run(["git", "init", "-q"], folder)
     run(["git", "add", "-A"], folder)
+    identity = ["-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid"]
+    run(["git", *identity, "-c", "gc.auto=0", "commit", "-q", "--no-gpg-sign", "-m", "Start"], folder)
 
 
 def beside_peers(package, programs, rounds, folder):
@@ -94,13 +113,14 @@ def beside_peers(package, programs, rounds, folder):
             shutil.rmtree(folder / cache, ignore_errors=True)
             times[tool, "cold"].append(run(command, folder)[0])
             times[tool, "warm"].append(run(command, folder)[0])
-            with open(folder / name / "__init__.py", "a") as file:
-                file.write("# Edited.\n")
-            times[tool, "one file edited"].append(run(command, folder)[0])
+            for state, line in [("one file edited", "# Edited.\n"), ("one import added", "import os\n")]:
+                with open(folder / name / "__init__.py", "a") as file:
+                    file.write(line)
+                times[tool, state].append(run(command, folder)[0])
     print(run(CHECK, folder)[1].splitlines()[-1])
-    print(f"| Median of {rounds} | Warm | One file edited | Cold |\n|---|---|---|---|")
+    print(f"| Median of {rounds} | Warm | One file edited | One import added | Cold |\n|---|---|---|---|---|")
     for tool in tools:
-        print(f"| {tool} |", *(f"{statistics.median(times[tool, state]):.0f} |" for state in STATES))
+        print(f"| {tool} |", *(f"{median(times[tool, state])} |" for state in STATES))
 
 
 def generate(folder, count, imports_of):
@@ -134,8 +154,8 @@ def at_scale(folder):
             warm, output = run(CHECK, folder, expect=1)
             if f"{count} files are tangled" not in output or "Reaches" not in output:
                 sys.exit(f"The check missed the cycle or the chain:\n{output}")
-            each = f"{1000 * warm / count:.0f} | {1000 * cold / count:.0f}"
-            print(f"| {shape} | {count} | {warm:.0f} | {cold:.0f} | {each} |", flush=True)
+            each = f"{1000 * warm.wall / count:.0f} | {1000 * cold.wall / count:.0f}"
+            print(f"| {shape} | {count} | {warm} | {cold} | {each} |", flush=True)
             shutil.rmtree(folder)
 
 
@@ -158,13 +178,13 @@ def edits(folder):
                 # New bytes each time, so that there is something to parse.
                 given = {"file_path": path, "content": line + " " * int.from_bytes(os.urandom(1)) + "\n"}
                 event = {"hook_event_name": "PreToolUse", "session_id": "s", "cwd": str(folder)}
-                time, said = run(
+                timing, said = run(
                     hook, folder, stdin=json.dumps(event | {"tool_name": "Write", "tool_input": given})
                 )
                 if ("would break" in said) != denied:
                     sys.exit(f"Unexpected answer to {line!r}: {said!r}")
-                times.append(time)
-            return f"{statistics.median(times):.0f}"
+                times.append(timing)
+            return str(median(times))
 
         own = own.format(package="p50", name="C1500")
         banned = re.sub("requests|org|Dapper|Alamofire|boost", "banned", external)

@@ -2,7 +2,7 @@
 
 import random
 
-from moorline.code.graph import cached_graph
+from moorline.code.graph_cache import GraphCache
 from moorline.code.index import CodeView
 from moorline.code.sources import WorkingTree
 
@@ -30,7 +30,7 @@ def graphs(repo):
     with repo.open() as project:
         tree = WorkingTree(project.workspace)
         found = (
-            cached_graph(project.workspace, project.code, tree, tree.files(), None),
+            GraphCache(project.workspace, project.code, tree).graph(tree.files()),
             project.code.view().graph(),
         )
     return [graph._replace(unparsable=sorted(graph.unparsable)) for graph in found]

@@ -115,6 +115,20 @@ def test_an_import_in_a_type_is_read(code, line):
     assert [(found.line, found.targets, found.type_only) for found in graph.imports] == [(2, ("a.ts",), True)]
 
 
+def test_a_long_class_is_cut_after_the_method_with_its_last_import(code):
+    methods = "".join(f"\n    def f{number}(self):\n        return {number}\n" for number in range(60))
+    late = "\n    def late(self):\n        import os\n"
+    files = {
+        "late.py": f"class A:\n{methods}{late}{methods}",
+        "quoted.py": f'import json\nclass A:\n    """{late}{methods}"""\n{methods}',
+        "broken.py": f"class A:\n    x = (\n{methods}{late}{methods}",
+    }
+    graph = code.write(files).graph()
+    assert graph.unparsable == ["broken.py"]
+    found = [(each.path, each.spec) for each in graph.imports if each.path != "broken.py"]
+    assert found == [("late.py", "os"), ("quoted.py", "json")]
+
+
 def test_a_long_file_gives_its_last_import_and_none_from_a_string(code):
     filler = "".join(f"def f{number}():\n    return {number}\n" for number in range(60))
     files = {

@@ -26,7 +26,7 @@ def started(repo, monkeypatch):
 
 
 def noted_workers(monkeypatch):
-    monkeypatch.setattr(_workers, "_core_count", lambda: 2)
+    monkeypatch.setattr(_workers, "core_count", lambda: 2)
     workers, start = [], _workers._start
 
     def start_and_note(job):
@@ -101,7 +101,7 @@ def test_search_sees_changes_made_between_a_check_and_the_first_search(repo, man
 
 
 def test_a_file_that_is_edited_while_it_is_indexed_is_read_again(repo, many_files, monkeypatch):
-    monkeypatch.setattr(_workers, "_core_count", lambda: 1)
+    monkeypatch.setattr(_workers, "core_count", lambda: 1)
     parsed = _index_rows.parsed
 
     def edit_meanwhile(tier, id, data):

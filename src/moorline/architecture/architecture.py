@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from moorline.architecture.baseline import BaselineComparison, render_baseline
 from moorline.architecture.checking import (
-    ArchitectureReport,
     PolicyCheck,
     PolicyFiles,
     check_policy,
@@ -27,13 +26,15 @@ from moorline.architecture.policy import (
     describe,
     read_policy,
 )
+from moorline.architecture.report import ArchitectureReport
 from moorline.base.errors import NotFound, Refused
 from moorline.base.files import read_bytes, write_atomically
 from moorline.base.findings import Finding
 from moorline.base.progress import Progress
 from moorline.base.redaction import redact_all
 from moorline.base.toml_schema import VERSION, Malformed
-from moorline.code.graph import cached_graph, merge_graphs
+from moorline.code.graph import merge_graphs
+from moorline.code.graph_cache import GraphCache
 from moorline.code.index import CodeIndex
 from moorline.code.sources import Source, Staged, WorkingTree
 from moorline.core.changes import Change
@@ -157,19 +158,18 @@ class Architecture:
     def overview(self) -> ArchitectureOverview:
         """Return what `check` reports, with the imports and violations behind it. Raises `Malformed`."""
         source = WorkingTree(self._workspace)
+        graphs = GraphCache(self._workspace, self._code, source)
         policy_files = read_policy_files(source)
         if policy_files is None:
-            graph = cached_graph(self._workspace, self._code, source, sorted(source.files()))
+            graph = graphs.graph(source.files())
             return ArchitectureOverview(map_of(graph), None, BaselineComparison([], [], []))
-        check, change = (
-            PolicyCheck(self._workspace, self._code, policy_files, source),
-            Change(self._workspace, None),
-        )
+        check = PolicyCheck(self._workspace, graphs, policy_files, source)
+        change = Change(self._workspace, None)
         report = self._with_contract(check.report(change, edited=[]), change, source)
         # The check has read most imports already, and reading them again would double the time.
         unread = sorted(set(source.files()).difference(check.graph.files))
-        rest = cached_graph(self._workspace, self._code, source, unread, slot="outside the policy")
-        imports = map_of(merge_graphs(check.graph, set(), rest))
+        rest = GraphCache(self._workspace, self._code, source, slot="outside the policy").graph(unread)
+        imports = map_of(merge_graphs(check.graph, rest))
         return ArchitectureOverview(imports, report, check.violations)
 
     def findings(self, change: Change, source: Source, *, strict: bool = False) -> list[Finding]:
@@ -206,7 +206,8 @@ class Architecture:
         self._core.actor.require_person("change the architecture baseline")
         source = WorkingTree(self._workspace)
         policy_files = _require_policy_files(source)
-        found = PolicyCheck(self._workspace, self._code, policy_files, source, progress=progress).violations
+        graphs = GraphCache(self._workspace, self._code, source)
+        found = PolicyCheck(self._workspace, graphs, policy_files, source, progress=progress).violations
         added = [] if prune else found.new
         recorded = found.old + added
         write_atomically(self._workspace.root / BASELINE_FILE, render_baseline(recorded, source))

@@ -16,32 +16,21 @@ from moorline.architecture.policy import (
     Policy,
     read_policy,
 )
+from moorline.architecture.report import ArchitectureReport
+from moorline.architecture.report_cache import ReportCache
 from moorline.architecture.unchecked import unchecked_violations
 from moorline.architecture.violations import Violation, ViolationKey, file_violations, graph_violations
 from moorline.base.findings import Finding
 from moorline.base.progress import Progress
 from moorline.base.toml_schema import Malformed
-from moorline.code.graph import cached_graph
+from moorline.code.graph_cache import GraphCache
 from moorline.code.index import CodeIndex
+from moorline.code.read_log import RecordingSource
 from moorline.code.sources import Commit, Source
 from moorline.core.changes import Change
 from moorline.core.workspace import POLICY_FILE, TEAM_FOLDER, Workspace
 
 _MAX_FIXED_SHOWN = 10
-
-
-class ArchitectureReport(NamedTuple):
-    ok: bool
-    findings: Sequence[Finding]
-    mode: str = "review"
-    files: int = 0  # How many files had their imports checked.
-    imports: int = 0
-    unresolved: int = 0
-    unparsable: int = 0
-    baselined: int = 0
-    excepted: int = 0
-    fixed: int = 0
-    notes: Sequence[str] = ()
 
 
 class PolicyFiles(NamedTuple):
@@ -84,8 +73,16 @@ def check_policy(
 
     A change with a base is checked by the base's policy, so that it cannot loosen its own rules.
     """
+    if not change.has_base and source.read(POLICY_FILE) is None:
+        return None
+    graphs = GraphCache(workspace, code, source)
+    reports = None if change.has_base else ReportCache(workspace, source, graphs, strict=strict)
+    stored = reports.find(change) if reports else None
+    if stored is not None:
+        return stored
+    recorder = RecordingSource(source)
     try:
-        policy_files = read_policy_files(source)
+        policy_files = read_policy_files(recorder)
     except Malformed as error:
         return ArchitectureReport(ok=False, findings=error.mistakes)
     edited: list[str] = []
@@ -96,8 +93,11 @@ def check_policy(
             policy_files = _base_policy_files(base, fallback=policy_files)
     if policy_files is None:
         return None
-    check = PolicyCheck(workspace, code, policy_files, source, strict=strict, progress=progress)
-    return check.report(change, edited)
+    check = PolicyCheck(workspace, graphs, policy_files, recorder, strict=strict, progress=progress)
+    report = check.report(change, edited)
+    if reports:
+        reports.keep(report, recorder.log, change if check.depends_on_change() else None)
+    return report
 
 
 def _edited_policy_files(base: Source, source: Source) -> list[str]:
@@ -124,7 +124,7 @@ class PolicyCheck:
     def __init__(
         self,
         workspace: Workspace,
-        code: CodeIndex,
+        graphs: GraphCache,
         policy_files: PolicyFiles,
         source: Source,
         *,
@@ -138,7 +138,7 @@ class PolicyCheck:
         self._severity = "error" if self._mode == "strict" else "warning"
         self._files = source.files()
         self._governed = set(governed_files(self._policy, self._files))
-        self.graph = cached_graph(workspace, code, source, self._paths_to_read(), progress)
+        self.graph = graphs.graph(self._paths_to_read(), progress)
 
         found = file_violations(self._policy, self.graph.imports)
         found += graph_violations(self._policy, self.graph.imports, policy_files.is_excepted)
@@ -155,6 +155,13 @@ class PolicyCheck:
         if any(rule.indirect for rule in self._policy.rules):  # A chain can pass through any file.
             return sorted(set(self._files) - self._policy.ignore.among(self._files))
         return sorted(self._governed)
+
+    def depends_on_change(self) -> bool:
+        """Return whether the report also depends on which files the change touches."""
+        return self._limits_changes() or any(violation.cycle_group for violation in self.violations.new)
+
+    def _limits_changes(self) -> bool:
+        return bool(self._policy.of_kind(NEEDS_TESTS) or self._policy.max_files)
 
     def report(self, change: Change, edited: Sequence[str]) -> ArchitectureReport:
         """Build the report. `edited` names the policy files that differ from the base's."""
@@ -187,7 +194,7 @@ class PolicyCheck:
 
     def _change_violations(self, change: Change) -> list[Violation]:
         """Apply the rules that are about the change and not about imports."""
-        if not self._policy.of_kind(NEEDS_TESTS) and not self._policy.max_files:
+        if not self._limits_changes():
             return []
         old_names = set(change.renames.values())
         touched = [path for path in change.paths if path not in old_names]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
+from functools import cache
 
 from moorline.architecture.policy import NEEDS_TESTS, PACKAGES, ImportRule, Layer, Policy
 from moorline.base.findings import Finding
@@ -44,6 +45,7 @@ class _IdleSearch:
     def __init__(self, policy: Policy, files: Sequence[str], severity: str) -> None:
         self._policy = policy
         self._files = files
+        self._matched = cache(lambda pattern: pattern.among(files))
         self._severity = severity
         self._ignored = policy.ignore.among(files)
 
@@ -72,7 +74,7 @@ class _IdleSearch:
             f"layer {layer.name}", layer.paths, self._can_be_imported, self._severity
         )
         earlier = None
-        for path in filter(self._can_be_imported, sorted(layer.paths.among(self._files))):
+        for path in filter(self._can_be_imported, sorted(self._among_files(layer.paths))):
             owner = self._policy.layer_of(path)
             if owner is layer:
                 return
@@ -103,7 +105,7 @@ class _IdleSearch:
         if not patterns:
             return
         idle = [pattern for pattern in patterns if not self._matches_any(pattern, counts)]
-        has_files = any(map(counts, patterns.among(self._files)))
+        has_files = any(map(counts, self._among_files(patterns)))
         for pattern in idle:
             cause, hint = self._diagnose(pattern)
             message = f"In {owner}, {pattern.text} {cause}."
@@ -115,12 +117,16 @@ class _IdleSearch:
             hint = "Put a pattern that adds files first."
             yield Finding(IDLE, POLICY_FILE, next(iter(patterns)).line, message, hint, severity)
 
+    def _among_files(self, patterns: PathPatterns) -> set[str]:
+        """Return `patterns.among` all files, going through them only once for each pattern."""
+        return patterns.among(set().union(*map(self._matched, patterns)))
+
     def _matches_any(self, pattern: PathPattern, counts: Callable[[str], bool]) -> bool:
-        return any(map(counts, pattern.among(self._files)))
+        return any(map(counts, self._matched(pattern)))
 
     def _diagnose(self, pattern: PathPattern) -> tuple[str, str]:
         """Return why a pattern is idle, and a hint."""
-        matched = pattern.among(self._files)
+        matched = self._matched(pattern)
         if not matched:
             return "matches no file", self._hint_for_unmatched(pattern.text)
         if matched <= self._ignored:

@@ -11,8 +11,8 @@ from moorline.cli.common import Reply, command, counted, group, progress_bar, ta
 from moorline.cli.findings import JSON_FORMATS, finding_lines, findings_format
 
 if TYPE_CHECKING:
-    from moorline.architecture.checking import ArchitectureReport
     from moorline.architecture.mapping import ImportMap
+    from moorline.architecture.report import ArchitectureReport
     from moorline.project import Project
 
 _MAX_SHOWN = 20

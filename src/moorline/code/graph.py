@@ -1,26 +1,17 @@
-"""The import graph: its edges, routes and cycles, and a cache that keeps it between checks.
+"""The import graph: its edges, routes and cycles.
 
 Each walk takes linear time and none recurses, so a graph may be of any depth.
 """
 
-import json
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from moorline.base.files import digest
-from moorline.base.progress import Progress
-from moorline.code.index import CodeIndex
-from moorline.code.snapshot import REVISION
-from moorline.code.sources import Overlay, Source
 from moorline.code.values import Import, ImportGraph
-from moorline.core.workspace import Workspace
-from moorline.storage import tables
 
 Neighbours = Mapping[str, Collection[str]]
 
 _MAX_HOPS_SHOWN = 8
-_MAX_CHANGED_SHARE = 0.2  # When more of the files have changed, the graph is built and stored anew.
 
 
 class ImportEdge(NamedTuple):
@@ -110,92 +101,11 @@ def cycles(imports: Neighbours) -> list[list[str]]:
     return groups
 
 
-class _StoredGraph(NamedTuple):
-    graph: ImportGraph
-    hashes: dict[str, str]  # The content hash of every file that was read to build it.
-    consulted: list[str]  # The files that were read to resolve another file's imports.
-
-
-def cached_graph(
-    workspace: Workspace,
-    code: CodeIndex,
-    source: Source,
-    paths: list[str],
-    progress: Progress | None = None,
-    slot: str = "",
-) -> ImportGraph:
-    """Return the same as `CodeView.graph` for the sorted `paths`, resolving only changed files again.
-
-    A graph depends on the list of files and on the bytes that were read. Both are compared at each use.
-    One graph is stored for each kind of source and each `slot`.
-    """
-    database = workspace.database(tables.GRAPHS)
-    source_kind = type(source).__name__ + slot
-    inputs = digest("\0".join([REVISION, *code.roots, "", *source.files(), "", *paths]))
-    text = database.value("SELECT value FROM graphs WHERE source = ? AND question = ?", [source_kind, inputs])
-    updated = _update(_from_json(text), code, source) if text else None
-    if updated is not None:
-        return updated
-    recorder = _RecordingSource(source)
-    graph = code.view(recorder).graph(paths, progress)
-    # Each source file is read once for its own imports. Any other read was to resolve another's.
-    consulted = list(recorder.read_counts - Counter(graph.files))
-    text = json.dumps([recorder.hashes, consulted, graph], separators=(",", ":"))
-    database.try_write("INSERT OR REPLACE INTO graphs VALUES (?, ?, ?)", [(source_kind, inputs, text)])
-    return graph
-
-
-def _from_json(text: str) -> _StoredGraph:
-    hashes, consulted, (rows, files, unparsable, namespace_only) = json.loads(text)
-    imports = [
-        Import(path, line, spec, tuple(targets), package, kind, type_only, tuple(names))
-        for path, line, spec, targets, package, kind, type_only, names in rows
-    ]
-    return _StoredGraph(ImportGraph(imports, files, unparsable, namespace_only), hashes, consulted)
-
-
-def _update(stored: _StoredGraph, code: CodeIndex, source: Source) -> ImportGraph | None:
-    """Bring a stored graph up to date, or return None if it has to be built anew."""
-    changed = {path for path, old in stored.hashes.items() if _content_hash(source.read(path)) != old}
-    if not changed:
-        return stored.graph
-    if not changed.isdisjoint(stored.consulted) or len(changed) > _MAX_CHANGED_SHARE * len(stored.hashes):
-        return None
-    # A broken build file is listed only while some file needs it, and which files do is not stored.
-    if not set(stored.graph.unparsable) <= stored.hashes.keys() - stored.consulted:
-        return None
-    return merge_graphs(stored.graph, changed, code.view(source).graph(sorted(changed)))
-
-
-def merge_graphs(old: ImportGraph, changed: set[str], new: ImportGraph) -> ImportGraph:
-    """Return `old` without the imports of the `changed` files, together with `new`."""
-
-    def merge_paths(before: list[str], now: list[str]) -> list[str]:
-        return sorted(set(before).difference(changed).union(now))
-
-    imports = [found for found in old.imports if found.path not in changed] + new.imports
+def merge_graphs(first: ImportGraph, second: ImportGraph) -> ImportGraph:
+    """Join the graphs of two separate sets of files."""
     return ImportGraph(
-        imports=sorted(imports, key=lambda found: found.path),
-        files=merge_paths(old.files, new.files),
-        unparsable=merge_paths(old.unparsable, new.unparsable),
-        namespace_only=merge_paths(old.namespace_only, new.namespace_only),
+        imports=sorted(first.imports + second.imports, key=lambda found: found.path),
+        files=sorted({*first.files, *second.files}),
+        unparsable=sorted({*first.unparsable, *second.unparsable}),
+        namespace_only=sorted({*first.namespace_only, *second.namespace_only}),
     )
-
-
-class _RecordingSource(Overlay):
-    """Passes reads on to another source, and records what was read."""
-
-    def __init__(self, source: Source) -> None:
-        super().__init__(source, {})
-        self.hashes: dict[str, str] = {}
-        self.read_counts: Counter[str] = Counter()
-
-    def read(self, path: str) -> bytes | None:
-        data = super().read(path)
-        self.hashes[path] = _content_hash(data)
-        self.read_counts[path] += 1
-        return data
-
-
-def _content_hash(data: bytes | None) -> str:
-    return "" if data is None else digest(data, 16)

@@ -12,6 +12,7 @@ from moorline.code.claims.facts import read_facts, write_facts
 from moorline.code.language import REVISED, is_code, language_name
 from moorline.code.moves import Moves
 from moorline.code.name_index import NameIndex
+from moorline.code.read_ahead import parsed_ahead
 from moorline.code.snapshot import MAX_PARSED_BYTES, PARSED_BYTES_KEPT, Snapshot, join
 from moorline.code.source_file import File, SyntaxTrees
 from moorline.code.sources import Source, WorkingTree
@@ -388,7 +389,9 @@ class CodeView:
         snapshot = self._snapshot.listed()
         names = Names(snapshot)
         graph = ImportGraph([], [], [], [])
-        for path, file in _code_files(snapshot, snapshot.files if paths is None else paths, progress):
+        for path, file in _code_files(
+            snapshot, snapshot.files if paths is None else paths, progress, for_imports=True
+        ):
             graph.files.append(path)
             has_error, statements = file.imports() if file else (True, [])
             if has_error:
@@ -403,12 +406,13 @@ class CodeView:
 
 
 def _code_files(
-    snapshot: Snapshot, paths: Iterable[str], progress: Progress | None
+    snapshot: Snapshot, paths: Iterable[str], progress: Progress | None, *, for_imports: bool = False
 ) -> Iterator[tuple[str, File | None]]:
     """Yield each source file among `paths`, with None for one that is too large to parse."""
     code = [path for path in paths if is_code(path)]
-    for done, path in enumerate(code, 1):
-        if (file := snapshot.file(path)) or snapshot.read(path) is not None:
+    files = ((path, snapshot.file(path)) for path in code)
+    for done, (path, file) in enumerate(parsed_ahead(files) if for_imports else files, 1):
+        if file or snapshot.read(path) is not None:
             yield path, file
         if progress:
             progress(done, len(code))

@@ -104,6 +104,8 @@ class Language(NamedTuple):
     containers: frozenset[str]  # Node types whose children are searched for definitions.
     imports: Callable[[Node, bytes], Iterable[Statement | Binding]] | None = None
     import_keyword: bytes = b""  # The word that every import holds, if there is one.
+    # Matches a line inside a class before which a file can be cut, as it can before `restart`.
+    method_start: bytes = b""
     resolver: type[Any] | None = None  # A subclass of `resolver.Resolver`.
     namespace_only: bool = False
     implicit_members: bool = False  # A method names its class's members with no `this`.

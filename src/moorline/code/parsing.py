@@ -351,7 +351,8 @@ def part_with_imports(source: bytes, language: Language) -> Parsed | None:
         return None
     word = re.compile(language.import_keyword + rb"\b")
     last = max((match.start() for match in word.finditer(source)), default=0)
-    cut = re.compile(b"(?m)^(?:" + language.restart + b")").search(source, last + 1)
+    starts = b"|".join(filter(None, [language.restart, language.method_start]))
+    cut = re.compile(b"(?m)^(?:" + starts + b")").search(source, last + 1)
     if cut is None or len(source) - cut.start() < _MIN_SKIPPED_BYTES:
         return None
     part = Parsed(source[: cut.start()], language)

@@ -51,6 +51,7 @@ class File:
         self, path: str, data: bytes, content_hash: str, language: str, cache: FactCache, trees: SyntaxTrees
     ) -> None:
         self.path = path
+        self.size = len(data)
         self._data = data
         self._language = language
         self._key = f"{content_hash} {language} {REVISION}"
@@ -115,6 +116,17 @@ class File:
 
     def _read_imports(self) -> tuple[bool, list[Statement]]:
         return (part_with_imports(self.source, self.language) or self.parsed()).imports()
+
+    def has_cached_imports(self) -> bool:
+        return self._cache.find(f"{self._key} imports") is not None
+
+    def parse_imports(self) -> FileImports:
+        """Work out the value for `cache_imports`. This uses no cache, so any thread may call it."""
+        parsed = part_with_imports(self.source, self.language) or Parsed(self.source, self.language)
+        return FileImports(*parsed.imports())
+
+    def cache_imports(self, imports: FileImports) -> None:
+        self._cache.put(f"{self._key} imports", imports)
 
     def hashes(self, name: str) -> SymbolHashes:
         """Hash a symbol in the table, or with no name the whole file."""

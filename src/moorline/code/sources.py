@@ -181,7 +181,7 @@ class WorkingTree:
         return found.status.st_size if found else 0
 
     def version(self, path: str) -> object:
-        """Return a value that differs once the file is written to. It may narrow a search, never a verdict."""
+        """Return a value that differs once the file is written to. A memory's verdict never rests on it."""
         return file_version(f"{self._folders['']}/{path}") or self.outside_cone.get(path)
 
     def is_folder(self, path: str) -> bool:
@@ -349,6 +349,11 @@ class _Submodule(_Stored):
 class Staged(_Stored):
     def _list(self) -> dict[str, GitEntry]:
         return staged_entries(self._workspace.git)
+
+    def object_id(self, path: str) -> str:
+        """Return git's hash of a plain file's content, or "" for any other path, such as a link."""
+        entry = self._objects.get(path)
+        return entry.object_id if entry and not entry.is_link and not entry.is_submodule else ""
 
 
 class Commit(_Stored):

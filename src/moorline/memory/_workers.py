@@ -5,7 +5,6 @@ done, so a worker that fails changes nothing.
 """
 
 import json
-import os
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
@@ -14,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from moorline.base import caller
+from moorline.base.cores import core_count
 
 _MAX_WORKERS = 3
 
@@ -36,7 +36,7 @@ def _shared(job: dict[str, object], items: Sequence[object]) -> Iterator[None]:
 
     The first part is left to the caller. Each worker starts at the end of its own, so that little is done twice.
     """
-    parts = 1 + min(_MAX_WORKERS, _core_count() - 1)
+    parts = 1 + min(_MAX_WORKERS, core_count() - 1)
     with ExitStack() as cleanup:
         with suppress(OSError):
             for part in range(1, parts):
@@ -60,9 +60,3 @@ def _start(job: dict[str, object]) -> subprocess.Popen[bytes]:
             stderr=subprocess.DEVNULL,
             env=dict(caller.environ()),
         )
-
-
-def _core_count() -> int:
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from moorline.architecture.checking import ArchitectureReport
 from moorline.architecture.exceptions import PolicyException
 from moorline.architecture.mapping import ImportMap, MapEdge, UnresolvedImport, components
 from moorline.architecture.policy import Layer
+from moorline.architecture.report import ArchitectureReport
 from moorline.architecture.violations import Violation, ViolationKey
 from moorline.base.toml_schema import Malformed
 from moorline.memory.model import MemoryKey

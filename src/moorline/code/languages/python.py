@@ -332,6 +332,7 @@ LANGUAGE = Language(
         finally_clause match_statement case_clause for_statement while_statement"""),
     imports=_imports,
     import_keyword=b"import",
+    method_start=rb"(?<=\n\n)[ \t]+(?:@|def |async def )",
     resolver=PythonResolver,
     constructor="__init__",
     docstring=_docstring,
