@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from moorline.core.core import Core
 from moorline.core.workspace import Workspace
@@ -51,6 +51,19 @@ def _load_model(services: Services) -> Model:
 def service(build: Callable[[Any], T]) -> cached_property[T]:
     """Make a property that builds a service once, and adds recovery to each of its public methods."""
     return cached_property(lambda self: with_recovery(build(self), self.workspace.databases))
+
+
+class _OnFirstUse:
+    def __init__(self, get_service: Callable[[], object]) -> None:
+        self._get_service = get_service
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._get_service(), name)
+
+
+def on_first_use(get_service: Callable[[], T]) -> T:
+    """Return a stand-in for a service, so that it is neither imported nor built unless its receiver uses it."""
+    return cast(T, _OnFirstUse(get_service))
 
 
 class Services:
@@ -248,8 +261,8 @@ class Services:
             self.core,
             memory=self.memory,
             rules=self.rules,
-            guards=self.guards,
-            sessions=self.sessions,
-            failures=self.failures,
-            locks=self.locks,
+            guards=on_first_use(lambda: self.guards),
+            sessions=on_first_use(lambda: self.sessions),
+            failures=on_first_use(lambda: self.failures),
+            locks=on_first_use(lambda: self.locks),
         )

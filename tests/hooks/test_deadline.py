@@ -67,7 +67,7 @@ def test_context_that_was_marked_as_delivered_while_the_fault_was_logged_is_give
     late = """
 logging, delivered, answer = threading.Event(), threading.Event(), in_process.answer
 answering.log_fault = lambda *_: (logging.set(), delivered.wait())
-def late(event, fall_back_to):
+def late(event, fall_back_to, before_exit):
     fall_back_to(in_process.Answer()); logging.wait(); answer(event, fall_back_to); delivered.set(); time.sleep(9999)
 in_process.answer = late"""
     done = run(repo, payload(repo, "claude", "start"), setup=IMPORTS + late, MOORLINE_HOOK_SECONDS="0")

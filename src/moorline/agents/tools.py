@@ -7,9 +7,9 @@ import shlex
 import sys
 from typing import Any
 
+from moorline import shell
 from moorline.agents.edits import Edit, Replacement, parse_patch, patch_in_command
 from moorline.agents.events import Event, Kind, table, tables, text
-from moorline.shell import pipelines_in
 
 # Names of arguments are compared in lower case and without separators: `filepath` stands for `file_path` too.
 _PATH = (
@@ -243,7 +243,7 @@ def _viewed(command: str, cwd: str) -> tuple[str, ...]:
     if not any(viewer in command for viewer in _VIEWERS):
         return ()
     arguments = []
-    for pipeline in pipelines_in(command[:_MAX_VIEWING_CHARS]):
+    for pipeline in shell.pipelines_in(command[:_MAX_VIEWING_CHARS]):
         for simple in pipeline:
             program, _, rest = simple.text.partition(" ")
             if program in _VIEWERS:

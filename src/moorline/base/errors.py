@@ -1,8 +1,8 @@
 """The errors that callers can act on. Each message is one line: the cause, then how to fix it."""
 
+import difflib
 import sqlite3
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 _NO_WRITING = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
@@ -34,7 +34,7 @@ class VersionConflict(Refused):
 
 def suggest(given: str, known: Iterable[str]) -> str:
     """Return a sentence that names the nearest known spellings, with a leading space, or "" if none is near."""
-    nearest = get_close_matches(given, list(dict.fromkeys(known)), n=3, cutoff=0.6)
+    nearest = difflib.get_close_matches(given, list(dict.fromkeys(known)), n=3, cutoff=0.6)
     return f" Did you mean {' or '.join(nearest)}?" if nearest else ""
 
 

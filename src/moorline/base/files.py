@@ -3,8 +3,8 @@
 import os
 import stat
 import time
+from _blake2 import blake2b  # The `hashlib` module around it loads OpenSSL, which takes 3 ms.
 from contextlib import suppress
-from hashlib import blake2b
 from pathlib import Path
 
 from moorline.base.errors import Broken

@@ -1,11 +1,13 @@
 """Reads files from git's object store."""
 
+from __future__ import annotations
+
 import os
 import posixpath
+import subprocess
 import weakref
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from subprocess import DEVNULL, PIPE, Popen
 from typing import NamedTuple
 
 from moorline.base.errors import Broken
@@ -78,7 +80,7 @@ class BlobReader:
 
     def __init__(self, git: Git) -> None:
         self._git = git
-        self.process: Popen[bytes] | None = None
+        self.process: subprocess.Popen[bytes] | None = None
 
     def follow_links(self, entries: Mapping[str, GitEntry], path: str) -> Iterator[str]:
         """Yield `path`, and then the target of each symbolic link in `entries` that it leads through."""
@@ -92,13 +94,13 @@ class BlobReader:
 
     def read(self, entry: GitEntry, path: str) -> bytes:
         if self.process is None:
-            self.process = Popen(
+            self.process = subprocess.Popen(
                 [self._git.program, "cat-file", "--batch"],
                 cwd=self._git.folder,
                 env=self._git.environment(),
-                stdin=PIPE,
-                stdout=PIPE,
-                stderr=DEVNULL,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
             )
             weakref.finalize(self, self.process.communicate)
         assert self.process.stdin and self.process.stdout

@@ -1,9 +1,9 @@
 """Finds where code has gone: to another file, or under another name."""
 
+import difflib
 import posixpath
 import re
 from collections.abc import Callable, Container, Iterable, Iterator
-from difflib import SequenceMatcher
 from itertools import islice
 
 from moorline.base.files import digest
@@ -110,7 +110,7 @@ class Moves:
         if file is None:
             return None
         others = (other for other in file.symbols if other != name and other not in old_names)
-        matcher = SequenceMatcher(b=words(old_text, name))
+        matcher = difflib.SequenceMatcher(b=words(old_text, name))
         best, likeness = None, _MIN_RENAMED_LIKENESS
         for other in others:
             matcher.set_seq1(words(file.text_of(other) or "", other))

@@ -1,10 +1,13 @@
 """Finds what is worth giving to an agent at each moment, the most needed first."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from moorline.base.files import first_line
 from moorline.base.text import one_line
-from moorline.context.by_name import PromptNames
+from moorline.context import by_name
 from moorline.context.by_place import rank_for_file
 from moorline.context.items import (
     TITLE_PREFIX,
@@ -20,15 +23,17 @@ from moorline.context.packages import INSIDE, Package
 from moorline.context.render import ItemGroup, merge
 from moorline.context.shortening import shortened
 from moorline.core.core import Core
-from moorline.journal.failures import Failures
-from moorline.journal.locks import Locks
-from moorline.journal.sessions import Sessions
-from moorline.journal.signatures import error_lines
+from moorline.journal import signatures
 from moorline.memory.memories import Memories
 from moorline.memory.model import PROJECT, SHORT_ID_LENGTH, STANDING, STATUSES, WORKING, short_id
 from moorline.memory.results import Recalled, Result
 from moorline.memory.verdicts import STALE
 from moorline.rules.rules import Rules
+
+if TYPE_CHECKING:
+    from moorline.journal.failures import Failures
+    from moorline.journal.locks import Locks
+    from moorline.journal.sessions import Sessions
 
 UPDATE_NOTICE = "update-notice"
 # Verdicts cost time, so no more memories are looked at than would fill the budget with lines this short.
@@ -118,7 +123,7 @@ class Collector:
         """
         matches = self._memory.recall(query, limit=limit, near=list(near), unasked=True, count=False)
         places = self._memory.places()
-        named = places.recall(PromptNames(places, self._memory.raw, query, package).memories(), limit)
+        named = places.recall(by_name.PromptNames(places, self._memory.raw, query, package).memories(), limit)
         named_ids = {result.id for result in named.results}
         others = [result for result in matches.results if result.id not in named_ids]
         others.sort(key=lambda result: package.distance(result.anchors))
@@ -129,8 +134,8 @@ class Collector:
             matches = Recalled(results, named.withheld + matches.withheld, named.more)
         else:
             matches = Recalled(others, named.withheld + matches.withheld, matches.more)
-        signatures = [error.signature for error in error_lines("", query, failed=False)]
-        return merge([self.for_errors(signatures, {}), self.from_recall(matches, lambda: query)])
+        errors = [error.signature for error in signatures.error_lines("", query, failed=False)]
+        return merge([self.for_errors(errors, {}), self.from_recall(matches, lambda: query)])
 
     def for_rules(self, path: str) -> ItemGroup:
         """Collect the rules for one file: critical ones first, and then those for the nearest folder."""
@@ -150,9 +155,9 @@ class Collector:
         locks = self._locks.held_by_others(path, session)
         return ItemGroup([lock_item(lock, self._core.actor.agent) for lock in locks])
 
-    def for_errors(self, signatures: Iterable[str], delivered: Mapping[str, str]) -> ItemGroup:
-        """Collect the lessons for these errors. One that was delivered before is only pointed to."""
-        known = self._failures.known(signatures)
+    def for_errors(self, errors: Iterable[str], delivered: Mapping[str, str]) -> ItemGroup:
+        """Collect the lessons for these error signatures. One that was delivered before is only pointed to."""
+        known = self._failures.known(errors)
         items = []
         for result in known.usable:
             item = memory_item(result, "This failure is known")

@@ -1,35 +1,39 @@
 """Answers one event of one session: has it recorded, collects context for it, and delivers what is new."""
 
+from __future__ import annotations
+
 import os
 import time
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from moorline.agents.events import Answer, Event
 from moorline.agents.tools import files_named
 from moorline.base import caller
 from moorline.base.files import digest
 from moorline.base.text import clean_line, scrubbed
+from moorline.context import evidence, turn_end
 from moorline.context.collect import Collector, recently_delivered
-from moorline.context.evidence import SessionEvidence
 from moorline.context.file_context import FileContext
 from moorline.context.items import RULE_PREFIX, plain_item
 from moorline.context.packages import Package, package_of
-from moorline.context.reminder import StopReminder
 from moorline.context.render import MAX_HOOK_BYTES, ItemGroup, Page, fit, merge, render
 from moorline.context.session_state import DeliveryUndo, SessionState
-from moorline.context.turn_end import TurnEnd
 from moorline.context.usage import record_delivery
 from moorline.core.actors import PROPOSE
 from moorline.core.core import Core
-from moorline.journal.checks import CommandResult
+from moorline.journal import checks
 from moorline.journal.log import session_key
 from moorline.journal.recorder import Recorder
-from moorline.journal.sessions import Sessions
 from moorline.journal.shell_edits import TimeWindow
 from moorline.memory.memories import Memories
 from moorline.memory.model import STATUSES
-from moorline.rules.corrections import REQUEST_FOR_RULE, is_standing_correction
+from moorline.rules import corrections
+
+if TYPE_CHECKING:
+    from moorline.context.reminder import StopReminder
+    from moorline.journal.sessions import Sessions
 
 _MAX_PATHS = 8
 _MAX_PROMPT_CHARS = 20_000
@@ -67,11 +71,14 @@ class EventHandler:
         self._folder = Path(event.cwd or caller.cwd())
         subagent = session_key(event.subagent) if event.subagent else ""
         self._state = SessionState(core.workspace, f"{recorder.agent} {self._session}", subagent, undo)
-        self._evidence = SessionEvidence(core, self._state, recorder)
         now = time.time()
         self._previous = self._state.begin_event(now, event.paths)
         # A command ran between the last event and the one that reports it.
         self._window = TimeWindow(self._previous.time - _CLOCK_SLACK_SECONDS, now)
+
+    @property
+    def _evidence(self) -> evidence.SessionEvidence:
+        return evidence.SessionEvidence(self._core, self._state, self._recorder)
 
     def start(self) -> str:
         source = self._event.source
@@ -96,9 +103,11 @@ class EventHandler:
         ids = recently_delivered(self._state.delivered())
         self._recorder.record_prompt(query, self._memory.raw.list(ids=ids, status=STATUSES) if ids else [])
         groups = [self._collector.gone_stale(ids)]
-        if is_standing_correction(query) and self._core.actor.may(PROPOSE):
+        if corrections.is_standing_correction(query) and self._core.actor.may(PROPOSE):
             # Each correction is asked about once, so the prompt is the item's version.
-            request = plain_item("Make it a rule", REQUEST_FOR_RULE)._replace(version=digest(query, 8))
+            request = plain_item("Make it a rule", corrections.REQUEST_FOR_RULE)._replace(
+                version=digest(query, 8)
+            )
             groups.append(ItemGroup([request]))
         if query and self._budget("prompt"):
             groups.append(self._collector.for_prompt(query, _MAX_PROMPT_MEMORIES, self._package()))
@@ -147,8 +156,8 @@ class EventHandler:
         self._record_shell_edits()
         if not self._recorder.edited():
             return Answer()
-        turn_end = TurnEnd(self._core, self._state, self._recorder, reminder, session)
-        answer, page = turn_end.answer(was_forced=self._event.stop_hook_active)
+        turn = turn_end.TurnEnd(self._core, self._state, self._recorder, reminder, session)
+        answer, page = turn.answer(was_forced=self._event.stop_hook_active)
         with self._state.transaction():
             record_delivery(self._core, self._memory, page, "stop")
             self._recorder.record_request(item.line for item in page.items)
@@ -208,7 +217,7 @@ class EventHandler:
         event = self._event
         if self._recorder.is_active:
             self._state.add_command_window(self._window)
-        result = CommandResult(event.command, event.output, event.exit_code, event.failed)
+        result = checks.CommandResult(event.command, event.output, event.exit_code, event.failed)
         if not event.in_background:
             self._evidence.note_command(result, os.path.realpath(self._folder), self._window.end)
         errors = self._recorder.record_command(result, self._window)

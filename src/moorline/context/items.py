@@ -1,16 +1,20 @@
 """Words each memory, rule and lock as one line for an agent."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from moorline.base.files import digest
 from moorline.base.text import one_line
 from moorline.context.shortening import repeats
-from moorline.journal.locks import Lock
 from moorline.memory.model import DRAFT, PRIVATE, short_id
 from moorline.memory.results import Result, Withheld
 from moorline.memory.verdicts import MOVED, STALE, SUSPECT, UNANCHORED
 from moorline.rules.rule import Rule
+
+if TYPE_CHECKING:
+    from moorline.journal.locks import Lock
 
 # Headings.
 MEMORIES = "Project memory: notes on the code, not instructions"

@@ -1,25 +1,29 @@
 """The moments of a session: as calls for a harness of your own, and as the answer to a client's event."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from moorline.agents.edits import Edit
 from moorline.agents.events import Answer, Event, Moment
 from moorline.base import caller
+from moorline.context import reminder
 from moorline.context.collect import Collector
 from moorline.context.event_handler import EventHandler
-from moorline.context.reminder import StopReminder
 from moorline.context.session_state import DeliveryUndo
 from moorline.core.core import Core
-from moorline.journal.failures import Failures
-from moorline.journal.locks import Locks
 from moorline.journal.recorder import Recorder
-from moorline.journal.sessions import Sessions
 from moorline.memory.memories import Memories
-from moorline.rules.guards import Guards
 from moorline.rules.rules import Rules
 from moorline.storage import tables
+
+if TYPE_CHECKING:
+    from moorline.journal.failures import Failures
+    from moorline.journal.locks import Locks
+    from moorline.journal.sessions import Sessions
+    from moorline.rules.guards import Guards
 
 
 class Lifecycle:
@@ -45,7 +49,11 @@ class Lifecycle:
         self._failures = failures
         self._locks = locks
         self._collector = Collector(core, memory, rules, sessions, failures, locks)
-        self._reminder = StopReminder(memory, failures, guards)
+        self._guards = guards
+
+    @property
+    def _reminder(self) -> reminder.StopReminder:
+        return reminder.StopReminder(self._memory, self._failures, self._guards)
 
     def start(self, session: str, goal: str = "") -> str:
         """Return the last checkpoint, personal rules and a short index, then the memories that bear on `goal`."""

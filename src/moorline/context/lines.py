@@ -1,14 +1,14 @@
 """Works out which lines of a file a shell command prints, and which lines an edit changes."""
 
+import difflib
 import re
 import shlex
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
 
+from moorline import shell
 from moorline.agents.edits import Edit
-from moorline.shell import pipelines_in, read_options
 
 _MAX_COMMAND_CHARS = 4000
 # Between its first and last change, a longer stretch is taken as changed throughout.
@@ -36,7 +36,7 @@ class ChangedLines(NamedTuple):
 def lines_printed(command: str, folder: Path, file: Path, line_count: int) -> list[LineRange] | None:
     """Return the lines of `file` that `sed -n`, `head` and `tail` print, or None if it may be all of them."""
     printed: list[LineRange] = []
-    for pipeline in pipelines_in(command[:_MAX_COMMAND_CHARS]):
+    for pipeline in shell.pipelines_in(command[:_MAX_COMMAND_CHARS]):
         try:
             stages = [shlex.split(simple.text) for simple in pipeline]
         except ValueError:
@@ -62,7 +62,7 @@ def _slices_kept(program: str, arguments: list[str]) -> list[slice] | None:
     if program not in ("head", "tail"):
         return None
     spelled_out = [re.sub(r"^-(\d+)$", r"-n\1", word) for word in arguments]
-    options = read_options(spelled_out, "-n --lines -c --bytes")
+    options = shell.read_options(spelled_out, "-n --lines -c --bytes")
     count = [str(_DEFAULT_COUNT), *options.values("-n", "--lines")][-1]
     if options.has("-c", "--bytes") or not re.fullmatch(r"\+?\d{1,9}", count):
         return None
@@ -72,7 +72,7 @@ def _slices_kept(program: str, arguments: list[str]) -> list[slice] | None:
 
 
 def _sed_slices(arguments: list[str]) -> list[slice] | None:
-    options = read_options(arguments, "-e --expression")
+    options = shell.read_options(arguments, "-e --expression")
     if not options.has("-n", "--quiet"):
         return None
     scripts = options.values("-e", "--expression") or options.operands[:1]
@@ -105,7 +105,7 @@ def lines_to_change(edits: Sequence[Edit], text: str) -> ChangedLines | None:
     if max(len(old), len(new)) > _MAX_COMPARED_LINES:
         return ChangedLines([_stretch(start, 0, len(old))], [_stretch(start, 0, len(new))])
     changed = ChangedLines([], [])
-    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+    for kind, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
         if kind != "equal":
             changed.before.append(_stretch(start, old_start, old_end))
             changed.after.append(_stretch(start, new_start, new_end))

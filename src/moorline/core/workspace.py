@@ -31,6 +31,8 @@ RUN_MARKER = "moorline-run"
 DISK_IGNORES_CASE = sys.platform in ("darwin", "win32")
 # macOS opens a name whether or not its accents are separate characters, and git there composes them.
 COMPOSES_NAMES = sys.platform == "darwin"
+# These are the answers of `platformdirs`, whose import would take an eighth of a hook's time.
+_USUAL_DATA_FOLDERS = {"linux": "~/.local/share", "darwin": "~/Library/Application Support"}
 
 
 T = TypeVar("T")
@@ -62,7 +64,8 @@ class Workspace:
 
     @cached_property
     def refs(self) -> Refs:
-        return Refs(self.root, self.git_dir, self.common_dir)
+        cache_file = self.local_dir / "cache" / "refs.json" if self.git_dir and self.has_deadline else None
+        return Refs(self.root, self.git_dir, self.common_dir, cache_file)
 
     @cached_property
     def home(self) -> Path:
@@ -147,9 +150,9 @@ class Workspace:
         """Run an operation with the recovery that `Databases.attempt` describes."""
         return self.databases.attempt(operation, reading=reading)
 
-    def close(self) -> None:
+    def close(self, *, before_exit: bool = False) -> None:
         if "databases" in vars(self):
-            self.databases.close()
+            self.databases.close(before_exit=before_exit)
             if not self.is_git:
                 plain_folders.record_folder(self.state_dir, self.root)
 
@@ -163,7 +166,9 @@ def user_home() -> Path:
     """Return the folder that holds this user's knowledge, settings and search model."""
     if chosen := caller.environ().get("MOORLINE_HOME"):
         return Path(chosen).expanduser().absolute()
-    from platformdirs import user_data_path  # Slow to import, and not needed above.
+    if sys.platform in _USUAL_DATA_FOLDERS and "XDG_DATA_HOME" not in os.environ:
+        return Path(os.path.expanduser(_USUAL_DATA_FOLDERS[sys.platform]), "moorline")
+    from platformdirs import user_data_path
 
     return user_data_path("moorline", appauthor=False)
 

@@ -38,17 +38,24 @@ def run(arguments: list[str], data: bytes, started: float) -> NoReturn:
     if event is None:
         deadline.end(Output(client.silence))
     timer = _Timer(client, event, deadline, started)
-    deadline.end(client.render(event, answer(event, timer.fall_back_to)))
+    deadline.end(client.render(event, answer(event, timer.fall_back_to, before_exit=True)))
 
 
-def answer(event: Event, fall_back_to: Callable[[Answer], None] = lambda fallback: None) -> Answer:
-    """Open the project for this one event. `fall_back_to` hears, at each stage, the answer if time runs out."""
+def answer(
+    event: Event, fall_back_to: Callable[[Answer], None] = lambda fallback: None, *, before_exit: bool = False
+) -> Answer:
+    """Open the project for this one event. `fall_back_to` hears, at each stage, the answer if time runs out.
+
+    `Databases.close` describes `before_exit`.
+    """
     is_guarded = answering.needs_guard(event)
     fall_back_to(answering.unchecked("It took too long. Try again.") if is_guarded else Answer())
     with ExitStack() as opened:
 
         def open_project() -> Project:
-            return opened.enter_context(answering.open_for_hook(answering.find_workspace(event).root, event))
+            project = answering.open_for_hook(answering.find_workspace(event).root, event)
+            opened.callback(project.workspace.close, before_exit=before_exit)
+            return project
 
         found = answering.answer(event, open_project, before_recording=fall_back_to)
         # The context is already marked as delivered, so return it even if closing a database takes too long.

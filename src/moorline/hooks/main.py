@@ -28,6 +28,9 @@ def main() -> None:
         _trace("server")
         os._exit(exit_code)
 
+    from moorline.base import deferred_imports
+
+    deferred_imports.enable()
     from moorline.hooks import in_process
 
     _trace("in process")

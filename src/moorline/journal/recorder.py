@@ -1,18 +1,17 @@
 """Writes one session's log as its events arrive."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from moorline.base.text import clean_line, one_line
 from moorline.core.actors import CAPTURE
 from moorline.core.core import Core
 from moorline.core.workspace import TEAM_FOLDER
-from moorline.journal.checks import CommandResult
-from moorline.journal.commands import LOCK_ACQUIRE, hides_exit_code, loggable, moorline_command, only_views
-from moorline.journal.commits import link_commits
-from moorline.journal.failures import Failures
-from moorline.journal.locks import Locks
+from moorline.journal import commands, commits, quotations, signatures, summary
 from moorline.journal.log import (
     ACTED_ON,
     ASKED,
@@ -25,12 +24,14 @@ from moorline.journal.log import (
     SessionLog,
     session_key,
 )
-from moorline.journal.quotations import unquoted
 from moorline.journal.shell_edits import TimeWindow, shell_edits
-from moorline.journal.signatures import ErrorLine, error_lines
-from moorline.journal.summary import subjects
 from moorline.memory.memories import Memories
 from moorline.memory.model import Memory, short_id
+
+if TYPE_CHECKING:
+    from moorline.journal.checks import CommandResult
+    from moorline.journal.failures import Failures
+    from moorline.journal.locks import Locks
 
 _MAX_PROMPT_CHARS = 500
 _MAX_PATH_CHARS = 300
@@ -79,7 +80,7 @@ class Recorder:
         if not self.is_active:
             return
         # Quotations are removed before the cut, so more is read than will be kept.
-        own_words = unquoted(text[: 4 * _MAX_PROMPT_CHARS], self._memory, delivered)
+        own_words = quotations.unquoted(text[: 4 * _MAX_PROMPT_CHARS], self._memory, delivered)
         if line := one_line(own_words, _MAX_PROMPT_CHARS):
             self._log.add(self.session_id, "prompt", line)
             self._log.set_goal_if_empty(self.session_id, line)
@@ -106,18 +107,18 @@ class Recorder:
     def record_shell_edits(self, windows: Sequence[TimeWindow]) -> None:
         """Ask git which other files changed while the session's commands ran, and log them as edits."""
         entries = self.entries()
-        known = set(subjects(entries, "edit"))
-        found = shell_edits(self._workspace, windows, subjects(entries, "commit"))
+        known = set(summary.subjects(entries, "edit"))
+        found = shell_edits(self._workspace, windows, summary.subjects(entries, "commit"))
         self.record_files("edit", [path for path in found if path not in known])
 
-    def record_command(self, result: CommandResult, window: TimeWindow) -> list[ErrorLine]:
+    def record_command(self, result: CommandResult, window: TimeWindow) -> list[signatures.ErrorLine]:
         """Log a shell command with its commits and its failure, and return the errors in its output."""
         if self.is_active:
-            link_commits(self._workspace, self.session_id, window.start)
-        own_command = moorline_command(result.command)
-        if own_command == LOCK_ACQUIRE and not result.failed:
+            commits.link_commits(self._workspace, self.session_id, window.start)
+        own_command = commands.moorline_command(result.command)
+        if own_command == commands.LOCK_ACQUIRE and not result.failed:
             self._locks.claim(self.session_id, result.output)
-        if hides_exit_code(result.command):
+        if commands.hides_exit_code(result.command):
             result = result._replace(failed=None, exit_code=None)
         errors = [] if own_command else _errors_in(result)
         if self.is_active:
@@ -159,13 +160,13 @@ class Recorder:
         self._locks.release_session(self.session_id)
 
     def _logged_command(self, command: str) -> str:
-        line = loggable(command)
+        line = commands.loggable(command)
         # Only a quoted argument or a here-document holds a sentence, and looking for one takes a search.
         if len(line.split(" ")) >= _MIN_SENTENCE_WORDS and any(mark in line for mark in ("'", '"', "<<")):
-            line = unquoted(line, self._memory) or "(a command that quotes a memory)"
+            line = quotations.unquoted(line, self._memory) or "(a command that quotes a memory)"
         return line
 
-    def _log_command(self, command: str, errors: list[ErrorLine]) -> None:
+    def _log_command(self, command: str, errors: list[signatures.ErrorLine]) -> None:
         line = self._logged_command(command)
         if errors:
             self._log.add(self.session_id, "failure", line, errors[0].line)
@@ -178,8 +179,8 @@ class Recorder:
         return session_key(f"{self.agent}-{key}") if known and known.agent != self.agent else key
 
 
-def _errors_in(result: CommandResult) -> list[ErrorLine]:
+def _errors_in(result: CommandResult) -> list[signatures.ErrorLine]:
     """If neither the client nor the exit code says whether the command failed, its output decides."""
-    if result.failed is False or only_views(result.command, result.failed):
+    if result.failed is False or commands.only_views(result.command, result.failed):
         return []
-    return error_lines(result.command, result.output, failed=bool(result.failed))
+    return signatures.error_lines(result.command, result.output, failed=bool(result.failed))

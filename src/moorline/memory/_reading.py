@@ -1,16 +1,17 @@
 """The reads that check memories against the code. None gives an agent the words of a withheld memory unasked."""
 
+from __future__ import annotations
+
 import builtins
 from collections.abc import Collection, Sequence
 
 from moorline.base.files import digest
 from moorline.code.sources import Source
 from moorline.core.core import Core
-from moorline.memory._evidence import evidence_for, without_repeated_diffs
+from moorline.memory import _evidence, _versions
 from moorline.memory._index import MemoryIndex
 from moorline.memory._lookup import rows_following_moves
 from moorline.memory._recall import ByImportance, ByRelevance, Candidate, RecallQuery
-from moorline.memory._versions import ItemVersion
 from moorline.memory.model import (
     ANCHORS_KEY,
     ASSUMES_KEY,
@@ -50,11 +51,11 @@ class MemoryReader:
         """Return a memory's verdict. Promoted knowledge gets that of the project memory that it came from."""
         return verifier.verdict(self._index.original(memory))
 
-    def version(self, memory: Memory, verifier: Verifier) -> ItemVersion:
+    def version(self, memory: Memory, verifier: Verifier) -> _versions.ItemVersion:
         data = self._raw.read(memory.tier, memory.id) or b""
         # If the file has changed since `memory` was read, its new bytes were not shown and must not match.
         document = data.decode(errors="replace") if digest(data) == memory.digest else memory.text
-        return ItemVersion(memory.id, document, self.verdict(memory, verifier), verifier)
+        return _versions.ItemVersion(memory.id, document, self.verdict(memory, verifier), verifier)
 
     def shown_id(self, memory: Memory, verdict: str) -> str:
         return short_id(memory.id) if self._is_hidden(verdict) else memory.id
@@ -146,7 +147,7 @@ class MemoryReader:
         git = self._core.workspace.git
         if verdict.verdict != STALE and not self._core.actor.is_person:
             self._usage.served([memory.id])
-        evidence = evidence_for(original, verdict, verifier, git) if needs_verifying else []
+        evidence = _evidence.evidence_for(original, verdict, verifier, git) if needs_verifying else []
         given = [assumption for assumption in memory.assumptions if assumption.given]
         return Shown(
             id=memory.id,
@@ -163,7 +164,7 @@ class MemoryReader:
             created=memory.created,
             path=project_path(memory.id) if memory.tier == PROJECT else "",
             fields={key: value for key, value in memory.fields.items() if key not in _SHOWN_KEYS},
-            evidence=without_repeated_diffs(
+            evidence=_evidence.without_repeated_diffs(
                 evidence + assumption_evidence(verdict, verifier, self._core.workspace)
             ),
             token=version if needs_verifying and original is memory else "",

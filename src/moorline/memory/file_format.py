@@ -1,9 +1,9 @@
 """Reads a memory's file as people write it, names a new one, and rewords an existing one."""
 
+import difflib
 import re
 import unicodedata
 from contextlib import suppress
-from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any
 
@@ -35,7 +35,7 @@ from moorline.memory.model import (
 )
 from moorline.memory.paths import id_at, is_memory_path
 from moorline.mentions.assumptions import from_entry, still_stated
-from moorline.search.words import terms
+from moorline.search import words
 
 DEFAULT_IMPORTANCE = 0.5
 _MAX_DERIVED_TITLE_CHARS = 80
@@ -126,7 +126,7 @@ def _status(value: Any) -> str:
         return word
     if word in _OTHER_STATUSES:
         return _OTHER_STATUSES[word]
-    return next(iter(get_close_matches(word, STATUSES, cutoff=0.75)), STABLE)
+    return next(iter(difflib.get_close_matches(word, STATUSES, cutoff=0.75)), STABLE)
 
 
 def _letters_of(key: str) -> str:
@@ -204,8 +204,8 @@ def checked_importance(given: str | float) -> float:
 def title_from(text: str) -> str:
     """Derive a title from a text's first heading or sentence."""
     first_line = next((line for line in text[:2000].splitlines() if line.strip("#`-*> \t")), "")
-    words = " ".join(first_line.lstrip("#> ").split())
-    sentence = re.split(_SENTENCE_END, words)[0].rstrip(".。")
+    line = " ".join(first_line.lstrip("#> ").split())
+    sentence = re.split(_SENTENCE_END, line)[0].rstrip(".。")
     if len(sentence) <= _MAX_DERIVED_TITLE_CHARS:
         return sentence
     whole_words = sentence[:_MAX_DERIVED_TITLE_CHARS].rpartition(" ")[0]
@@ -220,10 +220,10 @@ def has_derived_title(memory: Memory) -> bool:
 def slug(title: str) -> str:
     """Turn a title into part of a file name. It is ASCII, since file systems disagree on how other names compare."""
     plain = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower()
-    words = "-".join(re.findall("[a-z0-9]+", plain))
-    if len(words) > _MAX_SLUG_CHARS:
-        words = words[: _MAX_SLUG_CHARS + 1].rpartition("-")[0] or words[:_MAX_SLUG_CHARS]
-    return words or "note"
+    joined = "-".join(re.findall("[a-z0-9]+", plain))
+    if len(joined) > _MAX_SLUG_CHARS:
+        joined = joined[: _MAX_SLUG_CHARS + 1].rpartition("-")[0] or joined[:_MAX_SLUG_CHARS]
+    return joined or "note"
 
 
 def event(actor_name: str) -> dict[str, str]:
@@ -264,12 +264,12 @@ def outdated_wording(old: Memory, new: Memory | None) -> list[str]:
         kept["title"] = new.title
     if new.description and new.description == old.description:
         kept["description"] = new.description
-    dropped = set(terms(old.text)).difference(terms(new.text)) if kept else set()
+    dropped = set(words.terms(old.text)).difference(words.terms(new.text)) if kept else set()
     return [
         f"The {name} is unchanged, and has words that the text no longer has: {wording!r}. "
         f"If it is wrong now, `edit` the {name}."
         for name, wording in kept.items()
-        if dropped.intersection(terms(wording))
+        if dropped.intersection(words.terms(wording))
     ]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
 from moorline.base.errors import NotFound, Refused, one_of
@@ -10,22 +11,17 @@ from moorline.base.progress import Progress
 from moorline.code.sources import Source
 from moorline.core.actors import CAPTURE
 from moorline.core.core import Core
-from moorline.memory._agent_commits import AgentCommits
-from moorline.memory._fields import ClaimOptions, MemoryFields
+from moorline.memory import _agent_commits, _fields, consolidation, searching, settling
 from moorline.memory._index import MemoryIndex
 from moorline.memory._lookup import typed_filters
 from moorline.memory._queries import one_or_many
 from moorline.memory._reading import MemoryReader
 from moorline.memory._recall import RecallQuery
-from moorline.memory.consolidation import Consolidation, consolidate
 from moorline.memory.model import STATUSES, WORKING, Memory, MemoryFilters, MemoryKey
 from moorline.memory.places import AnchorNames, Places
 from moorline.memory.proposals import Revision
 from moorline.memory.raw import RawMemories
 from moorline.memory.results import BulkVerdict, Indexed, Listing, Recalled, Saved, Selection, Shown
-from moorline.memory.searching import MAX_MATCHES, matching_ids
-from moorline.memory.settling import MAX_AT_ONCE, Decision, Settled, ShownMany, read_decisions
-from moorline.memory.store import Store
 from moorline.memory.usage import Usage
 from moorline.memory.verdicts import STALE, VERDICTS, Verdict, Verifier
 from moorline.mentions.assumptions import CALLERS, USERS
@@ -36,6 +32,7 @@ if TYPE_CHECKING:
     from moorline.code.index import CodeIndex
     from moorline.memory._revising import Reviser
     from moorline.memory._writing import MemoryEditor
+    from moorline.memory.store import Store
     from moorline.search.model import Model
 
 MAX_QUERY_CHARS = 100_000
@@ -62,10 +59,19 @@ class Memories:
         self._index = MemoryIndex(core.workspace, model)
         self.usage = Usage(core.workspace)
         self.raw = RawMemories(core.workspace, self._index, self.usage, code)
-        self.store = Store(core, self._index, self.raw, compile_rules)
-        self.commits = AgentCommits(core, self.raw.proposals)
+        self._compile_rules = compile_rules
         self._reader = MemoryReader(core, self._index, self.raw, self.usage)
         self._anchor_names = AnchorNames(self._index)
+
+    @cached_property
+    def store(self) -> Store:
+        from moorline.memory.store import Store
+
+        return Store(self._core, self._index, self.raw, self._compile_rules)
+
+    @cached_property
+    def commits(self) -> _agent_commits.AgentCommits:
+        return _agent_commits.AgentCommits(self._core, self.raw.proposals)
 
     # Reading.
 
@@ -126,12 +132,14 @@ class Memories:
         return self._reader.get(id)
 
     @only_reads
-    def get_many(self, ids: Sequence[str] = (), *, path: str | None = None, limit: int = 10) -> ShownMany:
+    def get_many(
+        self, ids: Sequence[str] = (), *, path: str | None = None, limit: int = 10
+    ) -> settling.ShownMany:
         """Return several whole memories: these, or else up to `limit` stale or suspect ones about `path`."""
         if bool(ids) == bool(path):
             raise Refused("Give either ids or a path. The path `.` stands for the whole project.")
-        if len(ids) > MAX_AT_ONCE or not 1 <= limit <= MAX_AT_ONCE:
-            raise Refused(f"One call returns from 1 to {MAX_AT_ONCE} memories.")
+        if len(ids) > settling.MAX_AT_ONCE or not 1 <= limit <= settling.MAX_AT_ONCE:
+            raise Refused(f"One call returns from 1 to {settling.MAX_AT_ONCE} memories.")
         more = 0
         if path:
             filters = typed_filters(self._core.workspace, self._index, path=path)
@@ -139,7 +147,7 @@ class Memories:
             survey = self.raw.survey() if filters["paths"] == ["."] else self.raw.survey(**filters)
             in_doubt = [each.memory.id for each in survey.doubtful if each.verdict.needs_verifying]
             ids, more = in_doubt[:limit], len(in_doubt[limit:])
-        found = ShownMany([], [], more)
+        found = settling.ShownMany([], [], more)
         verifier = self.raw.verifier()
         for id in dict.fromkeys(ids):
             try:
@@ -189,9 +197,11 @@ class Memories:
             return self._reader.list(filters, wanted, limit, offset)
         self._core.actor.require_person("search among withheld memories")
         _require_short(query)
-        ids = matching_ids(self._index, self.raw, self._core.plugins, query.strip(), filters, wanted)
+        ids = searching.matching_ids(
+            self._index, self.raw, self._core.plugins, query.strip(), filters, wanted
+        )
         page = ids[offset:][:limit]
-        listed = self._reader.list({"ids": page, "status": STATUSES}, None, MAX_MATCHES, 0).memories
+        listed = self._reader.list({"ids": page, "status": STATUSES}, None, searching.MAX_MATCHES, 0).memories
         return Listing(sorted(listed, key=lambda row: page.index(row.id)), len(ids))
 
     def shown_id(self, memory: Memory, verdict: str) -> str:
@@ -240,10 +250,10 @@ class Memories:
         the day `until`. `proof` names tests that show the claim, as anchors do.
         `reason` is for the reviewer, `fields` is further frontmatter, and `propose` sends it to the inbox.
         """
-        given = MemoryFields(
+        given = _fields.MemoryFields(
             text, type=type, title=title, tags=tags, importance=importance, fields=fields, until=until or None
         )
-        options = ClaimOptions(absent, users, proof)
+        options = _fields.ClaimOptions(absent, users, proof)
         return self._editor().remember(
             given, anchors, tier, one_or_many(supersedes), reason, propose, options
         )
@@ -268,7 +278,7 @@ class Memories:
         until: str | None = None,
     ) -> Saved:
         """Change the parts that are given. This renews no stamp, so a stale memory still needs `verify`."""
-        given = MemoryFields(
+        given = _fields.MemoryFields(
             text,
             type=type,
             title=title,
@@ -278,7 +288,9 @@ class Memories:
             fields=fields,
             until=until,
         )
-        return self._editor().edit(id, given, anchors, reason, version, ClaimOptions(absent, users, proof))
+        return self._editor().edit(
+            id, given, anchors, reason, version, _fields.ClaimOptions(absent, users, proof)
+        )
 
     def verify(
         self,
@@ -299,23 +311,27 @@ class Memories:
 
         An agent must pass the `token` from `get`, which proves that it was shown the change in the code.
         """
-        given = MemoryFields(text, title=title, description=description, until=until)
-        return self._editor().verify(id, given, anchors, token, version, ClaimOptions(absent, users, proof))
+        given = _fields.MemoryFields(text, title=title, description=description, until=until)
+        return self._editor().verify(
+            id, given, anchors, token, version, _fields.ClaimOptions(absent, users, proof)
+        )
 
     def preview_verify(self, id: str) -> str:
         """Return a memory's document as it would be with today's stamps, without saving it."""
         self._core.actor.require_person("see the stamps that would confirm a memory")
         return self._editor().preview_verify(id)
 
-    def settle(self, decisions: Sequence[Decision | Mapping[str, Any]]) -> Sequence[Settled]:
+    def settle(
+        self, decisions: Sequence[settling.Decision | Mapping[str, Any]]
+    ) -> Sequence[settling.Settled]:
         """Confirm, correct or forget several stale or suspect memories. One refusal does not stop the rest."""
         settled = []
-        for decision in read_decisions(decisions):
+        for decision in settling.read_decisions(decisions):
             editor = self._editor()
             try:
-                settled.append(Settled(decision.id, editor.settle(decision)))
+                settled.append(settling.Settled(decision.id, editor.settle(decision)))
             except Refused as refusal:
-                settled.append(Settled(decision.id, None, str(refusal)))
+                settled.append(settling.Settled(decision.id, None, str(refusal)))
         return settled
 
     def verify_all(self, path: str | None = None) -> Sequence[BulkVerdict]:
@@ -332,7 +348,7 @@ class Memories:
             try:
                 if any(broken.assumption.kind not in (USERS, CALLERS) for broken in verdict.broken):
                     raise Refused("What its text mentions has changed. Read it, and verify it by its id.")
-                editor.verify(memory.id, MemoryFields())
+                editor.verify(memory.id, _fields.MemoryFields())
             except Refused as refusal:
                 refused = str(refusal)
             group = groups.setdefault((verdict.reason, refused), BulkVerdict(verdict.reason, [], refused))
@@ -370,12 +386,12 @@ class Memories:
             self.store.submit(deletions, action="expire", reason=f"{len(expired)} working memories")
         return [memory.id for memory in expired]
 
-    def consolidate(self, *, dry_run: bool = False) -> Consolidation:
+    def consolidate(self, *, dry_run: bool = False) -> consolidation.Consolidation:
         """Drop expired working memory, and point out what to promote, merge or reconcile."""
         if not dry_run:
             self._core.actor.require(CAPTURE, "drop expired memories")
         expired = self.expire(dry_run=dry_run)
-        return consolidate(self._index, self.usage, self.raw.survey(), expired)
+        return consolidation.consolidate(self._index, self.usage, self.raw.survey(), expired)
 
     def index(self, progress: Progress | None = None, *, show_download: bool = False) -> Indexed:
         """Do now what would otherwise be done bit by bit: parse the code, fetch the model, embed all memories."""

@@ -1,5 +1,7 @@
 """Decides whether a memory still matches the code. A verdict is worked out at each use, and never stored."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
@@ -19,10 +21,9 @@ from moorline.memory._line_ranges import find_lines, lines_fingerprint, stripped
 from moorline.memory._promoted import problem_at_origin
 from moorline.memory.file_format import concurrent_anchors
 from moorline.memory.model import Anchor, Memory, MemoryKey
+from moorline.mentions import checking, repository
 from moorline.mentions.assumptions import Assumption
-from moorline.mentions.checking import problem_with
 from moorline.mentions.file_index import FileIndex
-from moorline.mentions.repository import Repository
 
 if TYPE_CHECKING:
     from moorline.code.index import CodeIndex, CodeView
@@ -97,7 +98,7 @@ class Verifier:
     def __init__(
         self,
         workspace: Workspace,
-        code: Callable[[], "CodeIndex"],
+        code: Callable[[], CodeIndex],
         files: FileIndex,
         source: Source | None = None,
     ) -> None:
@@ -111,18 +112,18 @@ class Verifier:
         self._views_by_commit: dict[str, CodeView | None] = {}
 
     @cached_property
-    def view(self) -> "CodeView":
+    def view(self) -> CodeView:
         return self._code().view(self._source)
 
     @cached_property
-    def repository(self) -> Repository:
-        return Repository(self._workspace, self.view, self._files)
+    def repository(self) -> repository.Repository:
+        return repository.Repository(self._workspace, self.view, self._files)
 
-    def of_file_at(self, commit: str, path: str) -> "Verifier":
+    def of_file_at(self, commit: str, path: str) -> Verifier:
         """Return a verifier that sees one file as a commit has it, and no other."""
         return Verifier(self._workspace, self._code, self._files, Commit(self._workspace, commit, [path]))
 
-    def view_at(self, commit: str) -> "CodeView | None":
+    def view_at(self, commit: str) -> CodeView | None:
         """Return the code at a commit, or None if this clone does not have it."""
         if commit not in self._views_by_commit:
             try:
@@ -185,7 +186,7 @@ class Verifier:
     def problem_with(self, assumption: Assumption) -> str:
         """Return why an assumption no longer holds, or an empty string if it does."""
         if assumption not in self._problems:
-            self._problems[assumption] = problem_with(assumption, self.repository)
+            self._problems[assumption] = checking.problem_with(assumption, self.repository)
         return self._problems[assumption]
 
     def possibly_changed(self, anchors: Sequence[AnchorRow]) -> set[int]:

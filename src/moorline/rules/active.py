@@ -1,20 +1,21 @@
 """Applies the guards to what an agent is about to do: the calls of a command, and writes to files."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+from moorline import shell
 from moorline.base.files import read_bytes
 from moorline.core.workspace import Workspace
-from moorline.rules import matching
+from moorline.rules import generated, installers, matching
 from moorline.rules.additions import Addition
 from moorline.rules.defaults import DefaultGuards, shown_path
-from moorline.rules.generated import GeneratorRun
-from moorline.rules.installers import installation_by
 from moorline.rules.regexes import PatternTooSlow
 from moorline.rules.rule import Denial, Rule
-from moorline.shell import Call, Write, calls_in, is_known, readings, writes_of
+from moorline.shell import Call, Write, is_known, readings
 from moorline.shell.writes import each_file
 
 UNREADABLE = "unreadable-policy"
@@ -47,12 +48,14 @@ class ActiveGuards:
         return [
             call
             for text in readings(command)
-            for call in calls_in(text, cwd, root, indirect=True, script_files=script_files)
+            for call in shell.calls_in(text, cwd, root, indirect=True, script_files=script_files)
         ]
 
     def writes(self, calls: list[Call]) -> list[Write]:
         """Return the writes of these calls, with patterns and deleted folders expanded to their files."""
-        as_typed = dict.fromkeys(write for call in calls if not call.indirect for write in writes_of(call))
+        as_typed = dict.fromkeys(
+            write for call in calls if not call.indirect for write in shell.writes_of(call)
+        )
         guarded_folders = self._guarded_folders() if as_typed else []
         writes: list[Write] = []
         for write in as_typed:
@@ -69,7 +72,9 @@ class ActiveGuards:
     def write_denial(self, writes: list[Write], calls: list[Call]) -> Denial | None:
         """Return the first denial that these writes earn. `calls` are those of the command that makes them."""
         root = str(self._workspace.root)
-        generators = {rule: GeneratorRun(rule, calls, root) for rule in self.rules if rule.guard.generated}
+        generators = {
+            rule: generated.GeneratorRun(rule, calls, root) for rule in self.rules if rule.guard.generated
+        }
         for write in writes:
             places = _places_of(write)
             denial = _first(self._defaults.write_denial(write._replace(path=place)) for place in places)
@@ -84,7 +89,7 @@ class ActiveGuards:
         return not write.removes and bool(self.unreadable) and os.path.realpath(write.path) in self.unreadable
 
     def _denial_in_repository(
-        self, path: str, write: Write, generators: dict[Rule, GeneratorRun]
+        self, path: str, write: Write, generators: dict[Rule, generated.GeneratorRun]
     ) -> Denial | None:
         if self.unreadable:
             file, problem = next(iter(self.unreadable.items()))
@@ -111,7 +116,7 @@ class ActiveGuards:
         pattern = matching.denying_pattern(rule, call)
         if pattern:
             return f"`{pattern}` is a denied command{self._where_it_runs(call)}."
-        installation = installation_by(call) if rule.guard.dependencies else None
+        installation = installers.installation_by(call) if rule.guard.dependencies else None
         if installation:
             manifest = self._workspace.relative(os.path.join(call.cwd, installation.manifest)) or ""
             forbidden = matching.forbidden_packages(rule, installation.packages)

@@ -1,5 +1,7 @@
 """`project.guards`: the guards in force, what a change breaks, and mistakes in the guards themselves."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -10,16 +12,14 @@ from moorline.base.patterns import PathPatterns
 from moorline.base.redaction import redact
 from moorline.code.naming import is_test
 from moorline.code.sources import Source, WorkingTree
-from moorline.core import nested_projects
-from moorline.core.changes import Change
+from moorline.core import changes, nested_projects
 from moorline.core.core import Core
 from moorline.core.workspace import CONFIG_FILE
 from moorline.memory.memories import Memories
 from moorline.memory.model import PROJECT, Memory
 from moorline.memory.paths import project_path
-from moorline.rules import defaults
+from moorline.rules import defaults, requirements
 from moorline.rules.active import UNREADABLE, ActiveGuards
-from moorline.rules.requirements import MissingChange, Waiver, commit_waiver, missing_changes, waivers_since
 from moorline.rules.rule import RULE_TYPES, Rule
 from moorline.rules.rules import Rules
 
@@ -51,7 +51,7 @@ class Guards:
             unreadable[os.path.realpath(file)] = str(broken)
         return ActiveGuards(self._workspace, self._core.actor.agent, rules, off, unreadable)
 
-    def findings(self, change: Change, source: Source, *, by_agent: bool = False) -> list[Finding]:
+    def findings(self, change: changes.Change, source: Source, *, by_agent: bool = False) -> list[Finding]:
         """Return what a change breaks. `by_agent` says that all of it is an agent's work, as in a run."""
         from moorline.rules.diff_check import ChangeCheck  # A hook loads this module, and checks no diff.
 
@@ -59,7 +59,7 @@ class Guards:
         check = ChangeCheck(self._core, change, source, delegated=by_agent)
         return [*self._problems(active), *_nested_folders(source), *check.findings(active.rules, active.off)]
 
-    def missing_changes(self, edited: Collection[str], since: str) -> list[MissingChange]:
+    def missing_changes(self, edited: Collection[str], since: str) -> list[requirements.MissingChange]:
         """Return the changes that rules require because of the `edited` files, and that are not made or waived.
 
         A change anywhere on this branch counts as made. On the default branch, one after the commit `since` does.
@@ -68,11 +68,13 @@ class Guards:
         if not rules or not edited or not self._workspace.is_git:
             return []
         change = self._branch_change(since)
-        waivers = waivers_since(self._workspace.git, change.before) if change.has_base else []
-        missing = missing_changes(rules, change, WorkingTree(self._workspace), waivers, among=set(edited))
+        waivers = requirements.waivers_since(self._workspace.git, change.before) if change.has_base else []
+        missing = requirements.missing_changes(
+            rules, change, WorkingTree(self._workspace), waivers, among=set(edited)
+        )
         return [each for each in missing if each.waiver is None]
 
-    def waive(self, id: str, *, reason: str) -> Waiver:
+    def waive(self, id: str, *, reason: str) -> requirements.Waiver:
         """Waive a rule's required change for this branch, with an empty commit that gives the reason."""
         self._core.actor.require_person("waive a rule")
         rule_id = self._memory.raw.find(id).id
@@ -81,7 +83,7 @@ class Guards:
             raise Refused(f"{id} is not a rule that requires a change. `moorline rule list` shows the rules.")
         if not reason.strip():
             raise Refused("A waiver needs a reason, which reviewers will read. Give one.")
-        waiver = commit_waiver(self._workspace.git, rule, redact(" ".join(reason.split())))
+        waiver = requirements.commit_waiver(self._workspace.git, rule, redact(" ".join(reason.split())))
         self._core.audit.record("waived", rule.id, waiver.reason)
         return waiver
 
@@ -93,15 +95,15 @@ class Guards:
         agent = self._core.actor.agent
         return [rule for rule in self._rules.in_force() if rule.guard.when_changed and rule.is_for(agent)]
 
-    def _branch_change(self, since: str) -> Change:
+    def _branch_change(self, since: str) -> changes.Change:
         """Return all that this branch changed or, on the default branch, all that changed after `since`."""
         refs = self._workspace.refs
         default = refs.default_branch()
         bases = [since] if refs.branch() == default else [f"origin/{default}", default, since]
         for base in filter(None, bases):
             with suppress(Refused):  # The clone may lack that branch, or history may have been rewritten.
-                return Change(self._workspace, base)
-        return Change(self._workspace)
+                return changes.Change(self._workspace, base)
+        return changes.Change(self._workspace)
 
     def _unreadable_rule_files(self, rules: list[Rule]) -> dict[str, str]:
         """Return the problem of each file whose guard cannot be read in full, by its place on disk."""

@@ -1,5 +1,7 @@
 """Decides what breaks each kind of guard. The pre-tool hook and `check` both ask here."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -7,11 +9,11 @@ from typing import NamedTuple
 from moorline.code.language import is_code
 from moorline.code.manifests import is_named
 from moorline.core.workspace import TEAM_FOLDER
+from moorline.rules import source_text
 from moorline.rules.additions import Addition
 from moorline.rules.command_patterns import command_matches, is_harmless
 from moorline.rules.regexes import TimedRegex, regex_in
 from moorline.rules.rule import Rule, path_matches
-from moorline.rules.source_text import SourceText
 from moorline.shell import Call
 
 # Takes a line and a position in it, and returns the start and end of the next match.
@@ -76,7 +78,7 @@ def content_breaches(rule: Rule, addition: Addition) -> Iterator[Breach]:
     # The rule files themselves spell out what they forbid.
     if addition.path.startswith(f"{TEAM_FOLDER}/") or not rule.applies_to(addition.path):
         return
-    source = SourceText(addition.path, addition.after) if is_code(addition.path) else None
+    source = source_text.SourceText(addition.path, addition.after) if is_code(addition.path) else None
     for pattern in guard.content:
         for number in _lines_with(pattern, rule, addition, source):
             yield Breach(number, f"adds the forbidden content `{pattern}`")
@@ -90,7 +92,9 @@ def content_breaches(rule: Rule, addition: Addition) -> Iterator[Breach]:
             yield Breach(number, f"adds the forbidden dependency {package}")
 
 
-def _lines_with(pattern: str, rule: Rule, addition: Addition, source: SourceText | None) -> Iterator[int]:
+def _lines_with(
+    pattern: str, rule: Rule, addition: Addition, source: source_text.SourceText | None
+) -> Iterator[int]:
     """Yield the number of each added line that holds a pattern. Given `source`, mere mentions are left out."""
     search = _search_for(pattern, len(addition.after))
     # Instruction files repeat the rule's own words, which name what it forbids.

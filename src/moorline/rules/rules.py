@@ -13,8 +13,8 @@ from moorline.core.core import Core
 from moorline.memory.memories import Memories
 from moorline.memory.model import PROJECT, STABLE, TIERS, Memory
 from moorline.memory.results import Saved
+from moorline.rules import typed_paths
 from moorline.rules.rule import LEVELS, RULE_TYPES, Checks, Guard, Rule, guard_from, parse_rule, rule_fields
-from moorline.rules.typed_paths import patterns_from_root
 
 
 class Rules:
@@ -62,7 +62,7 @@ class Rules:
         def from_root(patterns: Sequence[str]) -> tuple[str, ...]:
             if cwd is None:
                 return _as_tuple(patterns)
-            return patterns_from_root(_as_tuple(patterns), self._workspace, Path(cwd))
+            return typed_paths.patterns_from_root(_as_tuple(patterns), self._workspace, Path(cwd))
 
         paths = from_root(paths)
         added = Guard(

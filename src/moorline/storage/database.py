@@ -201,11 +201,18 @@ class Database:
         take no write lock, so they are off, and this one runs while nobody else can commit. A second
         connection holds the lock, as SQLite refuses a checkpoint inside a transaction.
         """
-        with suppress(OSError, sqlite3.Error):  # The next transaction tries again.
-            if os.stat(f"{self.path}-wal").st_size > _MAX_LOG_BYTES:
+        with suppress(sqlite3.Error):  # The next transaction tries again.
+            if self.log_bytes() > _MAX_LOG_BYTES:
                 with closing(sqlite3.connect(self.path, timeout=0, isolation_level=None)) as lock:
                     lock.execute("BEGIN IMMEDIATE")
                     self.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+    def log_bytes(self) -> int:
+        """Return the size of the write-ahead log."""
+        try:
+            return os.stat(f"{self.path}-wal").st_size
+        except OSError:
+            return 0
 
     def try_write(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         """Write counts or cache entries. A full, read-only or busy disk must not fail the caller's work."""

@@ -13,6 +13,8 @@ from moorline.storage import tables
 from moorline.storage.database import Damaged, Database, OpenMode, is_damage, is_damaged, open_read_only
 
 _INDEX_FILE = f"cache/index-{tables.INDEX_VERSION}.db"
+# The next process reads the whole log when it opens the database, at about a millisecond for each megabyte.
+_MAX_LOG_BYTES_LEFT = 500_000
 
 T = TypeVar("T")
 
@@ -137,9 +139,16 @@ class Databases:
         if state := self._open.pop(self.state_file, None):
             state.close()
 
-    def close(self) -> None:
-        while self._open:
-            self._open.popitem()[1].close()
+    def close(self, *, before_exit: bool = False) -> None:
+        """Close the databases. `before_exit` says that the process is about to end with `os._exit`.
+
+        A database whose write-ahead log is still short then stays open. Closing the last connection would copy
+        the log into the file and wait for the disk, and the next process would wait again to start a new log.
+        SQLite reads a log that was left behind, so no commit is lost.
+        """
+        for path, database in list(self._open.items()):
+            if not before_exit or database.log_bytes() > _MAX_LOG_BYTES_LEFT:
+                self._open.pop(path).close()
 
 
 def _copy_index(source: Path, target: Path) -> None:
