@@ -6,29 +6,18 @@ Prompts are read from the SpecStory transcripts in each clone's history. Read bo
 """
 
 import re
-import subprocess
 import sys
+
+from transcripts import sessions_in
 
 from moorline.rules.corrections import is_standing_correction
 
-PROMPT = re.compile(r"^_\*\*User[^\n]*\*\*_\n(.*?)\n---\n", re.DOTALL | re.MULTILINE)
 CANDIDATE = re.compile(r"\b(never|always|don.?t|do not|stop|told|again|remember|shouldn.?t|rules?)\b", re.I)
 
 
-def git(clone, *arguments):
-    return subprocess.run(["git", "-C", clone, *arguments], capture_output=True).stdout.decode(
-        errors="replace"
-    )
-
-
-def prompts_in(clone):
-    changes = git(clone, "log", "--all", "--format=", "--raw", "--no-abbrev", "--", ".specstory/history")
-    for blob in dict.fromkeys(line.split()[3] for line in changes.splitlines() if line):
-        yield from (prompt.strip() for prompt in PROMPT.findall(git(clone, "cat-file", "blob", blob)))
-
-
 def main():
-    prompts = list(dict.fromkeys(prompt for clone in sys.argv[1:] for prompt in prompts_in(clone) if prompt))
+    turns = (turn for clone in sys.argv[1:] for session in sessions_in(clone) for turn in session)
+    prompts = list(dict.fromkeys(turn.prompt for turn in turns if turn.prompt))
     flagged = [prompt for prompt in prompts if is_standing_correction(prompt)]
     others = [prompt for prompt in prompts if prompt not in flagged and CANDIDATE.search(prompt)]
     for label, group in (("flagged", flagged), ("other", others)):

@@ -345,6 +345,7 @@ class TestStop:
         repo.replace(HOOKS, "return attempt", "return True")
         if committed:
             repo.commit()
+        agent.prompt("Use the id, because hashes collide")
         agent.edit(HOOKS, "hash(payload)", "id(payload)")
         asked = agent.stop()
         assert saved not in asked and "Did you learn" in asked
@@ -395,6 +396,7 @@ class TestStop:
         assert "::sign" not in request
 
     def test_is_silent_for_an_agent_that_saved_or_changed_no_code(self, repo, agent):
+        agent.prompt("Try more often, because the receivers asked")
         agent.edit("pyproject.toml", "requests", "httpx")
         assert agent.stop() == ""
         agent.edit("shop/limits.py", "3", "5")
@@ -402,7 +404,7 @@ class TestStop:
         assert agent.stop() == ""
 
     def test_its_own_checkpoint_is_not_something_saved(self, agent):
-        agent.prompt("Raise the limit")
+        agent.prompt("Raise the limit, because the receivers asked")
         agent.edit("shop/limits.py", "3", "5")
         agent.compact()
         assert "Did you learn" in agent.stop()

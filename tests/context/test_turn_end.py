@@ -49,6 +49,7 @@ class TestSettling:
         self, project, agent
     ):
         first, second = remember(project, "It is weak."), remember(project, "It checks the scheme.", "post")
+        agent.prompt("Use dollars, because the bank refuses euros")
         agent.edit("shop/money.py", "EUR", "USD")
         assert "Did you learn" in agent.stop()
         agent.edit(HOOKS, "hash(payload)", "id(payload)")
@@ -91,6 +92,7 @@ class TestSettling:
 
     def test_those_that_do_not_fit_are_named(self, project, agent):
         ids = [remember(project, f"Note {number}. " + "缓存 " * 300) for number in range(20)]
+        agent.prompt("Use the id, because hashes collide")
         agent.edit(HOOKS, "hash(payload)", "id(payload)")
         request = agent.stop()
         assert len(request.encode()) <= 9500 and 1 < len(tokens_in(request)) < 20
@@ -112,6 +114,54 @@ class TestSettling:
         )
         undo.apply()
         assert id in agent.stop()
+
+
+class TestAskingForALesson:
+    def test_a_change_that_went_as_planned_is_not_asked_about(self, agent):
+        agent.prompt("The limit is wrong. Raise it to 4.")
+        agent.read(HOOKS)
+        agent.shell("pytest tests/test_new.py", "AssertionError: 3 != 4", 1)
+        agent.edit("shop/limits.py", "3", "4")
+        agent.shell("grep -r TRIES docs", code=1)
+        agent.shell("pytest", "2 passed")
+        assert agent.stop() == ""
+        agent.prompt("Thanks. Now use dollars.")
+        agent.edit("shop/money.py", "EUR", "USD")
+        assert agent.stop() == ""
+
+    @pytest.mark.parametrize(
+        ("step", "sign"),
+        [
+            (lambda agent: agent.prompt("No, the receivers give up after four"), "corrected your work"),
+            (lambda agent: agent.prompt("Make it 5, otherwise orders get lost"), "gave a reason"),
+            (lambda agent: agent.shell("python app.py", "KeyError: 'sku'", 1), "first attempt failed"),
+            (lambda agent: agent.shell("git restore shop/money.py"), "took back a change"),
+        ],
+    )
+    def test_a_sign_brings_the_question_once(self, agent, step, sign):
+        agent.edit("shop/limits.py", "3", "4")
+        assert agent.stop() == ""
+        step(agent)
+        agent.edit("shop/limits.py", "4", "5")
+        assert f"{sign}. Did you learn" in agent.stop()
+        agent.prompt("No, because six is safer")
+        agent.edit("shop/limits.py", "5", "6")
+        assert agent.stop() == ""
+
+    def test_rounds_on_one_file_are_a_sign_in_any_language(self, agent):
+        asked = []
+        for number in (3, 4, 5):
+            agent.prompt("Noch einen Versuch mehr")
+            agent.edit("shop/limits.py", str(number), str(number + 1))
+            asked.append("several rounds" in agent.stop())
+        assert asked == [False, False, True]
+
+    def test_a_long_search_for_a_small_change_is_a_sign(self, repo, agent):
+        for number in range(10):
+            repo.write({f"shop/part{number}.py": "x = 1\n"})
+            agent.read(f"shop/part{number}.py")
+        agent.edit("shop/limits.py", "3", "4")
+        assert "long search" in agent.stop()
 
 
 class TestEvidence:
@@ -182,7 +232,8 @@ class TestEvidence:
         assert "has not been run" in agent.stop()
 
     def test_prose_ignored_files_and_edits_taken_back_need_no_evidence(self, repo, project, agent):
-        repo.write({"scratch/try.py": "x = 1\n"})
+        repo.write({"scratch/try.py": "x = 1\n", "notes/style.mdc": "Be brief.\n"})
+        agent.edit("notes/style.mdc", "brief", "plain")
         agent.edit("README.md", "Shop", "Store"), agent.edit("scratch/try.py", "1", "2")
         agent.edit("shop/limits.py", "3", "4"), agent.edit("shop/limits.py", "4", "3")
         agent.shell("pytest -q", "1 failed", 1)

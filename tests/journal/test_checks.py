@@ -60,12 +60,36 @@ def test_a_part_or_a_mention_is_no_run(tmp_path, check, command):
         ("bash -c 'pytest; true'", "", 0, "hidden"),
         ("pytest &", "", 0, "hidden"),
         ("pytest", "", None, "unreported"),
+        ("pytest", " 40 pass\n 0 fail\n", None, "passed"),
+        ("pytest | tail", " 38 pass\n 2 fail\n", 0, "failed"),
+        ("pytest | tail", "\u2139 pass 3\n\u2139 fail 0\n", 0, "passed"),
+        ("pytest | tail", "\u2139 pass 3\n\u2139 fail 1\n", 0, "failed"),
         ("pytest", "ModuleNotFoundError: No module named 'shop'", None, "failed"),
         ("pytest", "ok  \tshop/a\n--- FAIL: TestB", None, "failed"),
     ],
 )
 def test_the_exit_code_decides_only_if_it_is_the_checks_own(tmp_path, command, output, code, expected):
     assert outcome(tmp_path, "pytest", command, output, code) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("check", "command", "expected"),
+    [
+        ("pytest", "python -m pytest tests/ -v", "passed"),
+        ("pytest", "pytest .", "passed"),
+        ("pytest", "pytest tests/unit", None),
+        ("pytest", "pytest tests -k unit", None),
+        ("pytest", "pytest --ignore tests", None),
+        ("pytest --doctest-modules", "pytest tests", None),
+        ("bun test", "bun test web", None),
+        ("bun test", "bun test web shop", "passed"),
+        ("mypy", "mypy tests", None),
+    ],
+)
+def test_folders_that_hold_every_test_are_a_full_run(repo, check, command, expected):
+    names = ("tests/test_a.py", "tests/unit/test_b.py", "web/a.test.ts", "shop/b.spec.ts")
+    repo.write(dict.fromkeys(names, ""))
+    assert outcome(repo.root, check, command) == [expected]
 
 
 def test_the_steps_of_a_check_may_run_apart(tmp_path):

@@ -20,8 +20,8 @@ from moorline.journal.recorder import Recorder
 from moorline.journal.shell_edits import last_written
 
 _NOT_CODE = (
-    r"(?i)\.(?:md|markdown|rst|txt|adoc|png|jpe?g|gif|svg|webp|ico|pdf|log)$"
-    r"|(?:^|/)(?:licen[cs]e|notice|authors|readme|changelog|codeowners|\.gitignore)$"
+    r"(?i)\.(?:mdc?|markdown|rst|txt|adoc|png|jpe?g|gif|svg|webp|ico|pdf|log)$"
+    r"|(?:^|/)(?:licen[cs]e|notice|authors|readme|changelog|codeowners|\.gitignore|\.(?:cursor|windsurf|cline)rules)$"
 )
 _DEPENDENCY_LIST = r"(?:requirements[^/]*|CMakeLists)\.txt$"
 _MAX_NAMED_FILES = 3

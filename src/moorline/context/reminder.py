@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from moorline.base.text import one_line
 from moorline.code.language import is_code
 from moorline.context.items import ContextItem, plain_item
+from moorline.context.lesson_signs import lesson_sign
 from moorline.context.own_edits import SessionEdits, put_in_doubt
 from moorline.context.render import item_size
 from moorline.journal.failures import Failures
@@ -100,7 +101,7 @@ class StopReminder:
     def things_to_save(
         self, session: Session, log: list[LogEntry], asked: Mapping[str, str]
     ) -> list[ContextItem]:
-        """Ask for the lessons of fixed failures, or else for anything learned. Each is asked once a session."""
+        """Ask for the lessons of fixed failures, or else, on a sign of one, for any lesson. Each is asked once."""
         if any(key.startswith(_LESSON_PREFIX) for key in asked):
             return []
         without_lesson = [failure for failure in fixed_failures(log) if not self._has_lesson(failure)]
@@ -108,13 +109,12 @@ class StopReminder:
         if lines:
             items = [plain_item(_SAVE_LESSON, line) for line in lines[:_MAX_LESSONS]]
             return [item._replace(key=_LESSON_PREFIX + item.key) for item in items]
-        if (
-            _LEARNING in asked
-            or not any(map(is_code, subjects(log, "edit")))
-            or self._saved_something(session)
-        ):
+        if _LEARNING in asked or not any(map(is_code, subjects(log, "edit"))):
             return []
-        return [ContextItem("Before you stop", _SAVE_LEARNING, key=_LEARNING)]
+        sign = lesson_sign(log)
+        if not sign or self._saved_something(session):
+            return []
+        return [ContextItem("Before you stop", f"{sign}. {_SAVE_LEARNING}", key=_LEARNING)]
 
     def _has_lesson(self, failure: Failure) -> bool:
         errors = error_lines(failure.command, failure.error)

@@ -5,9 +5,11 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from moorline.base.errors import Refused
+from moorline.base.git import Git, GitFailed
 from moorline.journal.signatures import error_lines
 from moorline.shell import Call, calls_in, pipelines_in
 from moorline.shell.commands import SHELLS, Certainty
@@ -26,14 +28,20 @@ _HARMLESS_OPTION = (
 )
 _HARMLESS_WITH_VALUE = ("-j", "--tb", "--maxfail", "--durations", "--color", "--reporter", "--timeout")
 _SAYS_FAILED = (
-    r"(?m)\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|^(?:--- )?FAIL|^not ok\b|^# fail [1-9]"
+    r"(?m)\b[1-9]\d* (?:fail(?:ed|ing|ures?)?|errors?)\b|^(?:--- )?FAIL|^not ok\b|^[#\u2139] fail [1-9]"
     r"|\bresult: FAILED|\bBUILD FAIL|\*\*\* .*Error \d|\b(?:Failures|Errors|Failed): +[1-9]|\bno tests ran\b"
     r"|\bcommand not found\b"
 )
 _SAYS_PASSED = (
-    r"(?m)\b[1-9]\d* (?:passed|passing)\b|^OK\b|^ok\s|^PASS\b|\bresult: ok\b|\bBUILD SUCCESS|^# fail 0"
+    r"(?m)\b[1-9]\d* pass(?:ed|ing)?\b|^OK\b|^ok\s|^PASS\b|\bresult: ok\b|\bBUILD SUCCESS|^[#\u2139] fail 0"
     r"|\b0 failures\b|^All checks passed|^Success\b|^Passed!"
 )
+# The files in which each runner finds tests, as git pathspecs.
+_TEST_FILES = {
+    "pytest": ("test_*.py", "*/test_*.py", "*_test.py"),
+    "rspec": ("*_spec.rb",),
+    **dict.fromkeys(("jest", "vitest", "bun"), ("*[._]test.*", "*[._]spec.*", "*__tests__/*")),
+}
 
 
 class CheckStep(NamedTuple):
@@ -87,7 +95,26 @@ def _calls(command: str, folder: str) -> list[Call]:
 
 
 def _covers(call: Call, wanted: Call) -> bool:
-    return call.program == wanted.program and _essential(call) == _essential(wanted)
+    if call.program != wanted.program:
+        return False
+    given, needed = _essential(call), _essential(wanted)
+    added = [word for word in given if word not in needed]
+    return given == needed or (given == sorted(needed + added) and _hold_every_test(added, wanted))
+
+
+def _hold_every_test(folders: list[str], check: Call) -> bool:
+    """Return True if naming these folders leaves out no test, as `pytest tests` mostly does not."""
+    patterns = _TEST_FILES.get(check.program)
+    if not patterns or not all(os.path.isdir(os.path.join(check.cwd, folder)) for folder in folders):
+        return False
+    try:
+        tests = Git(Path(check.cwd)).paths(
+            "ls-files", "--cached", "--others", "--exclude-standard", "--", *patterns
+        )
+    except GitFailed:
+        return False
+    named = [Path(check.cwd, folder) for folder in folders]
+    return bool(tests) and all(any(map(Path(check.cwd, test).is_relative_to, named)) for test in tests)
 
 
 def _essential(call: Call) -> list[str]:

@@ -21,6 +21,11 @@ _WORK = (
     r"(?:use|run|add|commit|push|edit|modify|touch|change|delete|remove|create|write|call|import|install|put"
     r"|make|do|skip|mock|hard-?code|check|ask|update|prefer|follow|keep|include|merge|leave|test)"
 )
+# After "never" or "always" at the start of a clause, any other word is taken for an order.
+_NOT_AN_ORDER = (
+    r"(?:mind|the|a|an|in|on|at|with|be|been|seen|had|got|gets?"
+    r"|true|false|null|empty|again|before|\w+(?:ed|ing|[^s]s))\b"
+)
 _OPENING = r"(?:^|[,;:] *| - |\b(?:and|but|please|pls|also|so|just|no|remember) )"
 _SAID_BEFORE = (
     r"\b(?:i(?:'ve| have)? (?:already |just )?(?:told|asked) you|i keep (?:telling|saying|asking)"
@@ -31,12 +36,21 @@ _FOR_GOOD = r"\b(?:from now on|going forward|in (?:the )?future,|from here on|he
 _CORRECTIONS = "|".join(
     [
         rf"{_OPENING}(?:never|always|(?:don'?t|do not) ever)(?: ever)? {_WORK}\b",
+        rf"(?:^|\b(?:please|pls|no|also|remember),? )(?:never|always) (?!{_NOT_AN_ORDER})[a-z`]",
+        r", always[.!]*$",
         r"\b(?:you|we) (?:should|must|shall|have to|need to) (?:never|always) (?!be\b|have\b|see\b|get\b)",
         rf"^no\b.*\b(?:should|must) (?:never|always) {_WORK}\b",
         rf"\b(?:don'?t|do not) (?:want to )?{_WORK}\b.*\bever\b",
         r"^next time, |\byou do (?:this|that) next time\b",
         r"\b(?:make|add|create|update) (?:a|that|the) rule\b.*\b(?:always|never)\b",
-        rf"{_OPENING}we (?:never|always|don'?t|do not) use\b",
+        r"\b(?:make (?:it|this|that)|(?:record|save|add) (?:it|this|that) as) an? (?:\w+ )?rule\b",
+        r"\bmake a rule (?:for (?:it|this|that)\b|to re(?:cord|member)\b)",
+        rf"{_OPENING}we(?: never| always| don'?t| do not| no longer| only)(?: want to)? use\b",
+        rf"{_OPENING}we(?:'re| are) not using\b",
+        r"\bwe(?: use|(?:'re| are) using) [^.]{1,40}\bnot\b",
+        r"\byou(?:'re| are) not (?:allowed|supposed) to\b",
+        rf"{_OPENING}(?:don'?t|do not) {_WORK}\b.*\b(?:without (?:asking|my)|unless (?:i|explicitly|asked|told))\b",
+        rf"^(?:whenever|every time|each time|any ?time) you {_WORK}\b[^,]*, (?:{_NOT}|always|please|{_WORK})\b",
         rf"{_SAID_BEFORE}(?! to [^,]*, not to).*\b(?:{_NOT}|always|to use)\b",
         rf"{_FOR_GOOD}.*\b(?:{_NOT}|always|{_WORK})\b",
         rf"\b(?:{_NOT}|always|{_WORK})\b.*\b(?:from now on|going forward)\b",
