@@ -1,7 +1,7 @@
 """The files of one view. Each is read once, and every read is tracked so that answers can be cached."""
 
 import posixpath
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property, wraps
 from typing import Any, Literal, NamedTuple, TypeVar, cast
 
@@ -111,11 +111,6 @@ class Snapshot:
         if dependency not in self._hashes:
             self._hashes[dependency] = self._new_hash(dependency)
         return self._hashes[dependency]
-
-    def current_hashes(self, trace: Iterable[Sequence[Any]]) -> list[str]:
-        """Return `current_hash` for each dependency, given as its fields. A large check asks this very often."""
-        known: Mapping[Any, str] = self._hashes
-        return [known.get(tuple(fields)) or self.current_hash(Dependency(*fields)) for fields in trace]
 
     def _new_hash(self, dependency: Dependency) -> str:
         aspect, path = dependency

@@ -115,8 +115,10 @@ class _OnDisk(NamedTuple):
 class WorkingTree:
     """The files on disk. Those that a sparse checkout leaves out are read from git."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, untracked: Callable[[], list[str]] | None = None) -> None:
+        """Pass `untracked` if the operation lists those files anyway, so that git walks the folders once."""
         self._workspace = workspace
+        self._untracked = untracked
         self._folders: dict[str, str | None] = {"": str(workspace.root)}
         self._blobs = BlobReader(workspace.git)
 
@@ -207,16 +209,31 @@ class WorkingTree:
         if not self._workspace.is_git:
             return sorted(self._walk())
         try:
-            listed = self._workspace.git.paths("ls-files", "-co", "--exclude-standard", f"-x/{_MEMORIES}")
+            listed = self._listed_by_git()
         except GitFailed:  # git is not installed, or refuses a repository that another user owns.
             return sorted(self._walk())
-        paths = {path for path in listed if not path.endswith("/") and not path.startswith(_MEMORIES)}
+        paths = [
+            path
+            for path in dict.fromkeys(listed)
+            if not path.endswith("/") and not path.startswith(_MEMORIES)
+        ]
         if ".gitmodules" in paths:
-            paths = {path for path in paths if not self.is_folder(path)}
+            paths = [path for path in paths if not self.is_folder(path)]
         # Some are deleted. git could say which, but would look at every memory.
         root = f"{self._workspace.root}/"
-        on_disk = {path for path in paths if os.access(root + path, os.F_OK) or os.path.islink(root + path)}
-        return sorted(on_disk | (paths & self._fetched_outside_cone()))
+        fetched = self._fetched_outside_cone()
+        # Git's list is nearly in order, which makes sorting it quick.
+        return sorted(
+            path
+            for path in paths
+            if os.access(root + path, os.F_OK) or os.path.islink(root + path) or path in fetched
+        )
+
+    def _listed_by_git(self) -> list[str]:
+        git = self._workspace.git
+        if self._untracked:
+            return git.paths("ls-files") + self._untracked()
+        return git.paths("ls-files", "-co", "--exclude-standard", f"-x/{_MEMORIES}")
 
     def _fetched_outside_cone(self) -> set[str]:
         """Leave out what a partial clone lacks, so that a search of all files never downloads them all."""

@@ -6,16 +6,20 @@ from collections.abc import Callable, Mapping, Sequence
 
 from moorline.code.sources import WorkingTree, folders_of, ignore_files, is_ignored
 from moorline.core.workspace import TEAM_FOLDER, Workspace
+from moorline.storage import folder_watch
 from moorline.storage.folder_watch import FolderWatch
 
 # Watches are a limited resource, which editors and build tools need too.
 _MAX_WATCHED_FOLDERS = 4000
+# A program that has listed a large repository this often is no short command, and gains by watching it.
+_LISTINGS_BEFORE_WATCHING = 3
+_MANY_FILES = 1000
 
 PathFilter = Callable[[str], bool]
 
 
 class TreeWatch:
-    """In a server, the operating system says which files to look at again. Elsewhere each operation looks at all.
+    """In a long-lived process, the operating system says which files to look at again. Otherwise all are looked at.
 
     Each method takes the operation's `WorkingTree`, and returns the same object for as long as nothing changes.
     """
@@ -25,6 +29,7 @@ class TreeWatch:
         self._watch = FolderWatch()
         self._tree: WorkingTree | None = None
         self._files: Sequence[str] = []
+        self._listings = 0
         self._selected: dict[PathFilter, list[str]] = {}
         self._versions: dict[PathFilter, Mapping[str, object]] = {}
         self._paths: set[str] = set()  # Filled only while the folders are watched.
@@ -84,6 +89,9 @@ class TreeWatch:
 
     def _list_again(self, tree: WorkingTree) -> None:
         """List the files, and watch their folders. A folder counts as watched only if it was before the listing."""
+        if self._listings >= _LISTINGS_BEFORE_WATCHING and len(self._files) > _MANY_FILES:
+            folder_watch.enable()
+        self._listings += 1
         self._versions = {}
         self._watch.restart()
         watched = self._folders_to_watch() if self._watch.is_complete and self._workspace.is_git else set()

@@ -5,29 +5,33 @@ from typing import Any
 
 from moorline.base.files import digest
 from moorline.code.cache import FactCache
-from moorline.code.snapshot import REVISION, Snapshot
+from moorline.code.snapshot import REVISION, Dependency, Snapshot
 
 
 class VerdictCache:
-    """A trace is the sorted list of an answer's dependencies. Answers with the same trace share one copy."""
+    """A trace is the sorted list of an answer's dependencies. Answers with the same trace share one copy.
+
+    Each dependency is stored as one string, its aspect and its path, since a large check reads very many.
+    """
 
     def __init__(self, snapshot: Snapshot, cache: FactCache) -> None:
         self._snapshot = snapshot
         self._cache = cache
         self._trace_hashes: dict[str, str] = {}
+        self._dependency_hashes: dict[str, str] = {}
         self.misses = 0
 
     def answer(self, question: Sequence[str], work_out: Callable[[], Any]) -> Any:
         """Return what `work_out` would return today. It must read files through the snapshot alone."""
-        key = digest("\0".join((REVISION, *question, *self._snapshot.roots)))
+        key = digest("\0".join(("answer", REVISION, *question, *self._snapshot.roots)))
         if cached := self._cache.find(key):
             answer, trace_key, trace_hash = cached
             if self._current_hash(trace_key) == trace_hash:
                 return answer
         self.misses += 1
         answer, dependencies = self._snapshot.tracked(work_out)
-        trace = sorted(dependencies)
-        trace_key = digest("\0".join(map(" ".join, trace)))
+        trace = sorted(map(" ".join, dependencies))
+        trace_key = digest("\0".join(["trace", *trace]))
         self._cache.get(trace_key, lambda: trace)
         self._cache.put(key, [answer, trace_key, self._current_hash(trace_key)])
         return answer
@@ -38,5 +42,8 @@ class VerdictCache:
             trace = self._cache.find(trace_key)
             if trace is None:
                 return None
-            self._trace_hashes[trace_key] = digest(" ".join(self._snapshot.current_hashes(trace)))
+            hashes = self._dependency_hashes
+            for entry in set(trace).difference(hashes):
+                hashes[entry] = self._snapshot.current_hash(Dependency._make(entry.split(" ", 1)))
+            self._trace_hashes[trace_key] = digest(" ".join(map(hashes.__getitem__, trace)))
         return self._trace_hashes[trace_key]

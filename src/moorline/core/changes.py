@@ -39,12 +39,17 @@ class Change:
             thread.join()
 
     @cached_property
+    def untracked(self) -> list[str]:
+        """Return the files that git would offer to add."""
+        return self._workspace.git.paths("ls-files", "--others", "--exclude-standard")
+
+    @cached_property
     def _changes(self) -> list[ChangedPath]:
         if not self._workspace.is_git:
             return []
         git = self._workspace.git
         # This comes first, since `git diff` does not say why it refuses a repository.
-        untracked = [] if self.staged else git.paths("ls-files", "--others", "--exclude-standard")
+        untracked = [] if self.staged else self.untracked
         before = self.before or git.run("hash-object", "-t", "tree", "--stdin")
         return git.changes(before, staged=self.staged) + [ChangedPath("?", path, path) for path in untracked]
 

@@ -93,7 +93,9 @@ class Gate:
         if staged:
             stage_verification_records(self._workspace.git)
         change = Change(self._workspace, base, staged=staged)
-        source = Staged(self._workspace) if staged else WorkingTree(self._workspace)
+        # A fix may add files, so its changes must not be listed early.
+        untracked = None if fix else lambda: change.untracked
+        source = Staged(self._workspace) if staged else WorkingTree(self._workspace, untracked)
         if staged:
             self._memory.commits.before_commit(source, change.paths)
         tiers = [PROJECT] if staged or change.has_base else [PROJECT, PRIVATE]

@@ -10,7 +10,7 @@ import sys
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
-from weakref import WeakSet
+from weakref import WeakSet, finalize
 
 # From <sys/inotify.h>.
 _MODIFY, _ATTRIB, _MOVED_FROM, _MOVED_TO, _CREATE, _DELETE = 0x2, 0x4, 0x40, 0x80, 0x100, 0x200
@@ -32,6 +32,7 @@ class FolderWatch:
         self._inodes: dict[str, int] = {}
         self._edited: set[str] = set()
         self._is_complete = False
+        self._inotify: _Inotify | None = None
 
     def restart(self) -> None:
         """Call this before a full scan, and then `add` each folder before listing it."""
@@ -39,11 +40,12 @@ class FolderWatch:
         self._inodes = {}
         self._edited = set()
         self._is_complete = _inotify is not None
+        self._inotify = _inotify
 
     @property
     def is_complete(self) -> bool:
         """Return True if no edit since the last `restart` can have been missed."""
-        return self._is_complete
+        return self._is_complete and self._inotify is _inotify
 
     def add(self, folder: str) -> None:
         """Watch a folder, whose path must end in a slash."""
@@ -68,7 +70,7 @@ class FolderWatch:
         # Renaming a parent puts another folder in a watched one's place, and sends no event.
         if any(_inode(folder) != inode for folder, inode in self._inodes.items()):
             self.invalidate()
-        return edited if self._is_complete else None
+        return edited if self.is_complete else None
 
     def notice(self, path: str) -> None:
         self._edited.add(path)
@@ -85,6 +87,7 @@ class _Inotify:
         self._disk = ctypes.create_string_buffer(_STATFS_BYTES)
         self._descriptor = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
         self._subscribers: dict[int, dict[str, WeakSet[FolderWatch]]] = defaultdict(dict)
+        self._watches = WeakSet[FolderWatch]()
 
     def subscribe(self, watch: FolderWatch, folder: str) -> bool:
         name = os.fsencode(folder)
@@ -99,14 +102,31 @@ class _Inotify:
             if number < 0:
                 return False
             self._subscribers[number].setdefault(folder, WeakSet()).add(watch)
+            if watch not in self._watches:
+                self._watches.add(watch)
+                finalize(watch, self._release_unused).atexit = False
             return True
+
+    def _release_unused(self) -> None:
+        """Stop watching the folders that have no subscriber left, since a user may watch only so many."""
+        # The garbage collector may call this while the lock is held. The next call then does the work.
+        if self is not _inotify or not self.lock.acquire(blocking=False):
+            return
+        try:
+            for number, by_folder in list(self._subscribers.items()):
+                if not any(watch for watches in by_folder.values() for watch in watches):
+                    self._libc.inotify_rm_watch(self._descriptor, number)
+                    del self._subscribers[number]
+            self.dispatch()  # Each removal sends an event, and a full queue would spoil the other watches.
+        finally:
+            self.lock.release()
 
     def dispatch(self) -> None:
         """Pass the queued events on. The caller holds `lock`."""
         for number, mask, name in self._events():
             numbers = list(self._subscribers) if number == _OVERFLOWED else [number]
             for each in numbers:
-                for folder, watches in self._subscribers[each].items():
+                for folder, watches in self._subscribers.get(each, {}).items():
                     for watch in watches:
                         if name and not mask & _IS_FOLDER:
                             watch.notice(folder + name)
@@ -139,6 +159,16 @@ def enable() -> None:
     if sys.platform == "linux" and _inotify is None:
         opened = _Inotify()
         _inotify = opened if opened.is_open else None
+
+
+def _forget_after_fork() -> None:
+    """Leave the parent its instance. A child that read from it would take the parent's events."""
+    global _inotify
+    _inotify = None
+
+
+if sys.platform == "linux":
+    os.register_at_fork(after_in_child=_forget_after_fork)
 
 
 def _inode(folder: str) -> int:
