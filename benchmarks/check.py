@@ -1,49 +1,82 @@
-"""Wall time and CPU time of `moorline check`, with its caches and in a fresh clone.
+"""Wall time of `moorline check`, with its caches and in a fresh clone, and of other first calls.
 
-    python benchmarks/check.py REPOSITORY WORK [--memories 100,1000,10000] [--rounds N]
+    python benchmarks/check.py REPOSITORY WORK [--memories 100,1000,10000] [--rounds N] [--first-calls] [--cpu]
 
-It uses the same stores in WORK as `hooks.py`, and fills any that is missing. Linux and macOS only.
+stores.py describes REPOSITORY and WORK. `--first-calls` adds one sample of each call that finds its caches
+missing or out of date: in a fresh clone, after a pull, and in a new worktree.
 """
 
-import argparse
 import shutil
 import statistics
+import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
-from speed import Bench, print_table, use_scratch_home
+from stores import GIT_COMMIT, open_store, print_table, store_parser, use_scratch_home
 
 
-def measure(bench, rounds):
-    clone = bench.work / "fresh"
-    if not clone.exists():
-        bench.run("git", "clone", "-q", ".", clone)
-    wall, cpu = {"fresh clone": [], "warm": []}, {"fresh clone": [], "warm": []}
-    for _ in range(rounds):
-        shutil.rmtree(clone / ".git/moorline", ignore_errors=True)
-        for state in ("fresh clone", "warm", "warm"):
-            started = time.perf_counter()
-            cpu[state].append(bench.run("moorline", "check", folder=clone) / 1000)
-            wall[state].append(time.perf_counter() - started)
-    return {
-        f"`check`, {state}": f"{statistics.median(wall[state]):.2f} ({statistics.median(cpu[state]):.2f})"
-        for state in wall
-    }
+class CheckBench:
+    """Times commands in a clone of one store. `samples` holds seconds by row."""
+
+    def __init__(self, bench, folder, cpu):
+        self.bench, self.cpu = bench, cpu
+        self.clone, self.worktree = folder / "clone", folder / "worktree"
+        bench.run("git", "clone", "-q", ".", self.clone)
+        self.samples = defaultdict(list)
+
+    def time(self, row, *arguments, folder=None):
+        started = time.perf_counter()
+        cpu_ms = self.bench.run("moorline", *arguments, folder=folder or self.clone)
+        self.samples[row].append(cpu_ms / 1000 if self.cpu else time.perf_counter() - started)
+
+    def git(self, *arguments):
+        self.bench.run("git", *arguments, folder=self.clone)
+
+    def drop_caches(self):
+        shutil.rmtree(self.clone / ".git/moorline", ignore_errors=True)
+
+    def checks(self):
+        self.drop_caches()
+        self.time("`check` in a fresh clone", "check")
+        for _ in range(2):
+            self.time("`check`, warm", "check")
+
+    def first_calls(self):
+        self.git("worktree", "add", "-q", "--detach", self.worktree)
+        self.time("`check` in a new worktree", "check", folder=self.worktree)
+        self.git("checkout", "-qb", "behind")
+        self.git("rm", "-q", *sorted((self.clone / ".moorline/memory").glob("*.md"))[::10])
+        self.git(*GIT_COMMIT[1:], "Fewer")
+        self.drop_caches()
+        self.time("`recall` in a fresh clone", "recall", self.bench.query())
+        self.git("checkout", "-q", "-")
+        self.time("`recall` after a pull brings a tenth of the memories", "recall", self.bench.query())
+        self.time(
+            "`arch reuse` in a fresh clone, which parses every file", "arch", "reuse", self.bench.query()
+        )
+
+
+def measure(options, count):
+    with tempfile.TemporaryDirectory(dir=options.work) as folder:
+        bench = CheckBench(open_store(options, count), Path(folder), options.cpu)
+        for _ in range(options.rounds):
+            bench.checks()
+        if options.first_calls:
+            bench.first_calls()
+    return {row: f"{statistics.median(seconds):.2f}" for row, seconds in bench.samples.items()}
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("repository", type=Path)
-    parser.add_argument("work", type=lambda text: Path(text).resolve())
-    parser.add_argument("--memories", default="100,1000,10000")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser = store_parser(__doc__, rounds=3)
+    parser.add_argument("--first-calls", action="store_true")
+    parser.add_argument(
+        "--cpu", action="store_true", help="Report the CPU time of all processes, for a busy machine."
+    )
     options = parser.parse_args()
     use_scratch_home(options.work / "home")
-    cells_by_count = {
-        count: measure(Bench(options.repository, options.work / str(count), count), options.rounds)
-        for count in map(int, options.memories.split(","))
-    }
-    print_table("Seconds: median wall time (CPU time of all its processes)", cells_by_count)
+    cells_by_column = {f"{count:,}": measure(options, count) for count in options.memories}
+    print_table("CPU seconds" if options.cpu else "Seconds", cells_by_column)
 
 
 if __name__ == "__main__":

@@ -1,58 +1,63 @@
-"""Wall time of the whole `moorline-hook` process after a pause, with and without an MCP server.
+"""Wall time of the whole `moorline-hook` process, and of MCP calls, after a pause.
 
     python benchmarks/hooks.py REPOSITORY WORK [--memories 100,1000,10000] [--rounds N] [--events NAME,...]
-        [--guards N] [--peer-load COMMAND --peer-edit COMMAND --peer-prompt COMMAND]
 
-REPOSITORY is cloned into WORK once for each size, and filled as `speed.py` describes. WORK is kept, so that a
-second run need not embed again. Each round is a new session on another file that has memories, so that each
-hook has work to do. The hooks that guards affect are timed again with `--guards` guards. Linux and macOS only.
-
-A peer's commands run in the same repository, with a home of their own. `--peer-load` reads the memories from
-standard input, as a JSON list of objects with `text` and `path`. `--peer-edit` reads Claude Code's event.
-In `--peer-prompt`, the word {prompt} stands for the prompt.
+stores.py describes REPOSITORY and WORK. Each round is a new session on another function that has a memory, so
+that each hook has work to do. The first round only warms up. Hooks are timed with an MCP server and without,
+and those that guards affect are timed again with `--guards` guards.
 """
 
-import argparse
 import json
 import os
-import shlex
 import statistics
 import subprocess
 import sys
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from contextlib import contextmanager
-from pathlib import Path
 
-import psutil
-from anyio.from_thread import start_blocking_portal
-from mcp import Client, StdioServerParameters
-from speed import PROGRAMS, Bench, print_table, use_scratch_home
+from operations import add_guarded_rules
+from stores import (
+    MOORLINE_SERVER,
+    PROGRAMS,
+    figure,
+    mcp_server,
+    open_store,
+    print_table,
+    store_parser,
+    use_scratch_home,
+)
 
 import moorline
 
-GUARDS = (
-    {"deny_commands": ["make deploy-{}"]},
-    {"deny_commands": ["/kubectl .*delete .*{}/"]},
-    {"protect": ["generated/{}/**"]},
-    {"forbid_content": ["/print\\(.*{}/"], "paths": ["*.py"]},
-    {"forbid_dependencies": ["leftpad{}"]},
-)
+LABELS = {
+    "start": "at a start",
+    "prompt": "at a prompt",
+    "read": "at a read",
+    "before shell": "before a shell command",
+    "after shell": "after a shell command",
+    "failed shell": "after a failed command",
+    "before edit": "before an edit",
+    "after edit": "after an edit, which parses the file",
+    "stop": "at a stop",
+    "end": "at the end",
+}
 GUARDED_EVENTS = ("before shell", "before edit")
 USUAL_EVENTS = "prompt,read,before shell,before edit,after edit"
-OTHER_EVENTS = "start,after shell,failed shell,stop,end"
+# By the word with which a hook's trace says who answered.
+ANSWERERS = {"server": "With a server", "in process": "No server"}
 
 
-def claude_event(name, root, session, file, prompt):
-    read = {"tool_name": "Read", "tool_input": {"file_path": str(file)}}
-    line = next(line for line in file.read_text().splitlines() if line.strip())
-    change = {"file_path": str(file), "old_string": line, "new_string": f"{line} "}
-    # As a subagent, which has not been given this file's memories by the read.
+def claude_event(name, root, session, case):
+    file = str(root / case.path)
+    read = {"tool_name": "Read", "tool_input": {"file_path": file}}
+    change = {"file_path": file, "old_string": case.line, "new_string": f"{case.line} "}
+    # As a subagent, which has not been given this function's memories by the prompt or the read.
     edit = {"tool_name": "Edit", "tool_input": change, "agent_id": "editor"}
     shell = {"tool_name": "Bash", "tool_input": {"command": "cd tests && python runtests.py basic | tail -5"}}
     hook, fields = {
         "start": ("SessionStart", {}),
-        "prompt": ("UserPromptSubmit", {"prompt": prompt}),
+        "prompt": ("UserPromptSubmit", {"prompt": case.prompt}),
         "read": ("PreToolUse", read),
         "before shell": ("PreToolUse", shell),
         "after shell": ("PostToolUse", shell),
@@ -65,118 +70,83 @@ def claude_event(name, root, session, file, prompt):
     return json.dumps({"hook_event_name": hook, "session_id": session, "cwd": str(root), **fields})
 
 
-def wait_until_idle(server):
-    """A new server prepares its indexes for a few seconds, while a person types the first prompt."""
-    while server.cpu_percent(interval=0.8) > 2:
-        pass
-
-
 class HookBench:
-    """Times one store. `samples` holds milliseconds by row and column."""
+    """Times one store. `samples` holds milliseconds by row."""
 
     def __init__(self, options, count):
         self.options = options
-        self.store = Bench(options.repository, options.work / str(count), count)
+        self.store = open_store(options, count)
         self.root = self.store.root
         self.store.undo_writes()
         self.store.run("moorline", "index")
         self.store.run("moorline", "check")
-        self.paths = [ref.partition("::")[0] for ref in self.store.refs[:count]]
+        self.cases = self.store.cases(options.rounds + 1)
         self.samples = defaultdict(list)
-        self.outputs = Counter()
 
-    def time(self, cell, command, text, environment=None):
-        """Run a command. Without a cell to put its time in, it only warms up."""
-        if cell:
-            time.sleep(self.options.pause)
+    @contextmanager
+    def timed(self, row, case):
+        if case is self.cases[0]:
+            yield
+            return
+        time.sleep(self.options.pause)
         started = time.perf_counter()
-        done = subprocess.run(
-            command, input=text.encode(), capture_output=True, check=True, cwd=self.root, env=environment
-        )
-        if cell:
-            self.samples[cell].append(1000 * (time.perf_counter() - started))
-            self.outputs[cell] += len(done.stdout) > len("{}\n")
+        yield
+        self.samples[row].append(1000 * (time.perf_counter() - started))
 
-    def rounds(self):
-        """Yield whether a round counts, its file and its prompt. The first round only warms up."""
-        for number in range(self.options.rounds + 1):
-            prompt = " ".join(self.store.texts[number].split()[:12])
-            yield number > 0, self.root / self.paths[number], prompt
-
-    def hooks(self, column, events, suffix=""):
+    def hooks(self, answerer, events, suffix=""):
         trace = self.options.work / "trace"
         trace.write_text("")
         environment = os.environ | {"MOORLINE_HOOK_TRACE": str(trace)}
-        for counts, file, prompt in self.rounds():
-            session, original = os.urandom(8).hex(), file.read_bytes()
+        for case in self.cases:
+            session, file = os.urandom(8).hex(), self.root / case.path
+            original = file.read_bytes()
             try:
                 for name in events:
                     if name == "after edit":
                         file.write_bytes(original + f"# {session}\n".encode())  # New bytes must be parsed.
-                    event = claude_event(name, self.root, session, file, prompt)
-                    cell = (name + suffix, column) if counts else None
-                    self.time(cell, [PROGRAMS / "moorline-hook", "claude"], event, environment)
+                    event = claude_event(name, self.root, session, case).encode()
+                    command = [PROGRAMS / "moorline-hook", "claude"]
+                    with self.timed(f"{ANSWERERS[answerer]}: {LABELS[name]}{suffix}", case):
+                        subprocess.run(
+                            command,
+                            input=event,
+                            capture_output=True,
+                            check=True,
+                            cwd=self.root,
+                            env=environment,
+                        )
             finally:
                 file.write_bytes(original)
         answered_by = set(trace.read_text().splitlines())
-        if answered_by != {column}:
-            sys.exit(f"The hooks should have been answered by {column}, and were by {answered_by}.")
+        if answered_by != {answerer}:
+            sys.exit(f"The hooks should have been answered by {answerer}, and were by {answered_by}.")
 
-    def tools(self, call):
-        for counts, _, prompt in self.rounds():
-            symbol = self.store.anchor().rpartition("::")[2]
-            calls = {
-                "recall": {"query": prompt},
-                "remember": {"text": self.store.text(), "anchors": [self.store.anchor()]},
-                "remember, by a name": {"text": f"{self.store.text()} See `{symbol}`."},
-            }
-            for name, arguments in calls.items():
-                time.sleep(self.options.pause if counts else 0)
-                started = time.perf_counter()
-                result = call(name.partition(",")[0], arguments)
-                if result.is_error:
-                    sys.exit(result.content[0].text)
-                if counts:
-                    self.samples[f"MCP {name}", "server"].append(1000 * (time.perf_counter() - started))
+    def tools(self, server):
+        for case in self.cases:
+            name = self.store.anchor().rpartition("::")[2]
+            anchored = {"text": self.store.text(), "anchors": [self.store.anchor()]}
+            for row, tool, arguments in (
+                ("MCP `recall`", "recall", {"query": case.prompt}),
+                ("MCP `remember`, anchored", "remember", anchored),
+                (
+                    "MCP `remember`, with a name in backticks",
+                    "remember",
+                    {"text": f"{self.store.text()} See `{name}`."},
+                ),
+            ):
+                with self.timed(row, case):
+                    server.call(tool, arguments)
         self.store.undo_writes()
 
-    def peer(self):
-        home = self.store.work / "peer"
-        home.mkdir(exist_ok=True)
-        environment = os.environ | {"HOME": str(home)}
-        memories = [
-            {"text": text, "path": path} for text, path in zip(self.store.texts, self.paths, strict=True)
-        ]
-        self.time(None, shlex.split(self.options.peer_load), json.dumps(memories), environment)
-        for counts, file, prompt in self.rounds():
-            for name, command in (
-                ("before edit", self.options.peer_edit),
-                ("prompt", self.options.peer_prompt),
-            ):
-                words = [prompt if word == "{prompt}" else word for word in shlex.split(command)]
-                event = claude_event(name, self.root, "peer", file, prompt)
-                self.time((name, "peer") if counts else None, words, event, environment)
-
-    @contextmanager
-    def server(self):
-        """Run an MCP server, and yield a function that calls its tools."""
-        parameters = StdioServerParameters(
-            command="moorline", args=["mcp", "--agent", "claude"], cwd=self.root, env=dict(os.environ)
-        )
-        with (
-            start_blocking_portal() as portal,
-            portal.wrap_async_context_manager(Client(parameters)) as client,
-        ):
-            wait_until_idle(psutil.Process().children()[0])
-            yield lambda name, arguments: portal.call(client.call_tool, name, arguments)
+    def bare_interpreter(self):
+        for case in self.cases:
+            with self.timed("A bare interpreter", case):
+                subprocess.run([sys.executable, "-c", "import os; os._exit(0)"], check=True)
 
     @contextmanager
     def guards(self):
         with moorline.open(self.root) as project:
-            for number in range(self.options.guards):
-                template = GUARDS[number % len(GUARDS)]
-                guard = {key: [each.format(number) for each in values] for key, values in template.items()}
-                project.rules.add(f"Guard {number}.", **guard)
+            add_guarded_rules(project, self.options.guards)
         try:
             yield
         finally:
@@ -184,54 +154,35 @@ class HookBench:
             self.store.run("git", "clean", "-qfd")
 
     def measure(self):
-        """Fill `samples`, and return the server's memory in MB."""
+        """Return the table's cells by row."""
         events, suffix = self.options.events.split(","), f", {self.options.guards} guards"
         guarded_events = [name for name in events if name in GUARDED_EVENTS]
-        with self.server() as call:
+        with mcp_server(MOORLINE_SERVER, self.root) as server:
             self.hooks("server", events)
-            self.tools(call)
-            megabytes = max(child.memory_info().rss for child in psutil.Process().children()) / 1e6
-        if self.options.peer_load:
-            self.peer()
+            self.tools(server)
+            megabytes = server.megabytes()
         self.hooks("in process", events)
         if self.options.guards:
             with self.guards():
-                with self.server():
+                with mcp_server(MOORLINE_SERVER, self.root):
                     self.hooks("server", guarded_events, suffix)
                 self.hooks("in process", guarded_events, suffix)
-        return megabytes
-
-    def describe(self, cell):
-        times = self.samples[cell]
-        return f"{statistics.median(times):.1f} ({min(times):.1f})" + ("*" if self.outputs[cell] else "")
+        self.bare_interpreter()
+        cells = {row: figure(statistics.median(times)) for row, times in self.samples.items()}
+        return cells | {"The server's memory, in MB": figure(megabytes)}
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("repository", type=Path)
-    parser.add_argument("work", type=lambda text: Path(text).resolve())
-    parser.add_argument("--memories", default="100,1000,10000")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser = store_parser(__doc__, rounds=5)
     parser.add_argument("--pause", type=float, default=1.0, help="Seconds before each call.")
     parser.add_argument("--guards", type=int, default=20, help="0 leaves those rows out.")
-    parser.add_argument("--events", default=USUAL_EVENTS, help=f"Also: {OTHER_EVENTS}.")
-    for name in ("load", "edit", "prompt"):
-        parser.add_argument(f"--peer-{name}", metavar="COMMAND")
+    parser.add_argument("--events", default=USUAL_EVENTS, help=f"Any of: {','.join(LABELS)}.")
     options = parser.parse_args()
-    if len({bool(options.peer_load), bool(options.peer_edit), bool(options.peer_prompt)}) > 1:
-        parser.error("Give all three of the peer's commands, or none.")
-
     use_scratch_home(options.work / "home")
     os.environ["MOORLINE_HOOK_SECONDS"] = "60"  # A hook that is cut short would look quick.
-
-    cells_by_count = {}
-    for count in map(int, options.memories.split(",")):
-        bench = HookBench(options, count)
-        megabytes = bench.measure()
-        bench.time(("bare interpreter", "in process"), [sys.executable, "-c", "import os; os._exit(0)"], "")
-        cells = {", ".join(cell): bench.describe(cell) for cell in bench.samples}
-        cells_by_count[count] = cells | {"server memory, MB": f"{megabytes:.0f}"}
-    print_table("Milliseconds: median (least). A star means that the hook gave context.", cells_by_count)
+    print_table(
+        "Milliseconds", {f"{count:,}": HookBench(options, count).measure() for count in options.memories}
+    )
 
 
 if __name__ == "__main__":
