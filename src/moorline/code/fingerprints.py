@@ -1,16 +1,18 @@
 """Stamps a symbol together with what it uses, and compares an old stamp with today's code."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from moorline.base.files import digest
-from moorline.code.names import Names, Target
+from moorline.code.names import AliasedNames, Names, Target
 from moorline.code.snapshot import tracked_cache
 from moorline.code.source_file import File
 from moorline.code.values import CHANGED, FUNCTIONS, SAME, Comparison, Stamp
 
 _FIELD, _FUNCTION, _IMPORT = "=", ":", "<"
 _SHORT_HASH = 6
+_GONE = "which is gone"
 
 
 class StampEntry(NamedTuple):
@@ -31,28 +33,35 @@ class Fingerprints:
         self.names = names
         self.snapshot = names.snapshot
 
+    @cached_property
+    def aliased(self) -> "Fingerprints":
+        """The same rules, with names followed through frameworks' aliases too."""
+        return _AliasedFingerprints(AliasedNames(self.snapshot))
+
     def stamp(self, file: File, name: str) -> Stamp:
         calls = {entry.name: entry for entry in self.outside_imports(file, name)}
         if file.table.kinds[name] == "class":
             members = self._members(file, name).values()
             return Stamp(_class_hash(members), pack_entries(members), pack_entries(calls.values()))
         for use, callees in self.functions_used(file, name).items():
-            calls[use] = StampEntry(use, _FUNCTION, self._joint_hash(callees))
+            calls[use] = StampEntry(use, _FUNCTION, self.joint_hash(callees))
         return Stamp(self.symbol_hash(file, name), calls=pack_entries(calls.values()))
 
     def functions_used(self, file: File, name: str) -> dict[str, list[Target]]:
         """Find the functions that a symbol calls, passes on or reads as properties, by its names for them."""
         own = file.hashes(name)
-        uses = list(own.calls)
-        if file.language.function_values:
-            uses += [
-                use for use in own.reads if any(map(_is_plain_function, self.names.find(file, name, use)))
-            ]
         found = {}
-        for use in uses:
-            if callees := self.callees(file, name, use):
+        for use in dict.fromkeys([*own.calls, *own.reads]):
+            if callees := self.functions_behind(file, name, use):
                 found[self._shortest_spelling(file, name, use)] = callees
         return found
+
+    def functions_behind(self, file: File, name: str, use: str) -> list[Target]:
+        """Return `callees` if the symbol calls `use` or takes it as a function's value, and otherwise none."""
+        is_used = use in file.hashes(name).calls or (
+            file.language.function_values and any(map(_is_plain_function, self.names.find(file, name, use)))
+        )
+        return self.callees(file, name, use) if is_used else []
 
     def _shortest_spelling(self, file: File, name: str, use: str) -> str:
         """Shorten `self.order.total` to `self.order` where both lead to the property `order`."""
@@ -72,6 +81,16 @@ class Fingerprints:
                 yield StampEntry(local, _IMPORT, _origin_hash(file, local))
 
     def compare(self, file: File, name: str, stamp: Stamp) -> Comparison:
+        comparison = self._compare(file, name, stamp)
+        if comparison == SAME or not self.names.has_aliases(file):
+            return comparison
+        # Moorline 0.2 followed aliases in clones that had the framework's generated tsconfig, so its stamps may
+        # cover the code behind them.
+        aliased = self.aliased._compare(file, name, stamp)
+        is_better = aliased == SAME or comparison.state == "changed" or comparison.detail.endswith(_GONE)
+        return aliased if is_better and aliased.state != "changed" else comparison
+
+    def _compare(self, file: File, name: str, stamp: Stamp) -> Comparison:
         if file.table.kinds[name] == "class":
             comparison = self._compare_class(file, name, stamp)
             if comparison != SAME:
@@ -91,13 +110,13 @@ class Fingerprints:
                     yield use, f"uses `{use}`, whose import changed"
                 continue
             callees = self.callees(file, name, use) if use.strip(".") else []
-            if callees and entry.matches(self._joint_hash(callees)):
+            if callees and entry.matches(self.joint_hash(callees)):
                 continue
             verb = "calls" if use in file.hashes(name).calls else "uses"
             if callees:
                 yield use, f"{verb} `{callees[0].name}`, which changed"
             else:
-                yield use, f"{verb} `{use.lstrip('.')}`, which is gone"
+                yield use, f"{verb} `{use.lstrip('.')}`, {_GONE}"
 
     def uses(self, file: File, name: str) -> list[Target]:
         """Find the constants that a symbol reads and the functions that it calls, or that its members do."""
@@ -155,7 +174,7 @@ class Fingerprints:
         ]
         return digest(" ".join([own, *values]), 16) if values else own
 
-    def _joint_hash(self, targets: list[Target]) -> str:
+    def joint_hash(self, targets: list[Target]) -> str:
         if len(targets) == 1:
             return self.symbol_hash(*targets[0])
         return digest(" ".join(sorted(self.symbol_hash(*target) for target in targets)))
@@ -182,6 +201,10 @@ class Fingerprints:
                 mark = _FUNCTION if kind in FUNCTIONS else _FIELD
                 members[member] = StampEntry(member, mark, self.symbol_hash(file, other))
         return members
+
+
+class _AliasedFingerprints(Fingerprints):
+    """A class of its own, because `tracked_cache` keeps one set of answers for each class."""
 
 
 def _is_plain_function(target: Target) -> bool:

@@ -1,7 +1,7 @@
 """Stamps what a symbol rests on beyond the reach of its fingerprint. The result is a stamp's `reads`.
 
 That is the constants in other files, the constants behind a constant, the fields that a constructor sets,
-the methods of an annotated parameter, and the list of an enum's members.
+the methods of an annotated parameter, the functions behind a framework's alias, and the list of an enum's members.
 """
 
 import re
@@ -17,7 +17,7 @@ from moorline.code.values import FUNCTIONS
 from moorline.code.wider_names import WiderNames
 
 # The mark that comes between a name and its hash.
-CONSTANT, FIELD, METHOD, ENUM = "=", "~", ":", "+"
+CONSTANT, FIELD, METHOD, ENUM, CALLEE = "=", "~", ":", "+", ">"
 _MAX_CONSTANTS_FOLLOWED = 200
 _ENUM_BASE = re.compile(r"(?:Enum|Flag|Choices)$")
 
@@ -45,8 +45,15 @@ class IndirectUses:
         direct = {
             found for user in _users(file, name) for _, found in self._fingerprints.constants_read(file, user)
         }
+
+        def is_covered(use: IndirectUse) -> bool:
+            if use.mark == CALLEE:
+                callees = self._fingerprints.callees(file, name, use.name)
+                return bool(callees) and self._fingerprints.joint_hash(callees) == use.hash
+            return use.mark == CONSTANT and direct.issuperset(use.targets)
+
         found = (self._find(file, name, use, mark) for use, mark in self._candidates(file, name))
-        return [use for use in found if use and not (use.mark == CONSTANT and direct.issuperset(use.targets))]
+        return [use for use in found if use and not is_covered(use)]
 
     def changed(self, file: File, name: str, stamped: str) -> Iterator[IndirectUse]:
         """Yield each stamped use that the symbol still has, and that now means something else.
@@ -67,6 +74,8 @@ class IndirectUses:
         candidates = [(use, CONSTANT) for use in reads]
         if kind == "class":
             candidates.append(("", ENUM))
+        elif self._names.has_aliases(file):
+            candidates += [(use, CALLEE) for use in sorted({*reads, *file.hashes(name).calls})]
         if kind == "method":
             candidates += [(field, FIELD) for field in _fields_read(file, name)]
         if kind in FUNCTIONS:
@@ -78,6 +87,10 @@ class IndirectUses:
             return _enum_members(file, name)
         if mark == FIELD:
             return self._field(file, name, use)
+        if mark == CALLEE:
+            aliased = self._fingerprints.aliased
+            callees = aliased.functions_behind(file, name, use)
+            return IndirectUse(use, CALLEE, aliased.joint_hash(callees), callees) if callees else None
         if mark == METHOD:
             return self._member_of_parameter(file, name, use)
         users = [user for user in _users(file, name) if use in file.hashes(user).reads]

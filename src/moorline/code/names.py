@@ -186,7 +186,7 @@ class Names:
     def _imported(
         self, file: File, spec: str, parts: Sequence[str], seen: set[tuple[str, ...]], depth: int
     ) -> list[Reached]:
-        places = self._resolver(file).follow(file.path, spec, parts) if spec else [(file.path, parts)]
+        places = self._follow(file, spec, parts) if spec else [(file.path, parts)]
         for path, rest in places:
             visit = (path, *rest)
             if not rest or visit in seen or depth > _MAX_REEXPORTS:
@@ -196,6 +196,20 @@ class Names:
                 if reached := self._top_level(other, rest, seen, depth + 1):
                     return reached
         return []
+
+    def _follow(self, file: File, spec: str, parts: Sequence[str]) -> Iterable[tuple[str, Sequence[str]]]:
+        return self._resolver(file).follow(file.path, spec, parts)
+
+    def has_aliases(self, file: File) -> bool:
+        """Return whether `AliasedNames` can find more than `Names` does for this file."""
+        return self._resolver(file).has_aliases
+
+
+class AliasedNames(Names):
+    """Also follows imports through the aliases that frameworks and bundlers define, as the import graph does."""
+
+    def _follow(self, file: File, spec: str, parts: Sequence[str]) -> Iterable[tuple[str, Sequence[str]]]:
+        return self._resolver(file).follow_aliases(file.path, spec, parts)
 
 
 def defined_in(file: File, parts: Sequence[str], prefix: str = "") -> list[Reached]:

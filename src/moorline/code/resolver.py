@@ -42,11 +42,12 @@ def among_others(path: str, files: Iterable[str]) -> Resolution | None:
 class Resolver:
     """Finds the files that one language's imports mean. A resolver lives as long as a view.
 
-    Verdicts rest on `follow`, `neighbours` and `visible`, so these memoise with `tracked_cache` alone and never
-    ask for `snapshot.files`.
+    Verdicts rest on `follow`, `follow_aliases`, `neighbours` and `visible`, so these memoise with `tracked_cache`
+    alone and never ask for `snapshot.files`.
     """
 
     passes_names_on = False  # A file that is `visible` also offers the names that are visible to it.
+    has_aliases = False  # `follow_aliases` can find more than `follow`.
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
@@ -58,6 +59,12 @@ class Resolver:
     def follow(self, path: str, spec: str, parts: Sequence[str]) -> Iterable[tuple[str, Sequence[str]]]:
         """List where a module's dotted name `parts` may be defined, as (file, name there), likeliest first."""
         return ()
+
+    def follow_aliases(
+        self, path: str, spec: str, parts: Sequence[str]
+    ) -> Iterable[tuple[str, Sequence[str]]]:
+        """Do as `follow`, but also through the aliases of frameworks. Fingerprints are not made with these."""
+        return self.follow(path, spec, parts)
 
     def neighbours(self, path: str) -> Sequence[str]:
         """List the other files whose names this file uses with no import."""

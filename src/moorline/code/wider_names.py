@@ -5,14 +5,14 @@
 
 from collections.abc import Sequence
 
-from moorline.code.names import Names, Reached, Target, defined_in
+from moorline.code.names import AliasedNames, Reached, Target, defined_in
 from moorline.code.source_file import File
 
 _MAX_DEPTH = 6
 _MAX_FILES_TRIED = 300
 
 
-class WiderNames(Names):
+class WiderNames(AliasedNames):
     def ancestors(self, file: File, name: str) -> list[Target]:
         """List a class and then the classes of the repository that it inherits from."""
         return self._lineage(file, name)

@@ -39,6 +39,8 @@ class _TsconfigPaths(NamedTuple):
 
 
 class NodeResolver(Resolver):
+    has_aliases = True
+
     def resolve(self, path: str, statement: Statement) -> Resolution:
         return self._resolve(join(path, "../file"), statement.spec)
 
@@ -57,10 +59,7 @@ class NodeResolver(Resolver):
         return outside(package)
 
     def _resolve_by_framework(self, path: str, spec: str) -> Resolution | None:
-        """Try the aliases of each package above the file, nearest first.
-
-        `follow` leaves these out, because following more constants would change stored fingerprints.
-        """
+        """Try the aliases of each package above the file, nearest first."""
         for aliases in map(self._framework_aliases, parents(path)):
             for place in _mapped(aliases.paths, spec):
                 if target := self._module(place):
@@ -76,12 +75,13 @@ class NodeResolver(Resolver):
         return framework_aliases(self, folder)
 
     def follow(self, path: str, spec: str, parts: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
-        target = self._find(join(path, "../file"), spec)
-        # Following a plain module's names into a component would change its stored fingerprints.
-        if target and (language_name(target) != "component" or language_name(path) == "component"):
-            yield target, parts
-            # A CommonJS module is its own default export.
-            yield target, parts[1:] if parts and parts[0] == "default" else ["default", *parts]
+        return _names_in(self._find(join(path, "../file"), spec), path, parts)
+
+    def follow_aliases(
+        self, path: str, spec: str, parts: Sequence[str]
+    ) -> Iterator[tuple[str, Sequence[str]]]:
+        for target in self._resolve(join(path, "../file"), spec).targets:
+            yield from _names_in(target, path, parts)
 
     @tracked_cache
     def _find(self, path: str, spec: str) -> str | None:
@@ -212,7 +212,9 @@ class NodeResolver(Resolver):
             for parent in filter(
                 self.snapshot.is_file, (place, f"{place}.json", join(place, "tsconfig.json"))
             ):
-                aliases = self._read_aliases(parent, aliases, (*heirs, config))
+                # A generated file, such as SvelteKit's, is in some clones only, and all must give one answer.
+                if not self.snapshot.ignores(parent):
+                    aliases = self._read_aliases(parent, aliases, (*heirs, config))
         options = table(document, "compilerOptions")
         # `${configDir}` is the folder of the tsconfig that the search began with.
         first = "../" * config.count("/") + (heirs or (config,))[0].rpartition("/")[0] + "/"
@@ -222,6 +224,15 @@ class NodeResolver(Resolver):
             paths = {key: [t.replace("${configDir}", first) for t in strings(paths[key])] for key in paths}
             aliases = aliases._replace(paths=paths, paths_folder=folder)
         return aliases
+
+
+def _names_in(target: str | None, path: str, parts: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
+    """List the names in the module `target` that the file `path` may mean by `parts`."""
+    # Following a plain module's names into a component would change its stored fingerprints.
+    if target and (language_name(target) != "component" or language_name(path) == "component"):
+        yield target, parts
+        # A CommonJS module is its own default export.
+        yield target, parts[1:] if parts and parts[0] == "default" else ["default", *parts]
 
 
 def _package(spec: str) -> str:
