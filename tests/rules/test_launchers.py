@@ -47,7 +47,6 @@ def test_only_commands_hidden_in_another_language_or_encoding_get_through(tmp_pa
     assert total >= 150
     assert missed == [
         "echo dGVycmFmb3JtIGFwcGx5 | base64 -d | sh",
-        "python -c \"import os; os.system('terraform apply')\"",
         "python scripts/deploy.py",
     ]
 

@@ -26,6 +26,7 @@ class Event(NamedTuple):
     edits: tuple[Edit, ...] = ()  # A shell command has some too, when it carries a patch.
     command: str = ""
     in_background: bool = False  # The tool returns while the command is still running.
+    hides_typed_input: bool = False  # No hook will see what the agent types into the running command.
     output: str = ""
     exit_code: int | None = None
     failed: bool | None = None  # None: the client does not say.

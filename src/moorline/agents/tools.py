@@ -10,6 +10,7 @@ from typing import Any
 from moorline import shell
 from moorline.agents.edits import Edit, Replacement, parse_patch, patch_in_command
 from moorline.agents.events import Event, Kind, table, tables, text
+from moorline.agents.git_tools import git_tool_call
 
 # Names of arguments are compared in lower case and without separators: `filepath` stands for `file_path` too.
 _PATH = (
@@ -65,6 +66,10 @@ def with_call(event: Event, tool: str, kind: Kind | None, arguments: object) -> 
     Pass no `kind` for an unknown tool, such as another MCP server's or a renamed one. Its arguments decide then.
     """
     given = _arguments(arguments)
+    git = None if kind else git_tool_call(tool, given)
+    if git:
+        as_command = {"command": git.command, "cwd": git.folder}
+        return _with_command(event._replace(kind="shell"), as_command, may_still_run=True)
     words = _words_of(tool)
     event = event._replace(kind=kind or _kind_by_shape(words, given))
     if event.kind == "read":

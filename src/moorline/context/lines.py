@@ -2,13 +2,13 @@
 
 import difflib
 import re
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from moorline import shell
 from moorline.agents.edits import Edit
+from moorline.base.errors import Refused
 
 _MAX_COMMAND_CHARS = 4000
 # Between its first and last change, a longer stretch is taken as changed throughout.
@@ -38,8 +38,8 @@ def lines_printed(command: str, folder: Path, file: Path, line_count: int) -> li
     printed: list[LineRange] = []
     for pipeline in shell.pipelines_in(command[:_MAX_COMMAND_CHARS]):
         try:
-            stages = [shlex.split(simple.text) for simple in pipeline]
-        except ValueError:
+            stages = [shell.split_words(simple.text) for simple in pipeline]
+        except Refused:
             return None
         if not any(folder / word == file for word in stages[0][1:]):
             continue

@@ -51,7 +51,8 @@ class ActionGate:
             return None
         cwd = self._real_folder(event.cwd)
         edits = [_write_of(edit, cwd) for edit in event.edits]
-        return self._denial(self._guards.active(scan=False), event.command, edits, cwd)
+        guards = self._guards.active(scan=False)
+        return self._denial(guards, event.command, edits, cwd, hides_typed_input=event.hides_typed_input)
 
     def record_denial(self, event: Event, denial: Denial) -> None:
         """Add a denied tool call to the audit log."""
@@ -74,12 +75,20 @@ class ActionGate:
     def _real_folder(self, cwd: Path | str) -> str:
         return os.path.realpath(_absolute(str(cwd), str(self._workspace.root)))
 
-    def _denial(self, guards: ActiveGuards, command: str, edits: list[Write], cwd: str) -> Denial | None:
+    def _denial(
+        self,
+        guards: ActiveGuards,
+        command: str,
+        edits: list[Write],
+        cwd: str,
+        *,
+        hides_typed_input: bool = False,
+    ) -> Denial | None:
         try:
             calls = guards.calls(command, cwd) if command else []
         except Refused as refusal:
             return Denial("too-complex", str(refusal))
-        denial = guards.call_denial(calls)
+        denial = guards.call_denial(calls, hides_typed_input=hides_typed_input)
         if denial:
             return denial
         writes = [*edits, *guards.writes(calls)]

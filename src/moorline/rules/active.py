@@ -13,6 +13,7 @@ from moorline.core.workspace import Workspace
 from moorline.rules import generated, installers, matching
 from moorline.rules.additions import Addition
 from moorline.rules.defaults import DefaultGuards, shown_path
+from moorline.rules.discards import discarded_files
 from moorline.rules.regexes import PatternTooSlow
 from moorline.rules.rule import Denial, Rule
 from moorline.shell import Call, Write, is_known, readings
@@ -63,9 +64,9 @@ class ActiveGuards:
             writes += [write] if self._defaults.is_wipe(write) else each_file(write, guarded_folders)
         return list(dict.fromkeys(writes))
 
-    def call_denial(self, calls: list[Call]) -> Denial | None:
+    def call_denial(self, calls: list[Call], *, hides_typed_input: bool = False) -> Denial | None:
         """Return the first denial that these calls earn, leaving aside the files that they write."""
-        return self._defaults.call_denial(calls) or self._first_denial(
+        return self._defaults.call_denial(calls, hides_typed_input=hides_typed_input) or self._first_denial(
             lambda rule: _first(self._call_breach(rule, call) for call in calls)
         )
 
@@ -122,6 +123,19 @@ class ActiveGuards:
             forbidden = matching.forbidden_packages(rule, installation.packages)
             if forbidden and rule.applies_to(manifest):
                 return f"{forbidden[0]} is a forbidden dependency{self._where_it_runs(call)}."
+        return self._discard_breach(rule, call)
+
+    def _discard_breach(self, rule: Rule, call: Call) -> str | None:
+        """An agent cannot change a file that this rule guards, so a change to one is probably a person's."""
+        if not rule.guard.protected and not rule.guard.needs_person:
+            return None
+        for path in filter(None, map(self._workspace.inside, discarded_files(call))):
+            breach = matching.path_breach(rule, path, by_agent=True)
+            if breach:
+                return (
+                    f"This discards an uncommitted change to {path}, which {breach.what}. "
+                    "Name each file to undo."
+                )
         return None
 
     def _where_it_runs(self, call: Call) -> str:

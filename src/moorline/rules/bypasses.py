@@ -2,10 +2,20 @@
 
 import os
 import re
+from collections.abc import Iterator
 
+from moorline import shell
 from moorline.core.actors import AGENT_MARKERS, agent_in_environment
 from moorline.rules.rule import WAIVER_TRAILER
-from moorline.shell.commands import ALL_VARIABLES, Call, git_call, locate, read_options
+from moorline.shell.commands import (
+    ALL_VARIABLES,
+    SHELLS,
+    WINDOWS_SHELLS,
+    Call,
+    git_call,
+    locate,
+    read_options,
+)
 from moorline.shell.script_files import read_script_file
 
 _COMMANDS_FOR_PEOPLE = (
@@ -38,6 +48,12 @@ _CLIENT_HOOK_FILES = (
 _COMMIT_HOOK_SCRIPTS = ("pre-commit", "pre-commit.legacy")
 _COMMIT_HOOK_FILES = (*_COMMIT_HOOK_SCRIPTS, ".pre-commit-config.yaml")
 _HOOK_MANAGER_FILE = re.compile(r"\.?(?:lefthook|simple-git-hooks|huskyrc|overcommit)\.\w+")
+_MANIFEST = "package.json"
+# The keys of a manifest that hold the pre-commit command, as `npm pkg` takes them.
+_COMMIT_HOOK_KEY = r"(?:simple-git-hooks|husky(?:\.hooks)?|gitHooks)(?:$|=|\.pre-commit|\[pre-commit)"
+_TEXT_EDITORS = ("sed", "gsed", "perl", "awk", "jq")
+_NAMES_COMMIT_HOOK = r"moorline|pre-commit|del\(\.\W*(?:simple-git-hooks|husky|gitHooks)\W*\)"
+_INTERACTIVE_OPTIONS = ("-i", "-l", "-il", "-li", "--login", "--norc", "--noprofile")
 # For each variable of a hook manager, the values that make it skip Moorline's check.
 _SKIPPING_VALUES = {
     "HUSKY": "0",
@@ -122,11 +138,35 @@ def _changes_hooks_path(config_arguments: list[str]) -> bool:
     return is_given_a_value or is_unset
 
 
+def opens_shell(call: Call) -> bool:
+    """Return True for a shell that is given nothing to run, and so runs whatever is typed into it."""
+    is_shell = call.program in (*SHELLS, *WINDOWS_SHELLS)
+    return is_shell and not call.stdin and all(word in _INTERACTIVE_OPTIONS for word in call.arguments)
+
+
 def may_hold_hooks(path: str) -> bool:
     """Return True if a path from the root is named like one of the files that `init` puts hooks in."""
     name = os.path.basename(path).lower()
     is_for_commits = name in _COMMIT_HOOK_FILES or _HOOK_MANAGER_FILE.fullmatch(name) is not None
-    return is_for_commits or (name in _CLIENT_HOOK_FILES and path.startswith("."))
+    return is_for_commits or is_manifest(path) or (name in _CLIENT_HOOK_FILES and path.startswith("."))
+
+
+def is_manifest(path: str) -> bool:
+    return os.path.basename(path) == _MANIFEST
+
+
+def manifests_with_hooks_edited(calls: list[Call]) -> Iterator[str]:
+    """Yield each package.json whose commit hook a command edits, by `npm pkg` or a script that names the hook."""
+    for call in calls:
+        operands = read_options(call.arguments).operands if call.program in ("npm", "pnpm") else []
+        settings = operands[2:] if operands[:2] in (["pkg", "set"], ["pkg", "delete"]) else []
+        if any(re.match(_COMMIT_HOOK_KEY, each) and "moorline check" not in each for each in settings):
+            yield locate(_MANIFEST, call.cwd)
+    scripts = [word for call in calls if call.program in _TEXT_EDITORS for word in call.arguments]
+    if any(re.search(_NAMES_COMMIT_HOOK, script) for script in scripts):
+        yield from (
+            write.path for call in calls for write in shell.writes_of(call) if is_manifest(write.path)
+        )
 
 
 def drops_hooks(before: str, after: str) -> bool:

@@ -1,7 +1,6 @@
 """Matches a guard's command pattern against one call."""
 
 import re
-import shlex
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import pairwise
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from moorline.rules.regexes import TimedRegex, regex_in
 from moorline.rules.spellings import is_cluster, usual_words
-from moorline.shell.commands import Call, Certainty, git_call, program_name
+from moorline.shell.commands import Call, Certainty, git_call, program_name, split_words
 from moorline.shell.launchers import launched_by
 
 # With one of these a program only reports, or backs out of what it was doing.
@@ -77,7 +76,7 @@ def is_harmless(call: Call, pattern: str) -> bool:
 @lru_cache(maxsize=1024)
 def _parse(pattern: str) -> _CommandPattern:
     # Without quotes, a backslash is part of a Windows path.
-    words = shlex.split(pattern) if "'" in pattern or '"' in pattern else pattern.split()
+    words = split_words(pattern) if "'" in pattern or '"' in pattern else pattern.split()
     variables = {}
     while len(words) > 1 and re.match(r"\w+=", words[0]):
         name, _, value = words.pop(0).partition("=")

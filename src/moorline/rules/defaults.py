@@ -55,7 +55,7 @@ class DefaultGuards:
         self._agent = agent
         self._off = off
 
-    def call_denial(self, calls: list[Call]) -> Denial | None:
+    def call_denial(self, calls: list[Call], *, hides_typed_input: bool) -> Denial | None:
         """Return the first denial that the calls of one command earn, leaving aside the files they write."""
         # A project's own scripts are its maintainers' choice, and a container's files are not this checkout's.
         typed = [call for call in calls if not call.script_file]
@@ -67,6 +67,8 @@ class DefaultGuards:
             (FORCE_PUSH, self._forced_pushes(typed)),
             (ENV_FILE, self._env_files_cleaned(direct)),
             (HOOKS, self._skipped_hooks(direct)),
+            (HOOKS, self._manifest_hooks_edited(direct)),
+            (HOOKS, _open_shells(direct if hides_typed_input else [])),
         ]
         for name, breaches in checks:
             what = None if name in self._off else next(breaches, None)
@@ -198,6 +200,11 @@ class DefaultGuards:
             if not is_known(folder) or self._workspace.relative(folder) is not None:
                 yield "This skips the commit hook"
 
+    def _manifest_hooks_edited(self, calls: list[Call]) -> Iterator[str]:
+        for place in bypasses.manifests_with_hooks_edited(calls):
+            if self._workspace.inside(place) and bypasses.drops_hooks(as_text(read_bytes(place)), ""):
+                yield f"This changes the commit hook in {shown_path(place, self._workspace)}"
+
     def _writes_env_file(self, write: Write) -> bool:
         # A deleted build folder may hold one.
         if not is_env_file(write.path) or write.within or write.keeps_meaning:
@@ -227,6 +234,8 @@ class DefaultGuards:
         before, after = as_text(read_bytes(write.path)), write.text or ""
         if write.partial and is_known(after):
             after = before + after
+        elif bypasses.is_manifest(path) and not write.removes and (write.text is None or not is_known(after)):
+            return False  # Most edits to it are about something else. The commit check sees the result.
         return bypasses.drops_hooks(before, after) and not has_conflict(before)
 
 
@@ -254,6 +263,11 @@ def shown_path(place: str, workspace: Workspace) -> str:
 
 def _denial(name: str, what: str) -> Denial:
     return Denial(name, f'{what}. Default guard {name}: "{DEFAULTS[name]}"')
+
+
+def _open_shells(calls: list[Call]) -> Iterator[str]:
+    for call in filter(bypasses.opens_shell, calls):
+        yield f"This opens `{call.program}` for input that no hook sees. Run each command by itself"
 
 
 def _git_calls(calls: list[Call], *subcommands: str) -> list[Call]:

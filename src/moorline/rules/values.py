@@ -1,13 +1,13 @@
 """Reads the values of a rule's keys as people type them. Each reader returns clean entries or raises `Refused`."""
 
 import re
-import shlex
 from typing import Any
 
 from moorline.base.errors import Refused, one_of
 from moorline.base.patterns import PathPatterns
 from moorline.core.actors import agent_name
 from moorline.rules.regexes import TimedRegex, regex_in
+from moorline.shell.commands import split_words
 
 STANDARD = "standard"
 LEVELS = ("critical", STANDARD, "note")
@@ -129,10 +129,7 @@ def _checked_command(command: str) -> str:
         raise Refused(f"{command!r} allows a regular expression. Name the command to allow in plain words.")
     command = re.sub(r"(?<= )[\u2013\u2014](?=\w\w)", "--", command)
     command = re.sub(r"(?<= )[\u2013\u2014](?=\w)", "-", command)
-    try:
-        words = list(shlex.shlex(command, posix=True, punctuation_chars=True))
-    except ValueError:
-        raise Refused(f"The command {command!r} has an open quote. Close it.") from None
+    words = split_words(command)
     if not any(words) or words == ["!"]:
         raise Refused("A command is empty. Name one program and its arguments.")
     if any(word and not word.strip("|&;<>()") for word in words):

@@ -11,7 +11,7 @@ To teach it a launcher, add a row to `launcher_table.py`. To teach it a program 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from moorline.shell.commands import Call, is_known, locate, read_options, readings
+from moorline.shell.commands import Call, is_known, locate, read_options, readings, split_words
 from moorline.shell.writes import Write
 
 # These load the parser, which the hook of a read or an edit does not need. They are imported on first use.
@@ -43,5 +43,6 @@ __all__ = [
     "pipelines_in",
     "read_options",
     "readings",
+    "split_words",
     "writes_of",
 ]

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
+from moorline.base.errors import Refused
 from moorline.core.workspace import unextended
 
 # Private-use characters stand for text that is only known once the command runs.
@@ -124,6 +126,16 @@ def read_options(arguments: Sequence[str], valued: str = "", *, mixed: bool = Tr
             if not mixed:
                 options.operands.extend(words)
     return options
+
+
+def split_words(text: str) -> list[str]:
+    """Split one command into words without their quotes. Nothing is expanded, and an operator is a word."""
+    lexer = shlex.shlex(text, posix=True, punctuation_chars=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    try:
+        return list(lexer)
+    except ValueError:
+        raise Refused(f"The command {text!r} has an open quote. Close it.") from None
 
 
 def word_set(text: str) -> frozenset[str]:

@@ -198,12 +198,19 @@ def git_alias_script(call: Call, alias: str, arguments: list[str]) -> Script:
 
 
 def _started_by_interpreter(call: Call) -> list[Call | Script]:
-    """Treat the module or script file that an interpreter runs as a program."""
+    """Read an interpreter's inline code, or treat the module or script file that it runs as a program."""
+    from moorline.shell.inline_code import (
+        effects_of_code,  # It loads the parser, which an edit does not need.
+    )
+
     options = read_options(call.arguments, " ".join(_INLINE_CODE_OPTIONS), mixed=False)
     first_operand = options.operands[0] if options.operands else "-"
     code = options.values(*_INLINE_CODE_OPTIONS) or [text_read_from(first_operand, call.stdin)]
     if code[0].startswith(DOWNLOADED):
         return [Script(DOWNLOADED, call)]
+    effects = [] if options.has("-m", "--check") else effects_of_code(code[0], call)
+    if effects:
+        return effects
     if call.program in ("python", "py"):
         return [*call.starting(_python_command(call.arguments))]
     only_reads_file = options.has("-c", "--check", "-l", "--run")

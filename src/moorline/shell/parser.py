@@ -37,7 +37,7 @@ def parse(text: str, documents: list[HereDocument]) -> Node:
     while parsed_bytes < _MAX_PARSED_BYTES:
         root = parse_as_typed(source)
         # One rewording at a time: all that follows a misreading may be misread too.
-        reworded = next(filter(None, (_reworded(node, source, documents) for node in _nodes(root))), None)
+        reworded = next(filter(None, (_reworded(node, source, documents) for node in nodes_in(root))), None)
         if reworded is None:
             return root
         source = reworded
@@ -54,7 +54,8 @@ def text_of(node: Node | None) -> str:
     return (node.text or b"").decode(errors="replace") if node else ""
 
 
-def _nodes(root: Node) -> Iterator[Node]:
+def nodes_in(root: Node) -> Iterator[Node]:
+    """Yield a node and all below it, in the order of the text."""
     pending = [root]
     while pending:
         node = pending.pop()

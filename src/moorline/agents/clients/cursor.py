@@ -59,7 +59,9 @@ class Cursor(HookedClient):
             return None  # A hook or the user denied the call, so it never ran.
         given["cwd"] = text(given, "cwd") or first_text(given.get("workspace_roots"))
         given["session_id"] = text(given, "conversation_id", "session_id")
-        return super().parse(given)
+        event = super().parse(given)
+        # Of a `WriteShellStdin` call, Cursor reports only the number of characters.
+        return event._replace(hides_typed_input=True) if event else None
 
     def with_result(self, event: Event, payload: dict[str, Any]) -> Event:
         if event.name == "postToolUseFailure":
