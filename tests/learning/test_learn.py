@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import subprocess
 
 import pytest
 
@@ -182,6 +183,18 @@ def test_the_suggested_checks_are_set_by_the_printed_command(repo, project):
     assert project.settings.get("run.checks") == []
     assert repo.cli(*shlex.split(printed)).code == 0
     assert project.settings.get("run.checks") == ["make test"] and project.learning.learn().checks == []
+
+
+@pytest.mark.skipif(os.name == "nt", reason="It needs a pseudo-terminal")
+@pytest.mark.parametrize(("typed", "checks"), [(b"y\n", ["make test"]), (b"\n", [])])
+def test_at_a_terminal_the_person_is_offered_the_checks(repo, project, typed, checks):
+    repo.write({"Makefile": "test:\n\tpytest -q\n"})
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, typed)
+    subprocess.run(["moorline", "learn"], cwd=repo.root, stdin=terminal, stdout=terminal, check=True)
+    os.close(terminal)
+    os.close(keyboard)
+    assert project.settings.get("run.checks") == checks
 
 
 @pytest.mark.parametrize(

@@ -44,3 +44,22 @@ def test_a_check_imports_the_code_of_the_run(crew, repo, site_packages, monkeypa
     broken = crew.run(f"write('{source}/tax.py', 'RATE = 4\\n')")
     assert "AssertionError" in failures(broken)[CHECK]
     assert not failures(crew.run(f"write('{source}/tax.py', 'RATE = 5\\nFREE = 0\\n')"))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="The shim is a shell script")
+def test_the_agent_and_the_check_import_it_through_a_shim(crew, repo, site_packages, tmp_path, monkeypatch):
+    programs, _, other_programs = os.environ["PATH"].partition(os.pathsep)
+    shim = tmp_path / "manager/shims/python"
+    shim.parent.mkdir(parents=True)
+    shim.write_text(f'#!/bin/sh\nexec "{programs}/python" "$@"\n')
+    shim.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{shim.parent}{os.pathsep}{other_programs}")
+    repo.write({"src/tax.py": "RATE = 5\n", "tests/check_tax.py": "import tax\nassert tax.RATE == 5\n"})
+    crew.configure(checks=[CHECK])
+    (site_packages / "tax.pth").write_text(f"{repo.root / 'src'}\n")
+
+    own_test = (
+        "import subprocess\nsubprocess.run(['python', '-c', 'import tax; assert tax.RATE == 4'], check=True)"
+    )
+    failed = failures(crew.run(f"write('src/tax.py', 'RATE = 4\\n')\n{own_test}"))
+    assert list(failed) == [CHECK] and "AssertionError" in failed[CHECK]

@@ -2,14 +2,16 @@
 
 import json
 import shlex
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 import click
 
-from moorline.cli.common import Reply, Styled, command, counted, table
+from moorline.cli.common import Reply, Styled, command, counted, show, table, wants_json
 from moorline.cli.exchange import left_out_lines
 from moorline.cli.runs import detach_option, progress_printer, run_lines
+from moorline.core.workspace import CONFIG_FILE
 from moorline.learning.learning import DEFAULT_LIMIT, Learned, Reverified
 from moorline.memory.model import PRIVATE, short_id
 from moorline.project import Project
@@ -33,7 +35,30 @@ def learn(project: Project, **options: Any) -> Reply:
         lines += run_lines(learned.run)
     elif options["agent"]:
         lines.append("No agent was started: the history has no fixed code that was not studied before.")
+    if learned.checks and _can_ask(project) and not learned.dry_run:
+        show(lines)
+        lines = [_offer_checks(project, learned.checks)]
+    elif learned.checks:
+        lines.append(_how_to_set(learned.checks))
     return Reply(learned, lines, _went_well(learned.run))
+
+
+def _can_ask(project: Project) -> bool:
+    return project.actor.is_person and sys.stdin.isatty() and sys.stdout.isatty() and not wants_json()
+
+
+def _offer_checks(project: Project, checks: list[str]) -> str:
+    """Set `run.checks` if the person agrees, since runs will execute these commands. Return what to say."""
+    show(["", "These commands can verify an agent's work:", *(f"  {check}" for check in checks)])
+    if not click.confirm("Save them as run.checks?"):
+        return _how_to_set(checks)
+    project.config.set("run.checks", checks)
+    return f"Saved in {CONFIG_FILE}. Commit it."
+
+
+def _how_to_set(checks: list[str]) -> str:
+    value = shlex.quote(json.dumps(checks, ensure_ascii=False))
+    return f"To verify agents' work with these commands: moorline config set run.checks {value}"
 
 
 def _went_well(run: Run | None) -> bool:
@@ -59,9 +84,6 @@ def _learned_lines(learned: Learned) -> Iterator[str | Styled]:
         yield "Found nothing new that could be quoted and anchored."
     if learned.waiting or (learned.items and not learned.dry_run):
         yield "Nothing is served until you approve it: moorline inbox"
-    if learned.checks:
-        value = shlex.quote(json.dumps(learned.checks, ensure_ascii=False))
-        yield f"To verify delegated runs with these commands: moorline config set run.checks {value}"
 
 
 @command()

@@ -10,6 +10,7 @@ from moorline.base.files import write_atomically
 from moorline.base.redaction import redact
 from moorline.core.workspace import Workspace
 from moorline.runs.process import Reporter, execute
+from moorline.runs.python_path import importing_from
 from moorline.runs.records import CheckResult, Run, first_line
 from moorline.runs.settings import Agent
 from moorline.runs.verification import Requirements, environment, set_up, verify
@@ -88,7 +89,7 @@ def run_agent(
     agent: Agent, folder: Path, prompt: str, commands: list[str], limit: str, reporter: Reporter
 ) -> tuple[CheckResult | None, float | None]:
     """Run an agent in `folder`. Return its failure, if any, and its cost, if its client reports one."""
-    variables = environment(agent.name, folder)
+    variables = importing_from(folder, environment(agent.name, folder))
     if agent.command:
         ended = execute(agent.command, folder, variables, limit, reporter, stdin=prompt, kind=AGENT)
         return (CheckResult(AGENT, False, ended.evidence) if ended.problem else None), None
