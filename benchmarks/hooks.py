@@ -169,7 +169,7 @@ class HookBench:
                 self.hooks("in process", guarded_events, suffix)
         self.bare_interpreter()
         cells = {row: figure(statistics.median(times)) for row, times in self.samples.items()}
-        return cells | {"The server's memory, in MB": figure(megabytes)}
+        return cells | {"The server's memory in MB": figure(megabytes)}
 
 
 def main():

@@ -67,7 +67,7 @@ LABELS = {
 }
 EVENTS = {"before_edit": "before edit", "prompt": "prompt"}
 SEARCHES = ("before_edit", "prompt", "recall")
-SERVER_MEMORY, INSTALL_SIZE = "The server's memory, in MB", "Install size, in MB"
+SERVER_MEMORY, INSTALL_SIZE = "The server's memory in MB", "Install size in MB"
 
 
 def filled(template, values):
@@ -168,7 +168,9 @@ def installed_megabytes(folder):
 def print_comparison(figures_by_tool):
     """Print each tool's figures by row, with each peer's divided by Moorline's."""
     ours = figures_by_tool.pop(MOORLINE["name"])
-    columns = {MOORLINE["name"]: {row: figure(value) for row, value in ours.items()}}
+    order = [*LABELS.values(), SERVER_MEMORY, INSTALL_SIZE]
+    rows = [row for label in order for row in ours if row.startswith(label)]
+    columns = {MOORLINE["name"]: {row: figure(ours[row]) for row in rows}}
     for name, figures in figures_by_tool.items():
         columns[name] = {row: figure(value) for row, value in figures.items()}
         columns[f"{name} / Moorline"] = {row: ratio(value / ours[row]) for row, value in figures.items()}
@@ -197,8 +199,8 @@ def main():
                     continue
                 figures, hits = contender.measure(options)
             print(tool["name"], count, figures, hits, file=sys.stderr)
-            figures_by_tool[tool["name"]] |= {f"{count:,}: {row}": value for row, value in figures.items()}
-            hits_by_tool[tool["name"]] |= {f"{count:,}: {row}": value for row, value in hits.items()}
+            figures_by_tool[tool["name"]] |= {f"{row}, at {count:,}": value for row, value in figures.items()}
+            hits_by_tool[tool["name"]] |= {f"{row}, at {count:,}": value for row, value in hits.items()}
     if not options.load_only:
         for tool in tools:
             figures_by_tool[tool["name"]][INSTALL_SIZE] = installed_megabytes(tool["installed"])
