@@ -13,7 +13,10 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from stores import GIT_COMMIT, open_store, print_table, store_parser, use_scratch_home
+from stores import GIT_COMMIT, open_store, print_with_goals, store_parser, use_scratch_home
+
+FRESH, WARM = "`check` in a fresh clone", "`check`, warm"
+GOALS = {FRESH: (1.5, 3), WARM: (0.3, 0.6)}
 
 
 class CheckBench:
@@ -38,9 +41,9 @@ class CheckBench:
 
     def checks(self):
         self.drop_caches()
-        self.time("`check` in a fresh clone", "check")
+        self.time(FRESH, "check")
         for _ in range(2):
-            self.time("`check`, warm", "check")
+            self.time(WARM, "check")
 
     def first_calls(self):
         self.git("worktree", "add", "-q", "--detach", self.worktree)
@@ -64,7 +67,7 @@ def measure(options, count):
             bench.checks()
         if options.first_calls:
             bench.first_calls()
-    return {row: f"{statistics.median(seconds):.2f}" for row, seconds in bench.samples.items()}
+    return {row: statistics.median(seconds) for row, seconds in bench.samples.items()}
 
 
 def main():
@@ -75,8 +78,9 @@ def main():
     )
     options = parser.parse_args()
     use_scratch_home(options.work / "home")
-    cells_by_column = {f"{count:,}": measure(options, count) for count in options.memories}
-    print_table("CPU seconds" if options.cpu else "Seconds", cells_by_column)
+    values_by_count = {count: measure(options, count) for count in options.memories}
+    title = f"{'CPU seconds' if options.cpu else 'Seconds'}, on {options.repository.name}"
+    print_with_goals(title, values_by_count, GOALS, "{:.2f}".format)
 
 
 if __name__ == "__main__":

@@ -20,10 +20,9 @@ from operations import add_guarded_rules
 from stores import (
     MOORLINE_SERVER,
     PROGRAMS,
-    figure,
     mcp_server,
     open_store,
-    print_table,
+    print_with_goals,
     store_parser,
     use_scratch_home,
 )
@@ -44,6 +43,7 @@ LABELS = {
 }
 GUARDED_EVENTS = ("before shell", "before edit")
 USUAL_EVENTS = "prompt,read,before shell,before edit,after edit"
+SERVER_MEMORY = "The server's memory in MB"
 # By the word with which a hook's trace says who answered.
 ANSWERERS = {"server": "With a server", "in process": "No server"}
 
@@ -154,7 +154,7 @@ class HookBench:
             self.store.run("git", "clean", "-qfd")
 
     def measure(self):
-        """Return the table's cells by row."""
+        """Return the table's values by row."""
         events, suffix = self.options.events.split(","), f", {self.options.guards} guards"
         guarded_events = [name for name in events if name in GUARDED_EVENTS]
         with mcp_server(MOORLINE_SERVER, self.root) as server:
@@ -168,8 +168,22 @@ class HookBench:
                     self.hooks("server", guarded_events, suffix)
                 self.hooks("in process", guarded_events, suffix)
         self.bare_interpreter()
-        cells = {row: figure(statistics.median(times)) for row, times in self.samples.items()}
-        return cells | {"The server's memory in MB": figure(megabytes)}
+        medians = {row: statistics.median(times) for row, times in self.samples.items()}
+        return medians | {SERVER_MEMORY: megabytes}
+
+
+def goal_of(row):
+    """Return a row's maximum at 1,000 memories and at 10,000, or None if it has no goal."""
+    if row == SERVER_MEMORY:
+        return 250, 500
+    if row.startswith("MCP"):
+        return 15, 30
+    answerer, _, event = row.partition(": ")
+    if not event or event in (LABELS["start"], LABELS["stop"], LABELS["end"]):
+        return None
+    if answerer == ANSWERERS["in process"]:
+        return (250, 250) if event == LABELS["prompt"] else (80, 100)
+    return {LABELS["prompt"]: (18, 36), LABELS["after edit"]: (30, 60)}.get(event, (15, 30))
 
 
 def main():
@@ -180,9 +194,9 @@ def main():
     options = parser.parse_args()
     use_scratch_home(options.work / "home")
     os.environ["MOORLINE_HOOK_SECONDS"] = "60"  # A hook that is cut short would look quick.
-    print_table(
-        "Milliseconds", {f"{count:,}": HookBench(options, count).measure() for count in options.memories}
-    )
+    values_by_count = {count: HookBench(options, count).measure() for count in options.memories}
+    goals = {row: goal_of(row) for row in values_by_count[options.memories[0]] if goal_of(row)}
+    print_with_goals(f"Milliseconds, on {options.repository.name}", values_by_count, goals)
 
 
 if __name__ == "__main__":

@@ -165,7 +165,7 @@ def installed_megabytes(folder):
     return int(subprocess.check_output(["du", "-sk", folder]).split()[0]) * 1024 / 1e6
 
 
-def print_comparison(figures_by_tool):
+def print_comparison(title, figures_by_tool):
     """Print each tool's figures by row, with each peer's divided by Moorline's."""
     ours = figures_by_tool.pop(MOORLINE["name"])
     order = [*LABELS.values(), SERVER_MEMORY, INSTALL_SIZE]
@@ -174,7 +174,7 @@ def print_comparison(figures_by_tool):
     for name, figures in figures_by_tool.items():
         columns[name] = {row: figure(value) for row, value in figures.items()}
         columns[f"{name} / Moorline"] = {row: ratio(value / ours[row]) for row, value in figures.items()}
-    print_table("Milliseconds", columns)
+    print_table(title, columns)
 
 
 def ratio(value):
@@ -204,7 +204,7 @@ def main():
     if not options.load_only:
         for tool in tools:
             figures_by_tool[tool["name"]][INSTALL_SIZE] = installed_megabytes(tool["installed"])
-        print_comparison(figures_by_tool)
+        print_comparison(f"Milliseconds, on {options.repository.name}", figures_by_tool)
         print_table(f"Replies that held the memory, of {options.rounds}", hits_by_tool)
 
 

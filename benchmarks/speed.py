@@ -127,7 +127,8 @@ def main():
         for interface in options.interfaces
         for count in options.memories
     }
-    print_table("CPU milliseconds" if options.cpu else "Milliseconds", columns)
+    unit = "CPU milliseconds" if options.cpu else "Milliseconds"
+    print_table(f"{unit}, on {options.repository.name}", columns)
     if any(FAILED in column.values() for column in columns.values()):
         sys.exit("Some operations failed.")
 

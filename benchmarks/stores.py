@@ -219,3 +219,21 @@ def print_table(title, cells_by_column):
     print("|---" * (1 + len(cells_by_column)) + "|")
     for row in dict.fromkeys(row for cells in cells_by_column.values() for row in cells):
         print(f"| {row} |", *(f"{cells.get(row, '')} |" for cells in cells_by_column.values()), flush=True)
+
+
+def print_with_goals(title, values_by_count, goals, format=figure):
+    """Print a column for each number of memories, with the values that miss their goal in bold.
+
+    `goals` gives some rows their maximum up to 1,000 memories, and their maximum above that.
+    """
+    columns = {}
+    for count, values in values_by_count.items():
+        cells = columns[f"{count:,}"] = {row: format(value) for row, value in values.items()}
+        for row in goals.keys() & values.keys():
+            small, large = goals[row]
+            if values[row] > (small if count <= 1000 else large):
+                cells[row] = f"**{cells[row]}**"
+    measured = {row: goal for row, goal in goals.items() if any(row in cells for cells in columns.values())}
+    columns["Goal at 1,000"] = {row: small for row, (small, _) in measured.items()}
+    columns["Goal at 10,000"] = {row: large for row, (_, large) in measured.items()}
+    print_table(title, columns)
