@@ -119,6 +119,27 @@ def test_java(code):
     }
 
 
+@pytest.mark.parametrize(
+    ("imported", "body", "targets"),
+    [
+        ("", "Rate rate;", [f"{CORE}/Root.java"]),
+        ("", "Rate rate; Kind kind;", [f"{CORE}/Middle.java", f"{CORE}/Root.java"]),
+        ("", "/* Rate */ int rate;", None),
+        ("", "Rate rate; class Rate {}", None),
+        ("import org.money.Rate;", "Rate rate;", None),
+    ],
+)
+def test_a_java_class_depends_on_the_nested_types_that_it_inherits_and_names(code, imported, body, targets):
+    files = {
+        f"{CORE}/Root.java": "package com.shop.core;\npublic interface Root { enum Rate {} enum Kind {} }",
+        f"{CORE}/Middle.java": "package com.shop.core;\npublic class Middle implements Root { enum Kind {} }",
+        "src/main/java/web/Base.java": "package web;\nclass Base extends com.shop.core.Middle {}",
+        "src/main/java/web/A.java": f"package web;\n{imported}\nclass A extends Base {{ {body} }}",
+        "pom.xml": "",
+    }
+    assert code.imports(files, "src/main/java/web/A.java").get("Base") == targets
+
+
 def test_a_java_wildcard_leads_to_the_classes_that_the_file_names(code):
     text = 'import com.shop.core.*;\n/** Money */\nclass A { Tax tax = f("Money"); }\n'
     assert code.imports({**JVM, "A.java": text}, "A.java") == {"com.shop.core.*": [f"{CORE}/Tax.java"]}

@@ -3,10 +3,21 @@
 import re
 from collections.abc import Iterator
 
-from moorline.code.language import Definition, Language, Preceding
+from moorline.code.language import Binding, Definition, Language, Preceding, Statement
 from moorline.code.languages import common, jvm
 from moorline.code.languages.common import type_name
-from moorline.code.nodes import Node, child, children, descendants, field_text, fields, operands, raw, text
+from moorline.code.nodes import (
+    Node,
+    child,
+    children,
+    descendants,
+    field_text,
+    fields,
+    line,
+    operands,
+    raw,
+    text,
+)
 from moorline.code.tokens import IGNORED, Part, Syntax, kinds, nest, verbatim, with_punctuation
 
 _TYPES = ("class", "interface", "enum", "record", "annotation_type")
@@ -15,13 +26,22 @@ _METHODS = ("method", "constructor", "compact_constructor", "annotation_type_ele
 
 def _type(node: Node, _: Preceding) -> Iterator[Definition]:
     name, body = field_text(node, "name"), node.child_by_field_name("body")
-    bases = operands(child(node, "superclass"))
-    bases += operands(child(child(node, "super_interfaces", "extends_interfaces"), "type_list"))
-    yield Definition(name, "class", (node,), body, bases=[type_name(base) for base in bases])
+    yield Definition(name, "class", (node,), body, bases=[type_name(base) for base in _bases(node)])
     for component in children(node.child_by_field_name("parameters"), "formal_parameter"):
         yield Definition(f"{name}.{field_text(component, 'name')}", "constant", (component,))
     entries = children(body, "enum_constant")
     yield from common.enumerators(f"{name}.", [(field_text(entry, "name"), [entry]) for entry in entries])
+
+
+def _bases(node: Node) -> list[Node]:
+    interfaces = child(child(node, "super_interfaces", "extends_interfaces"), "type_list")
+    return operands(child(node, "superclass")) + operands(interfaces)
+
+
+def _imports(root: Node, source: bytes) -> Iterator[Statement | Binding]:
+    yield from jvm.imports(root, source)
+    for node in root.named_children:
+        yield from (Statement(line(base), type_name(base), form=jvm.BASE) for base in _bases(node))
 
 
 def _fields(node: Node, _: Preceding) -> Iterator[Definition]:
@@ -38,8 +58,8 @@ def _static_block(node: Node, _: Preceding) -> Iterator[Definition]:
 def _string(node: Node) -> list[Part]:
     """The compiler takes away the indentation that all lines of a text block share."""
     first, *lines = raw(node).split(b"\n")
-    indent = min((len(line) - len(line.lstrip()) for line in lines if line.strip()), default=0)
-    return nest(node.type, [first, *(line[indent:] for line in lines)])
+    indent = min((len(each) - len(each.lstrip()) for each in lines if each.strip()), default=0)
+    return nest(node.type, [first, *(each[indent:] for each in lines)])
 
 
 def _created(node: Node) -> Node | None:
@@ -86,7 +106,7 @@ LANGUAGE = Language(
         "static_initializer": _static_block,
     },
     containers=kinds("program enum_body_declarations"),
-    imports=jvm.imports,
+    imports=_imports,
     resolver=jvm.JvmResolver,
     implicit_members=True,
     function_values=False,

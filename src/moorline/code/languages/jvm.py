@@ -10,6 +10,7 @@ from moorline.code.nodes import Node, child, line, text
 from moorline.code.resolver import UNRESOLVED, NamespaceResolver, Resolution, among_others, nearest, outside
 from moorline.code.snapshot import join, tracked_cache
 from moorline.code.sources import parents
+from moorline.code.wider_names import WiderNames
 
 # Other `javax` packages, such as `javax.inject`, come from libraries.
 _JAVAX = """accessibility annotation.processing crypto imageio lang management naming net print rmi script
@@ -24,6 +25,7 @@ _BUILD_FILES = ("pom.xml", "settings.gradle", "settings.gradle.kts", "build.sbt"
 # A class's full name in the code, such as `com.shop.Cart`, needs no import.
 _FULL_NAME = re.compile(rb"(?<![\w.$])([a-z]\w*+)(?:\.[a-z]\w*+)++\.[A-Z]\w*")
 _INLINE = "inline"  # The form of such a name's statement.
+BASE = "base"  # The form of a Java class's base. Its nested types are inherited, and so need no import.
 # Any other inline name that is not in the repository may be a variable and its fields.
 _LIBRARY_ROOTS = ("com.", "org.", "javax.", "jakarta.", "android.", "androidx.", "kotlinx.")
 _WORD_IN_CODE = (
@@ -72,6 +74,8 @@ class JvmResolver(NamespaceResolver):
         return found
 
     def resolve(self, path: str, statement: Statement) -> Resolution | None:
+        if statement.form == BASE:
+            return among_others(path, self._inherited_types(path, statement.spec))
         parts = statement.spec.split(".")
         package = ".".join(_package(parts))
         is_standard = statement.spec.startswith(_STANDARD)
@@ -87,6 +91,32 @@ class JvmResolver(NamespaceResolver):
         if not is_standard and package in self.namespaces:  # Generated, most likely.
             return UNRESOLVED
         return outside(package, is_standard=is_standard)
+
+    def _inherited_types(self, path: str, base: str) -> list[str]:
+        """List the files in other packages whose nested types a Java file inherits from `base`, and names."""
+        places = self.visible(path, base.split("."))
+        nested = next(filter(None, (self._nested_types(home, ".".join(name)) for home, name in places)), {})
+        package = self._own_package(path)
+        homes = {name: home for name, home in nested.items() if self._own_package(home) != package}
+        named = homes.keys() & self._words(path) if homes else set()
+        file = self.snapshot.file(path) if named else None
+        if file is None:
+            return []
+        others = [*file.table.kinds, *(found.spec for found in file.imports().statements)]
+        named -= {other.rpartition(".")[2] for other in others}
+        return sorted({homes[name] for name in named})
+
+    @tracked_cache
+    def _nested_types(self, path: str, name: str) -> dict[str, str]:
+        """Map each type that is nested in a class or in its ancestors to its file. The nearest one counts."""
+        file = self.snapshot.file(path)
+        nested: dict[str, str] = {}
+        for ancestor in WiderNames(self.snapshot).ancestors(file, name) if file else ():
+            for member, kind in ancestor.file.table.kinds.items():
+                owner, _, own_name = member.rpartition(".")
+                if kind == "class" and owner == ancestor.name:
+                    nested.setdefault(own_name, ancestor.file.path)
+        return nested
 
     def _used(self, path: str, names: Collection[str]) -> Collection[str]:
         """Narrow a wildcard to the classes that a Java file names. If it names none, it depends on the package.
@@ -106,7 +136,7 @@ class JvmResolver(NamespaceResolver):
             imported = statement.spec.split(".")
             package = _package(imported)
             inside = imported[len(package) :]
-            if statement.spec.startswith(_STANDARD) or statement.form == _INLINE:
+            if statement.spec.startswith(_STANDARD) or statement.form in (_INLINE, BASE):
                 continue
             if inside[-1:] == ["*"]:
                 wanted.append((package, [*inside[:-1], *parts]))
