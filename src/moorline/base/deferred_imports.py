@@ -19,7 +19,7 @@ _OWN_MODULES = {
     "context": ("by_name", "evidence", "reminder", "turn_end"),
     "journal": ("checks", "commands", "commits", "quotations", "signatures", "summary"),
     "memory": (
-        *("_agent_commits", "_evidence", "_fields", "_versions"),
+        *("_agent_commits", "_evidence", "_fields", "_fresh_files", "_versions"),
         *("consolidation", "frontmatter", "searching", "settling"),
     ),
     "mentions": ("checking", "repository"),

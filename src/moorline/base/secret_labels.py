@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from moorline.base.secret_values import Label, Wording, is_passphrase, is_secret
@@ -86,14 +87,19 @@ def is_label(key: str) -> bool:
     return any(label.end() == len(key) for label in re.finditer(_LABEL, key))
 
 
+@cache
+def _links() -> dict[str, re.Pattern[str]]:
+    """Compile these only once a text has a label. That takes longer than the rest of a hook's work."""
+    return {name: re.compile(pattern) for name, pattern in _LINKS.items()}
+
+
 def labelled_values(text: str) -> Iterator[LabelledValue]:
     """Yield the secrets that follow a label, in order."""
-    links = {name: re.compile(pattern) for name, pattern in _LINKS.items()}
     masked_until = 0
     for label in re.finditer(_LABEL, text):
         if label.start() < masked_until:
             continue
-        for name, pattern in links.items():
+        for name, pattern in _links().items():
             link = pattern.match(text, label.end())
             if link and (found := _value_after(label, name, link)):
                 masked_until = found.end

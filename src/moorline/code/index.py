@@ -137,6 +137,19 @@ class CodeView:
         """The number of comparisons that this view had to work out."""
         return self._verdicts.misses
 
+    @property
+    def roots(self) -> Sequence[str]:
+        return self._snapshot.roots
+
+    def take_dependencies(self) -> set[str]:
+        """Return what the comparisons since the last call rest on, each as its aspect, a space and its path."""
+        of_first_scheme = self._as_first.take_dependencies() if "_as_first" in vars(self) else set()
+        return self._verdicts.take_dependencies() | of_first_scheme
+
+    def dependency_hash(self, dependency: str) -> str:
+        """Hash the state of one of those dependencies, as this view sees it."""
+        return self._verdicts.dependency_hash(dependency)
+
     @cached_property
     def _as_first(self) -> "CodeView":
         snapshot = Snapshot(self.source, self._cache, self._snapshot.roots, as_first=True)

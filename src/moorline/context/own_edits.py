@@ -123,10 +123,8 @@ def put_in_doubt(
     # An edit can reach a memory in any file: through a constant, a callee or a name that its text mentions.
     found = [
         CheckedMemory(each, verdict)
-        for each, verdict in memory.raw.survey().doubtful
-        if verdict.needs_verifying
-        and _is_lasting_fact(each)
-        and _DOUBT[verdict.verdict] > doubt_before(each, verdict)
+        for each, verdict in memory.raw.in_doubt()
+        if _is_lasting_fact(each) and _DOUBT[verdict.verdict] > doubt_before(each, verdict)
     ]
     return sorted(found, key=lambda checked: -_DOUBT[checked.verdict.verdict])
 

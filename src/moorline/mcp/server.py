@@ -22,6 +22,7 @@ from moorline.agents.registry import client_names, client_with_mcp_name
 from moorline.base.errors import explain, suggest
 from moorline.base.to_json import plain
 from moorline.hooks.listener import HookListener
+from moorline.mcp import warm_up
 from moorline.mcp.tools import DEFAULT_TOOLS, FURTHER_TOOLS, READ_ONLY_TOOLS, Tools
 from moorline.project import Project
 from moorline.storage import folder_watch
@@ -38,7 +39,6 @@ _POLL_SECONDS = 5.0
 _BATCH_GAP_SECONDS = 0.01
 _RETRY_SECONDS = 60.0
 _EMBEDDED_AT_ONCE = 8
-_FILES_INDEXED_AT_ONCE = 10
 # After each query, a hook's thread must win the interpreter back from a busy tool. By default that takes 5 ms.
 _SWITCH_SECONDS = 0.00002
 
@@ -52,7 +52,7 @@ class Server(MCPServer[None]):
         self._last_call = time.monotonic()
         self._called: anyio.Event | None = None
         self._searches_code = False
-        self._is_prepared = False
+        self._warm_up = warm_up.steps(project)
         folder_watch.enable()
         tools = Tools(project)
         names = DEFAULT_TOOLS + FURTHER_TOOLS if all_tools else DEFAULT_TOOLS
@@ -152,9 +152,7 @@ class Server(MCPServer[None]):
         """Do a little of the most urgent indexing, and return True if there may be more."""
         if self._project.memory.embed_backlog(_EMBEDDED_AT_ONCE):
             return True
-        if not self._is_prepared:
-            self._is_prepared = True  # A failure, such as an unreadable file, is not tried again.
-            self._is_prepared = not self._project.memory.raw.prepare(_FILES_INDEXED_AT_ONCE)
+        for _ in self._warm_up:  # A failure, such as an unreadable file, ends it.
             return True
         return self._searches_code and self._project.reuse.embed_backlog(_EMBEDDED_AT_ONCE) > 0
 

@@ -318,7 +318,11 @@ class MemoryIndex:
 
     def version(self) -> str:
         """Return a string that changes whenever a memory is indexed or removed."""
-        return str(self.db.value("SELECT count(*) || ':' || coalesce(max(key), 0) FROM memories"))
+        return f"{self.db.value('SELECT count(*) FROM memories')}:{self.last_row()}"
+
+    def last_row(self) -> int:
+        """Return the highest row. A memory that is indexed later gets a higher one."""
+        return self.db.value("SELECT max(key) FROM memories") or 0
 
     def document(self, tier: str, id: str) -> str:
         """Return a document's exact text, or an empty string if there is none."""
@@ -335,6 +339,16 @@ class MemoryIndex:
                 SELECT path FROM memory_anchors WHERE key IN (SELECT value FROM json_each(?))) ORDER BY path"""
             found = self.db.execute(sql, [json.dumps(list(rows))])
         return list(map(AnchorRow._make, found))
+
+    def anchored_files(self, after_row: int = 0) -> set[str]:
+        """Return the paths that memories are anchored to or mention, by default those of all rows."""
+        newer = f"INDEXED BY anchors_by_key WHERE key > {after_row:d}" if after_row else ""
+        return {path for (path,) in self.db.execute(f"SELECT DISTINCT path FROM memory_anchors {newer}")}
+
+    def anchors_in(self, paths: Collection[str]) -> list[AnchorRow]:
+        """Return the anchors on these paths, ordered by file."""
+        sql = "SELECT * FROM memory_anchors WHERE path IN (SELECT value FROM json_each(?)) ORDER BY path"
+        return list(map(AnchorRow._make, self.db.execute(sql, [json.dumps(list(paths))])))
 
     def assumptions(self, rows: Collection[int]) -> dict[Assumption, list[int]]:
         """Map each assumption of these memories to the rows of those that make it."""

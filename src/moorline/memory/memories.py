@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, Unpack
 
 from moorline.base.errors import NotFound, Refused, one_of
@@ -17,7 +19,7 @@ from moorline.memory._lookup import typed_filters
 from moorline.memory._queries import one_or_many
 from moorline.memory._reading import MemoryReader
 from moorline.memory._recall import RecallQuery
-from moorline.memory.model import STATUSES, WORKING, Memory, MemoryFilters, MemoryKey
+from moorline.memory.model import PROJECT, STATUSES, WORKING, Memory, MemoryFilters, MemoryKey
 from moorline.memory.places import AnchorNames, Places
 from moorline.memory.proposals import Revision
 from moorline.memory.raw import RawMemories
@@ -400,6 +402,7 @@ class Memories:
         # Checking each memory by itself fills the cache that hooks and recall will use.
         for memory in sorted(self.raw.load(verdicts), key=lambda memory: memory.refs):
             verifier.verdict(memory)
+        self.raw.in_doubt()
         try:
             self._model().download(show_download)
         except Refused as refusal:
@@ -414,6 +417,22 @@ class Memories:
             embedded=self._index.search.embed_backlog(progress=progress),
             search=search,
         )
+
+    def warm_up_search(self) -> None:
+        """Load the model and the code that a search needs, if there is anything to search."""
+        for memory in self.raw.list(limit=1):
+            for _ in range(2):  # The model's first query is answered with a part of its tokenizer.
+                self.recall(memory.title, unasked=True, count=False)
+
+    def warm_up_writing(self) -> None:
+        """Load the code that a write needs, by building a document that is not saved."""
+        import_module("moorline.memory._writing")
+        # Without a watch, anchoring would list the whole repository.
+        for memory in self.raw.list(limit=1, tier=PROJECT) if self._code().watch.is_watching else ():
+            reviser = self.reviser(self.raw.verifier())
+            with suppress(Refused):  # Its code may be gone.
+                anchors = reviser.anchors(memory.refs, memory.preview, "fact", PROJECT)
+                reviser.new(PROJECT, {"type": "fact"}, memory.preview, anchors, _fields.NO_OPTIONS)
 
     def embed_backlog(self, limit: int | None = None) -> int:
         """Compute search vectors for up to `limit` memories that have none, and return how many were done."""

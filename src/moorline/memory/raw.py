@@ -9,6 +9,7 @@ from moorline.base.errors import NotFound
 from moorline.base.files import digest
 from moorline.code.sources import Source, WorkingTree
 from moorline.core.workspace import Workspace
+from moorline.memory import _fresh_files
 from moorline.memory._backends import FolderBackend
 from moorline.memory._index import MemoryIndex
 from moorline.memory._lookup import rows_following_moves
@@ -195,18 +196,45 @@ class RawMemories:
             anchored.update(rows)
             if verifier.problem_with(assumption):
                 unsure.update(rows)
-        loaded = index.load(row for row in keys if row in unsure)
+        checked = self._checked([row for row in keys if row in unsure], verifier)
 
         survey = MemorySurvey({}, [], verifier)
         for row, key in keys.items():
             if row not in unsure:
                 survey.verdicts[key] = FRESH if row in anchored else UNANCHORED
-            elif row in loaded and not self._usage.has_expired(loaded[row]):
-                verdict = verifier.verdict(index.original(loaded[row]))
-                survey.verdicts[key] = verdict.verdict
-                if verdict.verdict in (MOVED, SUSPECT, STALE):
-                    survey.doubtful.append(CheckedMemory(loaded[row], verdict))
+            elif row in checked:
+                survey.verdicts[key] = checked[row].verdict.verdict
+                if checked[row].verdict.verdict in (MOVED, SUSPECT, STALE):
+                    survey.doubtful.append(checked[row])
         return survey
+
+    def in_doubt(self) -> builtins.list[CheckedMemory]:
+        """Return the stale and suspect memories, most important first.
+
+        Unlike `survey`, this takes an unchanged file version for an unchanged file, so its time depends on what
+        changed since the last call. It can miss a memory whose own file was edited in place since the last scan.
+        """
+        index, verifier = self._index, self.verifier()
+        index.refresh()
+        rows = index.rows({})
+        unsure = index.conditional_rows()
+        if index.anchored_files():
+            unsure |= _fresh_files.FreshFiles(
+                self._workspace, index, verifier, self.verifier
+            ).possibly_changed()
+        for assumption, making in index.assumptions(set(rows)).items():
+            if verifier.problem_with(assumption):
+                unsure.update(making)
+        checked = self._checked([row for row in rows if row in unsure], verifier)
+        return [each for each in checked.values() if each.verdict.needs_verifying]
+
+    def _checked(self, rows: Iterable[int], verifier: Verifier) -> dict[int, CheckedMemory]:
+        """Load and check the memories in these rows, leaving out any that are gone or have expired."""
+        return {
+            row: CheckedMemory(memory, verifier.verdict(self._index.original(memory)))
+            for row, memory in self._index.load(rows).items()
+            if not self._usage.has_expired(memory)
+        }
 
     def cited_code(self, survey: MemorySurvey) -> builtins.list[CitedCode]:
         """Return the places that the surveyed memories are anchored to, following code that has moved."""

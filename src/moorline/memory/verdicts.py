@@ -207,7 +207,7 @@ class Verifier:
                     workers.enter_context(
                         checking_ahead(self._workspace.root, self._code().roots, files[position:])
                     )
-                rows |= self._possibly_changed_in_file(in_file)
+                rows |= self.possibly_changed_in_file(in_file)
                 done += len(in_file)
                 self._workspace.progress(done, len(anchors))
         if files:
@@ -221,7 +221,8 @@ class Verifier:
             and isinstance(self.view.source, WorkingTree | Staged)  # Most staged files are as on disk.
         )
 
-    def _possibly_changed_in_file(self, anchors: Sequence[AnchorRow]) -> set[int]:
+    def possibly_changed_in_file(self, anchors: Sequence[AnchorRow]) -> set[int]:
+        """Do the same for anchors that are all in one file."""
         path = anchors[0].path
         rows = {anchor.row for anchor in anchors if not anchor.fingerprint.startswith(SCHEMES)}
         for scheme in SCHEMES:

@@ -253,6 +253,13 @@ MEMORY_INDEX = Schema(
     ],
 )
 
+# One row, with the files in which every anchor was fresh, and the file versions at which that was so.
+FRESH_FILES = Schema(
+    part="fresh_files",
+    database=INDEX_DB,
+    steps=["CREATE TABLE fresh_files (id INTEGER PRIMARY KEY, record TEXT NOT NULL)"],
+)
+
 # The version of each source file when an index last read it.
 INDEXED_FILES = Schema(
     part="indexed_files",
@@ -368,6 +375,7 @@ SCHEMAS = (
     RUNS,
     SESSION_STATE,
     MEMORY_INDEX,
+    FRESH_FILES,
     INDEXED_FILES,
     FILE_WORDS,
     REMOVALS,

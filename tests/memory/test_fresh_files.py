@@ -1,0 +1,118 @@
+"""`raw.in_doubt` skips files that were fresh, and still finds what a full survey finds."""
+
+import random
+import time
+
+import pytest
+
+from moorline.code.sources import WorkingTree
+from moorline.memory.verdicts import Verifier
+
+# For each file, the text that the memories were saved with, and then others. None deletes it.
+STATES = {
+    "shop/__init__.py": [""],
+    "shop/limits.py": ["BASE = 3\nTRIES = BASE * 2\n", "BASE = 4\nTRIES = BASE * 2\n", None],
+    "shop/money.py": [
+        "def rounded(x):\n    return round(x, 2)\n",
+        "def rounded(x):\n    return round(x, 3)\n",
+        "from shop.maths import rounded\n",
+    ],
+    "shop/maths.py": [
+        None,
+        "def rounded(x):\n    return round(x, 2)\n",
+        "def rounded(x):\n    return int(x)\n",
+    ],
+    "shop/money/__init__.py": [None, "def rounded(x):\n    return x\n"],
+    "shop/pay.py": [
+        "from shop.limits import TRIES\nfrom shop.money import rounded\n\n"
+        "def pay(x):\n    return rounded(x)\n\ndef retry():\n    return range(TRIES)\n"
+    ],
+    "notes.txt": ["one\n", "two\n", None],
+}
+REFS = ["shop/pay.py::pay", "shop/pay.py::retry", "notes.txt"]
+
+
+def put(repo, path, text):
+    if text is None:
+        (repo.root / path).unlink(missing_ok=True)
+    else:
+        repo.write({path: text})
+
+
+def in_doubt(project):
+    return [checked.memory.refs[0] for checked in project.memory.raw.in_doubt()]
+
+
+@pytest.fixture
+def shop(repo, project):
+    for path, states in STATES.items():
+        put(repo, path, states[0])
+    for number, ref in enumerate(REFS):
+        project.memory.remember(f"Mind point {number}.", anchors=[ref])
+    repo.commit()
+    return project
+
+
+@pytest.fixture
+def settled(monkeypatch):
+    """Makes file versions final at once, as they are a moment after a write. Each test's edits change sizes."""
+    later = time.time_ns() + 3600 * 10**9
+    monkeypatch.setattr(time, "time_ns", lambda: later)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_it_agrees_with_a_survey_after_any_edits(repo, shop, seed):
+    chance, outcomes = random.Random(seed), set()
+    for step in range(40):
+        path = chance.choice(list(STATES))
+        put(repo, path, chance.choice([STATES[path][0], *STATES[path]]))
+        if step % 10 == 9:
+            shop.memory.remember(f"Mind step {step}.", anchors=["shop/pay.py::pay"])
+        surveyed = [each for each in shop.memory.raw.survey().doubtful if each.verdict.needs_verifying]
+        assert shop.memory.raw.in_doubt() == surveyed
+        outcomes.add(len(surveyed))
+    assert len(outcomes) > 1
+
+
+def test_only_files_that_an_edit_can_reach_are_read(repo, shop, settled, monkeypatch):
+    assert in_doubt(shop) == []
+    read, original = [], WorkingTree.read
+    monkeypatch.setattr(WorkingTree, "read", lambda tree, path: read.append(path) or original(tree, path))
+    assert in_doubt(repo.open()) == [] and read == []
+    repo.write({"shop/limits.py": "BASE = 40\nTRIES = BASE * 2\n"})
+    assert in_doubt(repo.open()) == ["shop/pay.py::retry"] and "notes.txt" not in read
+
+
+def test_an_edit_is_followed_through_code_that_moved_since_the_last_call(repo, shop, settled):
+    assert in_doubt(shop) == []
+    repo.write({"shop/money.py": STATES["shop/money.py"][2], "shop/maths.py": STATES["shop/maths.py"][1]})
+    assert in_doubt(shop) == []
+    repo.write({"shop/maths.py": STATES["shop/maths.py"][2]})
+    assert in_doubt(shop) == ["shop/pay.py::pay"]
+
+
+def test_a_stale_memory_that_arrives_for_a_fresh_file_is_found(repo, shop, settled):
+    repo.write({"notes.txt": "an older text\n"})
+    saved = shop.memory.remember("Mind the older text.", anchors=["notes.txt"])
+    file = shop.memory.raw.path("project", saved.id)
+    document = file.read_bytes()
+    shop.memory.forget(saved.id)
+    repo.write({"notes.txt": "one\n"})
+    assert in_doubt(shop) == []
+    file.write_bytes(document)
+    shop.memory.raw.scan()
+    assert in_doubt(shop) == ["notes.txt"]
+
+
+def test_an_edit_during_a_call_is_found_by_the_next(repo, shop, settled, monkeypatch):
+    original = Verifier.possibly_changed_in_file
+
+    def edit_afterwards(verifier, anchors):
+        rows = original(verifier, anchors)
+        repo.write({"notes.txt": "edited meanwhile\n"})
+        return rows
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Verifier, "possibly_changed_in_file", edit_afterwards)
+        assert in_doubt(shop) == []
+    assert in_doubt(shop) == ["notes.txt"]
