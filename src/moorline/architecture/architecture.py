@@ -34,7 +34,7 @@ from moorline.base.progress import Progress
 from moorline.base.redaction import redact_all
 from moorline.base.toml_schema import VERSION, Malformed
 from moorline.code.graph import merge_graphs
-from moorline.code.graph_cache import GraphCache
+from moorline.code.graph_cache import GraphCache, whole_graph
 from moorline.code.index import CodeIndex
 from moorline.code.sources import Source, Staged, WorkingTree
 from moorline.core.changes import Change
@@ -97,7 +97,7 @@ class Architecture:
 
     def map(self, progress: Progress | None = None) -> ImportMap:
         """Return the imports between all source files, and the packages that they use."""
-        return map_of(self._code.view().graph(progress=progress))
+        return map_of(whole_graph(self._workspace, self._code, WorkingTree(self._workspace), progress))
 
     def init(self, *, dry_run: bool = False, progress: Progress | None = None) -> PolicyDraft:
         """Write a commented policy that the code passes as it is."""
@@ -158,11 +158,10 @@ class Architecture:
     def overview(self) -> ArchitectureOverview:
         """Return what `check` reports, with the imports and violations behind it. Raises `Malformed`."""
         source = WorkingTree(self._workspace)
-        graphs = GraphCache(self._workspace, self._code, source)
         policy_files = read_policy_files(source)
         if policy_files is None:
-            graph = graphs.graph(source.files())
-            return ArchitectureOverview(map_of(graph), None, BaselineComparison([], [], []))
+            return ArchitectureOverview(self.map(), None, BaselineComparison([], [], []))
+        graphs = GraphCache(self._workspace, self._code, source)
         check = PolicyCheck(self._workspace, graphs, policy_files, source)
         change = Change(self._workspace, None)
         report = self._with_contract(check.report(change, edited=[]), change, source)

@@ -106,6 +106,13 @@ class GraphCache:
         self._database.try_write(sql, [(self._row, self._listing, text)])
 
 
+def whole_graph(
+    workspace: Workspace, code: CodeIndex, source: Source, progress: Progress | None
+) -> ImportGraph:
+    """Return the graph of all source files."""
+    return GraphCache(workspace, code, source, slot="whole").graph(source.files(), progress)
+
+
 def _broken_files(graph: ImportGraph) -> list[str]:
     source_files = set(graph.files)
     return [path for path in graph.unparsable if path not in source_files]

@@ -143,7 +143,7 @@ class Gate:
 
     def impact(self, path: str, progress: Progress | None = None) -> Impact:
         """Return the code, tests and memories that depend on a file or folder."""
-        return impact(self._workspace.typed_path(path), self._code.view(), self._memory, progress)
+        return impact(self._workspace, self._code, self._memory, self._workspace.typed_path(path), progress)
 
     def _record_moves(self, doubtful: list[CheckedMemory]) -> int:
         """Write the new place of each anchor whose code moved, and return how many memories changed."""

@@ -8,8 +8,11 @@ from typing import NamedTuple
 from moorline.base.errors import NotFound, suggest
 from moorline.base.progress import Progress
 from moorline.code.graph import routes_to
-from moorline.code.index import CodeView
+from moorline.code.graph_cache import whole_graph
+from moorline.code.index import CodeIndex
 from moorline.code.naming import is_test
+from moorline.code.sources import WorkingTree
+from moorline.core.workspace import Workspace
 from moorline.memory.memories import Memories
 
 
@@ -36,14 +39,17 @@ class Impact(NamedTuple):
     withheld: int  # Memories that are stale already, which are only counted.
 
 
-def impact(path: str, view: CodeView, memories: Memories, progress: Progress | None = None) -> Impact:
+def impact(
+    workspace: Workspace, code: CodeIndex, memories: Memories, path: str, progress: Progress | None
+) -> Impact:
     """Follow the import graph backwards from `path`, which starts at the repository's root."""
     path = path.rstrip("/")
-    files = view.source.files()
+    tree = WorkingTree(workspace)
+    files = tree.files()
     changed = [file for file in files if path in (file, "", ".") or file.startswith(f"{path}/")]
     if not changed:
         raise NotFound(f"The repository has no file or folder {path}.{suggest(path, files)}")
-    graph = view.graph(progress=progress)
+    graph = whole_graph(workspace, code, tree, progress)
     importers = defaultdict(list)
     for found in graph.imports:
         for target in found.targets:
