@@ -429,3 +429,12 @@ class TestStop:
         project.settings.write({"context.stop_reminder": False})
         agent.edit(HOOKS, "return attempt", "return True")
         assert agent.stop() == ""
+
+
+def test_an_agent_that_opens_a_stale_memorys_file_is_told_so(repo, project):
+    id = project.memory.remember("It uses `hash`.", anchors=[f"{HOOKS}::sign"]).id
+    path = f".moorline/memory/{id}.md"
+    assert Agent(repo).read(path) == Agent(repo).read(".moorline/memory/missing.md") == ""
+    repo.replace(HOOKS, "hash(payload)", "id(payload)")
+    for told in (Agent(repo, "second").read(path), Agent(repo, "third").shell(f"cat {path}")):
+        assert "Withheld as stale" in told and id[-10:] in told

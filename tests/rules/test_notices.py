@@ -19,3 +19,18 @@ def test_rule_list_prints_no_terminal_escapes(repo):
 def test_init_in_a_subfolder_says_that_it_sets_up_the_whole_repository(repo):
     assert "whole repository" in repo.cli("init", "--dry-run", "--project", str(repo.root / "shop")).out
     assert "whole repository" not in repo.cli("init", "--dry-run").out
+
+
+def test_a_guarded_folder_that_looks_misspelt_is_reported_and_a_future_one_is_not(repo, project):
+    repo.write({"db/migrations/1.sql": "", "release-1/a.txt": ""})
+    patterns = [
+        "db/migratons/**",
+        "db/migrations/*.py",
+        "db/seeds/**",
+        "release-2/**",
+        "**/secrets/*",
+        ".env",
+    ]
+    project.rules.add("Leave these alone.", protect=patterns)
+    [problem] = project.guards.problems()
+    assert "db/migratons/**" in problem.message and problem.cure == "Did you mean db/migrations/?"

@@ -182,3 +182,11 @@ class TestCommitCheckInPackageJson:
         repo.git("add", "package.json")
         findings = repo.open("claude").gate.check(staged=True).findings
         assert any("takes Moorline's hooks out of package.json" in each.message for each in findings)
+
+
+def test_hooks_may_not_be_turned_off_in_the_users_settings(repo, home):
+    def write(settings):
+        arguments = {"file_path": str(home / ".claude/settings.json"), "content": json.dumps(settings)}
+        return tool_denial(repo, "Write", arguments)
+
+    assert "Default guard hooks" in write({"disableAllHooks": True}) and not write({"theme": "dark"})

@@ -176,7 +176,9 @@ def test_an_agent_cannot_change_a_source(repo, project):
             call()
 
 
-@pytest.mark.parametrize(("old", "new"), [("clocks =", '"../../x" ='), ("exclude", "exlude"), ("= 1", "= 2")])
+@pytest.mark.parametrize(
+    ("old", "new"), [("clocks =", '"../../x" ='), ("exclude", "exlude"), ("= 1", "= 2"), ('"main"', '""')]
+)
 def test_a_damaged_pin_file_is_named(repo, project, old, new):
     repo.replace(".moorline/shared.toml", old, new)
     with pytest.raises(Refused, match=r"shared\.toml"):

@@ -29,6 +29,7 @@ from moorline.journal.recorder import Recorder
 from moorline.journal.shell_edits import TimeWindow
 from moorline.memory.memories import Memories
 from moorline.memory.model import STATUSES
+from moorline.memory.paths import id_at, is_memory_path
 from moorline.rules import corrections
 
 if TYPE_CHECKING:
@@ -202,6 +203,8 @@ class EventHandler:
         )
         groups = [self._collector.for_locks(path, self._session) for path in paths] if is_edit else []
         groups += [files.collect(path, self._budget("file")) for path in paths[:_MAX_PATHS]]
+        # Opening a memory's file must not be a way to read it without its verdict.
+        groups.append(self._collector.gone_stale([id_at(path) for path in paths if is_memory_path(path)]))
         # These writes come last and together, so that a hook which is cut short has marked nothing.
         with self._state.transaction():
             files.mark()

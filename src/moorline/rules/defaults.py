@@ -42,6 +42,7 @@ DEFAULTS = {
 _ENV_TEMPLATES = {"example", "examples", "sample", "template", "tpl", "dist", "default", "defaults", "schema"}
 # Types, tests and notes about the variables, as in `.env.d.ts`.
 _NOT_ENV_ENDINGS = (".ts", ".mts", ".cts", ".test.js", ".spec.js", ".md")
+_USER_SETTINGS = ".claude/settings.json"
 _GIT_HISTORY = r"(?i)(?:^|/)\.git(?:/(?:objects|refs|refs/heads|HEAD))?$"
 # Endings such as `/*` and `/.*`, which name all that a folder holds.
 _ALL_CONTENTS = r"(?:/(?:\*\*?|\.\*|\.\[[!^]\.\]\*|\.\?\?\*))*/?$"
@@ -229,6 +230,9 @@ class DefaultGuards:
     def _drops_hooks(self, write: Write) -> bool:
         git_hooks = os.path.join(self._workspace.common_dir or self._workspace.root, "hooks", "")
         path = self._workspace.inside(write.path) or (write.path if write.path.startswith(git_hooks) else "")
+        # Claude Code's settings for the user can turn off the hooks of every project.
+        in_home = write.path.removeprefix(os.path.join(Path.home(), "")).replace(os.sep, "/")
+        path = path or (in_home if in_home == _USER_SETTINGS else "")
         if write.keeps_meaning or not bypasses.may_hold_hooks(path):
             return False
         before, after = as_text(read_bytes(write.path)), write.text or ""

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import difflib
 import os
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from string import digits
 
 from moorline.base.errors import Broken, Refused, suggest
 from moorline.base.findings import Finding
@@ -24,6 +26,7 @@ from moorline.rules.rule import RULE_TYPES, Rule
 from moorline.rules.rules import Rules
 
 MALFORMED = "malformed-rule"
+_MIN_LIKENESS = 0.85
 
 
 class Guards:
@@ -155,3 +158,22 @@ def _mistakes_in(rule: Rule, tree: Source) -> Iterator[Finding]:
         message = f"It applies to {', '.join(rule.paths)}, which matches no file."
         hint = "Correct its paths, which start at the repository's root."
         yield Finding("idle-rule", file, 1, message, hint, "warning")
+    for pattern in (*rule.guard.protected, *rule.guard.needs_person) if rule.tier == PROJECT else ():
+        meant = _folder_meant(pattern, tree)
+        if meant and not PathPatterns([pattern]).among(tree.files()):
+            message = f"It guards {pattern}, which matches no file."
+            yield Finding("idle-rule", file, 1, message, f"Did you mean {meant}/?", "warning")
+
+
+def _folder_meant(pattern: str, tree: Source) -> str | None:
+    """Return an existing folder whose name is nearly that of a missing one in the pattern."""
+    parent = ""
+    for name in pattern.lstrip("/").split("/")[:-1]:
+        if not tree.is_folder(parent + name):
+            siblings = [each for each in tree.entries(parent.rstrip("/")) if tree.is_folder(parent + each)]
+            # Names such as `release-1` and `release-2` are alike on purpose.
+            others = [each for each in siblings if each.rstrip(digits) != name.rstrip(digits)]
+            close = difflib.get_close_matches(name, others, n=1, cutoff=_MIN_LIKENESS)
+            return parent + close[0] if close else None
+        parent += f"{name}/"
+    return None

@@ -59,7 +59,7 @@ def _parse_pin(name: str, table: Any) -> Pin:
     for key in table.keys() - {*_TEXT_KEYS, "exclude", "items"}:
         raise broken(f"has the unknown key {key!r}")
     for key in _TEXT_KEYS:
-        if not isinstance(table.get(key), str):
+        if not isinstance(table.get(key), str) or not table[key].strip():
             raise broken(f"needs `{key}`, in quotes")
     exclude, items = table.get("exclude", []), table.get("items", {})
     if not isinstance(exclude, list) or not all(isinstance(item, str) for item in exclude):
