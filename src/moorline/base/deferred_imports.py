@@ -3,7 +3,7 @@
 Most of a hook's or a command's time goes into imports, and each needs only a part of what its modules import.
 After `enable`, importing a module that is listed here costs nothing until one of its names is used.
 So import it as a module (`from moorline.journal import summary`), and use its names only inside functions.
-Any other form works too, but loads the module at once. A listed module must have no effect on import.
+Any other form works too, but loads the module at once. Nothing may rely on what a listed module does on import.
 """
 
 import sys
@@ -11,7 +11,11 @@ from _thread import allocate_lock
 from importlib import import_module
 from types import ModuleType
 
-_LIBRARIES = ("difflib", "hashlib", "ipaddress", "shutil", "subprocess", "tempfile")
+_LIBRARIES = (
+    *("difflib", "hashlib", "ipaddress", "platform", "shutil", "subprocess", "tempfile"),
+    # These only add docstrings, which takes a sixth of numpy's import.
+    *("numpy._core._add_newdocs", "numpy._core._add_newdocs_scalars"),
+)
 _OWN_MODULES = {
     "agents": ("launching",),
     "base": ("yaml_style",),

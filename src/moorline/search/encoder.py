@@ -67,9 +67,24 @@ class Encoder:
         if spec["model"].get("type") != "WordPiece" or not "".join(text.split()).isprintable():
             return self._tokenizer
         seen = " ".join([text, text.lower(), *(added["content"] for added in spec["added_tokens"])])
-        pieces = spec["model"]["vocab"].items()
-        spec["model"]["vocab"] = {piece: id_ for piece, id_ in pieces if piece.lstrip("#") in seen}
+        vocabulary = spec["model"]["vocab"]
+        parts = _parts_of_words(seen, max_chars=max(map(len, vocabulary)))
+        pieces = (
+            prefix + part
+            for part in parts
+            for prefix in ("", spec["model"].get("continuing_subword_prefix", "##"))
+        )
+        spec["model"]["vocab"] = {piece: vocabulary[piece] for piece in pieces if piece in vocabulary}
         return _compile(tokenizers.Tokenizer.from_str(json.dumps(spec)))
+
+
+def _parts_of_words(text: str, max_chars: int) -> set[str]:
+    return {
+        word[start:end]
+        for word in set(text.split())
+        for start in range(len(word))
+        for end in range(start + 1, min(len(word), start + max_chars) + 1)
+    }
 
 
 def _damaged(file: Path) -> Broken:
