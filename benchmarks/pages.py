@@ -1,4 +1,4 @@
-"""CPU time of each page and fragment of the app and of each HTTP endpoint, and the server's peak memory.
+"""Wall and CPU time of each page and fragment of the app and of each HTTP endpoint, and the server's peak memory.
 
     python benchmarks/pages.py REPOSITORY [--query TEXT] [--rounds N] [--only PATTERN]
 
@@ -34,21 +34,23 @@ def cpu_ms():
 
 
 def report(label, request, rounds):
-    samples = []
+    walls, cpus = [], []
     for _ in range(rounds + 1):
         time.sleep(1.1)
-        before = cpu_ms()
+        start, before = time.perf_counter(), cpu_ms()
         request().raise_for_status()
-        samples.append(cpu_ms() - before)
+        walls.append(1000 * (time.perf_counter() - start))
+        cpus.append(cpu_ms() - before)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    print(f"{label[:48]:50}{samples[0]:8.0f}{statistics.median(samples[1:]):8.0f}{peak:12.0f}", flush=True)
+    times = f"{walls[0]:8.0f}{statistics.median(walls[1:]):8.0f}{statistics.median(cpus[1:]):12.0f}"
+    print(f"{label[:48]:50}{times}{peak:12.0f}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("repository", type=Path)
     parser.add_argument("--query", default="How are permissions checked?")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--only", default="", help="Time only the requests whose label matches this pattern.")
     given = parser.parse_args()
     with moorline.open(given.repository) as project:
@@ -80,7 +82,7 @@ def main():
         requests[f"API POST {name} {' '.join(values)}"] = partial(agent.post, name, json=values)
     gc.freeze()
     gc.set_threshold(50_000)  # As in the server.
-    print(f"{f'{total:,} memories; CPU ms':50}{'first':>8}{'median':>8}{'MB so far':>12}")
+    print(f"{f'{total:,} memories; wall ms':50}{'first':>8}{'median':>8}{'median CPU':>12}{'MB so far':>12}")
     for label, request in requests.items():
         if re.search(given.only, label):
             report(label, request, given.rounds)

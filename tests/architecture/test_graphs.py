@@ -5,6 +5,7 @@ import random
 from moorline.code.graph_cache import GraphCache
 from moorline.code.index import CodeView
 from moorline.code.sources import WorkingTree
+from moorline.storage import folder_watch
 
 ALIAS = '{"compilerOptions": {"paths": {"@/*": ["%s/*"]}}}'
 VERSIONS = {
@@ -60,3 +61,20 @@ def test_only_the_changed_file_is_resolved_again(store, monkeypatch):
     store.write({"shop/billing/invoice.py": "import shop.web.urls\n"})
     assert [finding.rule for finding in architecture.check().findings] == ["forbidden"]
     assert asked == [["shop/billing/invoice.py"]]
+
+
+def test_the_overview_keeps_up_with_a_watched_tree(store, monkeypatch):
+    monkeypatch.setattr(folder_watch, "_inotify", None)
+    folder_watch.enable()
+    project = store.open()
+    project.code.watch.start()
+
+    def violations():
+        return [violation.path for violation in project.architecture.overview().violations.new]
+
+    assert violations() == []
+    for path in ("shop/billing/pdf.py", "shop/billing/new/pdf.py"):
+        store.write({path: "import shop.web.urls\n"})
+        assert violations() == [path]
+        (store.root / path).unlink()
+        assert violations() == []

@@ -74,6 +74,40 @@ def test_it_agrees_with_a_survey_after_any_edits(repo, shop, seed):
     assert len(outcomes) > 1
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_an_overview_agrees_with_a_full_survey_after_any_edits(repo, shop, monkeypatch, seed):
+    monkeypatch.setattr("moorline.memory.raw._FEW_MEMORIES", 0)
+    shop.memory.remember("Be brief.")
+    chance, raw, outcomes = random.Random(seed), shop.memory.raw, set()
+    for step in range(30):
+        path = chance.choice(list(STATES))
+        put(repo, path, chance.choice([STATES[path][0], *STATES[path]]))
+        if step % 10 == 9:
+            shop.memory.remember(f"Mind step {step}.", anchors=["shop/pay.py::pay"])
+        verdicts = raw.survey(overview=True).verdicts
+        assert verdicts == raw.survey().verdicts
+        outcomes.update(verdicts.values())
+    assert outcomes >= {"unanchored", "fresh", "suspect", "stale"}
+
+
+def test_a_repeated_overview_reads_no_code(shop, settled, monkeypatch):
+    monkeypatch.setattr("moorline.memory.raw._FEW_MEMORIES", 0)
+    for _ in range(2):
+        first = shop.memory.raw.survey(overview=True).verdicts
+    monkeypatch.setattr(WorkingTree, "read", None)
+    assert shop.memory.raw.survey(overview=True).verdicts == first
+
+
+def test_a_listed_memory_is_compared_by_content_whatever_the_overview_says(repo, shop, monkeypatch):
+    monkeypatch.setattr("moorline.memory.raw._FEW_MEMORIES", 0)
+    monkeypatch.setattr("moorline.memory._fresh_files.file_version", lambda path: "never changes")
+    for _ in range(2):
+        shop.memory.list(verdict="fresh", limit=10)
+    repo.write({"notes.txt": "two\n"})
+    verdicts = [listed.verdict for listed in shop.memory.list(verdict="fresh", limit=10).memories]
+    assert sorted(verdicts) == ["fresh", "fresh", "stale"]
+
+
 def test_only_files_that_an_edit_can_reach_are_read(repo, shop, settled, monkeypatch):
     assert in_doubt(shop) == []
     read, original = [], WorkingTree.read

@@ -158,9 +158,11 @@ class Architecture:
     def overview(self) -> ArchitectureOverview:
         """Return what `check` reports, with the imports and violations behind it. Raises `Malformed`."""
         source = WorkingTree(self._workspace)
+        source.take_listing(self._code.watch.files(source))  # The app asks again and again.
         policy_files = read_policy_files(source)
         if policy_files is None:
-            return ArchitectureOverview(self.map(), None, BaselineComparison([], [], []))
+            graph = whole_graph(self._workspace, self._code, source, progress=None)
+            return ArchitectureOverview(map_of(graph), None, BaselineComparison([], [], []))
         graphs = GraphCache(self._workspace, self._code, source)
         check = PolicyCheck(self._workspace, graphs, policy_files, source)
         change = Change(self._workspace, None)

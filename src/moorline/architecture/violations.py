@@ -93,22 +93,24 @@ def _reason_suffix(reason: str) -> str:
 
 
 def _layer_violations(policy: Policy, imports: Sequence[Import]) -> Iterator[Violation]:
-    edges = edges_of(imports)
-    layer_of = _assign_layers(policy, {edge.path for edge in edges} | {edge.target for edge in edges})
-    for edge in edges:
-        layer = layer_of.get(edge.path)
+    targets = {target for found in imports for target in found.targets}
+    layer_of = _assign_layers(policy, targets.union(found.path for found in imports))
+    for found in imports:
+        layer = layer_of.get(found.path)
         if layer is None or layer.may_import is None:
             continue
-        imported = layer_of.get(edge.target)
-        if imported is layer or (imported is not None and imported.name in layer.may_import):
-            continue
-        place = f"is in layer {imported.name}" if imported else "is in no layer"
-        allowed = ", ".join(layer.may_import) or "only itself"
-        message = f"Layer {layer.name} imports {edge.target}, which {place}. It may import {allowed}."
-        hint = f"Move what it needs into a layer that {layer.name} may import, or have the caller pass it in."
-        yield Violation(
-            LAYERS, edge.path, edge.target, edge.line, message + _reason_suffix(layer.reason), hint
-        )
+        for target in found.targets:
+            imported = layer_of.get(target)
+            if imported is not layer and (imported is None or imported.name not in layer.may_import):
+                yield _layer_violation(ImportEdge(found.path, target, found.line), layer, imported)
+
+
+def _layer_violation(edge: ImportEdge, layer: Layer, imported: Layer | None) -> Violation:
+    place = f"is in layer {imported.name}" if imported else "is in no layer"
+    allowed = ", ".join(layer.may_import or ()) or "only itself"
+    message = f"Layer {layer.name} imports {edge.target}, which {place}. It may import {allowed}."
+    hint = f"Move what it needs into a layer that {layer.name} may import, or have the caller pass it in."
+    return Violation(LAYERS, edge.path, edge.target, edge.line, message + _reason_suffix(layer.reason), hint)
 
 
 def _assign_layers(policy: Policy, paths: Iterable[str]) -> dict[str, Layer]:

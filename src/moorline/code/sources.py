@@ -204,6 +204,10 @@ class WorkingTree:
     def files(self) -> list[str]:
         return self._files
 
+    def take_listing(self, files: Sequence[str]) -> None:
+        """Have `files` return these paths, for a caller that knows them from a `TreeWatch`."""
+        self._files = list(files)
+
     @cached_property
     def _files(self) -> list[str]:
         if not self._workspace.is_git:

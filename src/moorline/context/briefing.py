@@ -153,7 +153,8 @@ class Briefing:
         raw = self._memory.raw
         # Each session leaves a checkpoint, and those would soon outnumber what the team has written.
         checkpoints = set(raw.keys(type="checkpoint"))
-        verdicts = {key: verdict for key, verdict in raw.survey().verdicts.items() if key not in checkpoints}
+        surveyed = raw.survey(overview=True).verdicts
+        verdicts = {key: verdict for key, verdict in surveyed.items() if key not in checkpoints}
         counts = Counter(verdicts.values())
         uses = self._memory.usage.totals()
         injections = injection_totals(self._core)

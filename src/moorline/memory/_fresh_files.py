@@ -1,4 +1,4 @@
-"""Remembers the files in which every anchor was fresh, so that the end of a turn need not check them again.
+"""Remembers the files in which every anchor was fresh, so that the end of a turn and the app need not check them again.
 
 A file stays on the list while nothing changes that its comparisons were worked out from. That is told from file
 versions, without reading anything. Recall and `check` never use the list: they compare contents.

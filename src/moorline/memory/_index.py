@@ -32,7 +32,7 @@ from moorline.memory.model import (
     content_hash,
     short_id,
 )
-from moorline.memory.verdicts import AnchorRow
+from moorline.memory.verdicts import MENTIONED, AnchorRow
 from moorline.mentions.assumptions import Assumption
 from moorline.storage import tables
 from moorline.storage.database import Database
@@ -339,6 +339,11 @@ class MemoryIndex:
                 SELECT path FROM memory_anchors WHERE key IN (SELECT value FROM json_each(?))) ORDER BY path"""
             found = self.db.execute(sql, [json.dumps(list(rows))])
         return list(map(AnchorRow._make, found))
+
+    def anchored_rows(self) -> set[int]:
+        """Return the rows of the memories that have an anchor with a stamp."""
+        sql = "SELECT key FROM memory_anchors WHERE fingerprint != ?"
+        return {row for (row,) in self.db.execute(sql, [MENTIONED])}
 
     def anchored_files(self, after_row: int = 0) -> set[str]:
         """Return the paths that memories are anchored to or mention, by default those of all rows."""

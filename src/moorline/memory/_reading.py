@@ -178,7 +178,7 @@ class MemoryReader:
     def list(self, filters: MemoryFilters, verdict: str | None, limit: int | None, offset: int) -> Listing:
         end = None if limit is None else offset + limit
         if verdict or limit is None:
-            verdicts, _, verifier = self._raw.survey(**filters)
+            verdicts, _, verifier = self._raw.survey(overview=limit is not None, **filters)
             keys = [key for key, found in verdicts.items() if verdict in (None, found)]
             total, page_size = len(keys), len(keys[offset:end])
             page = self._raw.load(keys[offset:end])
@@ -190,7 +190,8 @@ class MemoryReader:
             page = [memory for memory in loaded if not self._usage.has_expired(memory)]
         listed = []
         for memory in page:
-            is_fresh = verdicts.get(memory.key) == FRESH
+            # An overview chooses the page, but does not decide whose title is shown.
+            is_fresh = limit is None and verdicts.get(memory.key) == FRESH
             listed.append(
                 self._listed(memory, Verdict(FRESH) if is_fresh else self.verdict(memory, verifier))
             )

@@ -62,6 +62,7 @@ class RawMemories:
         self._code = code
         self._files = FileIndex(workspace, lambda: code().watch)
         self._unprepared: builtins.list[builtins.list[AnchorRow]] | None = None
+        self._has_surveyed = False
         self.proposals = Proposals(workspace)
 
     def scan(self) -> None:
@@ -179,19 +180,31 @@ class RawMemories:
             return False
         return self._files.index_backlog(WorkingTree(self._workspace), limit) or code.index_names(limit)
 
-    def survey(self, source: Source | None = None, **filters: Unpack[MemoryFilters]) -> MemorySurvey:
+    def survey(
+        self, source: Source | None = None, *, overview: bool = False, **filters: Unpack[MemoryFilters]
+    ) -> MemorySurvey:
         """Return the verdict of every unexpired memory that passes the filters.
 
         Only the memories that may be less than fresh are loaded, so this is quick on a large store.
+        Pass `overview` if the verdicts are only counted or sorted by. A process that surveys a large store again
+        and again, such as the app, then takes an unchanged file version for unchanged code.
         """
         index = self._index
         index.rescan()
         verifier = self.verifier(source)
         keys = index.keys_of(rows_following_moves(index, verifier, filters))
-        anchors = index.anchors(keys if len(keys) < _FEW_MEMORIES else None)
-        anchors = [anchor for anchor in anchors if anchor.fingerprint != MENTIONED]
-        anchored = {anchor.row for anchor in anchors}
-        unsure = verifier.possibly_changed(anchors) | index.conditional_rows()
+        is_large = len(keys) >= _FEW_MEMORIES
+        # The first survey may meet an empty cache, and only the full comparison shares that among the cores.
+        if overview and is_large and self._has_surveyed and source is None:
+            anchored = index.anchored_rows()
+            unsure = self._possibly_changed_by_versions(verifier)
+        else:
+            anchors = index.anchors(None if is_large else keys)
+            anchors = [anchor for anchor in anchors if anchor.fingerprint != MENTIONED]
+            anchored = {anchor.row for anchor in anchors}
+            unsure = verifier.possibly_changed(anchors)
+            self._has_surveyed |= is_large
+        unsure |= index.conditional_rows()
         for assumption, rows in index.assumptions(keys).items():
             anchored.update(rows)
             if verifier.problem_with(assumption):
@@ -219,14 +232,17 @@ class RawMemories:
         rows = index.rows({})
         unsure = index.conditional_rows()
         if index.anchored_files():
-            unsure |= _fresh_files.FreshFiles(
-                self._workspace, index, verifier, self.verifier
-            ).possibly_changed()
+            unsure |= self._possibly_changed_by_versions(verifier)
         for assumption, making in index.assumptions(set(rows)).items():
             if verifier.problem_with(assumption):
                 unsure.update(making)
         checked = self._checked([row for row in rows if row in unsure], verifier)
         return [each for each in checked.values() if each.verdict.needs_verifying]
+
+    def _possibly_changed_by_versions(self, verifier: Verifier) -> set[int]:
+        return _fresh_files.FreshFiles(
+            self._workspace, self._index, verifier, self.verifier
+        ).possibly_changed()
 
     def _checked(self, rows: Iterable[int], verifier: Verifier) -> dict[int, CheckedMemory]:
         """Load and check the memories in these rows, leaving out any that are gone or have expired."""
@@ -244,10 +260,13 @@ class RawMemories:
             if any(anchor.now_at for anchor in verdict.anchors)
         }
         sql = "SELECT tier, id, path, name FROM memory_anchors CROSS JOIN memories USING (key)"
-        stored = (
-            CitedCode(MemoryKey(tier, id), path, name) for tier, id, path, name in self._index.db.execute(sql)
-        )
-        cited = [code for code in stored if code.memory in survey.verdicts and code.memory not in moved]
+        # A plain tuple finds the key that equals it, which spares making one for each anchor.
+        in_place: dict[tuple[str, str], MemoryKey] = {key: key for key in survey.verdicts if key not in moved}
+        cited = [
+            CitedCode(in_place[tier, id], path, name)
+            for tier, id, path, name in self._index.db.execute(sql)
+            if (tier, id) in in_place
+        ]
         for key, places in moved.items():
             cited += [CitedCode(key, place.path, place.name) for place in places]
         return cited

@@ -24,7 +24,7 @@ def matching_ids(
     """Return the ids of the best matches. The filters and the verdict apply before the matches are cut off."""
     rows = rows_following_moves(index, raw.verifier(), filters)
     if verdict:
-        verdicts = raw.survey(**filters).verdicts
+        verdicts = raw.survey(overview=True, **filters).verdicts
         rows = [row for row, key in index.keys_of(rows).items() if verdicts.get(key) == verdict]
     named = _named(index, query)
     is_filtered = bool(filters or verdict)

@@ -48,7 +48,7 @@ def graph(project: Project, path: str = "", start: int = 0) -> Values:
 
 
 def graph_drawing(project: Project, path: str = "", start: int = 0) -> Values:
-    survey = project.memory.raw.survey(paths=[path] if path else None)
+    survey = project.memory.raw.survey(overview=True, paths=[path] if path else None)
     verdicts = survey.verdicts
     drawn = drawings.memory_graph(project.memory.raw.cited_code(survey), verdicts, path, start)
     shown = [(found, verdicts[found.key]) for found in project.memory.raw.load(drawn.memories)]
