@@ -30,6 +30,7 @@ _MAX_NAMED = 3
 )
 def import_(project: Project, path: str, **options: Any) -> Reply:
     """Bring in a bundle, a wiki, a backup, or another tool's memory."""
+    project.code.keep_more_trees()
     done = project.exchange.import_(path, **options)
     return Reply(done, _import_lines(done))
 

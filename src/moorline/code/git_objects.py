@@ -15,6 +15,7 @@ from moorline.base.git import Git
 
 _LINK, _SUBMODULE = "120000", "160000"
 _MAX_LINKS = 8
+_MAX_CACHED_BYTES = 50_000_000
 
 
 class GitEntry(NamedTuple):
@@ -113,3 +114,22 @@ class BlobReader:
                 f"git cannot read its copy of {path}. Run `git fsck`, or fetch the missing objects."
             ) from None
         return self.process.stdout.read(int(size) + 1)[:-1]
+
+
+class CachingBlobReader(BlobReader):
+    """Keeps the files that it read last. That suits reading many commits, which have most files in common."""
+
+    def __init__(self, git: Git) -> None:
+        super().__init__(git)
+        self._contents: dict[str, bytes] = {}  # By object id, with the most recently used last.
+        self._bytes = 0
+
+    def read(self, entry: GitEntry, path: str) -> bytes:
+        content = self._contents.pop(entry.object_id, None)
+        if content is None:
+            content = super().read(entry, path)
+            self._bytes += len(content)
+            while self._bytes > _MAX_CACHED_BYTES and self._contents:
+                self._bytes -= len(self._contents.pop(next(iter(self._contents))))
+        self._contents[entry.object_id] = content
+        return content

@@ -277,9 +277,9 @@ class WorkingTree:
 class _Stored:
     """Files in git's object store."""
 
-    def __init__(self, workspace: Workspace, git: Git | None = None) -> None:
+    def __init__(self, workspace: Workspace, blobs: BlobReader | None = None) -> None:
         self._workspace = workspace
-        self._blobs = BlobReader(git or workspace.git)
+        self._blobs = blobs or BlobReader(workspace.git)
         self._pinned: dict[str, _Submodule | None] = {}
 
     def _list(self) -> dict[str, GitEntry]:
@@ -356,7 +356,7 @@ class _Submodule(_Stored):
     """A commit of a submodule. Its paths start at the root of the outermost repository."""
 
     def __init__(self, workspace: Workspace, git: Git, folder: str, commit: str) -> None:
-        super().__init__(workspace, git)
+        super().__init__(workspace, BlobReader(git))
         self._git = git
         self._folder = folder
         self._commit = commit
@@ -378,9 +378,14 @@ class Staged(_Stored):
 
 
 class Commit(_Stored):
-    def __init__(self, workspace: Workspace, rev: str, paths: Sequence[str] = ()) -> None:
-        """Pass `paths` if no other file is needed, which spares listing a large commit."""
-        super().__init__(workspace)
+    def __init__(
+        self, workspace: Workspace, rev: str, paths: Sequence[str] = (), blobs: BlobReader | None = None
+    ) -> None:
+        """Pass `paths` if no other file is needed, which spares listing a large commit.
+
+        Pass `blobs` to share one reader among many commits.
+        """
+        super().__init__(workspace, blobs)
         self._only = list(paths) if len(paths) <= _MAX_ARGUMENTS else []
         self.commit = workspace.git.commit(rev)
 

@@ -13,7 +13,7 @@ from moorline.base.files import digest, read_bytes
 from moorline.base.redaction import Redaction, Redactor, redact
 from moorline.core.workspace import MEMORY_FOLDER
 from moorline.exchange.decision_records import read_record
-from moorline.exchange.past_anchors import PastAnchors
+from moorline.exchange.past_anchors import PastAnchors, working_order
 from moorline.exchange.sections import parse_page
 from moorline.exchange.source import (
     ImportSource,
@@ -88,6 +88,7 @@ class Intake:
         self._taken: set[tuple[str, str]] = (
             set()
         )  # The tier and the path or id of all that this import writes.
+        self._unchecked: dict[int, Memory] = {}  # By the position of its item, which has no verdict yet.
         self.items: list[ImportOutcome] = []
         self.known = 0
         self.left_out: list[LeftOut] = []
@@ -95,11 +96,12 @@ class Intake:
 
     def consider(self, found: Iterable[Found]) -> None:
         """Sort what was found into `items`, `known` and `left_out`."""
-        for each in counting(list(found), self._workspace):
+        for each in counting(sorted(found, key=working_order), self._workspace):
             try:
                 self._consider(each)
             except Refused as refusal:
                 self._leave_out(_name_of(each), str(refusal))
+        self._add_verdicts()
         if self._attachments:
             self._propose_attachments()
 
@@ -284,11 +286,18 @@ class Intake:
             raise Refused(problem)
         if memory.status == DEPRECATED and not (self._to_memory or first.before or self._format == "okf"):
             raise Refused("it is superseded, so there is nothing to approve. --to memory keeps it as history")
-        verdict = self._verifier.verdict(memory)
-        if verdict.verdict == STALE:
-            note = "; ".join(filter(None, (note, f"stale: {verdict.reason}")))
-        item = item_of(memory, id, redact(source), note)._replace(verdict=verdict.verdict)
-        self._add(item, revisions, verbatim=verbatim is not None)
+        self._add(item_of(memory, id, redact(source), note), revisions, verbatim=verbatim is not None)
+        self._unchecked[len(self.items) - 1] = memory
+
+    def _add_verdicts(self) -> None:
+        """Check the memories file by file. In any other order, a large import parses each file many times."""
+        by_file = sorted(self._unchecked, key=lambda position: self._unchecked[position].refs)
+        for position in counting(by_file, self._workspace):
+            item = self.items[position]
+            verdict = self._verifier.verdict(self._unchecked.pop(position))
+            if verdict.verdict == STALE:
+                item = item._replace(note="; ".join(filter(None, (item.note, f"stale: {verdict.reason}"))))
+            self.items[position] = item._replace(verdict=verdict.verdict)
 
     def _add(
         self,

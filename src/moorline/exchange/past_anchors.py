@@ -5,13 +5,14 @@ The ordinary verdict then says whether that code has changed since.
 
 import time
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from moorline.base import clock
 from moorline.base.errors import Refused
 from moorline.base.redaction import redact
+from moorline.code.git_objects import CachingBlobReader
 from moorline.code.index import CodeView
 from moorline.code.language import is_code
 from moorline.code.naming import is_test
@@ -19,7 +20,7 @@ from moorline.code.sources import Commit
 from moorline.core.workspace import Workspace
 from moorline.exchange.file_history import FileHistory, FileVersion, content_hashes
 from moorline.exchange.named_symbols import described_by, named_in
-from moorline.exchange.values import ImportedEntry
+from moorline.exchange.values import Found, ImportedEntry
 from moorline.memory.anchoring import MAX_ANCHORS, Anchoring
 from moorline.memory.memories import Memories
 from moorline.memory.model import Anchor
@@ -34,8 +35,8 @@ _MAX_CHANGED_SYMBOLS = 8
 # A memory of these types is a copy of its file, and so is about all of it.
 _COPIES = ("code", "document")
 _PAGES = (".md", ".html", ".rst", ".txt", ".svg")
-# Each view holds its files and a git process.
-_VIEWS_KEPT = 4
+# Each view holds a listing of its commit, and the files that it has read.
+_VIEWS_KEPT = 12
 
 
 class _PastFile(NamedTuple):
@@ -51,13 +52,15 @@ class PastAnchors:
         self._verifier_today = memories.raw.verifier()
         self._today = self._verifier_today.view
         self._history = FileHistory(workspace.git)
+        self._blobs = CachingBlobReader(workspace.git)
         self._verifier = lru_cache(_VIEWS_KEPT)(self._open_verifier)
+        self._changed_symbols = cache(self._find_changed_symbols)
         self._commits: set[str] = set()  # Those that anchors were stamped at.
 
     def _open_verifier(self, commit: str) -> Verifier:
         if commit == _TODAY:
             return self._verifier_today
-        return self._memories.raw.verifier(Commit(self._workspace, commit))
+        return self._memories.raw.verifier(Commit(self._workspace, commit, blobs=self._blobs))
 
     def _view(self, commit: str) -> CodeView:
         return self._verifier(commit).view
@@ -69,7 +72,11 @@ class PastAnchors:
         anchors = memory.anchors if memory else ()
         stamped_at = {each.commit for each in anchors if self._verifier_today.anchor(each).verdict != FRESH}
         for commit in [_TODAY, *sorted(each for each in self._commits if each[:12] in stamped_at)]:
-            revision = self._memories.reviser(self._verifier(commit)).with_claim_facts(revision)
+            # Hashing a large file is slow, so a whole file is compared only at its own commit.
+            skipped = [
+                each.ref for each in anchors if commit and not each.name and each.commit != commit[:12]
+            ]
+            revision = self._memories.reviser(self._verifier(commit)).with_claim_facts(revision, skipped)
         return revision
 
     def of_entry(self, entry: ImportedEntry, text: str, note_path: str) -> list[Anchor]:
@@ -80,12 +87,21 @@ class PastAnchors:
         work = added if added and abs(added.time - (created or added.time)) < _SAME_WORK_SECONDS else None
         confirmed = _seconds(entry.confirmed) or created or (work.time if work else None)
         anchors: list[Anchor] = []
+        whole_files: dict[Anchor, _PastFile] = {}
         for cited in entry.cites[:MAX_ANCHORS]:
             path = self._workspace.relative(cited) if cited.isprintable() else None
             past = path and self._past_file(path, entry.hashes.get(cited, ""), confirmed, work)
             found = self._narrowed(past, entry._replace(text=text), work) if past else []
+            if past and past.is_exact and not found:
+                found = self._whole(past)
+                whole_files |= dict.fromkeys(found, past)
             anchors += found or [self._unverified(cited)]
-        anchors = _without_incidental(anchors, text)
+        # Whole files are stamped last, since most are dropped and a large one is slow to hash.
+        anchors = [
+            stamped
+            for anchor in _without_incidental(anchors, text)
+            for stamped in (self._stamped(whole_files[anchor]) if anchor in whole_files else [anchor])
+        ]
         anchors += map(self._unverified, entry.changed)
         return list({anchor.ref: anchor for anchor in anchors}.values())[:MAX_ANCHORS]
 
@@ -124,10 +140,7 @@ class PastAnchors:
         return None if sha else _PastFile(path, _TODAY)
 
     def _narrowed(self, past: _PastFile, entry: ImportedEntry, work: FileVersion | None) -> list[Anchor]:
-        """Anchor the symbols that the note names, or that its commit changed, or that its title spells out.
-
-        If there are none, anchor the whole file.
-        """
+        """Anchor the symbols that the note names, or that its commit changed, or that its title spells out."""
         symbols = [] if entry.type in _COPIES else self._view(past.commit).symbols(past.path)
         about = named_in(f"{entry.title}\n{entry.text}", symbols)
         if not about and _is_source(past.path):
@@ -135,13 +148,20 @@ class PastAnchors:
             about = [symbol for symbol in symbols if symbol.name in changed] or described_by(
                 entry.title, symbols
             )
-        if about:
-            return self._resolved(
-                [f"{past.path}::{symbol.name}" for symbol in about], entry.text, past.commit
-            )
-        return self._resolved([past.path], "", past.commit) if past.is_exact else []
+        refs = [f"{past.path}::{symbol.name}" for symbol in about]
+        return self._resolved(refs, entry.text, past.commit) if refs else []
 
-    def _changed_symbols(self, path: str, commit: str) -> set[str]:
+    def _whole(self, past: _PastFile) -> list[Anchor]:
+        """Return an anchor on the whole file or folder, not yet stamped, or none if there is no such thing."""
+        view = self._view(past.commit)
+        if view.exists(past.path):
+            return [Anchor(past.path)]
+        return [Anchor(f"{past.path}/")] if view.source.is_folder(past.path) else []
+
+    def _stamped(self, past: _PastFile) -> list[Anchor]:
+        return self._resolved([past.path], "", past.commit) or [self._unverified(past.path)]
+
+    def _find_changed_symbols(self, path: str, commit: str) -> set[str]:
         lines = self._history.changed_lines(commit, path)
         symbols = self._view(commit).symbols(path) if lines else []
         outermost_first = sorted(symbols, key=lambda each: each.start - each.end)
@@ -160,6 +180,13 @@ class PastAnchors:
         """Return an anchor with no fingerprint, which is stale until someone verifies it."""
         safe = redact(path)  # First, since as a path a URL loses the slashes that mark its password.
         return Anchor(self._workspace.relative(safe) or PurePosixPath(safe).name)
+
+
+def working_order(found: Found) -> tuple[str, str]:
+    """Return a sort key that brings together the notes on one version of a file, so that it is parsed once."""
+    if not isinstance(found, ImportedEntry) or not found.cites:
+        return "", ""
+    return next(filter(_is_source, found.cites), ""), found.confirmed or found.created
 
 
 def _is_source(path: str) -> bool:

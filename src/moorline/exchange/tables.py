@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -115,8 +116,9 @@ def _rows(database: Database, table: str) -> Rows:
 
 
 def redacted(tables: Tables) -> Tables:
+    redacted_value = lru_cache(maxsize=None, typed=True)(_redacted_value)  # A log repeats most of its values.
     return {
-        table: [{column: _redacted_value(column, value) for column, value in row.items()} for row in rows]
+        table: [{column: redacted_value(column, value) for column, value in row.items()} for row in rows]
         for table, rows in tables.items()
     }
 

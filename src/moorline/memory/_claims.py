@@ -1,5 +1,6 @@
 """Keeps the claim facts in a memory's anchors in step with its text."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from moorline.code.values import SAME, SCHEMES
@@ -14,15 +15,17 @@ _CHECKED_BY_WHOLE_ANCHORS = (*STANDING, "document", "checkpoint", "episode")
 _MAX_CLAIM_CHARS = 4000
 
 
-def with_claim_facts(memory: Memory, view: "CodeView") -> list[Anchor]:
+def with_claim_facts(memory: Memory, view: "CodeView", skipped: Collection[str] = ()) -> list[Anchor]:
     """Return the memory's anchors, with new facts in each one whose stamp matches today's code.
 
-    Any other keeps what it has, because the code that it was stamped with is not at hand.
+    Any other keeps what it has, because the code that it was stamped with is not at hand. So do the refs `skipped`.
     """
     text = memory.claim_text
     if memory.type in _CHECKED_BY_WHOLE_ANCHORS or len(text) > _MAX_CLAIM_CHARS:
         return [anchor._replace(claim="") for anchor in memory.anchors]
-    current = [anchor for anchor in memory.anchors if _matches_code(anchor, view)]
+    current = [
+        anchor for anchor in memory.anchors if anchor.ref not in skipped and _matches_code(anchor, view)
+    ]
     facts = {anchor: view.claim_facts(anchor.path, anchor.name, anchor.stamp, text) for anchor in current}
     described = [anchor for anchor in current if facts[anchor] and anchor.name]
     for anchor in current if len(current) > 1 else ():

@@ -1,6 +1,6 @@
 """Builds the new document for each kind of change to a memory. Nothing here is saved."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -102,11 +102,11 @@ class Reviser:
         revision = Revision(tier, self.free_id(tier, fields["title"], fields["type"], text), "", document)
         return self.with_claim_facts(revision) if anchors else revision
 
-    def with_claim_facts(self, revision: Revision) -> Revision:
+    def with_claim_facts(self, revision: Revision, skipped: Collection[str] = ()) -> Revision:
         """Return the revision with a record of which parts of the anchored code its text describes."""
         assert revision.after is not None
         memory = file_format.read_memory(revision.id, revision.tier, revision.after.encode())
-        anchors = with_claim_facts(memory, self._verifier.view) if memory.anchors else []
+        anchors = with_claim_facts(memory, self._verifier.view, skipped) if memory.anchors else []
         if tuple(anchors) == memory.anchors:
             return revision
         entries = file_format.anchor_entries(anchors, memory)
