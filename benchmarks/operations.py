@@ -28,6 +28,7 @@ class Operation(NamedTuple):
     command: str  # Its fields are filled from the arguments.
     tool: str = ""  # Empty if MCP does not offer it.
     prepare: Callable[[], dict] = dict  # Runs before each call, is not timed, and returns the arguments.
+    warms_up: bool = True  # False saves a call of a slow operation that has no cache.
 
 
 def add_guarded_rules(project, count):
@@ -350,24 +351,28 @@ def operations(scene):
                 "exchange.export",
                 "export {path} --format {format}",
                 prepare=lambda: scene.output("backup"),
+                warms_up=False,
             ),
             Operation(
                 "`export`, an OKF bundle",
                 "exchange.export",
                 "export {path} --format {format}",
                 prepare=lambda: scene.output("okf"),
+                warms_up=False,
             ),
             Operation(
                 "`export`, a wiki",
                 "exchange.export",
                 "export {path} --format {format}",
                 prepare=lambda: scene.output("wiki"),
+                warms_up=False,
             ),
             Operation(
                 "`import --inspect`, that backup",
                 "exchange.import_",
                 "import {path} --inspect",
                 prepare=scene.backup,
+                warms_up=False,
             ),
             Operation(
                 f"`import`, {NOTES_TO_IMPORT} notes",

@@ -76,7 +76,8 @@ INTERFACES = {"Library": library, "MCP": mcp, "Command": command_line}
 
 
 def median_ms(operation, perform, clock, rounds):
-    perform(operation, operation.prepare())
+    if operation.warms_up:
+        perform(operation, operation.prepare())
     samples, deadline = [], time.monotonic() + SECONDS_FOR_EACH
     while not samples or (len(samples) < rounds and time.monotonic() < deadline):
         arguments = operation.prepare()
