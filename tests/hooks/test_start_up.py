@@ -11,6 +11,7 @@ from platformdirs.macos import MacOS
 from platformdirs.unix import Unix
 
 import moorline
+from moorline.base import library_answers
 from moorline.base.deferred_imports import DEFERRED
 from moorline.core.workspace import user_home
 from moorline.hooks import faults
@@ -54,6 +55,42 @@ def test_a_tool_hook_loads_only_what_its_event_needs(repo, project, guarded, ste
     # Python 3.12 and later import these two for the grammar of shell commands.
     for_the_grammar = {"shutil", "tempfile"} if step == "before_shell" else set()
     assert loaded & (NEVER_FOR_A_TOOL | unneeded) - for_the_grammar == set()
+
+
+def test_the_next_hook_knows_the_rules_patterns_without_their_libraries(repo, project, noted):
+    project.rules.add("Leave the notes alone.", protect=["*.txt"], deny_commands=["/make +deploy/"])
+    edit = payload(repo, "claude", "before_edit")
+    for imports_them in (True, False):
+        done = run(repo, edit, setup=LIST_MODULES)
+        assert b"Leave the notes alone" in done.stdout
+        assert {"pathspec", "regex"} & set(done.stderr.decode().split()) == (
+            {"pathspec", "regex"} if imports_them else set()
+        )
+
+
+def test_kept_answers_neither_open_a_guard_nor_outlast_its_pattern(repo, project, noted):
+    saved = project.rules.add("Leave the notes alone.", protect=["*.md"])
+    rule_file, edit = project.memory.raw.path("project", saved.id), payload(repo, "claude", "before_edit")
+    assert b"deny" not in run(repo, edit).stdout
+    rule_file.write_text(rule_file.read_text().replace("*.md", "*.txt"))
+    assert b"Leave the notes alone" in run(repo, edit).stdout
+    answers = project.workspace.local_dir / "cache/library-answers.json"
+    for damaged in (answers.read_text()[:-9], "[]", ""):
+        answers.write_text(damaged)
+        assert b"Leave the notes alone" in run(repo, edit).stdout
+
+
+def test_an_upgrade_of_a_library_drops_its_kept_answers(tmp_path, monkeypatch):
+    library, asked = tmp_path / "slow_library.py", []
+    library.write_text("")
+    monkeypatch.syspath_prepend(tmp_path)
+    doubled = library_answers.from_library("slow_library")(lambda text: asked.append(text) or text * 2)
+    for modified in (1, 1, 2):
+        os.utime(library, (modified, modified))
+        library_answers._code_version.cache_clear()
+        with library_answers.kept_in(tmp_path / "answers.json"):
+            assert (doubled("a"), doubled("b"), doubled("a")) == ("aa", "bb", "aa")
+    assert asked == ["a", "b", "a", "b"]
 
 
 def test_every_deferred_module_exists():

@@ -6,8 +6,10 @@ Rules, the architecture policy, contracts and runs all match paths with `PathPat
 import re
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
 
 from moorline.base.errors import Refused
+from moorline.base.library_answers import from_library
 
 # On these systems `DB/x` and `db/x` are usually one file.
 DISK_IGNORES_CASE = sys.platform in ("darwin", "win32")
@@ -22,8 +24,6 @@ class PathPattern:
     """One pattern. Raises `Refused` if the text is not a valid pattern."""
 
     def __init__(self, text: str, line: int = 0) -> None:
-        from pathspec import PathSpec  # Slow to import, and many hooks have no pattern to match.
-
         self.text = text
         self.line = line  # Where it is written, if it was read from a file.
         self.is_negated = text.strip().startswith("!")
@@ -32,10 +32,13 @@ class PathPattern:
         alternatives = dict.fromkeys([body, *expand_braces(body)])
         lines = [form.strip().replace("\\", "/").removeprefix("./") for form in alternatives]
         try:
-            parsed = PathSpec.from_lines("gitignore", lines, backend="simple").patterns
+            self._expressions = _as_expressions(lines)
         except (ValueError, re.error):
             raise Refused(f"{text!r} is not a path pattern. Write it as in .gitignore.") from None
-        self._regexes = [pattern.regex for pattern in parsed if pattern.regex and pattern.include]
+
+    @cached_property
+    def _regexes(self) -> list[re.Pattern[str]]:
+        return list(map(re.compile, self._expressions))
 
     def match(self, path: str, *, ignore_case: bool = False) -> bool:
         """Return whether the pattern names this path, leaving a leading `!` aside."""
@@ -47,6 +50,15 @@ class PathPattern:
     def among(self, paths: Collection[str]) -> set[str]:
         """Return the paths that the pattern names, leaving a leading `!` aside."""
         return {path for regex in self._regexes for path in filter(regex.search, paths)}
+
+
+@from_library("pathspec")
+def _as_expressions(lines: list[str]) -> list[str]:
+    """Return the regular expressions for some lines of a `.gitignore`."""
+    from pathspec import PathSpec  # Slow to import, and many hooks have no pattern to match.
+
+    parsed = PathSpec.from_lines("gitignore", lines, backend="simple").patterns
+    return [pattern.regex.pattern for pattern in parsed if pattern.regex and pattern.include]
 
 
 class PathPatterns:

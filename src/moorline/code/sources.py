@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from moorline.base.files import read_bytes
 from moorline.base.git import Git, GitFailed
+from moorline.base.library_answers import from_library
 from moorline.code.git_objects import (
     BlobReader,
     GitEntry,
@@ -77,8 +78,14 @@ def ignore_files(path: str, read: Callable[[str], bytes | None]) -> list[tuple[s
 
 def is_ignored(path: str, rules: Iterable[tuple[str, bytes]]) -> bool:
     """Return True if the `rules` that `ignore_files` found exclude the path."""
-    verdicts = (_ignore_rules(data).check_file(path[len(folder) :].lstrip("/")) for folder, data in rules)
-    return next((verdict.include for verdict in verdicts if verdict.include is not None), False)
+    decisions = (_excludes(data, path[len(folder) :].lstrip("/")) for folder, data in rules)
+    return next((decision for decision in decisions if decision is not None), False)
+
+
+@from_library("pathspec")
+def _excludes(ignore_file: bytes, path: str) -> bool | None:
+    """Return None if no line of this `.gitignore` names the path."""
+    return _ignore_rules(ignore_file).check_file(path).include
 
 
 @lru_cache(maxsize=64)

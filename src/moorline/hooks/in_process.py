@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 from moorline.agents.client import Client
 from moorline.agents.events import Answer, Event, Output
 from moorline.agents.registry import hook_client
+from moorline.base import library_answers
 from moorline.base.errors import Refused
 from moorline.hooks import answering, limits, standard_streams
 from moorline.hooks.deadline import Deadline
@@ -17,6 +18,7 @@ from moorline.project import Project
 _MOMENTS_THAT_RUN_GIT = ("stop", "compact", "end")
 # The share of a hook's time that starting the interpreter and logging a fault may take.
 _OVERHEAD_SECONDS = 0.15
+_LIBRARY_ANSWERS = "cache/library-answers.json"
 _NO_EVENT = Output(
     stderr="moorline-hook: Standard input holds no whole JSON object of at most 64 MB. A client's hook sends one.\n"
 )
@@ -55,6 +57,7 @@ def answer(
         def open_project() -> Project:
             project = answering.open_for_hook(answering.find_workspace(event).root, event)
             opened.callback(project.workspace.close, before_exit=before_exit)
+            opened.enter_context(library_answers.kept_in(project.workspace.local_dir / _LIBRARY_ANSWERS))
             return project
 
         found = answering.answer(event, open_project, before_recording=fall_back_to)

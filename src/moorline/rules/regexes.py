@@ -12,6 +12,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from moorline.base.errors import Refused
+from moorline.base.library_answers import from_library
 
 if TYPE_CHECKING:
     import regex
@@ -63,6 +64,12 @@ class TimedRegex:
             self._seconds_left -= time.thread_time() - started
             return found.span() if found else None
         raise PatternTooSlow(self._pattern)
+
+
+@from_library("regex")
+def matches_empty_text(pattern: str) -> bool:
+    """Raises `Refused` if the `/regex/` pattern is not valid."""
+    return TimedRegex(pattern).search("") is not None
 
 
 @lru_cache(maxsize=1024)

@@ -6,7 +6,7 @@ from typing import Any
 from moorline.base.errors import Refused, one_of
 from moorline.base.patterns import PathPatterns
 from moorline.core.actors import agent_name
-from moorline.rules.regexes import TimedRegex, regex_in
+from moorline.rules.regexes import matches_empty_text, regex_in
 from moorline.shell.commands import split_words
 
 STANDARD = "standard"
@@ -57,7 +57,7 @@ def read_text_patterns(value: Any) -> tuple[str, ...]:
     """Return plain texts and `/regex/` patterns."""
     patterns = _entries(value)
     for pattern in patterns:
-        if regex_in(pattern) and TimedRegex(pattern).search(""):
+        if regex_in(pattern) and matches_empty_text(pattern):
             raise Refused(f"{pattern} matches everything. Make it match at least one character.")
     return patterns
 
