@@ -152,7 +152,7 @@ def at_scale(folder):
             generate(folder, count, imports_of)
             cold, _ = run(CHECK, folder, expect=1)
             warm, output = run(CHECK, folder, expect=1)
-            if f"{count} files are tangled" not in output or "Reaches" not in output:
+            if f"{count} files reach each other" not in output or "Reaches" not in output:
                 sys.exit(f"The check missed the cycle or the chain:\n{output}")
             each = f"{1000 * warm.wall / count:.0f} | {1000 * cold.wall / count:.0f}"
             print(f"| {shape} | {count} | {warm} | {cold} | {each} |", flush=True)

@@ -28,8 +28,9 @@ class ReportCache:
         self._source = source
         self._graphs = graphs
         self._row = f"report of {type(source).__name__}{', strict' if strict else ''}"
-        # Another release may have other rules and messages. Installing one writes this file again.
-        self._conditions = [clock.today(), file_version(Path(__file__)), str(workspace.is_git)]
+        # Other code, as after an upgrade, may have other rules and messages.
+        own_code = map(file_version, sorted(Path(__file__).parent.glob("*.py")))
+        self._conditions = [clock.today(), str(workspace.is_git), *own_code]
 
     def find(self, change: Change) -> ArchitectureReport | None:
         """Return the stored report if a new check would give the same."""
