@@ -18,7 +18,7 @@ _LIBRARIES = (
 )
 _OWN_MODULES = {
     "agents": ("launching",),
-    "base": ("yaml_style",),
+    "base": ("jsonc", "yaml_style"),
     "core": ("changes",),
     "context": ("by_name", "evidence", "reminder", "turn_end"),
     "journal": ("checks", "commands", "commits", "quotations", "signatures", "summary"),
@@ -27,7 +27,10 @@ _OWN_MODULES = {
         *("consolidation", "frontmatter", "searching", "settling"),
     ),
     "mentions": ("checking", "repository"),
-    "rules": ("corrections", "generated", "installers", "requirements", "source_text", "typed_paths"),
+    "rules": (
+        *("command_patterns", "corrections", "generated", "installers"),
+        *("requirements", "source_text", "typed_paths"),
+    ),
     "search": ("words",),
 }
 DEFERRED = (

@@ -9,9 +9,8 @@ from typing import NamedTuple
 from moorline.code.language import is_code
 from moorline.code.manifests import is_named
 from moorline.core.workspace import TEAM_FOLDER
-from moorline.rules import source_text
+from moorline.rules import command_patterns, source_text
 from moorline.rules.additions import Addition
-from moorline.rules.command_patterns import command_matches, is_harmless
 from moorline.rules.regexes import TimedRegex, regex_in
 from moorline.rules.rule import Rule, path_matches
 from moorline.shell import Call
@@ -36,8 +35,11 @@ def denying_pattern(rule: Rule, call: Call) -> str | None:
     """
     allowed = [pattern[1:].strip() for pattern in rule.guard.commands if pattern.startswith("!")]
     for pattern in rule.guard.commands:
-        if not pattern.startswith("!") and command_matches(pattern, call) and not is_harmless(call, pattern):
-            is_allowed = any(command_matches(other, each) for other in allowed for each in call.lineage())
+        is_match = not pattern.startswith("!") and command_patterns.command_matches(pattern, call)
+        if is_match and not command_patterns.is_harmless(call, pattern):
+            is_allowed = any(
+                command_patterns.command_matches(other, each) for other in allowed for each in call.lineage()
+            )
             return None if is_allowed else pattern
     return None
 
