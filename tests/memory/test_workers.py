@@ -21,6 +21,7 @@ def started(repo, monkeypatch):
     shutil.rmtree(cache)
     repo.write({"many/part4.py": "def part():\n    yield\n"})
     monkeypatch.setattr(verdicts, "_MISSES_BEFORE_WORKERS", 1)
+    monkeypatch.setattr(verdicts, "_PARSES_BEFORE_WORKERS", 1)
     monkeypatch.setattr(verdicts, "_MIN_FILES_FOR_WORKERS", 2)
     return noted_workers(monkeypatch)
 

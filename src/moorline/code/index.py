@@ -150,6 +150,11 @@ class CodeView:
         """Hash the state of one of those dependencies, as this view sees it."""
         return self._verdicts.dependency_hash(dependency)
 
+    @property
+    def parses(self) -> int:
+        """The number of times that a file had to be parsed."""
+        return self._snapshot.parses
+
     @cached_property
     def _as_first(self) -> "CodeView":
         snapshot = Snapshot(self.source, self._cache, self._snapshot.roots, as_first=True)

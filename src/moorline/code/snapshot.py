@@ -93,6 +93,11 @@ class Snapshot:
         self._hashes: dict[Dependency, str] = {}
         self._entries: dict[str, Mapping[str, bool]] = {}
 
+    @property
+    def parses(self) -> int:
+        """The number of times that a file had to be parsed."""
+        return self._trees.parses
+
     def listed(self) -> "Snapshot":
         return Snapshot(self.source, self._cache, self.roots, listed=True)
 

@@ -28,6 +28,7 @@ class SyntaxTrees:
         self._trees: dict[str, Parsed] = {}
         self._bytes = 0
         self.evicted: set[str] = set()
+        self.parses = 0
 
     def get(self, key: str, source: bytes, language: Language) -> Parsed:
         parsed = self._trees.pop(key, None)
@@ -35,6 +36,7 @@ class SyntaxTrees:
             parsed = (
                 Declared(source, language, language.format) if language.format else Parsed(source, language)
             )
+            self.parses += 1
             self._bytes += parsed.size
             while self._bytes > self._max_bytes and self._trees:
                 oldest = next(iter(self._trees))

@@ -34,6 +34,8 @@ UNUSABLE = "its file cannot be used"
 _MAX_REASONS = 3
 # After this many comparisons that the cache lacked, a check with many files to go starts workers.
 _MISSES_BEFORE_WORKERS = 16
+# After an edit to a file that many use, there are many misses but little to parse, and a worker would come too late.
+_PARSES_BEFORE_WORKERS = 8
 _MIN_FILES_FOR_WORKERS = 100
 
 
@@ -218,6 +220,7 @@ class Verifier:
         return (
             files_left >= _MIN_FILES_FOR_WORKERS
             and self.view.cache_misses >= _MISSES_BEFORE_WORKERS
+            and self.view.parses >= _PARSES_BEFORE_WORKERS
             and isinstance(self.view.source, WorkingTree | Staged)  # Most staged files are as on disk.
         )
 
