@@ -1,5 +1,6 @@
 """A large check with an empty cache is shared among processes."""
 
+import os
 import shutil
 import subprocess
 
@@ -113,3 +114,13 @@ def test_a_file_that_is_edited_while_it_is_indexed_is_read_again(repo, many_file
     monkeypatch.setattr(_index_rows, "parsed", edit_meanwhile)
     repo.open().memory.raw.scan()
     assert [checked.memory.id for checked in repo.open().memory.raw.survey().doubtful] == ["note7"]
+
+
+def test_touched_files_keep_their_rows_and_an_edit_among_them_is_seen(repo, many_files):
+    repo.open().memory.raw.scan()
+    for path in (repo.root / ".moorline/memory").glob("note*.md"):
+        os.utime(path, (1_000_000, 1_000_000))
+    repo.write({".moorline/memory/note7.md": "---\nstale_after: 2001-01-01\n---\nOver.\n"})
+    raw = repo.open().memory.raw
+    assert [checked.memory.id for checked in raw.survey().doubtful] == ["note7"]
+    assert raw.version() == "300:301"

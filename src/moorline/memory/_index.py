@@ -171,7 +171,7 @@ class MemoryIndex:
                 return False
             batch = ids[start : start + DOCUMENTS_PER_TRANSACTION]
             with self.db.transaction():
-                for id in batch:
+                for id in _index_rows.renew_versions(self.db, self.backends[tier], tier, batch):
                     self.reindex(tier, id)
             self._workspace.progress(start + len(batch), len(ids))
         return True

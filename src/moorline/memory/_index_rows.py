@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from moorline.base.files import digest
 from moorline.memory._backends import Backend
 from moorline.memory.file_format import read_memory
 from moorline.memory.model import (
@@ -26,7 +27,9 @@ DOCUMENTS_PER_TRANSACTION = 250
 _UNREADABLE = f"{GUARD_KEY}: (unreadable)".encode()
 # The columns of each table that holds a part of a memory, besides `key`.
 _COLUMNS = {
-    "memories": "tier, id, stamp, handle, content, type, status, importance, created, broken, conditional, guarded",
+    "memories": (
+        "tier, id, stamp, handle, content, type, status, importance, created, broken, conditional, guarded, digest"
+    ),
     "memory_records": "record",
     "memory_anchors": "path, name, fingerprint, members, calls, reads",
     "memory_assumptions": "assumption",
@@ -70,6 +73,23 @@ def add_new(db: Database, backend: Backend, tier: str, ids: list[str]) -> None:
             db.executemany("INSERT INTO unsearched_memories VALUES (?)", ([key] for key in keys))
 
 
+def renew_versions(db: Database, backend: Backend, tier: str, ids: list[str]) -> list[str]:
+    """Record the new version of each document whose bytes are as indexed, and return the ids of the others.
+
+    In a new worktree, whose index is a copy, that is nearly all of them. The caller holds a transaction.
+    """
+    sql = """SELECT memories.id, memories.key, digest
+        FROM json_each(?) CROSS JOIN memories ON memories.id = value AND tier = ?"""
+    unchanged = {}
+    for id, key, indexed_digest in db.execute(sql, [json.dumps(ids), tier]).fetchall():
+        version = backend.document_version(id)
+        data = read(backend, id)
+        if data is not None and digest(data) == indexed_digest:
+            unchanged[id] = (version, key)
+    db.executemany("UPDATE memories SET stamp = ? WHERE key = ?", unchanged.values())
+    return [id for id in ids if id not in unchanged]
+
+
 def _not_indexed(db: Database, tier: str, ids: list[str]) -> list[str]:
     sql = "SELECT memories.id FROM json_each(?) CROSS JOIN memories ON memories.id = value AND tier = ?"
     indexed = {id for (id,) in db.execute(sql, [json.dumps(ids), tier])}
@@ -91,6 +111,7 @@ def rows_of(memory: Memory, version: int) -> IndexRows:
         bool(memory.problem),
         _is_conditional(memory),
         GUARD_KEY in memory.fields,
+        memory.digest,
     )
     return {
         "memories": [summary],

@@ -48,6 +48,7 @@ def to_verdict(
         if isinstance(record, Goal) or not record.goal:
             # Each worktree's index starts as a copy of this one, so bring it up to date once, here.
             services.memory.raw.scan()
+            services.memory.embed_backlog(0)
             services.reuse.embed_backlog(0)
         reason = work(running)
     except Stopped:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection
+from itertools import chain
 from operator import itemgetter
 
 from moorline.search.keywords import Keywords, running_terms
@@ -34,14 +35,21 @@ def near_pairs(
     Two texts that reach the threshold share one of their rarest terms, so only those are looked up.
     """
     sets = {key: _term_set(stored) for key, _, stored in keywords.stored()}
-    frequency = Counter(term for own in sets.values() for term in own)
+    frequency = Counter(chain.from_iterable(sets.values()))
+    rarity = {
+        term: rank for rank, term in enumerate(sorted(frequency, key=lambda term: (frequency[term], term)))
+    }
     holders: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=50))
     pairs = []
+    involved_terms: set[str] = set()
     for key, own in sets.items():
         may_differ = int(len(own) * (1 - threshold / (2 - threshold)))
-        shared: Counter[int] = Counter()
-        for term in sorted(own, key=lambda term: (frequency[term], term))[: may_differ + 1]:
-            shared.update(holders[term])
+        rarest = sorted(own, key=rarity.__getitem__)[: may_differ + 1]
+        if involving is None or key in involving:
+            involved_terms.update(rarest)
+        may_pair = not involved_terms.isdisjoint(rarest)
+        shared = Counter(chain.from_iterable(holders[term] for term in rarest) if may_pair else ())
+        for term in rarest:
             holders[term].append(key)
         others = [other for other, _ in shared.most_common(4 * MAX_PARTNERS)]
         if involving is not None and key not in involving:

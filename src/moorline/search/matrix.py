@@ -105,7 +105,8 @@ def _neighbourhoods(vectors: Floats) -> list[np.ndarray]:
 
 def _close_rows(vectors: Floats, threshold: float, maximum: int) -> Iterator[tuple[int, int, float]]:
     for start in range(0, len(vectors), _BLOCK):
-        block = np.tril(vectors[start : start + _BLOCK] @ vectors[: start + _BLOCK].T, start - 1)
+        block = vectors[start : start + _BLOCK] @ vectors[: start + _BLOCK].T
+        block[:, start:] = np.tril(block[:, start:], -1)  # A row pairs only with earlier ones.
         for row in np.flatnonzero(block.max(axis=1) >= threshold):
             cosines = block[row]
             close = np.flatnonzero(cosines >= threshold)

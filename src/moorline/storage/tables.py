@@ -15,7 +15,7 @@ INDEX_DB = "index"
 # Any other name is a cache: a database keyed by content, which all worktrees share.
 
 # These are part of the file names. Raise one when its tables change shape or meaning.
-INDEX_VERSION = 6
+INDEX_VERSION = 7
 CACHE_VERSION = 1
 
 MAX_SESSIONS = 2000
@@ -225,7 +225,8 @@ MEMORY_INDEX = Schema(
     steps=[
         """CREATE TABLE memories (
             key INTEGER PRIMARY KEY AUTOINCREMENT, tier TEXT, id TEXT, stamp INTEGER, handle TEXT, content TEXT,
-            type TEXT, status TEXT, importance REAL, created TEXT, broken INTEGER, conditional INTEGER, guarded INTEGER
+            type TEXT, status TEXT, importance REAL, created TEXT, broken INTEGER, conditional INTEGER, guarded INTEGER,
+            digest TEXT
         );
         CREATE TABLE memory_records (key INTEGER PRIMARY KEY, record TEXT);
         CREATE UNIQUE INDEX memories_by_id ON memories (id, tier);
