@@ -275,6 +275,12 @@ def test_what_a_symbol_uses(code):
     assert view.uses("a.py", "gone") == []
 
 
+def test_what_a_symbol_uses_follows_a_change_in_another_file(code):
+    files = {"a.py": "from b import send\ndef f(): send()\n", "c.py": "def send(): pass\n"}
+    assert code.write({**files, "b.py": "def send(): pass\n"}).uses("a.py", "f") == [("b.py", "send")]
+    assert code.write({**files, "b.py": "from c import send\n"}).uses("a.py", "f") == [("c.py", "send")]
+
+
 def test_a_generated_file_that_other_clones_lack_is_not_followed(code):
     files = {".gitignore": "!\n[\n_*.py\n", "pkg/a.py": "from ._version import N\ndef f(): return N\n"}
     files["pkg/_version.py"] = "N = 1\n"

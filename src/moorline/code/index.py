@@ -376,11 +376,16 @@ class CodeView:
 
     def uses(self, path: str, name: str) -> list[tuple[str, str]]:
         """List the path and name of each constant that a symbol rests on, and of each function that it calls."""
+        question = ("uses", path, self._snapshot.content_hash(path), name)
+        answer = self._verdicts.answer(question, lambda: self._uses(path, name))
+        self._cache.save()
+        return [(used_path, used_name) for used_path, used_name in answer]
+
+    def _uses(self, path: str, name: str) -> list[tuple[str, str]]:
         file = self._snapshot.file(path)
         used = self._fingerprints.uses(file, name) if file and name in file.table.kinds else []
         if file and self._file_with(path, name):
             used += [target for use in self._indirect.all(file, name) if use.name for target in use.targets]
-        self._cache.save()
         return [(target.file.path, target.name) for target in dict.fromkeys(used)]
 
     def names_symbol(self, path: str, name: str, other: str) -> bool:
