@@ -50,6 +50,7 @@ class Scene:
         shutil.copytree(bench.root, self.root, symlinks=True)
         self.git("config", "user.name", "bench")
         self.git("config", "user.email", "bench@example.invalid")
+        self.git("checkout", "-qb", "work")  # A draft on the default branch has left the inbox.
         bench.run("moorline", "index", folder=self.root)
         self.owner, self.agent = moorline.open(self.root), moorline.open(self.root, agent="claude")
         self.owner.config.set("run.checks", ["true"])
@@ -83,6 +84,9 @@ class Scene:
         self.owner.memory.raw.scan()
 
     def close(self):
+        for run in self.owner.runs.list():
+            if run.state == "verified":
+                self.owner.runs.discard(run.id)  # Its worktree is outside the copy.
         self.owner.close()
         self.agent.close()
 
@@ -169,6 +173,11 @@ class Scene:
     def lesson(self):
         error = f"KeyError: {unique_name()}"
         return {"command": "pytest", "error": error, "fix": self.bench.text()}
+
+    def query_for_lesson(self):
+        lesson = self.lesson()
+        self.owner.failures.capture(**lesson)
+        return {"query": " ".join(lesson["fix"].split()[:9])}
 
     def open_session(self):
         id = unique_name()
@@ -318,7 +327,11 @@ def operations(scene):
                 scene.lesson,
             ),
             Operation(
-                "`failure search`", "failures.search", "failure search {query}", "failure_search", scene.query
+                "`failure search`",
+                "failures.search",
+                "failure search {query}",
+                "failure_search",
+                scene.query_for_lesson,
             ),
             Operation(
                 "`episode search`",

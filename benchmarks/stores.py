@@ -83,7 +83,7 @@ class Bench:
         return " ".join(words[:9])
 
     def anchor(self):
-        return self.fresh.choice(self.refs[:500])
+        return self.fresh.choice(self.refs[: min(500, len(self.texts))])
 
     def text(self):
         return " ".join(self.fresh.sample(self.sentences, 2))
