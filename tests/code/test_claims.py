@@ -228,13 +228,20 @@ def test_a_callee_is_put_to_the_same_test(code, text, edit, state):
     assert after(code, edit, text).state == state
 
 
-def test_a_function_named_in_passing_matters_only_if_it_is_rewritten(code):
-    text, anchor = "`deliver` retries `post`.", "a.py::post"
-    assert after(code, ("trace(event)", "count(event)"), text, anchor, in_passing=True).state == "same"
-    assert (
-        after(code, "def post(e):\n    a()\n    b()\n    c()\n", text, anchor, in_passing=True).state
-        == "changed"
-    )
+@pytest.mark.parametrize(
+    ("text", "edit", "state"),
+    [
+        ("`deliver` retries `post`.", ("trace(event)", "count(event)"), "same"),
+        ("`deliver` retries `post`.", "def post():\n    a()\n", "suspect"),
+        (
+            "`deliver` retries `post`, which sends with a timeout of five.",
+            ("timeout=5", "timeout=9"),
+            "changed",
+        ),
+    ],
+)
+def test_a_function_named_in_passing_withholds_only_where_the_text_describes_it(code, text, edit, state):
+    assert after(code, edit, text, "a.py::post", in_passing=True).state == state
 
 
 CLIENT = """class Client(Base):
@@ -380,8 +387,8 @@ def test_facts_survive_a_formatter(code):
 def test_stored_facts_are_recorded_as_they_were(code):
     """If this must change, raise `facts.VERSION`: stored facts would be compared under other rules."""
     assert recorded(code)[1] == (
-        "1 1e6a53 statements mlq.kdh.lsgmknlsg73au15.8cv.uu7jdquu7.opm8aqopm.47f.69iiv669ipzk43fnx6"
-        ".w26n45w26quyhwbeuk89l0wp.hwf0k43mg32k8ufxg18da04t13.gry.wel.7ca.4ut.n13.wfw.bgx 1d 0"
+        "2 1e6a53 statements bn3.tpm.npbrv73lpd.nl3.ruegkigvcxne3.ezq.6a2.0lpsvpzlnx.vawckx2vquoesc7ale8"
+        ".3xhb3v12vk3cuzv73oxgvquvpz.6v4.466.bf9.azn.1qw.slb.nux 14.3.2 73.cx.k3.pz.qu.z9 20221 10 0 0"
     )
 
 

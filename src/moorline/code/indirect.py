@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from moorline.base.files import digest
 from moorline.code import instances
+from moorline.code.entries import entry_read
 from moorline.code.fingerprints import Fingerprints, StampEntry, pack_entries, unpack_entries
 from moorline.code.names import Target
 from moorline.code.source_file import File
@@ -30,6 +31,7 @@ class IndirectUse(NamedTuple):
     hash: str
     targets: list[Target]  # The definitions that the hash covers, nearest first.
     text: str = ""  # For a field, the code of its value.
+    is_called: bool = False  # For a constant, True if the symbol calls it or one of its methods.
 
 
 class IndirectUses:
@@ -94,12 +96,21 @@ class IndirectUses:
         if mark == METHOD:
             return self._member_of_parameter(file, name, use)
         users = [user for user in _users(file, name) if use in file.hashes(user).reads]
-        constants = self._constants_behind(Target(file, users[0]), [use])
+        user = Target(file, users[0])
+        is_called = use in file.hashes(user.name).calls
+        first = next(self._constants(user, [use]), None)
+        if first and (entry := entry_read(use, first)):
+            behind = [each for each in self._constants_behind(first, entry.reads) if each != first]
+            joint_hash = _joint_hash([entry.hash, *_values(behind)])
+            return IndirectUse(use, CONSTANT, joint_hash, [first, *behind], is_called=is_called)
+        constants = self._constants_behind(user, [use])
         # A class's own fields are compared one by one.
         constants = [
             each for each in constants if each.file is not file or each.name not in _users(file, name)
         ]
-        return IndirectUse(use, CONSTANT, _joint_hash(_values(constants)), constants) if constants else None
+        if not constants:
+            return None
+        return IndirectUse(use, CONSTANT, _joint_hash(_values(constants)), constants, is_called=is_called)
 
     def _constants_behind(self, user: Target, uses: Iterable[str]) -> list[Target]:
         """Find the constants that these names mean, those that they are defined from, and so on."""

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from moorline.code.claims.statements import ALTERNATIVE, PARAMETER, CodeStatement, is_structure
+from moorline.code.claims.statements import ALTERNATIVE, PARAMETER, STATEMENT, CodeStatement, is_structure
 
 _CONDITION_WORDS = {"if", "elif", "elsif", "elseif", "unless", "guard"}
+_LOGGING = re.compile(r"(?i)_?(?:log(?:ger|ging)?|console|warnings|debugf?|tracef?|tracing|deprecate)")
 _ASSIGNMENT = re.compile(r"(?:[-+*/%|&^.]|<<|>>|\|\||&&|\?\?|//|\*\*)?=|\+\+|--")
 
 
@@ -66,6 +67,26 @@ class Body:
             set(header[: len(header) - header[::-1].index("=")]) if is_assigned and "=" in header else set()
         )
 
+    def logs(self, position: int) -> bool:
+        """Return True for a statement such as `log.info("started")`."""
+        statement = self.statements[position]
+        first, *rest = [
+            token for token in _plain_tokens(statement) if token not in ("self", "this", ".")
+        ] or [""]
+        is_call = statement.role == STATEMENT and not statement.exits and rest[:1] not in (["="], [":"])
+        return is_call and bool(rest) and _LOGGING.fullmatch(first) is not None
+
+    def does_nothing(self, position: int) -> bool:
+        """Return True for `x = x`, which is what is left of `x = cast(T, x)`, and for `var x`, `;` and `pass`."""
+        match _plain_tokens(self.statements[position]):
+            case [";"] | ["pass"]:
+                return True
+            case [name] | [name, ";"]:
+                return name in self.statements[position].declares
+            case [target, "=", value]:
+                return target == value and self.statements[position].role == STATEMENT
+        return False
+
     def children(self, position: int) -> list[int]:
         return [other for other in self.positions[1:] if self.statements[other].parent == position]
 
@@ -84,11 +105,12 @@ class Body:
                 yield from (at for at in siblings if at < current and self.statements[at].role == ALTERNATIVE)
 
     def outcomes(self, position: int) -> list[int]:
-        """Return what a condition leads to: the one statement under it, or else the ways out among them."""
-        if not self.names[position] & _CONDITION_WORDS:
-            return []
+        """Return what a statement leads to: the one statement under it, or else a condition's ways out."""
+        is_condition = bool(self.names[position] & _CONDITION_WORDS)
         inside = [inner for inner in self.children(position) if self.statements[inner].role != ALTERNATIVE]
-        return [inner for inner in inside if len(inside) == 1 or self.statements[inner].exits]
+        return [
+            inner for inner in inside if len(inside) == 1 or (is_condition and self.statements[inner].exits)
+        ]
 
     def returns_of(self, position: int) -> list[int]:
         """Return the later `return` statements that name a variable which this statement assigns."""
@@ -107,7 +129,24 @@ class Body:
             earlier
             for earlier in range(1, position)
             if enclosing.intersection(self.statements[earlier].exits)
+            and not self._are_in_different_branches(earlier, position)
         ]
+
+    def _are_in_different_branches(self, earlier: int, later: int) -> bool:
+        """Return True if one statement is under an `if` or a `case`, and the other under its `else` or a later case."""
+        by_parent = {
+            self.statements[at].parent: self.statements[at]
+            for at in (earlier, *self.ancestors(earlier))
+            if at
+        }
+        for at in (later, *self.ancestors(later)):
+            statement = self.statements[at]
+            if statement.parent in by_parent:
+                other = by_parent[statement.parent]
+                is_case = "case" in statement.tokens and "case" in other.tokens
+                is_else = statement.role == ALTERNATIVE or (statement.in_else and not other.in_else)
+                return other is not statement and (is_case or is_else)
+        return False
 
     @cached_property
     def assigned(self) -> list[set[str]]:
@@ -118,7 +157,7 @@ class Body:
     def _assigned_by(statement: CodeStatement) -> set[str]:
         if statement.role == PARAMETER:
             return set(_variables(statement)[:1])
-        match [token for token in statement.tokens if not is_structure(token) and token != "$"]:
+        match _plain_tokens(statement):
             case [name, operator, *_] if _ASSIGNMENT.fullmatch(operator):
                 return {name, *statement.declares}
         return set(statement.declares)
@@ -140,8 +179,14 @@ class Body:
             other
             for other in self.positions[1:]
             if other != position
+            and self.statements[other].role != PARAMETER
+            and not self.does_nothing(other)
             and self.assigned[other] & (read if other < position else self.assigned[position])
         ]
+
+
+def _plain_tokens(statement: CodeStatement) -> list[str]:
+    return [token for token in statement.tokens if not is_structure(token) and token != "$"]
 
 
 def _variables(statement: CodeStatement) -> list[str]:

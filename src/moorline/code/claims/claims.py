@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from moorline.base.redaction import redact
 from moorline.code.claims import keys
@@ -11,7 +12,8 @@ from moorline.code.claims.constants import read_constant, words_of_constant
 from moorline.code.claims.described import DescribedBody
 from moorline.code.claims.facts import CALLEE, KEYS, MEMBERS, STATEMENTS, ClaimFacts, short_hash
 from moorline.code.claims.function_change import FunctionChange
-from moorline.code.claims.function_facts import read_function, write_function
+from moorline.code.claims.function_facts import ENTRY_COUNT, read_function, write_function
+from moorline.code.claims.leaves import plain_name
 from moorline.code.claims.statements import CodeStatement, statements_of
 from moorline.code.claims.words import ClaimText, words_in
 from moorline.code.fingerprints import Fingerprints
@@ -51,7 +53,7 @@ class Claims:
             return ClaimFacts(KEYS, keys.write_keys(described)) if is_tied else None
         kind = file.table.kinds.get(name)
         if kind == "class":
-            members = list(self._described_members(file, name, claim))
+            members = list(self._described_members(file, name, claim, in_passing=in_passing))
             if not members and not in_passing:
                 return None
             if not in_passing or _ABOUT_INHERITANCE.search(text):
@@ -59,7 +61,8 @@ class Claims:
             return ClaimFacts(MEMBERS, [short_hash([member]) for member in members])
         if kind not in (*FUNCTIONS, "constant"):
             return None
-        is_callee = in_passing and kind in FUNCTIONS
+        # A lower-case constant is mostly a function or a shared object. The code that reads a value answers for it.
+        is_callee = in_passing and (kind in FUNCTIONS or not name.rpartition(".")[2].isupper())
         function = self._function(Target(file, name), claim, in_passing=is_callee)
         # A constant is one statement, so to name it is to describe that.
         is_named_constant = (
@@ -111,11 +114,9 @@ class Claims:
             return None
         read = self._fingerprints.constants_read(file, name)
         constants = [read_constant(use, constant) for use, constant in read if constant != target]
-        if file.table.kinds[name] not in FUNCTIONS and name not in file.table.constants:
-            claim.is_about_types = True  # The symbol may be a type.
-        return DescribedBody(
-            Body([CodeStatement(*row) for row in rows], constants), claim, in_passing=in_passing
-        )
+        may_be_type = file.table.kinds[name] not in FUNCTIONS and name not in file.table.constants
+        body = Body([CodeStatement(*row) for row in rows], constants)
+        return DescribedBody(body, claim, in_passing=in_passing, may_be_type=may_be_type)
 
     def _compare_function(
         self, target: Target, stamp: Stamp, facts: ClaimFacts, text: str
@@ -124,16 +125,26 @@ class Claims:
         function = self._function(target, ClaimText(text, name), in_passing=facts.kind == CALLEE)
         if function is None:
             return None
-        recorded = read_function(facts.entries[:3], function.claim)
+        recorded = read_function(facts.entries[:ENTRY_COUNT], function.claim)
         if self._fingerprints.symbol_hash(file, name) == stamp.fingerprint:
-            return self._compare_uses(target, stamp, function, facts.entries[3:], text)
-        change = FunctionChange(recorded, function).first_relevant()
+            return self._compare_uses(target, stamp, function, facts.entries[ENTRY_COUNT:], text)
+        changes = FunctionChange(recorded, function, partial(self._helpers, target, function.claim))
+        change = changes.first_to_best_matches() if facts.kind == CALLEE else changes.first_relevant()
         if change is None:
-            return _SAME if facts.kind == CALLEE else ClaimComparison("suspect", _UNTOUCHED)
+            is_unaffected = facts.kind == CALLEE and changes.first_relevant() is None
+            return _SAME if is_unaffected else ClaimComparison("suspect", _UNTOUCHED)
         statement = function.body.statements[change.position]
         return ClaimComparison(
             "changed", change.wording.replace("{}", _quoted(statement.source)), statement.line
         )
+
+    def _helpers(self, target: Target, claim: ClaimText, called: str) -> Iterator[DescribedBody]:
+        """Yield the repository's functions that the target calls by this name. Code may have moved into them."""
+        for use, callees in self._fingerprints.functions_used(*target).items():
+            if plain_name(use.rpartition(".")[2]) == called:
+                yield from filter(
+                    None, (self._function(callee, claim) for callee in callees if callee != target)
+                )
 
     def _compare_uses(
         self, target: Target, stamp: Stamp, function: DescribedBody, entries: list[str], text: str
@@ -174,20 +185,24 @@ class Claims:
             for position in function.best_matches
         )
         if is_described:
-            conditions = function.described - function.best_matches
-            hashes = [function.values_hash(position) for position in sorted(function.best_matches)]
-            return hashes + [function.logic_hash(position) for position in sorted(conditions)]
+            return [function.logic_hash(position) for position in sorted(function.described)]
         return function.hashes if is_involved else []
 
-    def _described_members(self, file: File, name: str, claim: ClaimText) -> Iterator[str]:
-        """Yield the members that the text names, and the fields whose name or value has one of its words."""
+    def _described_members(
+        self, file: File, name: str, claim: ClaimText, *, in_passing: bool = False
+    ) -> Iterator[str]:
+        """Yield the members that the text names, and the fields whose name or value has one of its words.
+
+        If the class is named only `in_passing`, the text must have every word of the member's name.
+        """
         words = claim.words - claim.subject_words
         for other, kind in file.table.kinds.items():
             member = other.removeprefix(f"{name}.")
             if member == other:
                 continue
             own_words = words_in(member) if kind in FUNCTIONS else words_of_constant(Target(file, other))
-            if member in claim.code_names or own_words & words:
+            is_named_in_words = bool(words_in(member)) and words_in(member) <= words
+            if member in claim.code_names or (is_named_in_words if in_passing else own_words & words):
                 yield member
 
     def _compare_members(

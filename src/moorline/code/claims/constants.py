@@ -3,6 +3,7 @@
 from moorline.code.claims.body import ConstantRead
 from moorline.code.claims.statements import is_structure
 from moorline.code.claims.words import words_in
+from moorline.code.entries import entry_read
 from moorline.code.names import Target
 from moorline.code.parsing import Parsed
 from moorline.code.tokens import tokenize
@@ -16,8 +17,11 @@ def read_constant(use: str, constant: Target) -> ConstantRead:
     file, name = constant
     parts = use.lstrip(".").split(".")
     own_name = name.rpartition(".")[2]
+    spelled = own_name if own_name in parts else parts[0]  # It may be imported under another name.
+    if entry := entry_read(use, constant):
+        return ConstantRead(spelled, entry.hash, words_in(entry.source), literal=[])
     return ConstantRead(
-        name=own_name if own_name in parts else parts[0],  # It may be imported under another name.
+        name=spelled,
         value_hash=file.hashes(name).value,
         words=words_of_constant(constant),
         literal=file.fact(f"literal of {name}", lambda parsed: _literal(parsed, name)),
@@ -28,6 +32,14 @@ def words_of_constant(constant: Target) -> frozenset[str]:
     """Return the words in a constant's name and in the start of its value."""
     file, name = constant
     return words_in(file.fact(f"start of {name}", lambda parsed: _start_of_definition(parsed, name)))
+
+
+def is_setting(name: str, words: frozenset[str], text_words: frozenset[str]) -> bool:
+    """Return True if a constant that the code calls, such as `PATTERN` in `PATTERN.match()`, counts as a value.
+
+    Otherwise it is a function or a bundle of them, such as `utils` in `utils.merge()`, and counts as a callee.
+    """
+    return name.isupper() or bool((words - words_in(name)) & text_words)
 
 
 def _start_of_definition(parsed: Parsed, name: str) -> str:

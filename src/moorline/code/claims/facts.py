@@ -7,7 +7,7 @@ from moorline.base.files import digest
 from moorline.code.values import Stamp
 
 # Facts of any other version are passed over, so the whole anchor is checked until it is verified again.
-VERSION = "1"
+VERSION = "2"
 # A callee is a function that the text names in passing, while it describes one that uses it.
 STATEMENTS, CALLEE, MEMBERS, KEYS = "statements", "callee", "members", "keys"
 SHORT_HASH_CHARS = 3
@@ -44,7 +44,7 @@ def _seal(text: str, stamp: Stamp) -> str:
     return digest(" ".join([*text.split(), stamp.fingerprint, stamp.members, stamp.calls]), 6)
 
 
-def short_hash(parts: Iterable[object]) -> str:
-    """Hash to three letters or digits. Two different statements agree by chance once in 46,656 times."""
+def short_hash(parts: Iterable[object], length: int = SHORT_HASH_CHARS) -> str:
+    """Hash to letters and digits. With three, two different statements agree by chance once in 46,656 times."""
     number = int(digest("\0".join(map(str, parts)), 8), 16)
-    return "".join(DIGITS[number // len(DIGITS) ** place % len(DIGITS)] for place in range(SHORT_HASH_CHARS))
+    return "".join(DIGITS[number // len(DIGITS) ** place % len(DIGITS)] for place in range(length))

@@ -1,15 +1,30 @@
 """Compares a function with what was recorded about it, and finds the first change that can touch the claim."""
 
-from collections.abc import Iterator
-from difflib import SequenceMatcher
-from functools import cache
+from collections.abc import Container, Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
+from moorline.code.claims.alignment import Alignment, Counterpart, Helpers, spelling
 from moorline.code.claims.described import DescribedBody
-from moorline.code.claims.function_facts import RecordedFunction, RecordedStatement, record_statement
+from moorline.code.claims.function_facts import (
+    BEST,
+    CONDITION,
+    GUARD,
+    RELEVANCES,
+    UNRELATED,
+    RecordedFunction,
+    RecordedStatement,
+    Surroundings,
+    hashed_leaves,
+    record_function,
+    surroundings_of,
+)
+from moorline.code.claims.leaves import VARIABLE
+from moorline.code.claims.statement_change import changes_behaviour, uses_another_variable
+from moorline.code.claims.statements import PARAMETER
 
-# A function is rewritten if more than this share of its old and new statements have no counterpart.
-_REWRITTEN_SHARE = 0.5
+# A function is rewritten if more than this share of its old statements are gone.
+_REWRITTEN_SHARE = 0.7
 # A text is only loosely tied to a function that has less than this share of its words.
 _MIN_FOUND_SHARE = 0.25
 
@@ -24,124 +39,153 @@ class RelevantChange(NamedTuple):
 class FunctionChange:
     """Old statements are referred to by their index in the record, and today's by their position."""
 
-    def __init__(self, recorded: RecordedFunction, function: DescribedBody) -> None:
-        self._recorded = recorded
+    def __init__(self, recorded: RecordedFunction, function: DescribedBody, helpers: Helpers) -> None:
+        self._before = recorded
         self._old = recorded.statements
+        self._now = record_function(function)
         self._function = function
-        self._now = cache(lambda position: record_statement(function, position))
-        self._counterparts: dict[int, int] = {}
-        # For an old statement that is not there unchanged, the new ones that stand in its place.
-        self._replacements: dict[int, range] = {}
-        self._align()
-
-    def _align(self) -> None:
-        old_hashes = [statement.hash for statement in self._old]
-        matcher = SequenceMatcher(a=old_hashes, b=self._function.hashes, autojunk=False)
-        for operation, old_start, old_end, start, end in matcher.get_opcodes():
-            if operation == "equal":
-                self._counterparts.update(zip(range(old_start, old_end), range(start, end), strict=True))
-            else:
-                self._replacements.update(dict.fromkeys(range(old_start, old_end), range(start, end)))
-        self.changed = [at for at in self._function.body.positions if at not in self._counterparts.values()]
-        self.added = list(self.changed)
-        unpaired = sorted(self._replacements)
-        for index in unpaired:  # Statements that moved.
-            self._pair(index, "hash")
-        for index in unpaired:  # Statements that were refactored.
-            self._pair(index, "meaning" if self._old[index].is_described else "logic")
-
-    def _pair(self, index: int, field: str) -> None:
-        """Pair an old statement with the nearest new one that agrees with it in this field of the record."""
-        wanted = getattr(self._old[index], field)
-        if not wanted or index in self._counterparts:
-            return
-        replacements = self._replacements[index]
-        # Many statements have the same logic, so that counts only among those in the old one's place.
-        candidates = [at for at in self.added if field != "logic" or at in replacements]
-        for position in sorted(candidates, key=lambda at: abs(at - replacements.start)):
-            if getattr(self._now(position), field) == wanted:
-                self._counterparts[index] = position
-                self.added.remove(position)
-                return
+        self._claim = function.claim
+        self._alignment = Alignment(recorded, function, helpers)
+        self._added = [position for position in self._alignment.added if not function.is_ignored(position)]
 
     def first_relevant(self) -> RelevantChange | None:
         return next(self._relevant(), None)
 
+    def first_to_best_matches(self) -> RelevantChange | None:
+        """Look only at the statements that match the text best, which is enough for a function named in passing."""
+        return next(chain(self._changed_statements([BEST]), self._lost_words()), None)
+
     def _relevant(self) -> Iterator[RelevantChange]:
-        if self._old[0].hash != self._function.hashes[0]:
+        counterparts = self._alignment.counterparts
+        if self._old[0].hash != counterparts[0].hash:
             yield RelevantChange("changed its header to {}", 0)
+        yield from self._changed_statements(RELEVANCES)
         for index, statement in enumerate(self._old):
-            if statement.matters:
-                yield from self._changes_to(index, statement)
-        for index, statement in enumerate(self._old):
-            if statement.is_described:
-                yield from self._changes_around(statement, index, self._counterparts[index])
-        yield from self._changes_of_words()
+            if statement.surroundings and index in counterparts:
+                yield from self._changes_around(statement.surroundings, counterparts[index].position)
+                yield from self._changes_of_order(index)
+        yield from self._lost_words()
+        yield from self._denied_words()
         yield from self._exceptions()
         yield from self._possible_fixes()
         yield from self._unexplained_removals()
-        unpaired = len(self.added) + len(self._old) - len(self._counterparts)
-        if unpaired > _REWRITTEN_SHARE * (len(self._old) + len(self._function.hashes)):
-            yield RelevantChange("was rewritten", self.changed[0] if self.changed else 0)
+        if len(self._alignment.missing) > _REWRITTEN_SHARE * len(self._old):
+            yield RelevantChange("was rewritten", self._first_changed())
 
-    def _changes_to(self, index: int, old: RecordedStatement) -> Iterator[RelevantChange]:
-        """Check a described or related statement itself."""
-        position = self._counterparts.get(index)
-        if position is not None and self._now(position).hash == old.hash:
-            if self._uses_other_variables(old, position):
-                yield RelevantChange("uses another variable in {}", position)
-            return
-        replacements = self._replacements[index]
-        free = [at for at in replacements if at == position or at in self.added]
-        same_shape = [at for at in free if self._now(at).shape == old.shape]
-        if same_shape and not any(self._keeps_values(old, at) for at in same_shape):
-            yield RelevantChange("changed {}", same_shape[0])
-        elif position is None and not replacements and not old.is_guard:
-            yield RelevantChange("lost a statement after {}", max(replacements.start - 1, 0))
-        elif position is None and old.logic:
-            yield RelevantChange("changed {}", max(replacements, key=self._function.scores.__getitem__))
-        elif position is not None and old.exits_before is not None and self._function.claim.is_absolute:
-            yield RelevantChange("changed {}", position)
+    def _changed_statements(self, relevances: Container[str]) -> Iterator[RelevantChange]:
+        counterparts = self._alignment.counterparts
+        for index, statement in enumerate(self._old):
+            if statement.relevance in relevances and index in counterparts:
+                yield from self._edits(statement, counterparts[index])
+            elif statement.relevance in relevances:
+                yield from self._removal(index, statement)
 
-    def _keeps_values(self, old: RecordedStatement, position: int) -> bool:
-        return self._now(position).values == old.values and not self._uses_other_variables(old, position)
+    def _edits(self, old: RecordedStatement, now: Counterpart) -> Iterator[RelevantChange]:
+        """Check a statement that bears on the text, and that is still there in some form."""
+        if old.hash != now.hash and (self._must_not_change(old) or self._is_relevant_edit(old, now)):
+            yield RelevantChange("changed {}", now.position)
+        is_parameter = self._function.body.statements[now.position].role == PARAMETER
+        can_swap = old.relevance != GUARD and not is_parameter and not now.is_in_helper
+        if can_swap and uses_another_variable(old.leaves, now.leaves, self._before.variables):
+            yield RelevantChange("uses another variable in {}", now.position)
 
-    def _uses_other_variables(self, old: RecordedStatement, position: int) -> bool:
-        """Return True if other variables are used now. One that kept its name or its declaration is the same."""
-        now = self._now(position)
-        is_kept = now.variable_names == old.variable_names or now.variable_origins == old.variable_origins
-        return not is_kept and not old.is_guard
+    def _must_not_change(self, old: RecordedStatement) -> bool:
+        """Return True if any change counts: the text rules something out, or the leaves were not stored."""
+        return not old.leaves or (old.relevance == BEST and self._claim.rules_something_out)
 
-    def _changes_around(self, old: RecordedStatement, index: int, position: int) -> Iterator[RelevantChange]:
-        """Check when a described statement runs, and with what values."""
-        now, body = self._now(position), self._function.body
-        if now.place != old.place:
+    def _is_relevant_edit(self, old: RecordedStatement, now: Counterpart) -> bool:
+        before = spelling(old.leaves)
+        if now.is_in_helper:
+            if old.leaves[0].kind == VARIABLE and before[1:] == spelling(now.leaves[1:]):
+                return False  # The helper returns what was assigned here.
+        elif before == spelling(hashed_leaves(self._function, now.position)):
+            return True  # The same leaves are grouped differently, as in `a * (b + c)`.
+        others = (self._old[index] for index in self._alignment.replacements if self._old[index] is not old)
+        known = {text for statement in others for text in spelling(statement.leaves)}
+        return changes_behaviour(old, now.leaves, self._alignment.changed_spellings, known)
+
+    def _removal(self, index: int, old: RecordedStatement) -> Iterator[RelevantChange]:
+        """Check a statement that bears on the text and has no counterpart. It may have been merged into another."""
+        alignment = self._alignment
+        place = alignment.replacements[index]
+        is_merged = bool(old.leaves) and alignment.changed_spellings.issuperset(
+            filter(None, spelling(old.leaves))
+        )
+        if not alignment.is_replaced(index):
+            if not is_merged and old.relevance != GUARD:
+                yield RelevantChange("lost a statement after {}", place.start - 1)
+        elif self._must_not_change(old):
+            yield RelevantChange("changed {}", self._closest(place))
+
+    def _changes_around(self, before: Surroundings, position: int) -> Iterator[RelevantChange]:
+        """Check when a best match runs, and with what values."""
+        now, body = surroundings_of(self._function, position), self._function.body
+        if now.depth > before.depth or (now.depth == before.depth and now.sides != before.sides):
             yield RelevantChange("runs {} under other conditions", position)
-        if old.exits_before is None or old.assignments_around is None:
-            return
-        pairs = self._counterparts.items()
-        if any((other < index) != (at < position) for other, at in pairs):
-            yield RelevantChange("runs {} in another order", position)
-        exits = body.exits_before(position)
-        if len(exits) > old.exits_before:
-            yield RelevantChange("has a new way out, {}", self._first_new(exits))
-        assignments = body.assignments_around(position)
-        if len(assignments) > old.assignments_around:
-            yield RelevantChange("has a new assignment, {}", self._first_new(assignments))
+        if now.exits_before > before.exits_before:
+            exits = body.exits_before(position)
+            yield RelevantChange(
+                "has a new way out, {}", next((at for at in exits if at in self._added), exits[0])
+            )
+        if now.assignments_around > before.assignments_around:
+            for other in body.assignments_around(position):
+                leaves = hashed_leaves(self._function, other)
+                if other in self._added and leaves and leaves[0].text in self._before.variables:
+                    yield RelevantChange("has a new assignment, {}", other)
+
+    def _changes_of_order(self, index: int) -> Iterator[RelevantChange]:
+        """Check for an unchanged statement that is now on the other side of a best match."""
+        counterparts = self._alignment.counterparts
+        position = counterparts[index].position
+        is_any_move_relevant = self._claim.is_about_order or not self._alignment.changed
+        for other, now in counterparts.items():
+            old = self._old[other]
+            has_crossed = now.position != position and (other < index) != (now.position < position)
+            is_relevant = is_any_move_relevant or old.relevance not in (UNRELATED, CONDITION, GUARD)
+            if has_crossed and is_relevant and now.hash == old.hash and not now.is_in_helper:
+                yield RelevantChange("runs {} in another order", position)
+
+    def _lost_words(self) -> Iterator[RelevantChange]:
+        """Check for a name or a key word of the text that has left the function."""
+        before, now = self._before, self._now
+        retyped = {name for name, count in before.type_counts.items() if now.type_counts[name] < count}
+        for name in sorted(before.names - now.names | retyped):
+            yield RelevantChange(f"no longer uses `{name}`", self._first_changed())
+        changed = self._alignment.changed
+        lost = before.key_words - self._function.words_present - self._alignment.helper_words
+        if lost and (changed or self._alignment.missing):
+            yield RelevantChange(
+                "changed {}" if changed else "lost a statement after {}", self._first_changed()
+            )
+
+    def _denied_words(self) -> Iterator[RelevantChange]:
+        """Check for new code with words of something that the text rules out."""
+        claim, before = self._claim, self._before
+        more = {word for word, count in self._now.word_counts.items() if count > before.word_counts[word]}
+        arrived = {word for word in more if not before.word_counts[word]}
+        absent = claim.words if claim.is_absolute else claim.absent_words
+        ruled_out = (more & absent | arrived & claim.denied_words) - claim.subject_words
+        names = (self._now.names - before.names) & claim.denied_names
+        for position in (*self._added, *self._alignment.changed):
+            if (
+                ruled_out & self._function.shared_words[position]
+                or names & self._function.body.names[position]
+            ):
+                yield RelevantChange("gained {}, which the memory may rule out", position)
 
     def _exceptions(self) -> Iterator[RelevantChange]:
-        """Check for a new branch, or new code with the text's words, if the text allows no exception."""
-        function = self._function
-        if function.claim.is_absolute and len(function.hashes) > len(self._old):
-            for position in self.added:
-                if function.body.children(position) or function.shared_words[position]:
-                    yield RelevantChange("gained {}, and the memory allows no exception", position)
+        """Check for more code, if the text allows no exception, and for other parameters, if it lists them."""
+        before, now = self._before.size, self._now.size
+        if self._claim.is_about_parameters and now.parameters != before.parameters:
+            yield RelevantChange("has other parameters, {}", 0)
+        if self._claim.is_absolute and now.statements > before.statements:
+            yield RelevantChange("gained {}, and the memory allows no exception", self._closest(self._added))
 
     def _possible_fixes(self) -> Iterator[RelevantChange]:
         """Check for any statement that came or went, if the text reports a fault."""
-        if not self._function.claim.reports_fault:
+        if not self._claim.reports_fault:
             return
-        for position in self.added:
+        for position in self._added:
             yield RelevantChange("gained {}, which may fix the fault that the memory reports", position)
         for position in self._removed_after():
             yield RelevantChange(
@@ -150,27 +194,21 @@ class FunctionChange:
 
     def _unexplained_removals(self) -> Iterator[RelevantChange]:
         """Check for code that was only deleted, which a text with few words in the function may have meant."""
-        words = self._function.claim.words - self._function.claim.subject_words
-        if not self.changed and len(words & self._recorded.words) < _MIN_FOUND_SHARE * len(words):
+        words = self._claim.words - self._claim.subject_words
+        found = [word for word in words if self._before.word_counts[word]]
+        has_shrunk = not self._alignment.changed and self._now.size.statements < self._before.size.statements
+        if has_shrunk and len(found) < _MIN_FOUND_SHARE * len(words):
             for position in self._removed_after():
                 yield RelevantChange("lost a statement after {}", position)
 
-    def _removed_after(self) -> Iterator[int]:
-        """Yield the position that precedes each old statement which has no counterpart."""
-        for index, replacements in self._replacements.items():
-            if index not in self._counterparts:
-                yield max(replacements.start - 1, 0)
+    def _removed_after(self) -> list[int]:
+        """Return the position that precedes each old statement which has no counterpart."""
+        return [self._alignment.replacements[index].start - 1 for index in self._alignment.missing]
 
-    def _first_new(self, positions: list[int]) -> int:
-        return next((position for position in positions if position in self.added), positions[0])
+    def _first_changed(self) -> int:
+        changed = self._alignment.changed
+        return self._closest(changed) if changed else next(iter(self._removed_after()), 0)
 
-    def _changes_of_words(self) -> Iterator[RelevantChange]:
-        """Check for a name that the text gives and that left, and for a word that it denies and that arrived."""
-        function = self._function
-        for name in sorted(self._recorded.names - function.names_present):
-            yield RelevantChange(f"no longer uses `{name}`", self.changed[0] if self.changed else 0)
-        arrived = (function.words_present - self._recorded.words) & function.claim.denied_words
-        arrived_names = (function.names_present - self._recorded.names) & function.claim.denied_names
-        for position in self.changed:
-            if arrived & function.shared_words[position] or arrived_names & function.body.names[position]:
-                yield RelevantChange("gained {}, which the memory may rule out", position)
+    def _closest(self, positions: Iterable[int]) -> int:
+        """Return the position that matches the text best, or the header's if there is none."""
+        return max(positions, key=self._function.scores.__getitem__, default=0)

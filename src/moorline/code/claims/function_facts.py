@@ -1,126 +1,196 @@
 """Records facts about a function's statements, and encodes them for the memory's file."""
 
-from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from moorline.code.claims.described import DescribedBody
-from moorline.code.claims.facts import DIGITS, SHORT_HASH_CHARS
+from moorline.code.claims.facts import DIGITS, SHORT_HASH_CHARS, short_hash
+from moorline.code.claims.leaves import STRUCTURE, Leaf
+from moorline.code.claims.statements import ALTERNATIVE, PARAMETER
 from moorline.code.claims.words import ClaimText
 
-# How many hashes are stored for a statement says how much it matters.
-_FIELD_COUNTS = 1, 3, 5, 6, 8
-_OTHER_FIELDS, _GUARD_FIELDS, _RELATED_FIELDS, _SUPPORTING_FIELDS, _DESCRIBED_FIELDS = _FIELD_COUNTS
+ENTRY_COUNT = 7
+# How a statement bears on the text, as the letter that is stored. `DescribedBody` explains each.
+BEST, CONDITION, SUPPORTING, RELATED, GUARD = RELEVANCES = "b", "c", "s", "r", "g"
+UNRELATED = ""
+
+_LEAF_HASH_CHARS = 2
+# The leaves of a longer statement are not stored, so any change to it counts.
+_MAX_LEAVES = 60
+
+
+class Surroundings(NamedTuple):
+    """When a statement runs. Each field is stored as one digit."""
+
+    depth: int
+    sides: int  # A hash of which side of each `if` it is on.
+    exits_before: int
+    assignments_around: int
+
+
+class Size(NamedTuple):
+    statements: int  # Without parameters, assertions and ignored statements.
+    branches: int
+    parameters: int
 
 
 class RecordedStatement(NamedTuple):
-    """The hashes of one statement, which `DescribedBody` explains. The more it matters, the more fields it has."""
-
     hash: str
-    # Also for a guard:
-    shape: str = ""
-    values: str = ""
-    # Also for a related statement:
-    variable_names: str = ""
-    variable_origins: str = ""
-    # Also for a supporting one:
-    logic: str = ""
-    # Also for a described one:
-    meaning: str = ""
-    place: str = ""
-    # Also for one that matches the text best, as one digit each:
-    exits_before: int | None = None
-    assignments_around: int | None = None
-
-    @property
-    def matters(self) -> bool:
-        return bool(self.shape)
-
-    @property
-    def is_guard(self) -> bool:
-        return self.matters and not self.variable_names
-
-    @property
-    def is_described(self) -> bool:
-        return bool(self.meaning)
+    relevance: str = UNRELATED
+    leaves: Sequence[Leaf] = ()  # Each text is a hash. An unrelated statement has none.
+    surroundings: Surroundings | None = None  # Only a best match has these.
 
 
 class RecordedFunction(NamedTuple):
     statements: list[RecordedStatement]
-    words: frozenset[str]  # The text's words that were in the function.
-    names: frozenset[str]  # The text's names that were.
+    size: Size
+    variables: frozenset[str]  # The hashes of their names.
+    word_counts: Mapping[str, int]  # How many statements have each word of the text.
+    key_words: frozenset[str]
+    names: frozenset[str]  # The text's names that are in the function.
+    type_counts: Mapping[str, int]  # How many statements have each of them in an annotation.
 
 
-def record_statement(function: DescribedBody, position: int) -> RecordedStatement:
-    """Record every field of a statement, whether or not it matters."""
-    largest = len(DIGITS) - 1
-    return RecordedStatement(
-        hash=function.hashes[position],
-        shape=function.shape_hash(position),
-        values=function.values_hash(position),
-        variable_names=function.variable_names_hash(position),
-        variable_origins=function.variable_origins_hash(position),
-        logic=function.logic_hash(position),
-        meaning=function.meaning_hash(position),
-        place=function.place_hash(position),
-        exits_before=min(len(function.body.exits_before(position)), largest),
-        assignments_around=min(len(function.body.assignments_around(position)), largest),
+def record_function(function: DescribedBody) -> RecordedFunction:
+    body = function.body
+    counted = [
+        position
+        for position, statement in enumerate(body.statements)
+        if not function.is_ignored(position)
+        and statement.role != PARAMETER
+        and "assert" not in statement.tokens
+    ]
+    type_names = function.claim.type_names
+    return RecordedFunction(
+        statements=[_record_statement(function, position) for position in body.positions],
+        size=Size(
+            statements=len(counted),
+            branches=len({statement.parent for statement in body.statements} - {0}),
+            parameters=sum(statement.role == PARAMETER for statement in body.statements),
+        ),
+        variables=frozenset(map(_leaf_hash, body.variable_names)),
+        word_counts=_counts(word for words in function.shared_words for word in words),
+        key_words=function.key_words,
+        names=function.names_present,
+        type_counts=_counts(
+            name for each in body.statements for name in type_names.intersection(each.annotations)
+        ),
     )
 
 
+def hashed_leaves(function: DescribedBody, position: int) -> list[Leaf]:
+    return [Leaf(kind, _leaf_hash(text)) for kind, text in function.leaves[position] if kind != STRUCTURE]
+
+
+def surroundings_of(function: DescribedBody, position: int) -> Surroundings:
+    body = function.body
+    path = [body.statements[at] for at in (position, *body.ancestors(position))]
+    sides = short_hash((each.role == ALTERNATIVE or each.in_else for each in path), 1)
+    return Surroundings(
+        depth=_capped(len(path)),
+        sides=DIGITS.index(sides),
+        exits_before=_capped(len(body.exits_before(position))),
+        assignments_around=_capped(len(body.assignments_around(position))),
+    )
+
+
+def _record_statement(function: DescribedBody, position: int) -> RecordedStatement:
+    groups = {
+        BEST: function.best_matches,
+        CONDITION: function.described,
+        SUPPORTING: function.supporting,
+        RELATED: function.related,
+        GUARD: function.guards,
+    }
+    relevance = next((letter for letter, positions in groups.items() if position in positions), UNRELATED)
+    leaves = hashed_leaves(function, position) if relevance else []
+    return RecordedStatement(
+        function.hashes[position],
+        relevance,
+        leaves if len(leaves) <= _MAX_LEAVES else [],
+        surroundings_of(function, position) if relevance == BEST else None,
+    )
+
+
+def _leaf_hash(text: str) -> str:
+    return short_hash([text], _LEAF_HASH_CHARS)
+
+
+def _capped(count: int) -> int:
+    return min(count, len(DIGITS) - 1)
+
+
+def _counts(items: Iterable[str]) -> Counter[str]:
+    return Counter({item: _capped(count) for item, count in Counter(items).items()})
+
+
 def write_function(function: DescribedBody) -> list[str]:
-    """Return three entries: the statements with a dot between them, the words, and the names."""
-    claim = function.claim
+    """Return one entry for each field of the record. None is empty or has a blank in it."""
+    record, claim = record_function(function), function.claim
     return [
-        ".".join(_write_statement(function, position) for position in function.body.positions),
-        _write_subset(function.words_present, sorted(claim.words)),
-        _write_subset(function.names_present, sorted(claim.code_names)),
+        ".".join(map(_write_statement, record.statements)),
+        ".".join(map(str, record.size)),
+        ".".join(sorted(record.variables)) or "-",
+        _write_counts(record.word_counts, claim.words),
+        _write_subset(record.key_words, claim.words),
+        _write_subset(record.names, claim.code_names),
+        _write_counts(record.type_counts, claim.type_names),
     ]
 
 
 def read_function(entries: Sequence[str], claim: ClaimText) -> RecordedFunction:
     """Raises `ValueError` if the entries are damaged."""
-    statements, words, names = entries
+    statements, size, variables, word_counts, key_words, names, type_counts = entries
+    statement_count, branches, parameters = map(int, size.split("."))
     return RecordedFunction(
         [_read_statement(entry) for entry in statements.split(".")],
-        _read_subset(words, sorted(claim.words)),
-        _read_subset(names, sorted(claim.code_names)),
+        Size(statement_count, branches, parameters),
+        frozenset(variables.split(".")),
+        _read_counts(word_counts, claim.words),
+        _read_subset(key_words, claim.words),
+        _read_subset(names, claim.code_names),
+        _read_counts(type_counts, claim.type_names),
     )
 
 
-def _write_statement(function: DescribedBody, position: int) -> str:
-    if position in function.described:
-        count = _DESCRIBED_FIELDS
-    elif position in function.supporting:
-        count = _SUPPORTING_FIELDS
-    elif position in function.related:
-        count = _RELATED_FIELDS
-    elif position in function.guards:
-        count = _GUARD_FIELDS
-    else:
-        return function.hashes[position]
-    record = record_statement(function, position)
-    hashes = "".join(map(str, record[:count]))
-    if position not in function.best_matches:
-        return hashes
-    return hashes + DIGITS[record.exits_before or 0] + DIGITS[record.assignments_around or 0]
+def _write_statement(statement: RecordedStatement) -> str:
+    digits = [DIGITS[number] for number in statement.surroundings or ()]
+    leaves = [leaf.kind + leaf.text for leaf in statement.leaves]
+    return "".join([statement.hash, statement.relevance, *digits, *leaves])
 
 
 def _read_statement(entry: str) -> RecordedStatement:
-    size = SHORT_HASH_CHARS
-    hashes = [entry[start : start + size] for start in range(0, len(entry) - size + 1, size)]
-    counts = [DIGITS.index(digit) for digit in entry[len(hashes) * size :]]
-    is_whole = len(hashes) in _FIELD_COUNTS
-    if not is_whole or (counts and (len(hashes), len(counts)) != (_DESCRIBED_FIELDS, 2)):
+    hashed, relevance, rest = (
+        entry[:SHORT_HASH_CHARS],
+        entry[SHORT_HASH_CHARS:][:1],
+        entry[SHORT_HASH_CHARS + 1 :],
+    )
+    surroundings = None
+    if relevance == BEST:
+        depth, sides, exits, assignments = map(DIGITS.index, rest[: len(Surroundings._fields)])
+        surroundings, rest = Surroundings(depth, sides, exits, assignments), rest[len(Surroundings._fields) :]
+    width = 1 + _LEAF_HASH_CHARS
+    if len(rest) % width or relevance not in (*RELEVANCES, UNRELATED):
         raise ValueError(f"{entry!r} is not the record of a statement")
-    fields: list[Any] = [*hashes, *counts]
-    return RecordedStatement(*fields)
+    leaves = [Leaf(rest[at], rest[at + 1 : at + width]) for at in range(0, len(rest), width)]
+    return RecordedStatement(hashed, relevance, leaves, surroundings)
 
 
-def _write_subset(subset: Collection[str], whole: Sequence[str]) -> str:
+def _write_counts(counts: Mapping[str, int], whole: Collection[str]) -> str:
+    """Write one digit for each item of `whole`, and leave out the zeros at the end."""
+    return "".join(DIGITS[counts[item]] for item in sorted(whole)).rstrip("0") or "0"
+
+
+def _read_counts(written: str, whole: Collection[str]) -> Counter[str]:
+    return Counter(dict(zip(sorted(whole), map(DIGITS.index, written), strict=False)))
+
+
+def _write_subset(subset: Collection[str], whole: Collection[str]) -> str:
     """Write one bit for each item of `whole`, in hexadecimal."""
-    return f"{sum(1 << index for index, item in enumerate(whole) if item in subset):x}"
+    return f"{sum(1 << index for index, item in enumerate(sorted(whole)) if item in subset):x}"
 
 
-def _read_subset(written: str, whole: Sequence[str]) -> frozenset[str]:
+def _read_subset(written: str, whole: Collection[str]) -> frozenset[str]:
     bits = int(written, 16)
-    return frozenset(item for index, item in enumerate(whole) if bits >> index & 1)
+    return frozenset(item for index, item in enumerate(sorted(whole)) if bits >> index & 1)

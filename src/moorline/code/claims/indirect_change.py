@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from moorline.code.claims.constants import is_setting, words_of_constant
 from moorline.code.claims.words import ClaimText, words_in, words_of
 from moorline.code.indirect import CONSTANT, ENUM, FIELD, IndirectUse
 from moorline.code.names import Target
@@ -38,6 +39,10 @@ def _compare(use: IndirectUse, text: str, claim: ClaimText, involved: set[str] |
             "changed" if use.mark == CONSTANT else "suspect", f"uses `{spelled}`, which is gone"
         )
     if use.mark == CONSTANT:
+        constant = use.targets[0]
+        is_value = is_setting(constant.name.rpartition(".")[2], words_of_constant(constant), claim.words)
+        if use.is_called and involved is not None and not is_value:
+            return ClaimComparison("suspect", f"uses `{spelled}`, which changed")
         if _is_object_built_from_others(use.targets):
             # A shared object is built from many things, and most code that uses it depends on few of them.
             names = [spelled.partition(".")[2], *(target.name for target in use.targets[1:])]

@@ -77,11 +77,19 @@ DECLARATIONS = {
     "property_declaration": ("name",),
     "as_pattern": ("alias",),
     "catch_clause": ("parameter",),
+    # The parameters of a nested function:
+    "arrow_function": ("parameter",),
+    "lambda_expression": ("parameters",),
+    **dict.fromkeys(
+        kinds("""parameter_declaration formal_parameter default_parameter typed_default_parameter required_parameter
+            optional_parameter parameter"""),
+        ("name", "pattern"),
+    ),
 }
 # Nodes that hold declared names, as in `a, [b, c] = ...`. Any other, such as `a.b` or `a[i]`, declares nothing.
 PATTERNS = kinds("""pattern pattern_list tuple_pattern list_pattern list_splat_pattern array_pattern rest_pattern
     expression_list as_pattern_target left_assignment_list mut_pattern ref_pattern reference_pattern
-    tuple_struct_pattern pointer_declarator reference_declarator variable_name""")
+    tuple_struct_pattern pointer_declarator reference_declarator variable_name inferred_parameters""")
 
 NAMES = kinds("""identifier simple_identifier variable_name name shorthand_property_identifier
     shorthand_property_identifier_pattern""")

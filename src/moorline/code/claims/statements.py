@@ -13,7 +13,8 @@ HEADER, PARAMETER, STATEMENT, ALTERNATIVE = "header", "parameter", "statement", 
 MAX_STATEMENTS = 300
 _MAX_SOURCE_BYTES = 400
 
-_LEAVES_FUNCTION = {"return", "raise", "throw", "goto", "assert"}
+# An assertion is not among these: it states what is already taken to be true.
+_LEAVES_FUNCTION = {"return", "raise", "throw", "goto"}
 _CALLS_THAT_LEAVE = {
     "exit",
     "_exit",
@@ -28,7 +29,8 @@ _CALLS_THAT_LEAVE = {
 }
 # Which of these declares a local says nothing about what the code computes.
 _DECLARING_WORDS = {"var", "let", "const", "val", "final"}
-_BEFORE_A_MEMBER = {".", "?.", "->", "::", "&."}
+_CAST_FUNCTIONS = (b"cast", b"t.cast", b"typing.cast")
+BEFORE_A_MEMBER = frozenset([".", "?.", "->", "::", "&."])
 
 
 class CodeStatement(NamedTuple):
@@ -61,6 +63,11 @@ class _Frame(NamedTuple):
     parts: Iterator[Part]
     place: _Place
     needs_close: bool
+
+
+class _Cast(NamedTuple):
+    type: Node
+    value: Node
 
 
 def statements_of(parsed: Parsed, name: str) -> list[CodeStatement]:
@@ -103,6 +110,8 @@ class _StatementReader:
         self._annotation_ids: set[int] = set()
         self._label_ids: set[int] = set()
         self._skipped_ids: set[int] = set()
+        self._returned_ids: set[int] = set()
+        self._parameter_ids: set[int] = set()
         self.statements: list[CodeStatement] = []
         self._start(HEADER, first, parent=0)
 
@@ -134,7 +143,8 @@ class _StatementReader:
         if self._is_annotation(node, outer):
             self.annotate(outer.statement, [node])
             return None
-        is_rewritten = kind in syntax.rewrites and node.is_named
+        # Some rewrites flatten a list of parameters, and each is needed whole here.
+        is_rewritten = kind in syntax.rewrites and node.is_named and kind not in node_types.PARAMETER_LISTS
         parts = syntax.rewrites[kind](node) if is_rewritten else node.children
         if is_rewritten and not parts:  # A docstring, or a comment.
             return None
@@ -148,6 +158,9 @@ class _StatementReader:
             value, *types = operands(node)
             self.annotate(place.statement, types)
             return _Frame(iter([value]), place, needs_close=False)
+        if kind == "call" and (cast := _parts_of_cast(node)):
+            self.annotate(place.statement, [cast.type])
+            return _Frame(iter([cast.value]), place, needs_close=False)
         if is_rewritten or kind in syntax.transparent:
             return _Frame(iter(parts), place, needs_close=False)
         self._add_token(OPEN + kind.encode(), place)
@@ -164,7 +177,10 @@ class _StatementReader:
             return outer
         kind = node.type
         place = outer._replace(node_type=kind)
-        if role := self._role(node, outer):
+        if node.id in self._returned_ids:
+            place = place._replace(statement=self._start(STATEMENT, node, outer.statement))
+            self.statements[place.statement].tokens.append("return")
+        elif role := self._role(node, outer):
             place = place._replace(statement=self._start(role, node, outer.statement))
         if kind in node_types.FUNCTION_BODIES:
             return place._replace(function=place.statement)
@@ -179,6 +195,7 @@ class _StatementReader:
         if kind in node_types.ALTERNATIVES and node.child_count:
             return ALTERNATIVE
         is_parameter = outer.node_type in node_types.PARAMETER_LISTS or kind == "parameter"
+        is_parameter = is_parameter or node.id in self._parameter_ids
         if is_parameter and outer.statement == 0:
             return PARAMETER
         if kind == outer.node_type == "token_tree" and raw(node)[:1] in (
@@ -211,6 +228,10 @@ class _StatementReader:
             self._annotation_ids.update(part.id for part in node.children if part.type.endswith("_type"))
         if kind == "function_expression":  # The name in `a.b = function b() {}` is only for stack traces.
             self._skipped_ids.update(part.id for part in node.children_by_field_name("name"))
+        if kind == "arrow_function" and place.statement == 0:  # `() => x` is short for `() => { return x }`.
+            self._parameter_ids.update(part.id for part in node.children_by_field_name("parameter"))
+            bodies = node.children_by_field_name("body")
+            self._returned_ids.update(body.id for body in bodies if body.type not in node_types.BLOCKS)
         if kind in node_types.LABELLED:
             self._label_ids.add(_first_leaf(node).id)
         self.statements[place.statement].declares.extend(_declared_names(node, place))
@@ -219,7 +240,7 @@ class _StatementReader:
 
     def _add_leaf(self, node: Node, place: _Place) -> None:
         statement, token = self.statements[place.statement], text(node)
-        is_member = bool(statement.tokens) and statement.tokens[-1] in _BEFORE_A_MEMBER
+        is_member = bool(statement.tokens) and statement.tokens[-1] in BEFORE_A_MEMBER
         if node.type in node_types.NAMES and not is_member and node.id not in self._label_ids:
             statement.variables.append(len(statement.tokens))
         if token in _LEAVES_FUNCTION or token in _CALLS_THAT_LEAVE:
@@ -244,6 +265,15 @@ class _StatementReader:
         self.statements[place.statement].tokens.append(_decoded(token))
 
 
+def _parts_of_cast(call: Node) -> _Cast | None:
+    """Take apart Python's `typing.cast(T, x)`, which only tells the type checker about `x`."""
+    function, arguments = call.child_by_field_name("function"), call.child_by_field_name("arguments")
+    if not function or not arguments or raw(function) not in _CAST_FUNCTIONS:
+        return None
+    parts = operands(arguments)
+    return _Cast(*parts) if len(parts) == len(_Cast._fields) else None
+
+
 def _declared_names(node: Node, place: _Place) -> Iterator[str]:
     kind = node.type
     targets = [
@@ -255,7 +285,13 @@ def _declared_names(node: Node, place: _Place) -> Iterator[str]:
         targets = [part for part in operands(node)[:1] if part.type == "variable_name"]
     elif kind == "declaration_command" and raw(node).startswith(b"local"):
         targets = [part.child_by_field_name("name") or part for part in operands(node)]
-    elif kind in ("closure_parameters", "block_parameters", "lambda_parameters"):
+    elif kind == "typed_parameter":
+        targets = operands(node)[:1]
+    elif kind in node_types.PARAMETER_LISTS or kind in (
+        "closure_parameters",
+        "block_parameters",
+        "lambda_parameters",
+    ):
         targets = operands(node)
     while targets and place.statement:
         target = targets.pop()

@@ -5,7 +5,7 @@ Stored claim facts depend on these rules. Raise `facts.VERSION` with any change 
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
 # `tokens.number` spells 3 as `3.e0`, where the 0 is no word.
@@ -65,9 +65,24 @@ delete del remove
 _NEGATION = re.compile(
     r"(?i)\b(?:no|not|never|nothing|neither|nor|cannot|without|only|rather)\b|n['\u2019]t\b"
 )
+# These say that the code lacks something, and not just that it does one thing rather than another.
+_ABSENCE = re.compile(
+    r"(?i)\b(?:no|never|nothing|cannot|without|(?:does|do|is|are|will) not)\b|n['\u2019]t\b"
+)
+# In "if there is no body, it ...", the "no" says when the claim applies, and rules nothing out.
+_CONDITION = re.compile(r"(?i)(?:\b(?:if|when|whenever|unless)|^\W*(?:with no|without|for))\b[^,]*")
+# A text that lists the parameters is made false by another one.
+_ABOUT_PARAMETERS = re.compile(
+    r"(?i)\b(?:takes|accepts|only(?! (?:when|if|after)| *$)|just|single|configur(?:ed|able)|no|without)\b"
+)
+_ABOUT_ORDER = re.compile(r"(?i)\b(?:before|after|first|last|then|order|wins?|precedence)\b")
+_ABOUT_LOGGING = re.compile(
+    r"(?i)\b(?:log(?:s|ged|ging|ger)?|debug|warn\w*|trac\w+|print\w*|deprecat\w+|console)\b"
+)
 # A text that allows no exception can be made false by any added code.
 _ABSOLUTE = re.compile(
-    r"(?i)\b(?:always|exactly|regardless|whatever|no matter|no way|nothing (?:else|but)|cannot|can['\u2019]t"
+    r"(?i)\b(?:always|exactly|regardless|whatever|no matter|no way|no other"
+    r"|(?:only|just) [a-z]+s(?= (?:the|a|an|`))|returns (?:only|just)|nothing (?:else|but)|cannot|can['\u2019]t"
     r"|verbatim|unchanged|untouched|as is|ignor\w+|hard-?coded|fixed)\b"
 )
 # A text that reports a fault is made false by the fix, which seldom has any of its words.
@@ -80,7 +95,7 @@ _FAULT = re.compile(
 _CODE_BLOCK = re.compile(r"(?s)```.*?```")
 _CLAUSE_END = re.compile(r"[.;:!?]\s|, (?:so|but|and|which|because|since)\b")
 _ABOUT_TYPES = re.compile(
-    r"(?i)\b(?:signatures?|overload\w*|generics?|typed|typing|mypy|lifetimes?|public|private"
+    r"(?i)\b(?:signatures?|overload\w*|generics|generic over|typed|typing|mypy|lifetimes?|public|private"
     r"|(?:return|argument|parameter|static) type"
     r"|type[ -](?:annotat|hint|error|check|parameter|argument|safe|level)\w*)\b"
 )
@@ -127,19 +142,72 @@ class ClaimText:
             # A name that is an ordinary word may also be meant as one, except in backticks.
             is_ordinary = part.isalpha() and part[1:].islower()
             text = re.sub(rf"(?<=[`.]){name}(?=[`.(])" if is_ordinary else rf"\b{name}\b", "", text)
+        self._text = text
+        self.subject = subject
         self.subject_words = words_in(subject)
         self.words = words_in(text)
         self.quoted = [span for span in re.findall(r"`([^`\n]*)`", text) if span.strip(".()")]
         self.code_names = _code_names(text, self.quoted)
-        denials = list(filter(_NEGATION.search, _CLAUSE_END.split(text)))
-        self.denied_words = words_of(denials)
-        self.denied_names = self.code_names.intersection(_IDENTIFIER.findall(" ".join(denials)))
-        # A quoted commit message or error describes a fault of its own day.
-        self.reports_fault = _FAULT.search(_CODE_BLOCK.sub("", text)) is not None
-        self.is_absolute = _ABSOLUTE.search(text) is not None
-        self.is_about_types = _ABOUT_TYPES.search(text) is not None
-        # In `str()` and `None`, the name is not meant as a type.
-        self.type_names = self.code_names - {*re.findall(r"(\w+)\(", text), "None", "null", "undefined"}
+
+    def _has(self, pattern: re.Pattern[str]) -> bool:
+        return pattern.search(self._text) is not None
+
+    @cached_property
+    def type_names(self) -> frozenset[str]:
+        """Return the names that may be meant as types, which those in `str()` and `None` are not."""
+        return self.code_names - {*re.findall(r"(\w+)\(", self._text), "None", "null", "undefined"}
+
+    @cached_property
+    def _denials(self) -> list[str]:
+        return list(filter(_NEGATION.search, _CLAUSE_END.split(self._text)))
+
+    @cached_property
+    def _assertions(self) -> list[str]:
+        """Return the clauses without the conditions under which they apply."""
+        return [_CONDITION.sub("", clause) for clause in _CLAUSE_END.split(self._text)]
+
+    @cached_property
+    def denied_words(self) -> frozenset[str]:
+        """Return the words of each clause that has any kind of negation."""
+        return words_of(self._denials)
+
+    @cached_property
+    def denied_names(self) -> frozenset[str]:
+        return self.code_names.intersection(_IDENTIFIER.findall(" ".join(self._denials)))
+
+    @cached_property
+    def absent_words(self) -> frozenset[str]:
+        """Return the words of each clause which says that the code lacks something."""
+        return words_of(filter(_ABSENCE.search, self._assertions))
+
+    @cached_property
+    def is_absolute(self) -> bool:
+        return self._has(_ABSOLUTE)
+
+    @property
+    def rules_something_out(self) -> bool:
+        return self.is_absolute or bool(self.absent_words)
+
+    @property
+    def reports_fault(self) -> bool:
+        """A quoted commit message or error describes a fault of its own day, so it does not count."""
+        return _FAULT.search(_CODE_BLOCK.sub("", self._text)) is not None
+
+    @property
+    def is_about_parameters(self) -> bool:
+        return self.is_absolute or any(map(_ABOUT_PARAMETERS.search, self._assertions))
+
+    @cached_property
+    def is_about_order(self) -> bool:
+        return self._has(_ABOUT_ORDER)
+
+    @cached_property
+    def is_about_logging(self) -> bool:
+        return self._has(_ABOUT_LOGGING)
+
+    @property
+    def is_about_types(self) -> bool:
+        return self._has(_ABOUT_TYPES)
 
 
 def _code_names(text: str, quoted: list[str]) -> frozenset[str]:

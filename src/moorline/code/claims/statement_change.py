@@ -1,0 +1,82 @@
+"""Decides whether an edit to one statement can change what it does, or only how it is written."""
+
+from collections.abc import Collection, Container, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from moorline.code.claims.alignment import spelling
+from moorline.code.claims.function_facts import BEST, CONDITION, GUARD, RELATED, SUPPORTING, RecordedStatement
+from moorline.code.claims.leaves import CALL, DETAIL, KEYWORD, OPERATOR, VALUE, VARIABLE, Leaf
+
+# A statement of this many leaves or fewer does one thing, so even a detail in it matters.
+_SHORT_STATEMENT = 6
+
+
+class _Counted(NamedTuple):
+    """The kinds of leaf whose change counts in a statement."""
+
+    in_one_edit: Collection[str]  # When leaves are added or dropped at a single place.
+    in_a_refactoring: Collection[str]  # When the statement changes in several places.
+
+
+_COUNTED = {
+    BEST: _Counted((OPERATOR, VALUE, CALL, KEYWORD), (OPERATOR,)),
+    CONDITION: _Counted((OPERATOR,), ()),
+    SUPPORTING: _Counted((OPERATOR, VALUE), ()),
+    RELATED: _Counted((), ()),
+    GUARD: _Counted((), ()),
+}
+
+
+class _Edit(NamedTuple):
+    old: Sequence[Leaf]
+    new: Sequence[Leaf]
+
+    @property
+    def is_substitution(self) -> bool:
+        return len(self.old) == len(self.new)
+
+
+def changes_behaviour(
+    old: RecordedStatement, new: Sequence[Leaf], kept: Container[str], known: Container[str]
+) -> bool:
+    """Compare a statement with its edited counterpart.
+
+    A leaf that is `kept` in some other changed statement was only moved there, and one that is `known` from another
+    old statement was moved here.
+    """
+    edits = _edits(old.leaves, new)
+    if not edits:
+        return False
+    if sorted(spelling(old.leaves)) == sorted(spelling(new)):
+        return True  # The same leaves stand in another order.
+    substituted = [leaf for edit in edits if edit.is_substitution for leaf in (*edit.old, *edit.new)]
+    if all(edit.is_substitution for edit in edits):
+        is_short = len(old.leaves) <= _SHORT_STATEMENT
+        return is_short or any(leaf.kind != DETAIL for leaf in substituted)
+    if old.relevance == BEST and any(leaf.kind in (OPERATOR, VALUE, CALL) for leaf in substituted):
+        return True
+    others = [edit for edit in edits if not edit.is_substitution]
+    dropped = [leaf for edit in others for leaf in edit.old if leaf.text not in kept]
+    added = [leaf for edit in others for leaf in edit.new if leaf.text not in known]
+    counted = _COUNTED[old.relevance]
+    if len(edits) == 1:
+        return any(leaf.kind in counted.in_one_edit for leaf in (*dropped, *added))
+    return any(leaf.kind in counted.in_a_refactoring for leaf in added)
+
+
+def uses_another_variable(old: Sequence[Leaf], new: Sequence[Leaf], old_variables: Container[str]) -> bool:
+    """Return True if a variable gave way to another that the function already had. A new name is only a rename."""
+    return len(old) == len(new) and any(
+        before.kind == now.kind == VARIABLE and before != now and now.text in old_variables
+        for before, now in zip(old, new, strict=True)
+    )
+
+
+def _edits(old: Sequence[Leaf], new: Sequence[Leaf]) -> list[_Edit]:
+    matcher = SequenceMatcher(a=spelling(old), b=spelling(new), autojunk=False)
+    return [
+        _Edit(old[old_start:old_end], new[start:end])
+        for operation, old_start, old_end, start, end in matcher.get_opcodes()
+        if operation != "equal"
+    ]

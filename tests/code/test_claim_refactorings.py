@@ -1,0 +1,163 @@
+"""A refactoring of the described code leaves a claim served, unless it also changes what the code does."""
+
+import random
+import re
+
+import pytest
+
+PRICE = """\
+def price(cart, rate):
+    total = subtotal(cart)
+    if total > 100:
+        raise ValueError("The order is too large to be priced at once")
+    discounted = apply(total * (1 - rate), describe(cart.owner), rounding=UP)
+    cart.save(discounted)
+    return discounted
+"""
+DISCOUNT = "`price` applies the discount rate, rounding up."
+LIMIT = "`price` raises for an order that is too large."
+APPLY = "    discounted = apply(total * (1 - rate), describe(cart.owner), rounding=UP)\n"
+GUARD = '    if total > 100:\n        raise ValueError("The order is too large to be priced at once")\n'
+
+
+def state(code, source, edit, text, anchor="a.py::price"):
+    path = anchor.partition("::")[0]
+    return code.claim_after({path: source}, {path: edit}, anchor, text).state
+
+
+def extracted(expression):
+    return APPLY, f"    net = {expression}\n" + APPLY.replace("total * (1 - rate)", "net")
+
+
+def in_helper(guard):
+    return PRICE.replace(GUARD, "    check(total)\n") + f"\n\ndef check(total):\n{guard}"
+
+
+@pytest.mark.parametrize(
+    ("text", "edit"),
+    [
+        (DISCOUNT, extracted("total * (1 - rate)")),
+        (DISCOUNT, ("describe(", "label(")),
+        (DISCOUNT, ("apply(", "_apply(")),
+        (DISCOUNT, ("cart, rate):", "cart, rate, context):")),
+        (DISCOUNT, ("subtotal(cart)", "cast(Money, subtotal(cart))")),
+        (DISCOUNT, (APPLY, "    rate = typing.cast(float, rate)\n" + APPLY)),
+        (DISCOUNT, (APPLY, "    assert isinstance(rate, float)\n" + APPLY)),
+        ("`price` always applies the discount rate.", (APPLY, '    log.debug("rate %s", rate)\n' + APPLY)),
+        (LIMIT, ("to be priced at once", "for one invoice")),
+        (LIMIT, in_helper(GUARD)),
+        ("If there is no coupon, `price` applies the discount rate.", ("describe(", "label(")),
+    ],
+)
+def test_a_refactoring_leaves_the_claim_served(code, text, edit):
+    assert state(code, PRICE, edit, text) == "suspect"
+
+
+@pytest.mark.parametrize(
+    ("text", "edit"),
+    [
+        (DISCOUNT, extracted("total * (1 + rate)")),
+        (DISCOUNT, extracted("total * (1 - rate) * 2")),
+        (DISCOUNT, ("total * (1 - rate)", "total * 1 - rate")),
+        (DISCOUNT, ("(1 - rate)", "(rate - 1)")),
+        (DISCOUNT, ("describe(", "max(")),
+        (DISCOUNT, ("rounding=UP", "rounding=DOWN")),
+        (DISCOUNT, (APPLY, "    rate = clamp(rate)\n" + APPLY)),
+        ("`price` takes a cart and a rate.", ("cart, rate):", "cart, rate, context):")),
+        (LIMIT, ("is too large", "is too small")),
+        (LIMIT, ("is too large", "is not too large")),
+        (LIMIT, ("> 100:", "> 100 and strict:")),
+        (LIMIT, ("if total > 100:", "if not total > 100:")),
+        (LIMIT, in_helper(GUARD.replace("> 100", ">= 100"))),
+        (LIMIT, in_helper("    log(total)\n")),
+        ("`price` applies the rate with no regard to who is buying.", ("describe(", "label(")),
+    ],
+)
+def test_a_change_of_behaviour_is_not_taken_for_a_refactoring(code, text, edit):
+    assert state(code, PRICE, edit, text) == "changed"
+
+
+def test_a_query_is_not_a_message(code):
+    source = 'def price(db):\n    return db.run("select amount from orders where paid order by amount asc")\n'
+    assert state(code, source, ("asc", "desc"), "`price` reads the paid orders.") == "changed"
+
+
+def test_a_log_line_counts_if_the_text_is_about_logging(code):
+    source = 'def price(cart):\n    log.info("pricing")\n    return total(cart)\n'
+    assert state(code, source, ("log.info", "log.error"), "`price` logs at info level.") == "changed"
+
+
+def test_a_way_out_in_another_branch_is_not_before_the_statement(code):
+    source = "def price(cart):\n    if cart.empty:\n        reset(cart)\n    else:\n        charge(cart)\n"
+    edit = ("reset(cart)\n", "reset(cart)\n        return 0\n")
+    assert state(code, source, edit, "`price` charges.") == "suspect"
+    assert (
+        state(code, source, ("charge(cart)", "return 0\n        charge(cart)"), "`price` charges.")
+        == "changed"
+    )
+
+
+def test_a_named_type_must_stay_but_may_arrive(code):
+    source = "def price(cart) -> Money:\n    return Money(cart.total)\n"
+    text = "`price` returns the total as `Money`."
+    assert state(code, source, ("-> Money", "-> float"), text) == "changed"
+    assert state(code, source.replace(" -> Money", ""), source, text) == "suspect"
+
+
+IS_LARGE = (
+    "function isLarge(order) {\n  return order.items.some(function (item) { return item.weight > 20 })\n}\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [
+        ("const isLarge = order => order.items.some((each) => { return each.weight > 20 })\n", "suspect"),
+        ("const isLarge = order => order.items.some((each) => { return each.weight > 25 })\n", "changed"),
+        (
+            "const isLarge = async order => order.items.some((each) => { return each.weight > 20 })\n",
+            "changed",
+        ),
+    ],
+)
+def test_a_function_may_become_an_arrow_function(code, edit, expected):
+    assert state(code, IS_LARGE, edit, "`isLarge` looks for a weight above 20.", "a.js::isLarge") == expected
+
+
+def test_rust_format_arguments_may_be_inlined(code):
+    source = 'fn report(count: u8) {\n    println!("{} left", count);\n}\n'
+    text, anchor = "`report` says how many are left.", "a.rs::report"
+    assert state(code, source, ('"{} left", count', '"{count} left"'), text, anchor) == "suspect"
+    assert state(code, source, ('"{} left"', '"{:x} left"'), text, anchor) == "changed"
+
+
+SETTINGS = "const settings = { timeout: 5, retries: 3 }\nmodule.exports = settings\n"
+
+
+@pytest.mark.parametrize(
+    "user",
+    [
+        "const { timeout } = require('./settings')\nfunction wait() { return sleep(timeout) }\n",
+        "const settings = require('./settings')\nfunction wait() { return sleep(settings.timeout) }\n",
+    ],
+)
+@pytest.mark.parametrize(("edit", "expected"), [(("3", "4"), "suspect"), (("5", "6"), "changed")])
+def test_only_the_entry_that_is_read_counts_of_an_object(code, user, edit, expected):
+    files = {"a.js": user, "settings.js": SETTINGS}
+    found = code.claim_after(files, {"settings.js": edit}, "a.js::wait", "`wait` sleeps for the timeout.")
+    assert found.state == expected
+
+
+def test_noise_neither_raises_nor_hides_a_change(code):
+    """Renamed locals, log lines and unrelated statements go in at random, with and without a changed operator."""
+    chance = random.Random(3)
+    for _ in range(8):
+        header, *statements = re.split(
+            r"(?m)^(?=    \S)", PRICE.replace("total", chance.choice(["total", "sum_"]))
+        )
+        for number in range(chance.randrange(1, 4)):
+            noise = chance.choice([f'    log.info("rate {number}")\n', f"    metrics.count({number})\n"])
+            statements.insert(chance.randrange(len(statements)), noise)
+        noisy = "".join([header, *statements]).replace("subsum_", "subtotal")
+        assert state(code, PRICE, noisy, DISCOUNT) == "suspect", noisy
+        assert state(code, PRICE, noisy.replace("1 - rate", "1 + rate"), DISCOUNT) == "changed", noisy
