@@ -1,6 +1,6 @@
 """Carry labelled notes through a repository's history one commit at a time, and count the stale flags.
 
-    python benchmarks/claims_replay.py NOTES CLONES
+    python benchmarks/claims_replay.py NOTES CLONES [--list]
 
 NOTES and CLONES are as for claims.py. Each flagged memory is verified at once, as a team would do, or forgotten
 if its code is gone. Labels exist only for the last commit, so a false note counts as served if it was never flagged.
@@ -44,7 +44,7 @@ def settle(project: moorline.Project, id: str) -> None:
     project.memory.forget(id)
 
 
-def replay(file: Path, clones: Path, scratch: Path) -> str:
+def replay(file: Path, clones: Path, scratch: Path, *, lists_flags: bool) -> str:
     """Return one row of the table."""
     header, *notes = map(json.loads, filter(None, file.read_text(encoding="utf-8").splitlines()))
     name = header["repository"].rpartition("/")[2]
@@ -61,6 +61,9 @@ def replay(file: Path, clones: Path, scratch: Path) -> str:
             git(copy, "checkout", "--force", "--detach", commit)
             for stale in project.memory.list(verdict="stale").memories:
                 flags[stale.id] += 1
+                if lists_flags:
+                    note = saved[stale.id]
+                    print(f"{commit[:8]} {note['id']} ({note['label']}): {stale.reason}\n    {note['text']}")
                 settle(project, stale.id)
     false_ids = [id for id, note in saved.items() if note["label"] == "false"]
     on_true = sum(count for id, count in flags.items() if id not in false_ids)
@@ -81,6 +84,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("notes", type=Path)
     parser.add_argument("clones", type=Path)
+    parser.add_argument("--list", action="store_true", help="print each flag")
     options = parser.parse_args()
     print(
         "| Repository | Commits | Flags | Per 100 commits | Flags on true notes | False notes never flagged |"
@@ -89,7 +93,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ |= {"MOORLINE_HOME": f"{scratch}/home", "MOORLINE_SEARCH_MODEL": "none"}
         for file in sorted(options.notes.glob("*.jsonl")):
-            print(replay(file, options.clones, Path(scratch)), flush=True)
+            print(replay(file, options.clones, Path(scratch), lists_flags=options.list), flush=True)
 
 
 if __name__ == "__main__":
