@@ -5,6 +5,7 @@ import os
 import shutil
 import stat
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -25,6 +26,7 @@ _PREPARING = "moorline-preparing"
 _CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".coverage", ".venv"}
 _CACHES |= {".tox", "node_modules", ".eslintcache", ".nyc_output", ".gradle", ".DS_Store"}
 _SUBMODULE = "160000"
+_REMOVING_THREADS = 16
 _CACHE_TAG = "CACHEDIR.TAG"  # Tools such as cargo mark their cache folders with this file.
 
 
@@ -289,7 +291,21 @@ def _is_written_since(path: Path, since: int) -> bool:
     return max(status.st_mtime_ns, status.st_ctime_ns) > since
 
 
+def _subfolders(folder: Path) -> list[Path]:
+    """List the folders in a folder. No link is followed or listed."""
+    with suppress(OSError):
+        if not folder.is_symlink():
+            return [path for path in folder.iterdir() if path.is_dir() and not path.is_symlink()]
+    return []
+
+
 def _remove(folder: Path) -> None:
+    # Deleting mostly waits for the disk, and waits can overlap. A junction on Windows would pass for a folder.
+    if os.name != "nt":
+        with ThreadPoolExecutor(_REMOVING_THREADS) as pool:
+            for child in _subfolders(folder):
+                for grandchild in _subfolders(child):
+                    pool.submit(shutil.rmtree, grandchild, ignore_errors=True)
     shutil.rmtree(folder, ignore_errors=True)
     if not folder.exists():
         return
