@@ -68,7 +68,7 @@ def test_a_new_worktree_parses_only_the_memories_that_differ(repo, project, tmp_
     repo.git("worktree", "add", "-q", tmp_path / "other")
     parsed, read = [], file_format.read_memory
     monkeypatch.setattr(
-        "moorline.memory._index.read_memory", lambda id, *rest: parsed.append(id) or read(id, *rest)
+        "moorline.memory._index_rows.read_memory", lambda id, *rest: parsed.append(id) or read(id, *rest)
     )
     with Repo(tmp_path / "other").open() as other:
         found = other.memory.recall("delivery").results

@@ -130,9 +130,8 @@ class MemoryIndex:
         indexed = self._indexed_versions(tier)
         changed = [id for id in indexed | found.documents if found.documents.get(id) != indexed.get(id)]
         if len(changed) > DOCUMENTS_PER_TRANSACTION and not self._workspace.has_deadline:
-            self._add_all(tier, [id for id in changed if id not in indexed])
-            indexed = self._indexed_versions(tier)
-            changed = [id for id in changed if found.documents.get(id) != indexed.get(id)]
+            self._add_all(tier, {id: found.documents[id] for id in changed if id not in indexed})
+            changed = [id for id in changed if id in indexed]
         if not self._reindex_all(tier, changed):
             self._paused_until[tier] = time.monotonic() + _PAUSE_SECONDS
         elif found.version != recorded:
@@ -141,8 +140,9 @@ class MemoryIndex:
     def _indexed_versions(self, tier: str) -> dict[str, int]:
         return dict(self.db.execute("SELECT id, stamp FROM memories WHERE tier = ?", [tier]))
 
-    def _add_all(self, tier: str, ids: list[str]) -> None:
+    def _add_all(self, tier: str, versions: dict[str, int]) -> None:
         """Index many new documents. Their words wait until `search` is used, since `check` needs none."""
+        ids = list(versions)
         with ExitStack() as workers:
             # A worker would wait for our own lock, and could not see working memory that is not committed.
             is_shareable = tier != WORKING and self.db.durable and not self.db.connection.in_transaction
@@ -154,6 +154,14 @@ class MemoryIndex:
                 batch = ids[start : start + DOCUMENTS_PER_TRANSACTION]
                 _index_rows.add_new(self.db, self.backends[tier], tier, batch)
                 self._workspace.progress(start + len(batch), len(ids))
+        # Another process may have indexed a document as it was before our scan.
+        indexed = self._indexed_versions(tier)
+        self._reindex_batch(tier, [id for id in ids if indexed.get(id) != versions[id]])
+
+    def _reindex_batch(self, tier: str, ids: list[str]) -> None:
+        with self.db.transaction():
+            for id in _index_rows.renew_versions(self.db, self.backends[tier], tier, ids):
+                self.reindex(tier, id)
 
     def _reindex_all(self, tier: str, ids: list[str]) -> bool:
         """Index these documents. Return False if the workspace's deadline came first.
@@ -170,9 +178,7 @@ class MemoryIndex:
             if start >= required and time.monotonic() > deadline:
                 return False
             batch = ids[start : start + DOCUMENTS_PER_TRANSACTION]
-            with self.db.transaction():
-                for id in _index_rows.renew_versions(self.db, self.backends[tier], tier, batch):
-                    self.reindex(tier, id)
+            self._reindex_batch(tier, batch)
             self._workspace.progress(start + len(batch), len(ids))
         return True
 
