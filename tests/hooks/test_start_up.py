@@ -97,7 +97,7 @@ def test_every_deferred_module_exists():
     assert [name for name in DEFERRED if not find_spec(name)] == []
 
 
-def test_a_deferred_module_acts_as_the_real_one_in_every_form_of_import():
+def test_a_deferred_module_acts_as_the_real_one_in_the_usual_forms_of_import():
     script = """
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -113,6 +113,26 @@ from moorline.search.words import terms
 assert terms is words.terms and "Stemmer" in sys.modules
 tempfile.tempdir = "chosen"
 assert tempfile.gettempdir() == "chosen" and not hasattr(difflib, "nothing")
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_plugin_or_workflow_gets_the_real_modules(tmp_path):
+    plugin = tmp_path / "plugin.py"
+    plugin.write_text(
+        "import importlib.util\n"
+        "import moorline.memory.settling as settling\n"
+        "from ipaddress import *\n"
+        "assert ip_address and settling.Decision and importlib.util.find_spec('difflib')\n"
+    )
+    script = f"""
+from pathlib import Path
+from moorline.base import deferred_imports
+deferred_imports.enable()
+import difflib
+from moorline.core.plugins import load_module
+load_module(Path({str(plugin)!r}))
+assert difflib.SequenceMatcher
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 

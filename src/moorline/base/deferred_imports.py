@@ -3,7 +3,7 @@
 Most of a hook's or a command's time goes into imports, and each needs only a part of what its modules import.
 After `enable`, importing a module that is listed here costs nothing until one of its names is used.
 So import it as a module (`from moorline.journal import summary`), and use its names only inside functions.
-Any other form works too, but loads the module at once. Nothing may rely on what a listed module does on import.
+`from module import name` loads the module at once. Nothing may rely on what a listed module does on import.
 """
 
 import sys
@@ -65,3 +65,14 @@ def enable() -> None:
     """Defer the listed modules in this process. Only Moorline's own programs call this, never the library."""
     for name in DEFERRED:
         sys.modules.setdefault(name, _Placeholder(name))
+
+
+def disable() -> None:
+    """Let later imports load the real modules. Call this before running a user's code.
+
+    A placeholder does not serve `from name import *`, `dir`, `find_spec` or `import package.module as name`.
+    """
+    with _replacing:
+        for name in DEFERRED:
+            if isinstance(sys.modules.get(name), _Placeholder):
+                del sys.modules[name]

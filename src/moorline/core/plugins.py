@@ -9,6 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
+from moorline.base import deferred_imports
 from moorline.base.files import read_bytes
 from moorline.base.redaction import redact
 from moorline.core.settings import Settings
@@ -72,8 +73,6 @@ class Plugins:
 
     @cached_property
     def _manager(self) -> Any:
-        from pkgutil import resolve_name
-
         import pluggy
 
         from moorline.core import hookspecs
@@ -86,7 +85,7 @@ class Plugins:
                 self._problems[name] = "Not loaded until a person reads it and runs `moorline trust project`."
                 continue
             with self._catching_errors(name):
-                plugin = load_module(self._workspace.root / source) if is_local else resolve_name(source)
+                plugin = load_module(self._workspace.root / source) if is_local else _load_installed(source)
                 try:
                     manager.register(plugin, name)
                     manager.check_pending()
@@ -126,11 +125,19 @@ def modules_in(folder: Path) -> list[str]:
 
 def load_module(path: Path) -> ModuleType:
     """Run a file as a module. Bytecode is neither read nor written, since trust covers only the source."""
+    deferred_imports.disable()
     module = ModuleType(f"moorline_{path.parent.name}_{path.stem.replace('-', '_')}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     exec(compile(path.read_bytes(), path, "exec"), vars(module))
     return module
+
+
+def _load_installed(target: str) -> object:
+    from pkgutil import resolve_name  # Slow to import, and most projects have no plugin.
+
+    deferred_imports.disable()
+    return resolve_name(target)
 
 
 @lru_cache(maxsize=1)
