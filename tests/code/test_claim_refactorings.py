@@ -148,6 +148,24 @@ def test_only_the_entry_that_is_read_counts_of_an_object(code, user, edit, expec
     assert found.state == expected
 
 
+@pytest.mark.parametrize(
+    ("user", "edit"),
+    [
+        ("const { db } = require('./settings')\nfunction wait() { return sleep(db.timeout) }\n", ("9", "8")),
+        ("const { timeout: db } = require('./settings')\nfunction wait() { return sleep(db) }\n", ("5", "6")),
+        ("const db = require('./settings')\nfunction wait() { return sleep(db) }\n", ("5", "6")),
+        (
+            "const all = require('./settings')\nfunction wait() { return sleep(all.timeout) }\n",
+            ("db:", "[name]:"),
+        ),
+    ],
+)
+def test_an_entry_is_not_mistaken_for_another_of_its_name(code, user, edit):
+    files = {"a.js": user, "settings.js": SETTINGS.replace("retries: 3", "db: { timeout: 9 }")}
+    found = code.claim_after(files, {"settings.js": edit}, "a.js::wait", "`wait` sleeps.")
+    assert found.state == "changed"
+
+
 def test_noise_neither_raises_nor_hides_a_change(code):
     """Renamed locals, log lines and unrelated statements go in at random, with and without a changed operator."""
     chance = random.Random(3)

@@ -99,7 +99,7 @@ class IndirectUses:
         user = Target(file, users[0])
         is_called = use in file.hashes(user.name).calls
         first = next(self._constants(user, [use]), None)
-        if first and (entry := entry_read(use, first)):
+        if first and (entry := entry_read(file, use, first)):
             behind = [each for each in self._constants_behind(first, entry.reads) if each != first]
             joint_hash = _joint_hash([entry.hash, *_values(behind)])
             return IndirectUse(use, CONSTANT, joint_hash, [first, *behind], is_called=is_called)

@@ -113,7 +113,7 @@ class Claims:
         if not rows:
             return None
         read = self._fingerprints.constants_read(file, name)
-        constants = [read_constant(use, constant) for use, constant in read if constant != target]
+        constants = [read_constant(file, use, constant) for use, constant in read if constant != target]
         may_be_type = file.table.kinds[name] not in FUNCTIONS and name not in file.table.constants
         body = Body([CodeStatement(*row) for row in rows], constants)
         return DescribedBody(body, claim, in_passing=in_passing, may_be_type=may_be_type)

@@ -6,19 +6,20 @@ from moorline.code.claims.words import words_in
 from moorline.code.entries import entry_read
 from moorline.code.names import Target
 from moorline.code.parsing import Parsed
+from moorline.code.source_file import File
 from moorline.code.tokens import tokenize
 
 _MAX_CHARS_WITH_WORDS = 300
 _LITERAL_TYPES = ("string", "string_literal", "integer", "int_literal", "float", "float_literal", "number")
 
 
-def read_constant(use: str, constant: Target) -> ConstantRead:
-    """Describe a constant that a function reaches through the dotted name `use`."""
+def read_constant(user: File, use: str, constant: Target) -> ConstantRead:
+    """Describe a constant that a function in the file `user` reaches through the dotted name `use`."""
     file, name = constant
     parts = use.lstrip(".").split(".")
     own_name = name.rpartition(".")[2]
     spelled = own_name if own_name in parts else parts[0]  # It may be imported under another name.
-    if entry := entry_read(use, constant):
+    if entry := entry_read(user, use, constant):
         return ConstantRead(spelled, entry.hash, words_in(entry.source), literal=[])
     return ConstantRead(
         name=spelled,
