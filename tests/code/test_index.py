@@ -2,7 +2,9 @@ import os
 import subprocess
 import sys
 
+from moorline.code import git_objects
 from moorline.code.index import CodeIndex
+from moorline.code.sources import Commit
 from moorline.code.values import Symbol
 
 PYTHON = '''\
@@ -170,3 +172,16 @@ def test_a_long_lived_index_finds_names_as_they_are_now(code):
     view = code.write({"a.py": "def h(): pass", "b.py": None, "c.py": "def g(): pass"})
     found = {name: [symbol.path for symbol in symbols] for name, symbols in view.named_all("fgh").items()}
     assert found == {"f": [], "g": ["c.py"], "h": ["a.py"]}
+
+
+def test_a_shared_reader_gives_each_commit_its_own_files(repo, monkeypatch):
+    monkeypatch.setattr(git_objects, "_MAX_CACHED_BYTES", 20)
+    workspace = repo.open().workspace
+    commits = {}
+    for number in range(5):
+        repo.write({"limit.py": f"LIMIT = {number}\n"})
+        repo.commit()
+        commits[number] = workspace.git.commit("HEAD")
+    blobs = git_objects.CachingBlobReader(workspace.git)
+    for number in (0, 1, 0, 2, 3, 0, 4, 1):
+        assert Commit(workspace, commits[number], blobs=blobs).read("limit.py") == b"LIMIT = %d\n" % number

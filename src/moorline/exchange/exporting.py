@@ -104,24 +104,32 @@ class Export:
 
         Superseded and withheld memories are included only if `whole` is true, and then say that they are.
         """
-        verifier = self._raw.verifier()
-        documents = []
+        stored = []
         for tier in tiers:
-            for id in counting(self._raw.stored_ids(tier), self._core.workspace):
+            for id in self._raw.stored_ids(tier):
                 data = self._raw.read(tier, id) or b""
                 memory = read_memory(id, tier, data)
-                if memory.status == DEPRECATED and not whole:
-                    continue
-                verdict = verifier.verdict(memory)
-                if verdict.verdict == STALE and (memory.problem or not whole):
-                    self._left_out.append(LeftOut(short_id(id), f"withheld: {verdict.reason}"))
-                    continue
-                # A rule stays in force whatever its verdict.
-                if verdict.verdict == STALE and memory.status != DEPRECATED and memory.type not in STANDING:
-                    data = okf.marked_stale(memory, data)
-                    memory = read_memory(id, tier, data)
-                for safe in self._cleaned(f"{id}.md", data).values():
-                    documents.append((memory if safe == data else read_memory(id, tier, safe), safe))
+                if whole or memory.status != DEPRECATED:
+                    stored.append((memory, data))
+        # In any other order, a large export would parse each source file many times.
+        by_file = sorted((memory for memory, _ in stored), key=lambda memory: memory.refs)
+        verifier = self._raw.verifier()
+        verdicts = {
+            memory.key: verifier.verdict(memory) for memory in counting(by_file, self._core.workspace)
+        }
+        documents = []
+        for memory, data in stored:
+            tier, id = memory.key
+            verdict = verdicts[memory.key]
+            if verdict.verdict == STALE and (memory.problem or not whole):
+                self._left_out.append(LeftOut(short_id(id), f"withheld: {verdict.reason}"))
+                continue
+            # A rule stays in force whatever its verdict.
+            if verdict.verdict == STALE and memory.status != DEPRECATED and memory.type not in STANDING:
+                data = okf.marked_stale(memory, data)
+                memory = read_memory(id, tier, data)
+            for safe in self._cleaned(f"{id}.md", data).values():
+                documents.append((memory if safe == data else read_memory(id, tier, safe), safe))
         return documents
 
     def _cleaned(self, name: str, data: bytes) -> Tree:
