@@ -1,5 +1,6 @@
 """Finds what became of each recorded statement: it is unchanged, was edited, moved into a helper, or is gone."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -48,7 +49,8 @@ class Alignment:
         self.helper_words: set[str] = set()
         if any(self._old[index].relevance for index in self.missing):
             self._free += list(self._statements_of_new_helpers(helpers))
-        self.changed_spellings = {text for each in self._free for text in spelling(each.leaves)}
+        # How many of the changed statements have each leaf.
+        self.changed_spellings = Counter(text for each in self._free for text in set(spelling(each.leaves)))
         self._pair_equal()
         self._pair_similar()
         self._pair_by_place()

@@ -1,5 +1,6 @@
 """Compares a function with what was recorded about it, and finds the first change that can touch the claim."""
 
+from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
@@ -102,15 +103,14 @@ class FunctionChange:
             return True  # The same leaves are grouped differently, as in `a * (b + c)`.
         others = (self._old[index] for index in self._alignment.replacements if self._old[index] is not old)
         known = {text for statement in others for text in spelling(statement.leaves)}
-        return changes_behaviour(old, now.leaves, self._alignment.changed_spellings, known)
+        own = set(spelling(now.leaves if now.is_in_helper else hashed_leaves(self._function, now.position)))
+        return changes_behaviour(old, now.leaves, self._alignment.changed_spellings - Counter(own), known)
 
     def _removal(self, index: int, old: RecordedStatement) -> Iterator[RelevantChange]:
         """Check a statement that bears on the text and has no counterpart. It may have been merged into another."""
         alignment = self._alignment
         place = alignment.replacements[index]
-        is_merged = bool(old.leaves) and alignment.changed_spellings.issuperset(
-            filter(None, spelling(old.leaves))
-        )
+        is_merged = bool(old.leaves) and all(alignment.changed_spellings[text] for text in spelling(old.leaves) if text)
         if not alignment.is_replaced(index):
             if not is_merged and old.relevance != GUARD:
                 yield RelevantChange("lost a statement after {}", place.start - 1)
