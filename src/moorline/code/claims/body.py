@@ -9,6 +9,7 @@ from moorline.code.claims.statements import ALTERNATIVE, PARAMETER, STATEMENT, C
 
 _CONDITION_WORDS = {"if", "elif", "elsif", "elseif", "unless", "guard"}
 _LOGGING = re.compile(r"(?i)_?(?:log(?:ger|ging)?|console|warnings|debugf?|tracef?|tracing|deprecate)")
+_CASE_STARTS = {"case", "when", "elif", "elsif", "match_arm", "when_entry", "switch_label"}
 _ASSIGNMENT = re.compile(r"(?:[-+*/%|&^.]|<<|>>|\|\||&&|\?\?|//|\*\*)?=|\+\+|--")
 
 
@@ -31,9 +32,9 @@ class Body:
             for each in statements
         ]
         declared = {name for each in statements for name in each.declares}
-        parameters = {name for each in statements if each.role == PARAMETER for name in _variables(each)[:1]}
+        self.parameter_names = [name for each in statements if each.role == PARAMETER for name in _parameters(each)]
         global_names = set[str]().union(*(names for names in self.names if names & {"global", "nonlocal"}))
-        self.variable_names = (declared | parameters) - global_names
+        self.variable_names = declared.union(self.parameter_names) - global_names
 
     def variables(self, position: int) -> list[str]:
         """Return the locals and parameters that a statement names, in order."""
@@ -86,6 +87,11 @@ class Body:
             case [target, "=", value]:
                 return target == value and self.statements[position].role == STATEMENT
         return False
+
+    def is_case(self, position: int) -> bool:
+        """Return True for an arm of a `switch` or `match`, or an `elif`."""
+        first_tokens = self.statements[position].tokens[:2]
+        return position > 0 and any(token.lstrip("\x01") in _CASE_STARTS for token in first_tokens)
 
     def children(self, position: int) -> list[int]:
         return [other for other in self.positions[1:] if self.statements[other].parent == position]
@@ -156,7 +162,7 @@ class Body:
     @staticmethod
     def _assigned_by(statement: CodeStatement) -> set[str]:
         if statement.role == PARAMETER:
-            return set(_variables(statement)[:1])
+            return set(_parameters(statement))
         match _plain_tokens(statement):
             case [name, operator, *_] if _ASSIGNMENT.fullmatch(operator):
                 return {name, *statement.declares}
@@ -187,6 +193,12 @@ class Body:
 
 def _plain_tokens(statement: CodeStatement) -> list[str]:
     return [token for token in statement.tokens if not is_structure(token) and token != "$"]
+
+
+def _parameters(statement: CodeStatement) -> list[str]:
+    """Return the names that a parameter declares: two in Go's `a, b int`, and not the `b` of `a=b`."""
+    names = _variables(statement)
+    return names[:1] if "=" in statement.tokens else names
 
 
 def _variables(statement: CodeStatement) -> list[str]:

@@ -174,10 +174,13 @@ class FunctionChange:
                 yield RelevantChange("gained {}, which the memory may rule out", position)
 
     def _exceptions(self) -> Iterator[RelevantChange]:
-        """Check for more code, if the text allows no exception, and for other parameters, if it lists them."""
+        """Check for more code, if the text allows no exception, and for other parameters or cases, if it lists them."""
         before, now = self._before.size, self._now.size
         if self._claim.is_about_parameters and now.parameters != before.parameters:
             yield RelevantChange("has other parameters, {}", 0)
+        if self._claim.is_about_cases and now.cases > before.cases:
+            cases = filter(self._function.body.is_case, self._alignment.changed)
+            yield RelevantChange("has another case, {}", self._closest(cases))
         if self._claim.is_absolute and now.statements > before.statements:
             yield RelevantChange("gained {}, and the memory allows no exception", self._closest(self._added))
 

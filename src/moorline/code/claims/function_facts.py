@@ -31,7 +31,7 @@ class Surroundings(NamedTuple):
 
 class Size(NamedTuple):
     statements: int  # Without parameters, assertions and ignored statements.
-    branches: int
+    cases: int  # The arms of a `switch` or `match`, and each `elif`.
     parameters: int
 
 
@@ -66,8 +66,8 @@ def record_function(function: DescribedBody) -> RecordedFunction:
         statements=[_record_statement(function, position) for position in body.positions],
         size=Size(
             statements=len(counted),
-            branches=len({statement.parent for statement in body.statements} - {0}),
-            parameters=sum(statement.role == PARAMETER for statement in body.statements),
+            cases=sum(map(body.is_case, body.positions)),
+            parameters=len(body.parameter_names),
         ),
         variables=frozenset(map(_leaf_hash, body.variable_names)),
         word_counts=_counts(word for words in function.shared_words for word in words),
@@ -142,10 +142,10 @@ def write_function(function: DescribedBody) -> list[str]:
 def read_function(entries: Sequence[str], claim: ClaimText) -> RecordedFunction:
     """Raises `ValueError` if the entries are damaged."""
     statements, size, variables, word_counts, key_words, names, type_counts = entries
-    statement_count, branches, parameters = map(int, size.split("."))
+    statement_count, cases, parameters = map(int, size.split("."))
     return RecordedFunction(
         [_read_statement(entry) for entry in statements.split(".")],
-        Size(statement_count, branches, parameters),
+        Size(statement_count, cases, parameters),
         frozenset(variables.split(".")),
         _read_counts(word_counts, claim.words),
         _read_subset(key_words, claim.words),

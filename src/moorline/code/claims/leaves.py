@@ -23,13 +23,13 @@ STRUCTURE = "s"  # It says how the other leaves are grouped, and counts only in 
 
 _CLOSE = CLOSE.decode()
 # These differ between equivalent ways to write a declaration, a function or a literal.
-_SPELLING = kinds("function => = := export default ; , ( ) { } $")
+_SPELLING = kinds("function => = := export default ; , ( ) { } $ new")
 _SPELLING_NODE = re.compile(
     "statement|assignment|declar|modifiers|function|formal_parameters|_spec$|expression_list"
     "|string|regex|integer|float|number"
 )
 _TEXT_NODE = re.compile("string|regex")
-_PUNCTUATION = BEFORE_A_MEMBER | kinds("[ ] : ${ ` ? new")
+_PUNCTUATION = BEFORE_A_MEMBER | kinds("[ ] : ${ ` ?")
 _KEYWORDS = kinds("""return raise throw await break continue yield defer async go if elif else unless while until for
     try except catch finally switch case match with assert""")
 _OPERATOR = re.compile(r"[-+*/%<>=!&|^~?]{1,4}|not|and|or|is|in|instanceof|-(?:eq|ne|[lg][te])")
@@ -65,6 +65,7 @@ class LeafReader:
         self._variables = {at for at in statement.variables if self._tokens[at] in body.variable_names}
         self._constants = body.constants(position)
         self._literals = body.literals(position)
+        self._raises = "raise" in self._tokens[:2] or "throw" in self._tokens[:2]
         self._text_words = text_words
         self._open_nodes: list[str] = []
 
@@ -93,7 +94,8 @@ class LeafReader:
         else:
             node_type = token[1:]
             self._open_nodes.append(node_type)
-        if not _SPELLING_NODE.search(node_type):
+        # `raise Error` is short for `raise Error()`.
+        if not _SPELLING_NODE.search(node_type) and not self._raises:
             yield Leaf(STRUCTURE, token)
 
     def _word(self, at: int) -> Leaf:

@@ -158,6 +158,9 @@ class _StatementReader:
             value, *types = operands(node)
             self.annotate(place.statement, types)
             return _Frame(iter([value]), place, needs_close=False)
+        if kind == "interface_type" and not operands(node):  # Go's `interface{}` is another name for `any`.
+            self._add_token(b"any", place)
+            return None
         if kind == "call" and (cast := _parts_of_cast(node)):
             self.annotate(place.statement, [cast.type])
             return _Frame(iter([cast.value]), place, needs_close=False)

@@ -75,6 +75,8 @@ _CONDITION = re.compile(r"(?i)(?:\b(?:if|when|whenever|unless)|^\W*(?:with no|wi
 _ABOUT_PARAMETERS = re.compile(
     r"(?i)\b(?:takes|accepts|only(?! (?:when|if|after)| *$)|just|single|configur(?:ed|able)|no|without)\b"
 )
+# A text that lists the cases is made false by another one.
+_ABOUT_CASES = re.compile(r"(?i)\b(?:only|other|otherwise|else|unknown|unrecogni[sz]ed|unsupported|either)\b")
 _ABOUT_ORDER = re.compile(r"(?i)\b(?:before|after|first|last|then|order|wins?|precedence)\b")
 _ABOUT_LOGGING = re.compile(
     r"(?i)\b(?:log(?:s|ged|ging|ger)?|debug|warn\w*|trac\w+|print\w*|deprecat\w+|console)\b"
@@ -196,6 +198,10 @@ class ClaimText:
     @property
     def is_about_parameters(self) -> bool:
         return self.is_absolute or any(map(_ABOUT_PARAMETERS.search, self._assertions))
+
+    @property
+    def is_about_cases(self) -> bool:
+        return self._has(_ABOUT_CASES)
 
     @cached_property
     def is_about_order(self) -> bool:
