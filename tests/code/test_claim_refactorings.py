@@ -97,6 +97,37 @@ def test_a_way_out_in_another_branch_is_not_before_the_statement(code):
     )
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("`unit` knows only seconds.", "changed"), ("`unit` abbreviates seconds.", "suspect")],
+)
+def test_another_case_withholds_a_text_that_lists_them(code, text, expected):
+    source = 'fn unit(u: Unit) -> Name {\n    match u {\n        Second => short("s"),\n    }\n}\n'
+    edit = ('"s"),\n', '"s"),\n        Hour => long("h"),\n')
+    assert state(code, source, edit, text, "a.rs::unit") == expected
+
+
+def test_a_condition_that_gains_a_value_is_changed(code):
+    source = 'def price(cart):\n    if cart.kind in ("a", "b"):\n        waive(cart)\n'
+    assert state(code, source, ('"b")', '"b", "c")'), "`price` waives some.") == "changed"
+
+
+def test_a_value_that_the_statement_has_twice_cannot_be_dropped_once(code):
+    source = "def price(cart):\n    return Quote(None, cart.total, None)\n"
+    assert state(code, source, ("total, None", "total, cart.note"), "`price` makes a quote.") == "changed"
+
+
+def test_other_spellings_of_a_go_signature_or_a_raise_change_nothing(code):
+    source = "package a\nfunc price(a int, b int) {\n\tcache = map[string]interface{}{}\n}\n"
+    edited = source.replace("a int,", "a,").replace("interface{}", "any")
+    assert (
+        state(code, source, edited, "`price` takes two numbers and clears the cache.", "a.go::price")
+        == "suspect"
+    )
+    raises = "def price(cart):\n    raise Frozen()\n"
+    assert state(code, raises, ("Frozen()", "Frozen"), "`price` always raises `Frozen`.") == "suspect"
+
+
 def test_a_named_type_must_stay_but_may_arrive(code):
     source = "def price(cart) -> Money:\n    return Money(cart.total)\n"
     text = "`price` returns the total as `Money`."

@@ -32,7 +32,9 @@ class Body:
             for each in statements
         ]
         declared = {name for each in statements for name in each.declares}
-        self.parameter_names = [name for each in statements if each.role == PARAMETER for name in _parameters(each)]
+        self.parameter_names = [
+            name for each in statements if each.role == PARAMETER for name in _parameters(each)
+        ]
         global_names = set[str]().union(*(names for names in self.names if names & {"global", "nonlocal"}))
         self.variable_names = declared.union(self.parameter_names) - global_names
 

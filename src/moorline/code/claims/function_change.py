@@ -110,7 +110,9 @@ class FunctionChange:
         """Check a statement that bears on the text and has no counterpart. It may have been merged into another."""
         alignment = self._alignment
         place = alignment.replacements[index]
-        is_merged = bool(old.leaves) and all(alignment.changed_spellings[text] for text in spelling(old.leaves) if text)
+        is_merged = bool(old.leaves) and all(
+            alignment.changed_spellings[text] for text in spelling(old.leaves) if text
+        )
         if not alignment.is_replaced(index):
             if not is_merged and old.relevance != GUARD:
                 yield RelevantChange("lost a statement after {}", place.start - 1)

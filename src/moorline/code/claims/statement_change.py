@@ -21,7 +21,7 @@ class _Counted(NamedTuple):
 
 _COUNTED = {
     BEST: _Counted((OPERATOR, VALUE, CALL, KEYWORD), (OPERATOR,)),
-    CONDITION: _Counted((OPERATOR,), ()),
+    CONDITION: _Counted((OPERATOR, VALUE), ()),
     SUPPORTING: _Counted((OPERATOR, VALUE), ()),
     RELATED: _Counted((), ()),
     GUARD: _Counted((), ()),
