@@ -99,9 +99,9 @@ def test_names_are_found_by_their_ending_in_source_that_git_does_not_ignore(code
     files = {"a.py": PYTHON, "b.js": "function paid() {}", "c.py": "paid()", "d.json": '{"paid": 1}'}
     code.write({**files, ".gitignore": "out/", "out/a.py": PYTHON})
     for padding in ([], [f"word{n}" for n in range(30)]):  # Many names are searched another way.
-        found = code.view().named_all(["paid", "Order.paid", "der.paid", "", *padding])
-        assert [symbol.path for symbol in found["paid"]] == ["a.py", "b.js"]
-        assert [symbol.path for symbol in found["Order.paid"]] == ["a.py"]
+        found = code.view().refs_named(["paid", "Order.paid", "der.paid", "", *padding])
+        assert [ref.partition("::")[0] for ref in found["paid"]] == ["a.py", "b.js"]
+        assert found["Order.paid"] == ["a.py::Order.paid"]
         assert found["der.paid"] == found[""] == []
     assert {symbol.path for symbol in code.view().all_symbols()} == {"a.py", "b.js"}
 
@@ -168,10 +168,9 @@ def test_odd_bytes_are_indexed_without_a_crash(code):
 
 
 def test_a_long_lived_index_finds_names_as_they_are_now(code):
-    code.write({"a.py": "def f(): pass", "b.py": "def g(): pass"}).named_all(f"word{n}" for n in range(30))
+    code.write({"a.py": "def f(): pass", "b.py": "def g(): pass"}).refs_named(f"word{n}" for n in range(30))
     view = code.write({"a.py": "def h(): pass", "b.py": None, "c.py": "def g(): pass"})
-    found = {name: [symbol.path for symbol in symbols] for name, symbols in view.named_all("fgh").items()}
-    assert found == {"f": [], "g": ["c.py"], "h": ["a.py"]}
+    assert view.refs_named("fgh") == {"f": [], "g": ["c.py::g"], "h": ["a.py::h"]}
 
 
 def test_a_shared_reader_gives_each_commit_its_own_files(repo, monkeypatch):

@@ -189,18 +189,25 @@ class CodeView:
 
     def named(self, name: str) -> list[Symbol]:
         """Find the symbols of source files whose full name is `name`, or ends in it after a dot."""
-        return self.named_all([name])[name]
+        found = [file.symbols[full_name] for file, full_name in self._definitions([name])[name]]
+        self._cache.save()
+        return found
 
-    def named_all(self, names: Iterable[str]) -> dict[str, list[Symbol]]:
-        found: dict[str, list[Symbol]] = {name: [] for name in names}
+    def refs_named(self, names: Iterable[str]) -> dict[str, list[str]]:
+        """Do as `named` does for each name, but return only `path::name`, which needs no second parse."""
+        found = self._definitions(names)
+        self._cache.save()
+        return {ending: [f"{file.path}::{name}" for file, name in found[ending]] for ending in found}
+
+    def _definitions(self, names: Iterable[str]) -> dict[str, list[tuple[File, str]]]:
+        found: dict[str, list[tuple[File, str]]] = {name: [] for name in names}
         for file in self._maybe_defining(set(found)):
             for name in file.table.kinds:
                 ending = name
                 while ending:
                     if ending in found:
-                        found[ending].append(file.symbols[name])
+                        found[ending].append((file, name))
                     ending = ending.partition(".")[2]
-        self._cache.save()
         return found
 
     def _maybe_defining(self, names: set[str]) -> Iterable[File]:

@@ -216,9 +216,8 @@ class Anchoring:
         """Return a ref for each name in backticks that can mean only one symbol, and fill `choices` for the rest."""
         refs = []
         self.choices = []
-        for symbols in self._symbols_by_name(mentions.identifiers, anchored).values():
-            outermost_first = sorted(symbols, key=lambda symbol: symbol.name.count("."))
-            meanings = list(dict.fromkeys(map(_ref, outermost_first)))
+        for found in self._refs_by_name(mentions.identifiers, anchored).values():
+            meanings = sorted(dict.fromkeys(found), key=lambda ref: Anchor(ref).name.count("."))
             if len(meanings) == 1:
                 refs += meanings
             else:
@@ -229,19 +228,22 @@ class Anchoring:
                 refs.append(anchor.ref)
         return refs
 
-    def _symbols_by_name(self, names: list[str], anchored: list[str]) -> dict[str, list[Symbol]]:
+    def _refs_by_name(self, names: list[str], anchored: list[str]) -> dict[str, list[str]]:
         """Look each name up in the anchored files, which settles most ambiguity, and then in the repository."""
         paths = dict.fromkeys(anchor.path for anchor in map(Anchor, anchored) if not anchor.is_folder)
         nearby = [each for path in paths for each in self._view.symbols(path) if each.kind not in DATA_KINDS]
-        found = {name: [each for each in nearby if f".{each.name}".endswith(f".{name}")] for name in names}
-        unknown = [name for name, symbols in found.items() if not symbols]
+        found = {
+            name: [_ref(each) for each in nearby if f".{each.name}".endswith(f".{name}")] for name in names
+        }
+        unknown = [name for name, refs in found.items() if not refs]
         if unknown:
-            found |= self._view.named_all(unknown)
-        for name, symbols in found.items():
-            if not symbols and "." in name:  # It may be `module.name`.
+            found |= self._view.refs_named(unknown)
+        for name, refs in found.items():
+            if not refs and "." in name:  # It may be `module.name`.
                 module, _, rest = name.partition(".")
-                found[name] = [each for each in self._view.named(rest) if module in _module_names(each.path)]
-                found[name] = found[name] or find_native(self._view, name)
+                alike = self._view.refs_named([rest])[rest]
+                in_module = [ref for ref in alike if module in _module_names(Anchor(ref).path)]
+                found[name] = in_module or list(map(_ref, find_native(self._view, name)))
         return found
 
     def _named_methods(self, anchor: Anchor, mentions: Mentions) -> list[str]:
