@@ -9,6 +9,8 @@ from moorline.code.claims.statements import ALTERNATIVE, PARAMETER, STATEMENT, C
 
 _CONDITION_WORDS = {"if", "elif", "elsif", "elseif", "unless", "guard"}
 _LOGGING = re.compile(r"(?i)_?(?:log(?:ger|ging)?|console|warnings|debugf?|tracef?|tracing|deprecate)")
+# With one of these, `log` or `warnings` is a collection and no logger.
+_ADDS_AN_ITEM = {"append", "extend", "push", "add", "insert", "<<"}
 _CASE_STARTS = {"case", "when", "elif", "elsif", "match_arm", "when_entry", "switch_label"}
 _ASSIGNMENT = re.compile(r"(?:[-+*/%|&^.]|<<|>>|\|\||&&|\?\?|//|\*\*)?=|\+\+|--")
 
@@ -77,7 +79,10 @@ class Body:
             token for token in _plain_tokens(statement) if token not in ("self", "this", ".")
         ] or [""]
         is_call = statement.role == STATEMENT and not statement.exits and rest[:1] not in (["="], [":"])
-        return is_call and bool(rest) and _LOGGING.fullmatch(first) is not None
+        is_logger = (
+            _LOGGING.fullmatch(first) is not None and bool(rest) and rest[0].lower() not in _ADDS_AN_ITEM
+        )
+        return is_call and is_logger
 
     def does_nothing(self, position: int) -> bool:
         """Return True for `x = x`, which is what is left of `x = cast(T, x)`, and for `var x`, `;` and `pass`."""
@@ -89,6 +94,15 @@ class Body:
             case [target, "=", value]:
                 return target == value and self.statements[position].role == STATEMENT
         return False
+
+    def is_implied_return(self, position: int) -> bool:
+        """Return True for a `return` or `return None` at the very end, where the function would return anyway."""
+        statement = self.statements[position]
+        is_last = position == self.positions[-1] and statement.parent == 0
+        return is_last and _plain_tokens(statement) in (["return"], ["return", ";"], ["return", "None"])
+
+    def is_condition(self, position: int) -> bool:
+        return bool(self.names[position] & _CONDITION_WORDS)
 
     def is_case(self, position: int) -> bool:
         """Return True for an arm of a `switch` or `match`, or an `elif`."""
@@ -114,7 +128,7 @@ class Body:
 
     def outcomes(self, position: int) -> list[int]:
         """Return what a statement leads to: the one statement under it, or else a condition's ways out."""
-        is_condition = bool(self.names[position] & _CONDITION_WORDS)
+        is_condition = self.is_condition(position)
         inside = [inner for inner in self.children(position) if self.statements[inner].role != ALTERNATIVE]
         return [
             inner for inner in inside if len(inside) == 1 or (is_condition and self.statements[inner].exits)
@@ -142,16 +156,13 @@ class Body:
 
     def _are_in_different_branches(self, earlier: int, later: int) -> bool:
         """Return True if one statement is under an `if` or a `case`, and the other under its `else` or a later case."""
-        by_parent = {
-            self.statements[at].parent: self.statements[at]
-            for at in (earlier, *self.ancestors(earlier))
-            if at
-        }
+        by_parent = {self.statements[at].parent: at for at in (earlier, *self.ancestors(earlier)) if at}
         for at in (later, *self.ancestors(later)):
             statement = self.statements[at]
             if statement.parent in by_parent:
-                other = by_parent[statement.parent]
-                is_case = "case" in statement.tokens and "case" in other.tokens
+                other_position = by_parent[statement.parent]
+                other = self.statements[other_position]
+                is_case = self.is_case(at) and self.is_case(other_position)
                 is_else = statement.role == ALTERNATIVE or (statement.in_else and not other.in_else)
                 return other is not statement and (is_case or is_else)
         return False
@@ -176,21 +187,32 @@ class Body:
         for name in dict.fromkeys(self.variables(position)):
             for earlier in reversed(range(1, position)):
                 if name in self.assigned[earlier]:
-                    yield earlier
+                    if not self.does_nothing(earlier):
+                        yield earlier
                     if earlier in enclosing or self.statements[earlier].parent in enclosing:
                         break  # It always runs first, so it replaces any value before it.
 
     def assignments_around(self, position: int) -> list[int]:
         """Return the statements that assign what this one reads, before it, or what it assigns, after it."""
-        read = set(self.variables(position))
+        read, field = set(self.variables(position)), self._assigned_field(position)
         return [
             other
             for other in self.positions[1:]
             if other != position
             and self.statements[other].role != PARAMETER
             and not self.does_nothing(other)
-            and self.assigned[other] & (read if other < position else self.assigned[position])
+            and (
+                self.assigned[other] & (read if other < position else self.assigned[position])
+                or (other > position and field and field == self._assigned_field(other))
+            )
         ]
+
+    def _assigned_field(self, position: int) -> list[str]:
+        """Return the owner and the name for a statement such as `self.limit = 3`, and otherwise neither."""
+        match _plain_tokens(self.statements[position]):
+            case [owner, "." | "->", name, operator, *_] if _ASSIGNMENT.fullmatch(operator):
+                return [owner, name]
+        return []
 
 
 def _plain_tokens(statement: CodeStatement) -> list[str]:

@@ -18,6 +18,8 @@ _RARITY_POWER = 1.5
 # A word of the symbol's own name mostly says which symbol is meant, not which part of it.
 _SUBJECT_WORD_WEIGHT = 0.3
 _VISIBILITY = ("public", "protected", "private", "final")
+# This is the same as `return` alone.
+_RETURN_NONE = [Leaf(KEYWORD, "return"), Leaf(VALUE, "None")]
 
 
 class DescribedBody:
@@ -104,6 +106,9 @@ class DescribedBody:
         """Return the conditions of the ways out before a best match."""
         ways_out = {way_out for position in self.best_matches for way_out in self.body.exits_before(position)}
         conditions = {self.body.statements[way_out].parent for way_out in ways_out}
+        conditions |= set(
+            filter(self.body.is_condition, ways_out)
+        )  # Ruby's `return if done` is one statement.
         return conditions - self.described - self.supporting - self.related - {0}
 
     @cached_property
@@ -130,6 +135,7 @@ class DescribedBody:
     def leaves(self) -> list[list[Leaf]]:
         """Return the leaves of each statement. Its annotations are among them if the text is about types."""
         found = [list(LeafReader(self.body, at, self.claim.words).leaves()) for at in self.body.positions]
+        found = [leaves[:1] if leaves == _RETURN_NONE else leaves for leaves in found]
         own_names = set(map(plain_name, self.claim.subject.split(".")))
         found[0] = [leaf for leaf in found[0] if leaf.text not in own_names and leaf.text not in _VISIBILITY]
         for leaves, statement in zip(found, self.body.statements, strict=True):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import NamedTuple
 
 from moorline.code.claims.alignment import Alignment, Counterpart, Helpers, spelling
@@ -65,6 +65,7 @@ class FunctionChange:
             if statement.surroundings and index in counterparts:
                 yield from self._changes_around(statement.surroundings, counterparts[index].position)
                 yield from self._changes_of_order(index)
+                yield from self._repetitions(statement)
         yield from self._lost_words()
         yield from self._denied_words()
         yield from self._exceptions()
@@ -84,9 +85,11 @@ class FunctionChange:
     def _edits(self, old: RecordedStatement, now: Counterpart) -> Iterator[RelevantChange]:
         """Check a statement that bears on the text, and that is still there in some form."""
         if old.hash != now.hash and (self._must_not_change(old) or self._is_relevant_edit(old, now)):
-            yield RelevantChange("changed {}", now.position)
+            yield RelevantChange(_wording_of_edit(old, now), now.position)
         is_parameter = self._function.body.statements[now.position].role == PARAMETER
-        can_swap = old.relevance != GUARD and not is_parameter and not now.is_in_helper
+        # A parameter that comes or goes shifts the others, and they would seem to have changed places.
+        is_shifted = is_parameter and self._now.size.parameters != self._before.size.parameters
+        can_swap = old.relevance != GUARD and not is_shifted and not now.is_in_helper
         if can_swap and uses_another_variable(old.leaves, now.leaves, self._before.variables):
             yield RelevantChange("uses another variable in {}", now.position)
 
@@ -115,14 +118,19 @@ class FunctionChange:
         )
         if not alignment.is_replaced(index):
             if not is_merged and old.relevance != GUARD:
-                yield RelevantChange("lost a statement after {}", place.start - 1)
+                yield RelevantChange("lost a statement after {}", self._before_gap(index))
         elif self._must_not_change(old):
             yield RelevantChange("changed {}", self._closest(place))
 
     def _changes_around(self, before: Surroundings, position: int) -> Iterator[RelevantChange]:
         """Check when a best match runs, and with what values."""
         now, body = surroundings_of(self._function, position), self._function.body
-        if now.depth > before.depth or (now.depth == before.depth and now.sides != before.sides):
+        # Less nesting is mostly a refactoring, unless the statement only moved out of its block.
+        is_only_moved = not self._alignment.changed and not self._alignment.missing
+        is_comparable = now.depth == before.depth or is_only_moved
+        if now.depth > before.depth or (
+            is_comparable and (now.depth, now.sides) != (before.depth, before.sides)
+        ):
             yield RelevantChange("runs {} under other conditions", position)
         if now.exits_before > before.exits_before:
             exits = body.exits_before(position)
@@ -132,7 +140,10 @@ class FunctionChange:
         if now.assignments_around > before.assignments_around:
             for other in body.assignments_around(position):
                 leaves = hashed_leaves(self._function, other)
-                if other in self._added and leaves and leaves[0].text in self._before.variables:
+                is_new_local = (
+                    body.assigned[other] and leaves and leaves[0].text not in self._before.variables
+                )
+                if other in self._alignment.changed and not is_new_local:
                     yield RelevantChange("has a new assignment, {}", other)
 
     def _changes_of_order(self, index: int) -> Iterator[RelevantChange]:
@@ -146,6 +157,14 @@ class FunctionChange:
             is_relevant = is_any_move_relevant or old.relevance not in (UNRELATED, CONDITION, GUARD)
             if has_crossed and is_relevant and now.hash == old.hash and not now.is_in_helper:
                 yield RelevantChange("runs {} in another order", position)
+
+    def _repetitions(self, old: RecordedStatement) -> Iterator[RelevantChange]:
+        """Check for a copy of a best match in the same block."""
+        statements, hashes = self._function.body.statements, self._function.hashes
+        blocks = Counter(statements[at].parent for at, hashed in enumerate(hashes) if hashed == old.hash)
+        for position in self._added:
+            if hashes[position] == old.hash and blocks[statements[position].parent] > 1:
+                yield RelevantChange("runs {} once more", position)
 
     def _lost_words(self) -> Iterator[RelevantChange]:
         """Check for a name or a key word of the text that has left the function."""
@@ -162,17 +181,14 @@ class FunctionChange:
 
     def _denied_words(self) -> Iterator[RelevantChange]:
         """Check for new code with words of something that the text rules out."""
-        claim, before = self._claim, self._before
+        claim, before, body = self._claim, self._before, self._function.body
         more = {word for word, count in self._now.word_counts.items() if count > before.word_counts[word]}
         arrived = {word for word in more if not before.word_counts[word]}
         absent = claim.words if claim.is_absolute else claim.absent_words
         ruled_out = (more & absent | arrived & claim.denied_words) - claim.subject_words
         names = (self._now.names - before.names) & claim.denied_names
-        for position in (*self._added, *self._alignment.changed):
-            if (
-                ruled_out & self._function.shared_words[position]
-                or names & self._function.body.names[position]
-            ):
+        for position in filterfalse(body.is_implied_return, (*self._added, *self._alignment.changed)):
+            if ruled_out & self._function.shared_words[position] or names & body.names[position]:
                 yield RelevantChange("gained {}, which the memory may rule out", position)
 
     def _exceptions(self) -> Iterator[RelevantChange]:
@@ -208,7 +224,12 @@ class FunctionChange:
 
     def _removed_after(self) -> list[int]:
         """Return the position that precedes each old statement which has no counterpart."""
-        return [self._alignment.replacements[index].start - 1 for index in self._alignment.missing]
+        return list(map(self._before_gap, self._alignment.missing))
+
+    def _before_gap(self, index: int) -> int:
+        """Return the position that precedes a missing statement. The header stands for its parameters."""
+        position = self._alignment.replacements[index].start - 1
+        return 0 if self._function.body.statements[position].role == PARAMETER else position
 
     def _first_changed(self) -> int:
         changed = self._alignment.changed
@@ -217,3 +238,11 @@ class FunctionChange:
     def _closest(self, positions: Iterable[int]) -> int:
         """Return the position that matches the text best, or the header's if there is none."""
         return max(positions, key=self._function.scores.__getitem__, default=0)
+
+
+def _wording_of_edit(old: RecordedStatement, now: Counterpart) -> str:
+    """A statement also differs if it is written as before, but one of its variables is no longer declared."""
+    is_written_alike = [leaf.text for leaf in old.leaves] == [leaf.text for leaf in now.leaves]
+    if is_written_alike and spelling(now.leaves).count("") < spelling(old.leaves).count(""):
+        return "no longer declares a variable of {}"
+    return "changed {}"

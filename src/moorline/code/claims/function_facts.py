@@ -23,7 +23,7 @@ _MAX_LEAVES = 60
 class Surroundings(NamedTuple):
     """When a statement runs. Each field is stored as one digit."""
 
-    depth: int
+    depth: int  # How many statements it is nested in, counting each `elif` before its own branch.
     sides: int  # A hash of which side of each `if` it is on.
     exits_before: int
     assignments_around: int
@@ -88,7 +88,7 @@ def surroundings_of(function: DescribedBody, position: int) -> Surroundings:
     path = [body.statements[at] for at in (position, *body.ancestors(position))]
     sides = short_hash((each.role == ALTERNATIVE or each.in_else for each in path), 1)
     return Surroundings(
-        depth=_capped(len(path)),
+        depth=_capped(len({position, *body.conditions(position)})),
         sides=DIGITS.index(sides),
         exits_before=_capped(len(body.exits_before(position))),
         assignments_around=_capped(len(body.assignments_around(position))),

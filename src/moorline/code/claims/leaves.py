@@ -23,7 +23,7 @@ STRUCTURE = "s"  # It says how the other leaves are grouped, and counts only in 
 
 _CLOSE = CLOSE.decode()
 # These differ between equivalent ways to write a declaration, a function or a literal.
-_SPELLING = kinds("function => = := export default ; , ( ) { } $ new")
+_SPELLING = kinds("function => = := export default ; , ( ) { } $ new as")
 _SPELLING_NODE = re.compile(
     "statement|assignment|declar|modifiers|function|formal_parameters|_spec$|expression_list"
     "|string|regex|integer|float|number"
@@ -32,7 +32,7 @@ _TEXT_NODE = re.compile("string|regex")
 _PUNCTUATION = BEFORE_A_MEMBER | kinds("[ ] : ${ ` ?")
 _KEYWORDS = kinds("""return raise throw await break continue yield defer async go if elif else unless while until for
     try except catch finally switch case match with assert""")
-_OPERATOR = re.compile(r"[-+*/%<>=!&|^~?]{1,4}|not|and|or|is|in|instanceof|-(?:eq|ne|[lg][te])")
+_OPERATOR = re.compile(r"[-+*/%<>=!&|^~?]{1,4}|\.\.[.=]?|not|and|or|is|in|instanceof|-(?:eq|ne|[lg][te])")
 _LITERAL = re.compile(r"""(?is)\d.*|["'].+|true|false|none|null|nil|undefined""")
 # These calls do the work of an operator, so they count wherever they stand.
 _OPERATOR_CALL = re.compile(
@@ -108,7 +108,7 @@ class LeafReader:
             return Leaf(OPERATOR, token)
         name = plain_name(token)
         kind = CALL if self._is_called(at) else NAME
-        if words_in(token) & self._text_words or (kind == CALL and _OPERATOR_CALL.fullmatch(name)):
+        if words_in(token) & self._text_words or (kind == CALL and _OPERATOR_CALL.fullmatch(name.lower())):
             return Leaf(kind, name)
         is_argument = any(node in node_types.ARGUMENT_LISTS for node in self._open_nodes)
         is_inner_call = kind == CALL and is_argument
@@ -151,5 +151,6 @@ class LeafReader:
 
 
 def plain_name(name: str) -> str:
-    """Drop the underscore or the capital that makes a name private or public."""
-    return name.lstrip("_#").lower()
+    """Drop the underscores or the capital that makes a name private or public."""
+    name = name.strip("_#")
+    return name[:1].lower() + name[1:]

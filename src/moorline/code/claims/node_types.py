@@ -4,7 +4,7 @@ from moorline.code.tokens import kinds
 
 # Their named children are statements, and they leave no token of their own.
 BLOCKS = kinds("""block statement_block compound_statement statement_list statements body_statement block_body
-    constructor_body then do do_group switch_body switch_block match_block indented_block""")
+    constructor_body then do do_block do_group switch_body switch_block match_block indented_block""")
 
 # Branches that run only if the branches before them did not.
 ALTERNATIVES = kinds("elif_clause else_clause else_if_clause elsif else")
@@ -14,7 +14,7 @@ ALTERNATIVES = kinds("elif_clause else_clause else_if_clause elsif else")
 STATEMENTS = ALTERNATIVES | kinds("""except_clause finally_clause catch_clause catch_block finally_block rescue
     ensure case_clause switch_case switch_default expression_case type_case default_case communication_case
     match_arm when when_entry switch_entry switch_section switch_block_statement_group switch_rule case_item
-    pair keyed_element field_initializer""")
+    pair keyed_element field_initializer arrow_expression_clause""")
 
 # Shell has no node for a branch's body, so its commands are direct children of these.
 SHELL_BRANCHES = kinds("if_statement elif_clause else_clause case_item")
@@ -39,7 +39,7 @@ SWITCHES = kinds("""switch_statement switch_expression expression_switch_stateme
 # These say what type or visibility something has, and do nothing when the code runs.
 ANNOTATIONS = kinds("""type_annotation type_arguments type_parameters type_parameter type_parameter_list
     type_predicate_annotation asserts_annotation mutable_specifier where_clause visibility_modifier
-    accessibility_modifier""")
+    accessibility_modifier throws""")
 _RESULT = ("return_type", "result", "returns", "type")
 # By node type, the fields that are annotations. The declared type of a local in C, Go or Java is not one: it
 # decides how the value is converted.

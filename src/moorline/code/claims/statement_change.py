@@ -15,16 +15,18 @@ _SHORT_STATEMENT = 6
 class _Counted(NamedTuple):
     """The kinds of leaf whose change counts in a statement."""
 
-    in_one_edit: Collection[str]  # When leaves are added or dropped at a single place.
-    in_a_refactoring: Collection[str]  # When the statement changes in several places.
+    in_one_edit: Collection[str] = ()  # When leaves are added or dropped at a single place.
+    # When the statement changes in several places:
+    added_in_a_refactoring: Collection[str] = ()
+    replaced_in_a_refactoring: Collection[str] = ()
 
 
 _COUNTED = {
-    BEST: _Counted((OPERATOR, VALUE, CALL, KEYWORD), (OPERATOR,)),
-    CONDITION: _Counted((OPERATOR, VALUE), ()),
-    SUPPORTING: _Counted((OPERATOR, VALUE), ()),
-    RELATED: _Counted((), ()),
-    GUARD: _Counted((), ()),
+    BEST: _Counted((OPERATOR, VALUE, CALL, KEYWORD), (OPERATOR,), (OPERATOR, VALUE, CALL)),
+    CONDITION: _Counted((OPERATOR, VALUE, CALL), (OPERATOR,), (OPERATOR, VALUE)),
+    SUPPORTING: _Counted((OPERATOR, VALUE, KEYWORD)),
+    RELATED: _Counted(),
+    GUARD: _Counted(),
 }
 
 
@@ -51,18 +53,23 @@ def changes_behaviour(
     if sorted(spelling(old.leaves)) == sorted(spelling(new)):
         return True  # The same leaves stand in another order.
     substituted = [leaf for edit in edits if edit.is_substitution for leaf in (*edit.old, *edit.new)]
+    is_short = len(old.leaves) <= _SHORT_STATEMENT
     if all(edit.is_substitution for edit in edits):
-        is_short = len(old.leaves) <= _SHORT_STATEMENT
         return is_short or any(leaf.kind != DETAIL for leaf in substituted)
-    if old.relevance == BEST and any(leaf.kind in (OPERATOR, VALUE, CALL) for leaf in substituted):
+    counted = _COUNTED[old.relevance]
+    if any(leaf.kind in counted.replaced_in_a_refactoring for leaf in substituted):
         return True
     others = [edit for edit in edits if not edit.is_substitution]
     dropped = [leaf for edit in others for leaf in edit.old if leaf.text not in kept]
     added = [leaf for edit in others for leaf in edit.new if leaf.text not in known]
-    counted = _COUNTED[old.relevance]
     if len(edits) == 1:
+        if all(leaf.kind == OPERATOR for leaf in (*edits[0].old, *edits[0].new)):
+            return True  # A `not` or a minus sign came or went.
+        if old.relevance == BEST and is_short:
+            # To pass one more variable along is the usual way to thread a new parameter through.
+            return bool(dropped) or any(leaf.kind != VARIABLE for leaf in added)
         return any(leaf.kind in counted.in_one_edit for leaf in (*dropped, *added))
-    return any(leaf.kind in counted.in_a_refactoring for leaf in added)
+    return any(leaf.kind in counted.added_in_a_refactoring for leaf in added)
 
 
 def uses_another_variable(old: Sequence[Leaf], new: Sequence[Leaf], old_variables: Container[str]) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from moorline.code.claims import node_types
 from moorline.code.nodes import Node, first_operand, operands, raw, text
 from moorline.code.parsing import Parsed
-from moorline.code.tokens import CLOSE, OPEN, Part, UnparsedName, tokenize
+from moorline.code.tokens import CLOSE, OPEN, Part, UnparsedName, kinds, tokenize
 
 HEADER, PARAMETER, STATEMENT, ALTERNATIVE = "header", "parameter", "statement", "alternative"
 MAX_STATEMENTS = 300
@@ -15,18 +15,11 @@ _MAX_SOURCE_BYTES = 400
 
 # An assertion is not among these: it states what is already taken to be true.
 _LEAVES_FUNCTION = {"return", "raise", "throw", "goto"}
-_CALLS_THAT_LEAVE = {
-    "exit",
-    "_exit",
-    "abort",
-    "die",
-    "panic",
-    "bail",
-    "Exit",
-    "Fatal",
-    "Fatalf",
-    "fatalError",
-}
+_CALLS_THAT_LEAVE = kinds(
+    "exit _exit abort die panic bail Exit Fatal Fatalf Fatalln Panic Panicf Panicln fatalError"
+)
+# By grammar, the ways out whose names are ordinary words in other languages.
+_OWN_WAYS_OUT = {"ruby": kinds("fail"), "rust": kinds("todo unimplemented unreachable ensure")}
 # Which of these declares a local says nothing about what the code computes.
 _DECLARING_WORDS = {"var", "let", "const", "val", "final"}
 _CAST_FUNCTIONS = (b"cast", b"t.cast", b"typing.cast")
@@ -78,7 +71,7 @@ def statements_of(parsed: Parsed, name: str) -> list[CodeStatement]:
     occurrences = parsed.occurrences[name]
     if any(map(parsed.broken_text, occurrences)):
         return []
-    reader = _StatementReader(parsed, occurrences[-1].definition.nodes[0])
+    reader = _StatementReader(parsed, occurrences[-1].definition.nodes)
     for definition in (occurrence.definition for occurrence in occurrences):
         if len(occurrences) > 1 and _is_overload(definition.nodes):
             reader.annotate(0, definition.nodes)
@@ -102,18 +95,24 @@ def _is_overload(nodes: Sequence[Node]) -> bool:
 
 
 class _StatementReader:
-    def __init__(self, parsed: Parsed, first: Node) -> None:
+    def __init__(self, parsed: Parsed, nodes: Sequence[Node]) -> None:
         self._parsed = parsed
         self._syntax = parsed.language.syntax
         self._is_typescript = "typescript" in parsed.language.grammar
         self._is_shell = "bash" in parsed.language.grammar
+        own_ways_out = (
+            names for grammar, names in _OWN_WAYS_OUT.items() if grammar in parsed.language.grammar
+        )
+        self._calls_that_leave = _CALLS_THAT_LEAVE.union(*own_ways_out)
         self._annotation_ids: set[int] = set()
         self._label_ids: set[int] = set()
         self._skipped_ids: set[int] = set()
         self._returned_ids: set[int] = set()
         self._parameter_ids: set[int] = set()
         self.statements: list[CodeStatement] = []
-        self._start(HEADER, first, parent=0)
+        self._start(HEADER, nodes[0], parent=0)
+        # The decorators come first, and the change may be in any of them or in the signature.
+        self.statements[0] = self.statements[0]._replace(source=" ".join(map(_start_of, nodes)))
 
     def annotate(self, position: int, nodes: Sequence[Node]) -> None:
         self.statements[position].annotations.extend(map(_decoded, tokenize(nodes, self._syntax)))
@@ -172,6 +171,8 @@ class _StatementReader:
     def _is_annotation(self, node: Node, outer: _Place) -> bool:
         if node.type == "type_arguments" and not self._is_typescript:
             return outer.statement == 0  # In a body, `parse::<u8>()` chooses the code that runs.
+        if node.type == "modifier":  # C# has one type of node for visibility, `static` and `async`.
+            return raw(node) in (b"public", b"protected", b"internal", b"private")
         return node.is_named and (node.type in node_types.ANNOTATIONS or node.id in self._annotation_ids)
 
     def _place_of(self, node: Node, outer: _Place) -> _Place:
@@ -231,7 +232,7 @@ class _StatementReader:
             self._annotation_ids.update(part.id for part in node.children if part.type.endswith("_type"))
         if kind == "function_expression":  # The name in `a.b = function b() {}` is only for stack traces.
             self._skipped_ids.update(part.id for part in node.children_by_field_name("name"))
-        if kind == "arrow_function" and place.statement == 0:  # `() => x` is short for `() => { return x }`.
+        if kind == "arrow_function":  # `() => x` is short for `() => { return x }`.
             self._parameter_ids.update(part.id for part in node.children_by_field_name("parameter"))
             bodies = node.children_by_field_name("body")
             self._returned_ids.update(body.id for body in bodies if body.type not in node_types.BLOCKS)
@@ -246,7 +247,7 @@ class _StatementReader:
         is_member = bool(statement.tokens) and statement.tokens[-1] in BEFORE_A_MEMBER
         if node.type in node_types.NAMES and not is_member and node.id not in self._label_ids:
             statement.variables.append(len(statement.tokens))
-        if token in _LEAVES_FUNCTION or token in _CALLS_THAT_LEAVE:
+        if token in _LEAVES_FUNCTION or token in self._calls_that_leave:
             statement.exits.append(place.function if token in _LEAVES_FUNCTION else 0)
         elif token == "break":
             statement.exits.append(place.breakable)
@@ -309,7 +310,7 @@ def _declared_names(node: Node, place: _Place) -> Iterator[str]:
 def _start_of(node: Node) -> str:
     """Return a statement on one line, up to where a block opens."""
     source = raw(node)[:_MAX_SOURCE_BYTES].decode(errors="replace")
-    opening = re.split(r"(?:(?<=[)\w]) \{|:)[ \t]*\n", source, maxsplit=1)[0]
+    opening = re.split(r"(?:(?<=[)\w>])(?<!return) \{|:)[ \t]*\n", source, maxsplit=1)[0]
     return " ".join(opening.split()).rstrip(";,")
 
 

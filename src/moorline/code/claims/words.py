@@ -197,7 +197,7 @@ class ClaimText:
 
     @property
     def is_about_parameters(self) -> bool:
-        return self.is_absolute or any(map(_ABOUT_PARAMETERS.search, self._assertions))
+        return any(map(_ABOUT_PARAMETERS.search, self._assertions))
 
     @property
     def is_about_cases(self) -> bool:
