@@ -166,6 +166,33 @@ def test_commands_come_from_manifests_makefiles_and_ci(repo, project, files, com
     assert all(item.verdict == "fresh" for item in project.review.inbox().items)
 
 
+@pytest.mark.parametrize(
+    "command",
+    ["go test ./... -race -covermode=atomic", "pytest", "python -m pytest -q", "./gradlew check", "npx jest"],
+)
+def test_a_command_from_ci_outlasts_the_other_steps_but_not_its_own(repo, project, command):
+    path = ".github/workflows/ci.yml"
+    repo.write({path: CI.format(command) + "      - uses: actions/cache@v2\n"})
+    [item] = project.learning.learn().items
+    project.review.approve(item.id)
+    repo.replace(path, "cache@v2", "cache@v4")
+    assert project.memory.get(item.id).verdict == "fresh"
+    repo.replace(path, command, "true")
+    assert project.memory.get(item.id).verdict == "stale"
+
+
+def test_a_tox_command_follows_its_environment(repo, project):
+    repo.write({"tox.ini": "[testenv:style]\ncommands = flake8\n"})
+    [item] = project.learning.learn().items
+    project.review.approve(item.id)
+    repo.replace("tox.ini", "[testenv:style]", "[tox]\n\n[testenv:style]")
+    assert project.memory.get(item.id).verdict == "fresh"
+    (repo.root / "tox.ini").unlink()
+    assert project.memory.get(item.id).verdict == "stale"
+    repo.write({"pyproject.toml": '[tool.tox.env.style]\ncommands = [["flake8"]]\n'})
+    assert project.memory.get(item.id).verdict == "fresh"
+
+
 @pytest.mark.parametrize("table", ["tool.ruff.lint", "tool.pytest.ini_options", "tool.tox.env.lint"])
 def test_a_tools_command_outlasts_its_options_but_not_the_tool(repo, project, table):
     repo.write({"pyproject.toml": f'[{table}]\nignore = ["E203"]\n'})

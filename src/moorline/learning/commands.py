@@ -88,7 +88,11 @@ def _lessons(commands: list[ProjectCommand]) -> Iterator[LessonCandidate]:
             # The command holds while the tool is set up. An anchor would withhold it for any changed option.
             text, anchors = f"{title}. `{table}` is defined in `{command.path}`.", []
         elif command.is_from_ci:
-            text = f"{title}, as CI does."
+            # An anchor would cover all the steps of the job. As a mention, only the command is watched.
+            text, anchors = f"{title} as in `{command.path}`.", []
+        elif command.path == "tox.ini" and " -e " in command.line:
+            # Its mention follows the environment, even into `pyproject.toml`. A line's anchor would not.
+            text, anchors = f"{title}.", []
         elif command.runs and len(command.runs) <= _MAX_QUOTED_CHARS and "`" not in command.runs:
             text = f"{title}. It runs:\n\n```sh\n{command.runs}\n```"
         else:
