@@ -63,6 +63,15 @@ def test_moved_code_is_found_at_its_new_place_and_recorded(repo, project):
     assert verdict(project, id) == "fresh"
 
 
+@pytest.mark.parametrize(("level", "expected"), [("trusted-local", "fresh"), ("propose-only", "moved")])
+def test_a_trusted_agent_that_verifies_a_moved_memory_records_the_move(repo, project, level, expected):
+    id = anchored(project, "shop/money.py::Money")
+    repo.git("mv", "shop/money.py", "shop/cash.py")
+    assert repo.open(agent="claude", trust=level).memory.verify(id).verdict == expected
+    assert verdict(project, id) == expected
+    assert not project.review.inbox().items
+
+
 def test_two_identical_candidates_are_not_a_move(repo, project):
     id = anchored(project, "Money")
     repo.write({"shop/a.py": repo.read("shop/money.py")})

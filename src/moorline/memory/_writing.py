@@ -6,7 +6,7 @@ from typing import Any
 from moorline.base.errors import NotAllowed, Refused
 from moorline.base.redaction import Redactor
 from moorline.base.text import one_line
-from moorline.core.actors import CAPTURE
+from moorline.core.actors import CAPTURE, SAVE
 from moorline.core.core import Core
 from moorline.memory import file_format, frontmatter
 from moorline.memory._fields import (
@@ -47,7 +47,7 @@ from moorline.memory.results import Saved, Similar
 from moorline.memory.settling import CORRECTED, STILL_TRUE, TOKEN_REQUIRED_MARKER, Decision
 from moorline.memory.store import FORGOTTEN, Outcome, Store, result_of
 from moorline.memory.usage import Usage
-from moorline.memory.verdicts import STALE, SUSPECT, Verdict
+from moorline.memory.verdicts import MOVED, STALE, SUSPECT, Verdict
 
 _MIN_SIMILARITY = 0.5
 _MAX_SIMILAR = 3
@@ -159,7 +159,8 @@ class MemoryEditor:
         self._require_version(memory, version)
         text, header = self._checked(given, memory)
         if not self._core.actor.is_person:
-            needs_verifying = self._verifier.verdict(memory).needs_verifying
+            verdict = self._verifier.verdict(memory)
+            needs_verifying = verdict.needs_verifying
             if needs_verifying and (token or version) != str(self._reader.version(memory, self._verifier)):
                 raise NotAllowed(_TOKEN_NEEDED)
             if memory.anchors and refs is not None and not refs:
@@ -167,6 +168,10 @@ class MemoryEditor:
                     "A memory that is true of no code is not verified. Anchor it, or `forget` it."
                 )
             if not needs_verifying and text is None and refs is None and not header and options.is_empty:
+                if verdict.verdict == MOVED and self._core.actor.may(SAVE):
+                    moved = self._reviser.moved(memory, verdict)
+                    self._store.relocate(moved)
+                    return self._saved(Outcome(memory.id, memory.status), moved)
                 unchanged = self._reviser.changed(memory, {})
                 return self._saved(Outcome(memory.id, memory.status), unchanged)._replace(existed=True)
         revision = self._reviser.verified(memory, header, text, refs, options=options)
