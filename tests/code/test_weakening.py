@@ -223,6 +223,39 @@ def test_any_order_of_tests_passes_and_any_lost_assertion_is_found():
         assert lost.strip() in found({PY: "".join(tests)}, {PY: shuffled.replace(lost, "")})
 
 
+@pytest.mark.parametrize(
+    "path",
+    ["requirements/tests.txt", "requirements/test.in", "test-requirements.txt", "tests/requirements/py3.txt"],
+)
+def test_a_list_of_packages_is_not_a_test(path):
+    assert found({path: "pytest==7.0\n"}, {path: "pytest==8.0\n"}) == ""
+
+
+def test_a_go_test_that_did_not_change_has_lost_nothing():
+    chance = random.Random(3)
+    for _ in range(100):
+        checks = []
+        for _ in range(chance.randint(2, 6)):
+            made = chance.choice(["Read()", "Read(Open())", "Open()"])
+            check = (
+                f'err = {made}\nif err != nil {{\nt.Errorf("failed")\n{chance.choice(["", "return"])}\n}}\n'
+            )
+            checks.append(
+                chance.choice(
+                    [
+                        "%s",
+                        "if ready {\n%s}\n",
+                        "for _, x := range all {\nfor _, y := range x {\n%s}\n}\n",
+                        "for _, x := range all {\n%s}\n",
+                    ]
+                )
+                % check
+            )
+        test = "package a\n\nfunc TestA(t *testing.T) {\n" + "".join(checks) + "}\n"
+        assert found({"a_test.go": test}, {"a_test.go": test + "\nfunc TestB(t *testing.T) {}\n"}) == ""
+        assert found({"a_test.go": test}, {"a_test.go": test.replace('t.Errorf("failed")', "", 1)})
+
+
 SETUP = {
     "Makefile": "include rules.mk\ntest:\n\t@sh scripts/test.sh && $(PYTHON) tools/lint.py app.py\n",
     "rules.mk": "X = 1\n",

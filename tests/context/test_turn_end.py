@@ -1,5 +1,6 @@
 """What an agent is asked at the end of a turn: to settle memories, and to show evidence that it is done."""
 
+import os
 import re
 import time
 
@@ -258,6 +259,30 @@ class TestEvidence:
     def test_a_test_file_removed_in_the_shell_is_named(self, repo, agent):
         agent.shell(f"rm {TESTS}", does=(repo.root / TESTS).unlink)
         assert "`test_one` was deleted" in agent.stop()
+
+    def test_a_removal_is_still_known_after_its_folder_changes_again(self, repo, agent):
+        removed = repo.root / TESTS
+        agent.shell(f"rm {TESTS}", does=removed.unlink)
+        later = time.time() + 60
+        os.utime(removed.parent, (later, later))
+        assert "`test_one` was deleted" in agent.stop()
+
+    @pytest.mark.parametrize(
+        ("path", "is_asked"),
+        [
+            (".github/workflows/ci.yml", False),
+            (".github/dependabot.yml", False),
+            (".gitlab-ci.yml", False),
+            (".github/scripts/release.py", True),
+            ("config/ci.yml", True),
+            ("requirements/dev.txt", True),
+        ],
+    )
+    def test_only_files_that_a_local_check_can_try_need_one(self, repo, agent, path, is_asked):
+        repo.write({path: "version: 1\n"})
+        repo.commit()
+        agent.edit(path, "1", "2")
+        assert ("has not been run" in agent.stop()) == is_asked
 
     @pytest.mark.parametrize("by", ["the person", "another branch"])
     def test_what_others_weakened_is_not_the_agents_doing(self, repo, agent, by):

@@ -96,10 +96,11 @@ def _go(text: str) -> list[str]:
     return re.findall(r"(?m)^\s*(?:require\s+)?(\S+)\s+v\d\S*\s*(?://(?!\s*indirect).*)?$", code)
 
 
+_REQUIREMENTS_FILE = r"(?:requirements/[^/]*|[^/]*requirements[^/]*)\.(?:txt|in)"
 _READERS: tuple[tuple[str, Callable[[str], Any]], ...] = (
     (r"package\.json|composer\.json", lambda text: _in_tables(json.loads(text or "{}"))),
     (r"pyproject\.toml|cargo\.toml|pipfile", _toml),
-    (r"(?:requirements/[^/]*|[^/]*requirements[^/]*)\.(?:txt|in)", str.splitlines),
+    (_REQUIREMENTS_FILE, str.splitlines),
     (r"setup\.py", _setup),
     (r"setup\.cfg", _setup_cfg),
     (r"go\.mod", _go),
@@ -111,3 +112,8 @@ _READERS: tuple[tuple[str, Callable[[str], Any]], ...] = (
     (r"[^/]*\.(?:gradle|gradle\.kts|versions\.toml)", _gradle),
 )
 _MANIFEST_NAMES = f"(?i)(?:^|/)(?:{'|'.join(name for name, _ in _READERS)})$"
+
+
+def is_requirements_file(path: str) -> bool:
+    """Return True for a list of Python packages, such as `test-requirements.txt` or `requirements/tests.in`."""
+    return re.search(rf"(?i)(?:^|/){_REQUIREMENTS_FILE}$", path) is not None

@@ -10,8 +10,17 @@ from collections.abc import Iterator, Sequence
 
 from moorline.base.findings import Finding
 from moorline.code.language import is_code, language_name
+from moorline.code.manifests import is_requirements_file
 from moorline.code.sources import Source
-from moorline.code.testcases import OUTSIDE_TESTS, PARSED, Case, cases_in, is_named_as_test, is_test_path
+from moorline.code.testcases import (
+    OUTSIDE_TESTS,
+    PARSED,
+    Assertion,
+    Case,
+    cases_in,
+    is_named_as_test,
+    is_test_path,
+)
 
 RULE = "tests"
 _ASSERTING_LINE = re.compile(
@@ -89,8 +98,8 @@ def _losses(old: Case, new: Case) -> Iterator[tuple[int, str]]:
     new_skips = [skip for skip in new.skips if _normalized(skip) not in known_skips]
     if new_skips or len(new.skips) > len(old.skips):
         yield new.line, f"may be skipped by `{new_skips[0] if new_skips else new.skips[-1]}`"
-    unmatched = list(new.assertions)
-    for was in old.assertions:
+    changed, unmatched = _without_unchanged(old.assertions, new.assertions)
+    for was in changed:
         same = [now for now in unmatched if now.hash == was.hash or now.meaning == was.meaning]
         reached = [now for now in same if set(now.guards) <= set(was.guards) and now.exits <= was.exits]
         intact = [now for now in reached if now.inputs >= was.inputs]
@@ -108,6 +117,21 @@ def _losses(old: Case, new: Case) -> Iterator[tuple[int, str]]:
         yield new.line, f"lost or changed {lost} of the values in its tables of cases"
 
 
+def _without_unchanged(old: list[Assertion], new: list[Assertion]) -> tuple[list[Assertion], list[Assertion]]:
+    """Pair off the assertions that differ only in their place, and return the other old and new ones.
+
+    Go's assertions all have one hash, so a looser match could take the partner of another assertion.
+    """
+    changed, unmatched = [], list(new)
+    for was in old:
+        twin = next((now for now in unmatched if now._replace(line=was.line) == was), None)
+        if twin:
+            unmatched.remove(twin)
+        else:
+            changed.append(was)
+    return changed, unmatched
+
+
 def _normalized(text: str) -> str:
     """Reduce a skip marker to a form that a code formatter does not change."""
     return re.sub(r"\W", "", text)[:50]
@@ -119,7 +143,7 @@ def _compare_lines(before: Source, after: Source, paths: Sequence[str]) -> Itera
     new = {path: _lines(after, path) for path in paths}
     arrived = sum((new[path] - old[path] for path in paths), Counter[str]())
     for path in paths:
-        if path.lower().endswith(("requirements.txt", ".lock", "-lock.json")):
+        if is_requirements_file(path) or path.lower().endswith((".lock", "-lock.json")):
             continue
         lost = list(old[path] - new[path] - arrived)
         if is_code(path):

@@ -23,7 +23,7 @@ from moorline.context.session_state import DeliveryUndo, SessionState
 from moorline.context.usage import record_delivery
 from moorline.core.actors import PROPOSE
 from moorline.core.core import Core
-from moorline.journal import checks
+from moorline.journal import checks, commands
 from moorline.journal.log import session_key
 from moorline.journal.recorder import Recorder
 from moorline.journal.shell_edits import TimeWindow
@@ -132,6 +132,9 @@ class EventHandler:
             if written := self._recorder.record_named_edits(named, self._window):
                 paths, is_edit = written, True
             lessons = self._lessons_for_command()
+            if self._recorder.is_active and commands.may_remove_files(event.command):
+                # Only its folder's time dates a deletion, and the next new file there overwrites that.
+                self._record_shell_edits()
             if lessons.items:
                 return self._deliver(lessons, "failure")
         if not event.can_inject or (self._previous.answered_read and not is_edit):

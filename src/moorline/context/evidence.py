@@ -11,6 +11,7 @@ from moorline.base.files import digest
 from moorline.base.findings import Finding
 from moorline.base.git import GitFailed
 from moorline.base.text import clean_line
+from moorline.code.manifests import is_requirements_file
 from moorline.code.sources import WorkingTree
 from moorline.context.own_edits import SessionEdits, content_hashes
 from moorline.context.session_state import CheckRun, SessionState, path_key
@@ -23,7 +24,11 @@ _NOT_CODE = (
     r"(?i)\.(?:mdc?|markdown|rst|txt|adoc|png|jpe?g|gif|svg|webp|ico|pdf|log)$"
     r"|(?:^|/)(?:licen[cs]e|notice|authors|readme|changelog|codeowners|\.gitignore|\.(?:cursor|windsurf|cline)rules)$"
 )
-_DEPENDENCY_LIST = r"(?:requirements[^/]*|CMakeLists)\.txt$"
+# A hosting service reads these, so no check that runs on this machine can show that they work.
+_HOSTED_SETTINGS = (
+    r"^(?:\.github/(?:workflows/[^/]+|ISSUE_TEMPLATE/[^/]+|dependabot|FUNDING)|\.circleci/config"
+    r"|\.gitlab-ci|\.travis|\.readthedocs)\.ya?ml$"
+)
 _MAX_NAMED_FILES = 3
 _KNOWN_PREFIX = "weakened-before:"
 
@@ -104,11 +109,7 @@ class SessionEvidence:
 
     def code_files(self, edits: SessionEdits) -> dict[str, str]:
         """Return the content hash of each edited file that a check may depend on."""
-        return {
-            path: hashed
-            for path, hashed in edits.hashes.items()
-            if not re.search(_NOT_CODE, path) or re.search(_DEPENDENCY_LIST, path)
-        }
+        return {path: hashed for path, hashed in edits.hashes.items() if _needs_checks(path)}
 
     def _problem(self, run: CheckRun | None, code: Mapping[str, str]) -> str:
         if run is None:
@@ -134,6 +135,12 @@ class SessionEvidence:
         if edits.before is None:
             return []
         return weakened_tests(edits.before, WorkingTree(self._workspace), edits.paths)
+
+
+def _needs_checks(path: str) -> bool:
+    if is_requirements_file(path) or path.endswith("CMakeLists.txt"):
+        return True
+    return not re.search(_NOT_CODE, path) and not re.search(_HOSTED_SETTINGS, path)
 
 
 def _by_hashed_path(hashes: Mapping[str, str]) -> dict[str, str]:

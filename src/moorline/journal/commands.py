@@ -51,6 +51,12 @@ def hides_exit_code(command: str) -> bool:
     return _before_filters(command) != command[:_MAX_PARSED_CHARS].strip()
 
 
+def may_remove_files(command: str) -> bool:
+    """Return True if the command has a word that deletes or moves files."""
+    words = r"rm|rmdir|mv|unlink|del|-delete|Remove-Item|Move-Item"
+    return re.search(rf"(?<![\w-])(?:{words})(?![\w-])", command) is not None
+
+
 def only_views(command: str, failed: bool | None) -> bool:
     """Return True if the command only searches or prints.
 
