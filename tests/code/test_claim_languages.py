@@ -161,3 +161,19 @@ def test_a_return_that_was_implied_changes_nothing(code):
     edit = source + "    return None\n"
     text = "`pay` returns None without ever reaching the charge."
     assert compare(code, "a.py::pay", source, edit, text).state == "suspect"
+
+
+def test_a_condition_is_followed_past_a_variable_that_was_extracted_from_it(code):
+    source = "def pay(order):\n    if is_due(order.bills.last(2)):\n        charge(order)\n"
+    edit = ("if is_due(order.bills.last(2))", "bills = order.bills.last(2)\n    if is_due(bills)")
+    assert compare(code, "a.py::pay", source, edit, "`pay` charges.").state == "suspect"
+
+
+@pytest.mark.parametrize(
+    ("removed", "expected"),
+    [("    if not order:\n        return\n", "suspect"), ("    flush()\n", "changed")],
+)
+def test_a_loosely_tied_text_outlasts_only_the_removal_of_an_early_exit(code, removed, expected):
+    source = "def pay(order):\n    if not order:\n        return\n    charge(order)\n    flush()\n"
+    text = "`pay` charges through the bank, which settles overnight in euros."
+    assert compare(code, "a.py::pay", source, (removed, ""), text).state == expected

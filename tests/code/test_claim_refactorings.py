@@ -61,6 +61,7 @@ def test_a_refactoring_leaves_the_claim_served(code, text, edit):
         (DISCOUNT, ("total * (1 - rate)", "total * 1 - rate")),
         (DISCOUNT, ("(1 - rate)", "(rate - 1)")),
         (DISCOUNT, ("describe(", "max(")),
+        (DISCOUNT, ("total * (1 - rate)", "min(total, 1 - rate)")),
         (DISCOUNT, ("rounding=UP", "rounding=DOWN")),
         (DISCOUNT, (APPLY, "    rate = clamp(rate)\n" + APPLY)),
         ("`price` takes a cart and a rate.", ("cart, rate):", "cart, rate, context):")),

@@ -31,6 +31,11 @@ def spelling(leaves: Iterable[Leaf]) -> list[str]:
     return ["" if leaf.kind == VARIABLE else leaf.text for leaf in leaves]
 
 
+def _share_in_common(old: list[str], new: list[str]) -> float:
+    shares_more_than_variables = any(set(old) & set(new))
+    return SequenceMatcher(a=old, b=new, autojunk=False).ratio() if shares_more_than_variables else 0
+
+
 class Alignment:
     """Old statements are referred to by their index in the record, and today's by their position."""
 
@@ -58,7 +63,7 @@ class Alignment:
         for index, counterpart in self.counterparts.items():
             if counterpart.hash != self._old[index].hash and not counterpart.is_in_helper:
                 self.counterparts[index] = counterpart._replace(
-                    leaves=list(self._with_new_locals(counterpart))
+                    leaves=list(self._with_new_locals(counterpart, self.added))
                 )
 
     @property
@@ -119,9 +124,12 @@ class Alignment:
                     self._pair(index, counterpart)
 
     def _similarity(self, index: int, candidate: Counterpart) -> float:
-        old, new = spelling(self._old[index].leaves), spelling(candidate.leaves)
-        shares_more_than_variables = any(set(old) & set(new))
-        return SequenceMatcher(a=old, b=new, autojunk=False).ratio() if shares_more_than_variables else 0
+        """Compare a candidate both as it is written and with its new locals put back, and take the closer."""
+        old = spelling(self._old[index].leaves)
+        forms = [spelling(candidate.leaves)]
+        if not candidate.is_in_helper:
+            forms.append(spelling(self._with_new_locals(candidate, self.changed)))
+        return max(_share_in_common(old, new) for new in forms)
 
     def _distance(self, index: int, candidate: Counterpart) -> int:
         return abs(candidate.position - self.replacements[index].start)
@@ -145,11 +153,11 @@ class Alignment:
                     called_at, helper.hashes[position], hashed_leaves(helper, position), is_in_helper=True
                 )
 
-    def _with_new_locals(self, counterpart: Counterpart) -> Iterator[Leaf]:
+    def _with_new_locals(self, counterpart: Counterpart, new_positions: list[int]) -> Iterator[Leaf]:
         """Yield a statement's leaves with each new local's value in its place, which undoes extracting a variable."""
         body = self._function.body
         values = {}
-        for position in self.added:
+        for position in new_positions:
             if position < counterpart.position and body.statements[position].role != PARAMETER:
                 leaves = hashed_leaves(self._function, position)
                 if body.assigned[position] and leaves and leaves[0].text not in self._recorded.variables:

@@ -219,8 +219,14 @@ class FunctionChange:
         found = [word for word in words if self._before.word_counts[word]]
         has_shrunk = not self._alignment.changed and self._now.size.statements < self._before.size.statements
         if has_shrunk and len(found) < _MIN_FOUND_SHARE * len(words):
-            for position in self._removed_after():
-                yield RelevantChange("lost a statement after {}", position)
+            for index in self._alignment.missing:
+                if not self._was_early_exit(index):
+                    yield RelevantChange("lost a statement after {}", self._before_gap(index))
+
+    def _was_early_exit(self, index: int) -> bool:
+        """Return True for a missing condition of an early exit, and for the statement that it led to."""
+        missing = self._alignment.missing
+        return any(at in missing and self._old[at].relevance == GUARD for at in (index, index - 1))
 
     def _removed_after(self) -> list[int]:
         """Return the position that precedes each old statement which has no counterpart."""

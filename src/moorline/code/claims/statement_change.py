@@ -57,7 +57,7 @@ def changes_behaviour(
     if all(edit.is_substitution for edit in edits):
         return is_short or any(leaf.kind != DETAIL for leaf in substituted)
     counted = _COUNTED[old.relevance]
-    if any(leaf.kind in counted.replaced_in_a_refactoring for leaf in substituted):
+    if _has(substituted, *counted.replaced_in_a_refactoring):
         return True
     others = [edit for edit in edits if not edit.is_substitution]
     dropped = [leaf for edit in others for leaf in edit.old if leaf.text not in kept]
@@ -68,8 +68,10 @@ def changes_behaviour(
         if old.relevance == BEST and is_short:
             # To pass one more variable along is the usual way to thread a new parameter through.
             return bool(dropped) or any(leaf.kind != VARIABLE for leaf in added)
-        return any(leaf.kind in counted.in_one_edit for leaf in (*dropped, *added))
-    return any(leaf.kind in counted.added_in_a_refactoring for leaf in added)
+        return _has(dropped + added, *counted.in_one_edit)
+    if old.relevance == BEST and _has(dropped, OPERATOR) and _has(added, CALL):
+        return True  # A call took an operator's place, as when `a + b` becomes `max(a, b)`.
+    return _has(added, *counted.added_in_a_refactoring)
 
 
 def uses_another_variable(old: Sequence[Leaf], new: Sequence[Leaf], old_variables: Container[str]) -> bool:
@@ -78,6 +80,10 @@ def uses_another_variable(old: Sequence[Leaf], new: Sequence[Leaf], old_variable
         before.kind == now.kind == VARIABLE and before != now and now.text in old_variables
         for before, now in zip(old, new, strict=True)
     )
+
+
+def _has(leaves: Sequence[Leaf], *kinds: str) -> bool:
+    return any(leaf.kind in kinds for leaf in leaves)
 
 
 def _edits(old: Sequence[Leaf], new: Sequence[Leaf]) -> list[_Edit]:
