@@ -144,10 +144,12 @@ class Scene:
         module = self.root / f"{name}.py"
         module.write_text("def limit():\n    return 5\n")
         (self.root / f"test_{name}.py").write_text("def test_limit():\n    assert True\n")
-        self.owner.memory.remember(
+        saved = self.owner.memory.remember(
             "`limit` returns 5.", anchors=[f"{name}.py::limit"], proof=[f"test_{name}.py::test_limit"]
         )
         module.write_text("def limit():\n    return max(2 + 3, 0)\n")
+        if self.owner.memory.get(saved.id).verdict != "stale":
+            raise RuntimeError("The edit did not make the memory stale, so there is no proof to run.")
         return {}
 
     def rule(self):
