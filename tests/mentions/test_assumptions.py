@@ -27,6 +27,7 @@ FILES = {
     ),
     "Makefile": "RUNNER = richgo\n\nlint:\n\t$(RUNNER) vet\n\nseed: lint\n\t./scripts/seed.sh\n",
     "Dockerfile": "FROM python:3.10-slim\n",
+    ".pre-commit-config.yaml": "repos:\n  - rev: 22.1.0\n    hooks:\n      - id: black\n",
     "tox.ini": "[testenv:typing]\ncommands = mypy\n",
     "go.mod": "module shop\n\ngo 1.21\n\nrequire github.com/spf13/pflag v1.0.5\n",
     "scripts/seed.sh": "echo seeded\n",
@@ -176,6 +177,18 @@ CLAIMS = [
         ("package.json", "left-pad", "pad"),
         ("package.json", '"scripts"', '"dependencies": {"ms": "2"}, "scripts"'),
         "ms added",
+    ),
+    (
+        "Code is formatted with black.",
+        (".pre-commit-config.yaml", "22.1.0", "23.1.0"),
+        (".pre-commit-config.yaml", "black", "ruff-format"),
+        "black is gone",
+    ),
+    (
+        "github.com/spf13/pflag is the only dependency, used for flags.",
+        ("go.mod", "v1.0.5", "v1.0.6"),
+        ("go.mod", "require ", "require golang.org/x/time v0.5.0\nrequire "),
+        "golang.org/x/time added",
     ),
     (
         "`post` is only called from `deliver`.",

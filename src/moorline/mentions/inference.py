@@ -32,6 +32,8 @@ MAX_ASSUMPTIONS = 30
 _WORD = r"@?[A-Za-z][\w./-]{0,80}(?<![./-])"
 _STATED_VERSION = rf"(?<![\w.])v?({VERSION})(?:\.x)?(?![\w%]|\.\d| ?(?:ms|seconds?|times|files|tests)\b)"
 _BEFORE_A_VERSION = r"`?,? ?(?:[@<>=~^≥]{1,2} ?|(?:at |is )?version |at )?"
+_PRE_COMMIT_SETTINGS = ".pre-commit-config.yaml"
+_PRE_COMMIT_HOOK = r"\bid: *[\"']?([\w-]+)"
 _MAX_CHARS_TO_VERSION = 40
 _SETTING = (
     r"(?m)^[ \t-]*[\"']?([A-Za-z][\w-]{2,60})[\"']?[ \t]*[:=][ \t]*[\"']?([\w.]{1,40})[\"']?,?[ \t]*(?:#.*)?$"
@@ -287,10 +289,14 @@ class _Inference:
         return None
 
     def _of_plain_words(self, sentence: Sentence, settled: set[str]) -> Iterator[Assumption]:
-        """Find the packages that a sentence names without backticks, and what it says of them as a whole."""
+        """Find the packages and tools that a sentence names without backticks, and what it says of them as a whole."""
         repository = self._repository
         masked = sentence.masked
         manifests = repository.files_near(is_manifest, self._near)
+        # A formatter or linter is often installed by pre-commit, and so is in no manifest.
+        hooks = (
+            set(re.findall(_PRE_COMMIT_HOOK, repository.text(_PRE_COMMIT_SETTINGS))) - COMMON_WORDS - settled
+        )
         for found in re.finditer(_WORD, masked):
             before, spelling = masked[: found.start()], spelling_of(found[0])
             for path in manifests if spelling not in COMMON_WORDS else ():
@@ -298,6 +304,9 @@ class _Inference:
                 if package and package not in settled and _is_said_to_be_used(before):
                     yield Assumption(kinds.PACKAGE, found[0], f"{path}::{package}")
                     break
+            else:
+                if spelling in hooks and _is_said_to_be_used(before):
+                    yield Assumption(kinds.NAME, spelling, _PRE_COMMIT_SETTINGS)
         for denial in re.finditer(wording.ABSENT_WORD, masked, re.IGNORECASE):
             word = "".join(denial.groups("")).lower()
             yield from self._of_absence(word, "") if word not in COMMON_WORDS else ()

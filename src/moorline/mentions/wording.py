@@ -102,6 +102,8 @@ MORE_ABOUT_IT = r"\b(?:it|its|they|which|whose|where)\b|\band (?:(?:never|always
 RUNTIME_DEPENDENCIES = (
     r"\b(?:no|zero|only|sole|single|one) (?:(?:runtime|production|external|third-party|required) )+dependenc(?:y|ies)\b"
     r"|\b(?:has|have) (?:no|zero) dependencies\b(?! (?:on|between))|\b(?:dependency-free|zero-dependency)\b"
+    r"|\b(?:is|are) (?:the|its|our) (?:only|sole) dependenc(?:y|ies)(?=$|[,.;:])"
+    r"|\b(?:only|sole) dependenc(?:y is|ies are)\b"
 )
 # The word that is captured is said to be absent, though it is not written as code.
 ABSENT_WORD = (
