@@ -132,6 +132,8 @@ SCRIPT = "function pay(orders) {\n  orders.map(function (order) { return charge(
         ("a.go::pay", GO, ("track(order)", "ensure(order)"), "suspect"),
         ("a.rs::pay", RUST, ("track(order)", "ensure!(order.ok)"), "changed"),
         ("a.rs::pay", RUST, ("wrap(order)", "wrap(order)?"), "suspect"),
+        ("a.rs::pay", RUST, ("charge(order)", "charge(&mut *order)"), "suspect"),
+        ("a.rs::pay", RUST, ("charge(order)", "charge(-order)"), "changed"),
         ("a.sh::pay", "pay() {\n  track\n  charge -a\n}\n", ("-a", "-A"), "changed"),
         ("A.cs::A.pay", CSHARP, ("public int", "internal long"), "suspect"),
         ("A.cs::A.pay", CSHARP, ("public", "public async"), "changed"),

@@ -99,6 +99,7 @@ class _StatementReader:
         self._parsed = parsed
         self._syntax = parsed.language.syntax
         self._is_typescript = "typescript" in parsed.language.grammar
+        self._is_rust = "rust" in parsed.language.grammar
         self._is_shell = "bash" in parsed.language.grammar
         own_ways_out = (
             names for grammar, names in _OWN_WAYS_OUT.items() if grammar in parsed.language.grammar
@@ -148,6 +149,8 @@ class _StatementReader:
         if is_rewritten and not parts:  # A docstring, or a comment.
             return None
         place = self._place_of(node, outer)
+        if self._is_rust and _is_borrow(node):
+            return _Frame(iter(operands(node)[-1:]), place, needs_close=False)
         self._note_children(node, place)
         is_plain_name = kind in node_types.NAMES and not node.child_count and b"*" not in raw(node)
         if is_plain_name or not parts:
@@ -269,6 +272,12 @@ class _StatementReader:
         self.statements[place.statement].tokens.append(_decoded(token))
 
 
+def _is_borrow(node: Node) -> bool:
+    """Return True for Rust's `&x` and `*x`. The types decide where they stand, so they change along with those."""
+    is_dereference = node.type == "unary_expression" and node.children[0].type == "*"
+    return is_dereference or node.type == "reference_expression"
+
+
 def _parts_of_cast(call: Node) -> _Cast | None:
     """Take apart Python's `typing.cast(T, x)`, which only tells the type checker about `x`."""
     function, arguments = call.child_by_field_name("function"), call.child_by_field_name("arguments")
@@ -310,7 +319,7 @@ def _declared_names(node: Node, place: _Place) -> Iterator[str]:
 def _start_of(node: Node) -> str:
     """Return a statement on one line, up to where a block opens."""
     source = raw(node)[:_MAX_SOURCE_BYTES].decode(errors="replace")
-    opening = re.split(r"(?:(?<=[)\w>])(?<!return) \{|:)[ \t]*\n", source, maxsplit=1)[0]
+    opening = re.split(r"(?:(?<=[)\w>])(?<!return) \{|(?<=\))\{|:)[ \t]*\n", source, maxsplit=1)[0]
     return " ".join(opening.split()).rstrip(";,")
 
 

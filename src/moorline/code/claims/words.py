@@ -73,7 +73,7 @@ _ABSENCE = re.compile(
 _CONDITION = re.compile(r"(?i)(?:\b(?:if|when|whenever|unless)|^\W*(?:with no|without|for))\b[^,]*")
 # A text that lists the parameters is made false by another one.
 _ABOUT_PARAMETERS = re.compile(
-    r"(?i)\b(?:takes|accepts|only(?! (?:when|if|after)| *$)|just|single|configur(?:ed|able)|no|without)\b"
+    r"(?i)\b(?:(?:takes|accepts)(?= )|only(?! (?:when|if|after)| *$)|just|single|configur(?:ed|able)|no|without)\b"
 )
 # A text that lists the cases is made false by another one.
 _ABOUT_CASES = re.compile(r"(?i)\b(?:only|other|otherwise|else|unknown|unrecogni[sz]ed|unsupported|either)\b")
