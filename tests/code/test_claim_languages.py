@@ -94,6 +94,7 @@ SENDS, PUBLISHES = "`deliver` sends it.", "`deliver` publishes each one."
         (SENDS, ("        send", "    send"), "runs `send(data)` under other conditions"),
         (SENDS, ("    else", "    elif data.new:\n        keep()\n    else"), "under other conditions"),
         (SENDS, ("if data.banned", "if not data.banned"), "changed `if not data.banned`"),
+        (SENDS, ("data.banned", "data.banned or data.late"), "way out, `if data.banned or data.late`"),
         (SENDS, ("    data = read(source)\n", ""), "lost a statement after `warnings = []`"),
         (PUBLISHES, ("data.items", "filter(ok, data.items)"), "changed `for item in filter("),
         (PUBLISHES, ("data.items", "data.items[1:]"), "changed `for item in data.items[1:]`"),

@@ -16,6 +16,7 @@ from moorline.code.claims.function_facts import (
     RecordedFunction,
     RecordedStatement,
     Surroundings,
+    count_alternatives,
     hashed_leaves,
     record_function,
     surroundings_of,
@@ -86,6 +87,12 @@ class FunctionChange:
         """Check a statement that bears on the text, and that is still there in some form."""
         if old.hash != now.hash and (self._must_not_change(old) or self._is_relevant_edit(old, now)):
             yield RelevantChange(_wording_of_edit(old, now), now.position)
+        elif (
+            old.relevance == GUARD
+            and old.leaves
+            and count_alternatives(now.leaves) > count_alternatives(old.leaves)
+        ):
+            yield RelevantChange("has a new way out, {}", now.position)
         is_parameter = self._function.body.statements[now.position].role == PARAMETER
         # A parameter that comes or goes shifts the others, and they would seem to have changed places.
         is_shifted = is_parameter and self._now.size.parameters != self._before.size.parameters

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from moorline.code.claims.described import DescribedBody
 from moorline.code.claims.facts import DIGITS, SHORT_HASH_CHARS, short_hash
-from moorline.code.claims.leaves import STRUCTURE, Leaf
+from moorline.code.claims.leaves import OPERATOR, STRUCTURE, Leaf
 from moorline.code.claims.statements import ALTERNATIVE, PARAMETER
 from moorline.code.claims.words import ClaimText
 
@@ -81,6 +81,12 @@ def record_function(function: DescribedBody) -> RecordedFunction:
 
 def hashed_leaves(function: DescribedBody, position: int) -> list[Leaf]:
     return [Leaf(kind, _leaf_hash(text)) for kind, text in function.leaves[position] if kind != STRUCTURE]
+
+
+def count_alternatives(leaves: Iterable[Leaf]) -> int:
+    """Return how often these hashed leaves have `or` or `||`."""
+    either = {Leaf(OPERATOR, _leaf_hash(operator)) for operator in ("or", "||")}
+    return sum(leaf in either for leaf in leaves)
 
 
 def surroundings_of(function: DescribedBody, position: int) -> Surroundings:
