@@ -198,6 +198,28 @@ def test_an_entry_is_not_mistaken_for_another_of_its_name(code, user, edit):
     assert found.state == "changed"
 
 
+@pytest.mark.parametrize(("edit", "expected"), [(("3", "4"), "suspect"), (("5", "6"), "changed")])
+def test_an_entry_counts_only_in_the_statement_that_reads_it(code, edit, expected):
+    user = (
+        "const all = require('./settings')\nfunction wait() {\n  note(all.retries)\n  sleep(all.timeout)\n}\n"
+    )
+    files = {"a.js": user, "settings.js": SETTINGS}
+    assert code.claim_after(files, {"settings.js": edit}, "a.js::wait", "`wait` sleeps.").state == expected
+
+
+@pytest.mark.parametrize(("default", "expected"), [("True", "suspect"), ("False", "changed")])
+def test_a_constants_literal_may_be_given_a_name(code, default, expected):
+    source = "ROUNDS = True\n\n\ndef price(cart):\n    return total(cart, ROUNDS)\n"
+    edit = ("ROUNDS = True", f"DEFAULT = {default}\nROUNDS = DEFAULT")
+    assert state(code, source, edit, "`price` rounds the total.") == expected
+
+
+@pytest.mark.parametrize("edit", [("except Timeout", "except (Timeout, Refused)"), ("E, F]", "E, F, G]")])
+def test_a_list_or_an_except_that_gains_an_item(code, edit):
+    source = "def price():\n    try:\n        ask()\n    except Timeout:\n        retry([A, B, C, D, E, F])\n"
+    assert state(code, source, edit, "`price` will retry.") == "changed"
+
+
 def test_noise_neither_raises_nor_hides_a_change(code):
     """Renamed locals, log lines and unrelated statements go in at random, with and without a changed operator."""
     chance = random.Random(3)

@@ -12,7 +12,7 @@ from moorline.code.parsing import OutlineEntry, Parsed, SymbolHashes, SymbolTabl
 from moorline.code.values import Symbol, with_plain_line_ends
 
 # Part of every cache key. Raise it when the same bytes would give other facts or verdicts.
-REVISION = "19"
+REVISION = "20"
 
 
 class FileImports(NamedTuple):

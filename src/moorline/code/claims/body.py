@@ -19,7 +19,8 @@ class ConstantRead(NamedTuple):
     name: str  # As the function spells it, without its qualifier.
     value_hash: str
     words: frozenset[str]
-    literal: list[str]  # The tokens of its value, if that is one string or number.
+    literal: list[str]  # The tokens of its value, if that is one string, number or boolean.
+    entry: str = ""  # The `timeout` of `settings.timeout`, if only that entry of an object is read.
 
 
 class Body:
@@ -50,7 +51,11 @@ class Body:
         if position == 0:
             seen = set[str]().union(*self.names, *(each.annotations for each in self.statements))
             names = (names - self._names_of_owner) | ({each.name for each in self._constants} - seen)
-        return [constant for constant in self._constants if constant.name in names]
+        return [
+            constant
+            for constant in self._constants
+            if constant.name in names and (position == 0 or not constant.entry or constant.entry in names)
+        ]
 
     def literals(self, position: int) -> dict[str, list[str]]:
         """Map the name of each constant that a statement uses in place of a literal to that literal's tokens."""

@@ -5,12 +5,16 @@ from moorline.code.claims.statements import is_structure
 from moorline.code.claims.words import words_in
 from moorline.code.entries import entry_read
 from moorline.code.names import Target
+from moorline.code.nodes import text
 from moorline.code.parsing import Parsed
 from moorline.code.source_file import File
 from moorline.code.tokens import tokenize
 
 _MAX_CHARS_WITH_WORDS = 300
-_LITERAL_TYPES = ("string", "string_literal", "integer", "int_literal", "float", "float_literal", "number")
+_LITERAL_TYPES = (
+    *("string", "string_literal", "integer", "int_literal", "float", "float_literal", "number"),
+    *("true", "false", "boolean", "boolean_literal"),
+)
 
 
 def read_constant(user: File, use: str, constant: Target) -> ConstantRead:
@@ -20,7 +24,8 @@ def read_constant(user: File, use: str, constant: Target) -> ConstantRead:
     own_name = name.rpartition(".")[2]
     spelled = own_name if own_name in parts else parts[0]  # It may be imported under another name.
     if entry := entry_read(user, use, constant):
-        return ConstantRead(spelled, entry.hash, words_in(entry.source), literal=[])
+        key = next(iter(parts[parts.index(spelled) + 1 :]), "")
+        return ConstantRead(spelled, entry.hash, words_in(entry.source), literal=[], entry=key)
     return ConstantRead(
         name=spelled,
         value_hash=file.hashes(name).value,
@@ -46,16 +51,25 @@ def is_setting(name: str, words: frozenset[str], text_words: frozenset[str]) -> 
 def _start_of_definition(parsed: Parsed, name: str) -> str:
     tokens = tokenize(parsed.occurrences[name][0].definition.nodes, parsed.language.syntax)
     texts = (token.decode(errors="replace") for token in tokens)
-    return " ".join(text for text in texts if not is_structure(text))[:_MAX_CHARS_WITH_WORDS]
+    return " ".join(each for each in texts if not is_structure(each))[:_MAX_CHARS_WITH_WORDS]
 
 
-def _literal(parsed: Parsed, name: str) -> list[str]:
-    """Return the tokens of a constant's value, if it is given once and is one string or number."""
+def _literal(parsed: Parsed, name: str, *, follow: bool = True) -> list[str]:
+    """Return the tokens of a constant's value, if it is given once and is one string, number or boolean.
+
+    With `follow`, the value may also be the name of such a constant in the same file.
+    """
     first, *others = parsed.occurrences[name]
     definition = first.definition
     if others or first.near_error or definition.ordinal is not None or len(definition.value) != 1:
         return []
-    if not definition.value[0].type.endswith(_LITERAL_TYPES) or parsed.surroundings(definition):
+    if parsed.surroundings(definition):
+        return []
+    value = definition.value[0]
+    # In a class, a bare name may mean another member.
+    if follow and "." not in name and value.type == "identifier" and text(value) in parsed.occurrences:
+        return _literal(parsed, text(value), follow=False)
+    if not value.type.endswith(_LITERAL_TYPES):
         return []
     tokens = tokenize(definition.value, parsed.language.syntax)
     return [token.decode(errors="backslashreplace") for token in tokens]

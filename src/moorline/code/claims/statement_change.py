@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from moorline.code.claims.alignment import spelling
 from moorline.code.claims.function_facts import BEST, CONDITION, GUARD, RELATED, SUPPORTING, RecordedStatement
-from moorline.code.claims.leaves import CALL, DETAIL, KEYWORD, OPERATOR, VALUE, VARIABLE, Leaf
+from moorline.code.claims.leaves import CALL, DETAIL, KEYWORD, NAME, OPERATOR, VALUE, VARIABLE, Leaf
 
 # A statement of this many leaves or fewer does one thing, so even a detail in it matters.
 _SHORT_STATEMENT = 6
@@ -65,6 +65,8 @@ def changes_behaviour(
     if len(edits) == 1:
         if all(leaf.kind == OPERATOR for leaf in (*edits[0].old, *edits[0].new)):
             return True  # A `not` or a minus sign came or went.
+        if old.relevance in (BEST, CONDITION) and [leaf.kind for leaf in (*dropped, *added)] == [NAME]:
+            return True  # A list, an `except` or a `case` gained or lost an item.
         if old.relevance == BEST and is_short:
             # To pass one more variable along is the usual way to thread a new parameter through.
             return bool(dropped) or any(leaf.kind != VARIABLE for leaf in added)
