@@ -129,6 +129,20 @@ def test_other_spellings_of_a_go_signature_or_a_raise_change_nothing(code):
     assert state(code, raises, ("Frozen()", "Frozen"), "`price` always raises `Frozen`.") == "suspect"
 
 
+def test_a_later_break_cuts_a_described_loop_short(code):
+    source = "def price(cart):\n    for item in cart:\n        charge(item)\n        count(item)\n"
+    edit = ("count(item)\n", "count(item)\n        break\n")
+    assert state(code, source, edit, "`price` charges for each.") == "changed"
+
+
+def test_a_result_without_return_is_part_of_the_claim(code):
+    source = "fn price(cart: Cart) -> u32 {\n    let net = discounted(cart);\n    net\n}\n"
+    assert (
+        state(code, source, ("    net\n", "    net * 2\n"), "`price` applies the discount.", "a.rs::price")
+        == "changed"
+    )
+
+
 def test_a_named_type_must_stay_but_may_arrive(code):
     source = "def price(cart) -> Money:\n    return Money(cart.total)\n"
     text = "`price` returns the total as `Money`."

@@ -12,6 +12,7 @@ _LOGGING = re.compile(r"(?i)_?(?:log(?:ger|ging)?|console|warnings|debugf?|trace
 # With one of these, `log` or `warnings` is a collection and no logger.
 _ADDS_AN_ITEM = {"append", "extend", "push", "add", "insert", "<<"}
 _CASE_STARTS = {"case", "when", "elif", "elsif", "match_arm", "when_entry", "switch_label"}
+_LOOP_WORDS = {"for", "foreach", "while", "loop"}
 _ASSIGNMENT = re.compile(r"(?:[-+*/%|&^.]|<<|>>|\|\||&&|\?\?|//|\*\*)?=|\+\+|--")
 
 
@@ -140,19 +141,34 @@ class Body:
         ]
 
     def returns_of(self, position: int) -> list[int]:
-        """Return the later `return` statements that name a variable which this statement assigns."""
+        """Return the later statements that return a variable which this statement assigns.
+
+        In Rust and Ruby, the last statement is the result without a `return`.
+        """
         if self.statements[position].role == PARAMETER:
             return []
+        last = self.children(0)[-1]
+        is_expression = not any(
+            is_structure(token) and "statement" in token for token in self.statements[last].tokens
+        )
+        result = last if is_expression else None
         return [
             later
             for later in self.positions[position + 1 :]
-            if "return" in self.names[later] and self.assigned[position] & self.names[later]
+            if ("return" in self.names[later] or later == result)
+            and self.assigned[position] & self.names[later]
         ]
 
     def exits_before(self, position: int) -> list[int]:
-        """Return the earlier statements that can keep this one from running."""
+        """Return the statements that can keep this one from running. In a loop, a later `break` is one too."""
         enclosing = set(self.ancestors(position))
-        return [
+        loops = {at for at in (position, *enclosing) if at and self.names[at] & _LOOP_WORDS}
+        breaks = [
+            later
+            for later in self.positions[position + 1 :]
+            if "break" in self.names[later] and loops.intersection(self.statements[later].exits)
+        ]
+        return breaks + [
             earlier
             for earlier in range(1, position)
             if enclosing.intersection(self.statements[earlier].exits)
