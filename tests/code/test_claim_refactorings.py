@@ -45,6 +45,10 @@ def in_helper(guard):
         (DISCOUNT, (APPLY, "    assert isinstance(rate, float)\n" + APPLY)),
         ("`price` always applies the discount rate.", (APPLY, '    log.debug("rate %s", rate)\n' + APPLY)),
         (LIMIT, ("to be priced at once", "for one invoice")),
+        (
+            LIMIT,
+            ('"The order is too large to be priced at once"', 'f"{cart.id!r}: order too large by {total}"'),
+        ),
         (LIMIT, in_helper(GUARD)),
         ("If there is no coupon, `price` applies the discount rate.", ("describe(", "label(")),
     ],

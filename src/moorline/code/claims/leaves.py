@@ -41,6 +41,7 @@ _OPERATOR_CALL = re.compile(
 )
 
 _MIN_MESSAGE_WORDS = 4
+_MIN_ERROR_WORDS = 3  # What is raised is a message more surely than any other string.
 _MIN_PLAIN_SHARE = 0.7
 _PLAIN_WORD = re.compile(r"""["'(]?[A-Za-z][a-z']*["').,:;!?]*""")
 _DENIAL = re.compile(r"\b(?:no|not|never)\b")
@@ -54,6 +55,11 @@ _QUERY = re.compile(
 class Leaf(NamedTuple):
     kind: str
     text: str
+
+
+class _Message(NamedTuple):
+    wording: str
+    end: int  # The position after its last token.
 
 
 class LeafReader:
@@ -70,8 +76,14 @@ class LeafReader:
         self._open_nodes: list[str] = []
 
     def leaves(self) -> Iterator[Leaf]:
+        skip_until = 0
         for at, token in enumerate(self._tokens):
-            if is_structure(token):
+            if at < skip_until:
+                continue
+            if self._raises and (message := _error_message_at(self._tokens, at)):
+                skip_until = message.end
+                yield self._message(message.wording)
+            elif is_structure(token):
                 yield from self._structure(token)
             elif _TEXT_NODE.search("".join(self._open_nodes[-1:])) or _LITERAL.fullmatch(token):
                 yield self._value(token)
@@ -138,7 +150,6 @@ class LeafReader:
         return not is_called or is_setting(constant.name, constant.words, self._text_words)
 
     def _value(self, token: str) -> Leaf:
-        """Of a message for people, only its numbers, its denials and the text's words count, so it may be reworded."""
         if self._is_in_macro():
             token = _PLACEHOLDER_NAME.sub("{", token)
         wording = _PLACEHOLDER.sub("", token)
@@ -146,8 +157,30 @@ class LeafReader:
         plain_words = sum(1 for piece in pieces if _PLAIN_WORD.fullmatch(piece))
         if plain_words < max(_MIN_MESSAGE_WORDS, _MIN_PLAIN_SHARE * len(pieces)) or _QUERY.search(wording):
             return Leaf(VALUE, token)
+        return self._message(wording)
+
+    def _message(self, wording: str) -> Leaf:
+        """Of a message for people, only its numbers, its denials and the text's words count, so it may be reworded."""
         kept = (word for word in words_in(wording) if word in self._text_words or word.isdigit())
         return Leaf(VALUE, " ".join([*sorted(kept), *_DENIAL.findall(wording)]))
+
+
+def _error_message_at(tokens: list[str], start: int) -> _Message | None:
+    """Read a string of several words that opens at this token, without the values that are put into it."""
+    if not is_structure(tokens[start]) or not _TEXT_NODE.search(tokens[start]):
+        return None
+    open_nodes, pieces = [], []
+    for at, token in enumerate(tokens[start:], start):
+        if token == _CLOSE:
+            open_nodes.pop()
+        elif is_structure(token):
+            open_nodes.append(token)
+        elif _TEXT_NODE.search(open_nodes[-1]):
+            pieces.append(token)
+        if not open_nodes:
+            wording = _PLACEHOLDER.sub("", " ".join(pieces))
+            return _Message(wording, at + 1) if len(wording.split()) >= _MIN_ERROR_WORDS else None
+    return None
 
 
 def plain_name(name: str) -> str:
