@@ -251,3 +251,9 @@ def test_noise_neither_raises_nor_hides_a_change(code):
         noisy = "".join([header, *statements]).replace("subsum_", "subtotal")
         assert state(code, PRICE, noisy, DISCOUNT) == "suspect", noisy
         assert state(code, PRICE, noisy.replace("1 - rate", "1 + rate"), DISCOUNT) == "changed", noisy
+
+
+def test_a_name_in_backticks_may_be_a_string_in_the_code(code):
+    source = 'package a\nfunc level(name string) {\n\taudit("start")\n\tallow("warn")\n}\n'
+    text = "`level` audits its start, and knows `warn`."
+    assert state(code, source, ('"warn"', '"warning"'), text, "a.go::level") == "changed"

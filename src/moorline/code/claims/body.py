@@ -31,8 +31,9 @@ class Body:
         self.statements = statements
         self.positions = range(len(statements))
         self._constants = constants
+        # Some grammars keep a string's quotes in its token. Without them, a text can name the string in backticks.
         self.names = [
-            {token for token in (*each.tokens, *each.mentions) if not is_structure(token)}
+            {token.strip('"') for token in (*each.tokens, *each.mentions) if not is_structure(token)}
             for each in statements
         ]
         declared = {name for each in statements for name in each.declares}
