@@ -169,7 +169,8 @@ def _error_message_at(tokens: list[str], start: int) -> _Message | None:
     """Read a string of several words that opens at this token, without the values that are put into it."""
     if not is_structure(tokens[start]) or not _TEXT_NODE.search(tokens[start]):
         return None
-    open_nodes, pieces = [], []
+    open_nodes: list[str] = []
+    pieces = []
     for at, token in enumerate(tokens[start:], start):
         if token == _CLOSE:
             open_nodes.pop()
