@@ -61,6 +61,13 @@ def test_file_tools(repo, project, judge):
     assert judge(Edit("a\0b", "")) is None
 
 
+def test_a_new_line_is_not_taken_for_its_copy_in_a_later_docstring(repo, project, judge):
+    repo.write({"shop/show.py": 'x = 1\ny = 2\n"""\nprint(x)\n"""\n'})
+    project.rules.add("Log instead.", forbid_content=["print("])
+    assert judge(replacing("shop/show.py", "x = 1\n", "x = 1\nprint(x)\n"))
+    assert judge(replacing("shop/show.py", "x = 1", "x = 3")) is None
+
+
 def test_moorlines_files_are_closed_except_for_conflicts(repo, judge):
     note = ".moorline/memory/note.md"
     repo.write({note: "Text.\n"})

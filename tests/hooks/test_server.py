@@ -9,6 +9,7 @@ import socket
 import stat
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -18,6 +19,7 @@ import pytest
 from mcp import StdioServerParameters
 
 import moorline
+from moorline.context.lifecycle import Lifecycle
 from moorline.hooks import faults, protocol
 from moorline.hooks.listener import HookListener
 from tests.hooks.program import payload, run
@@ -102,6 +104,25 @@ def test_the_hook_loads_only_its_thin_client(repo, guarded, listener, trace):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
     assert b"Deploy from CI" in done.stdout and trace() == ["server"]
     assert [name for name in imported if name.startswith("moorline.") and "hooks" not in name] == []
+
+
+def test_work_for_the_stop_follows_an_edit_and_gives_way_to_the_next_hook(
+    repo, noted, listener, trace, monkeypatch
+):
+    began, original = threading.Event(), Lifecycle.prepare_for_stop
+
+    def prepare_until_interrupted(lifecycle, is_interrupted):
+        original(lifecycle, is_interrupted)
+        began.set()
+        wait_until(is_interrupted)
+
+    monkeypatch.setattr(Lifecycle, "prepare_for_stop", prepare_until_interrupted)
+    run(repo, payload(repo, "claude", "before_edit"))
+    repo.write({"a.txt": "bye\n"})
+    run(repo, payload(repo, "claude", "after_edit"))
+    assert began.wait(60)
+    assert noted in run(repo, payload(repo, "claude", "stop")).stdout.decode()
+    assert trace() == ["server"] * 3
 
 
 def test_the_package_still_offers_its_names():

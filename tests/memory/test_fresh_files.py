@@ -74,6 +74,40 @@ def test_it_agrees_with_a_survey_after_any_edits(repo, shop, seed):
     assert len(outcomes) > 1
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_checking_ahead_never_changes_the_answer_wherever_it_is_interrupted(repo, shop, seed):
+    chance, raw, outcomes = random.Random(seed), shop.memory.raw, set()
+    for _ in range(30):
+        for _ in range(2):
+            raw.check_ahead(lambda: chance.random() < 0.3)
+            path = chance.choice(list(STATES))
+            put(repo, path, chance.choice([STATES[path][0], *STATES[path]]))
+        found = raw.in_doubt()
+        assert found == [each for each in raw.survey().doubtful if each.verdict.needs_verifying]
+        outcomes.add(len(found))
+    assert len(outcomes) > 1
+
+
+def test_files_that_were_checked_ahead_are_not_read_again(repo, shop, settled, monkeypatch):
+    read, original = [], WorkingTree.read
+    monkeypatch.setattr(WorkingTree, "read", lambda tree, path: read.append(path) or original(tree, path))
+    shop.memory.raw.check_ahead(lambda: True)
+    assert read == []
+    shop.memory.raw.check_ahead(lambda: False)
+    read.clear()
+    assert in_doubt(repo.open()) == [] and read == []
+
+
+def test_scanning_ahead_does_not_put_off_the_next_scan(repo, shop):
+    saved = shop.memory.remember("Be brief.")
+    raw = repo.open().memory.raw
+    raw.scan_ahead()
+    file = raw.path("project", saved.id)
+    file.write_text(file.read_text().replace("Be brief.", "Mind the zebra."))
+    raw.scan()
+    assert [memory.id for memory in raw.with_words("zebra", 5)] == [saved.id]
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_an_overview_agrees_with_a_full_survey_after_any_edits(repo, shop, monkeypatch, seed):
     monkeypatch.setattr("moorline.memory.raw._FEW_MEMORIES", 0)

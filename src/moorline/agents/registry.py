@@ -12,10 +12,11 @@ from moorline.base.errors import Refused, one_of
 from moorline.core.actors import AGENT_ALIASES
 
 
-def client_names() -> list[str]:
+@cache
+def client_names() -> tuple[str, ...]:
     files = os.listdir(Path(__file__).with_name("clients"))
     modules = [file.removesuffix(".py") for file in files if file.endswith(".py")]
-    return sorted(module.replace("_", "-") for module in modules if not module.startswith("_"))
+    return tuple(sorted(module.replace("_", "-") for module in modules if not module.startswith("_")))
 
 
 def client_named(name: str) -> Client:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from moorline.context import reminder
 from moorline.context.collect import Collector
 from moorline.context.event_handler import EventHandler
 from moorline.context.session_state import DeliveryUndo
+from moorline.core.actors import PROPOSE
 from moorline.core.core import Core
 from moorline.journal.recorder import Recorder
 from moorline.memory.memories import Memories
@@ -116,6 +117,11 @@ class Lifecycle:
             case "end":
                 handler.end()
         return Answer()
+
+    def prepare_for_stop(self, is_interrupted: Callable[[], bool]) -> None:
+        """Check the memories that the edits so far can affect, so that the end of the turn is answered sooner."""
+        if self._core.actor.may(PROPOSE) and self._core.settings.get("context.stop_reminder"):
+            self._memory.raw.check_ahead(is_interrupted)
 
     def record_denial(self, event: Event, rule: str, reason: str) -> None:
         """Add a tool call that a guard denied to its session's story."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from moorline import shell
 from moorline.agents.edits import Edit
 from moorline.base.errors import Refused
+from moorline.base.line_changes import changed_stretch
 
 _MAX_COMMAND_CHARS = 4000
 # Between its first and last change, a longer stretch is taken as changed throughout.
@@ -99,9 +100,7 @@ def lines_to_change(edits: Sequence[Edit], text: str) -> ChangedLines | None:
     old, new = text.split("\n"), (result or "").replace("\r\n", "\n").split("\n")
     if old == new:
         return None
-    start = _common_length(old, new)
-    end = _common_length(old[start:][::-1], new[start:][::-1])
-    old, new = old[start : len(old) - end], new[start : len(new) - end]
+    start, old, new = changed_stretch(old, new)
     if max(len(old), len(new)) > _MAX_COMPARED_LINES:
         return ChangedLines([_stretch(start, 0, len(old))], [_stretch(start, 0, len(new))])
     changed = ChangedLines([], [])
@@ -122,11 +121,6 @@ def lines_written(edits: Sequence[Edit], text: str) -> list[LineRange] | None:
             first = text.count("\n", 0, text.index(piece)) + 1
             found.append(LineRange(first, first + piece.rstrip("\n").count("\n")))
     return found or None
-
-
-def _common_length(old: list[str], new: list[str]) -> int:
-    pairs = enumerate(zip(old, new, strict=False))
-    return next((number for number, (was, now) in pairs if was != now), min(len(old), len(new)))
 
 
 def _stretch(offset: int, start: int, end: int) -> LineRange:

@@ -32,6 +32,8 @@ _MAX_OPEN_PROJECTS = 3
 # A hook that would wait longer than this for another hook is quicker on its own.
 _QUEUE_SECONDS = 0.1
 _RENEW_SECONDS = 1.0
+# The hooks of parallel tool calls come in quick succession. Work for a later stop waits until they are over.
+_QUIET_SECONDS = 0.3
 
 _log = logging.getLogger(__name__)
 
@@ -59,6 +61,9 @@ class HookListener:
         self._registering = threading.RLock()
         self._answering = threading.Lock()
         self._projects: dict[_ProjectKey, Project] = {}
+        # Set when another hook connects, or the listener stops. Each connection gets a new one.
+        self._interruption = threading.Event()
+        self._preparing = threading.Lock()
 
     def start(self) -> None:
         try:
@@ -74,6 +79,7 @@ class HookListener:
             if self._registration:
                 self._registration.close()
                 self._registration = None
+        self._interruption.set()
         if self._answering.acquire(timeout=limits.WAIT_SECONDS):
             while self._projects:
                 self._projects.popitem()[1].close()
@@ -91,9 +97,15 @@ class HookListener:
                     if self._registration:
                         registration.renew()
             else:
-                threading.Thread(target=self._serve, args=[connection, registration], daemon=True).start()
+                self._interruption.set()
+                self._interruption = threading.Event()
+                arguments = [connection, registration, self._interruption]
+                threading.Thread(target=self._serve, args=arguments, daemon=True).start()
 
-    def _serve(self, connection: socket.socket, registration: Registration) -> None:
+    def _serve(
+        self, connection: socket.socket, registration: Registration, interruption: threading.Event
+    ) -> None:
+        edited = None
         # If anything fails here the hook sees the connection close, and knows what to do at each stage.
         with connection, suppress(OSError):
             connection.settimeout(limits.GUARD_SECONDS)
@@ -102,17 +114,38 @@ class HookListener:
                 return
             connection.sendall(registration.server_secret)
             request = protocol.receive(connection)
+            with self._preparing:
+                pass  # Work for a later stop is breaking off, which is no reason to decline.
             if not self._answering.acquire(timeout=_QUEUE_SECONDS):
                 protocol.send(connection, kind=protocol.DECLINED)
                 return
             try:
                 hook = caller.Caller(request["environ"], request["cwd"], request["parent_pid"])
                 with caller.acting_for(hook):
-                    self._answer(connection, request)
+                    edited = self._answer(connection, request)
+            finally:
+                self._answering.release()
+        if edited:
+            with caller.acting_for(hook):
+                self._prepare_for_stop(edited, interruption)
+
+    def _prepare_for_stop(self, project: Project, interruption: threading.Event) -> None:
+        """Use the pause after an edit for the checks of the turn's end. Any other hook goes first."""
+        if interruption.wait(_QUIET_SECONDS):
+            return
+        with self._preparing:
+            if not self._answering.acquire(blocking=False):
+                return
+            try:
+                if not interruption.is_set():  # Otherwise the project may have been closed.
+                    project.lifecycle.prepare_for_stop(interruption.is_set)
+            except Exception:  # The stop meets the same fault, and reports it.
+                _log.debug("Could not prepare for the stop.", exc_info=True)
             finally:
                 self._answering.release()
 
-    def _answer(self, connection: socket.socket, request: dict[str, Any]) -> None:
+    def _answer(self, connection: socket.socket, request: dict[str, Any]) -> Project | None:
+        """Answer one request. Return its project if the event reports an edit."""
         try:
             client = hook_client(request["arguments"])
             payload = answering.parse_payload(request["event"])
@@ -122,11 +155,11 @@ class HookListener:
             client = payload = None
         if client is None or payload is None or (event and project is None):
             protocol.send(connection, kind=protocol.DECLINED)
-            return
+            return None
         if event is None or project is None:
             _send_output(connection, protocol.RECORDING, Output(client.silence))
             _send_output(connection, protocol.ANSWER, Output(client.silence))
-            return
+            return None
 
         def ask_to_record(fallback: Answer) -> None:
             _send_output(connection, protocol.RECORDING, client.render(event, fallback))
@@ -137,6 +170,7 @@ class HookListener:
             _send_output(connection, protocol.ANSWER, client.render(event, found))
         except OSError:
             undo.apply()
+        return project if event.moment == "after_tool" and event.edits else None
 
     def _project_for(self, event: Event) -> Project | None:
         """Return an open project that acts as the hook would, or None if the hook must do its own work."""

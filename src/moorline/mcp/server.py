@@ -1,5 +1,6 @@
 """Serves the tools through the official SDK, indexes while idle, and answers hooks."""
 
+import gc
 import json
 import logging
 import signal
@@ -52,6 +53,7 @@ class Server(MCPServer[None]):
         self._last_call = time.monotonic()
         self._called: anyio.Event | None = None
         self._searches_code = False
+        self._has_written = False
         self._warm_up = warm_up.steps(project)
         folder_watch.enable()
         tools = Tools(project)
@@ -105,6 +107,8 @@ class Server(MCPServer[None]):
                 raise ToolError(f"{name} has no parameter {key}.{suggest(key, known)}")
         if name == "find_code":
             self._searches_code = True
+        if name not in READ_ONLY_TOOLS:
+            self._has_written = True
         given = {key: value for key, value in arguments.items() if value is not None}
         if context:
             self._identify_client(context)
@@ -145,11 +149,17 @@ class Server(MCPServer[None]):
                 logging.getLogger(__name__).warning("Indexing paused: %s", explain(error) or repr(error))
                 await anyio.sleep(_RETRY_SECONDS)
                 continue
+            if not has_more:
+                gc.collect(1)  # Otherwise the garbage of many calls is collected in the middle of one.
             with anyio.move_on_after(_BATCH_GAP_SECONDS if has_more else _POLL_SECONDS):
                 await self._called.wait()
 
     def _index_a_few(self) -> bool:
         """Do a little of the most urgent indexing, and return True if there may be more."""
+        if self._has_written:
+            self._has_written = False
+            self._project.memory.raw.scan_ahead()
+            return True
         if self._project.memory.embed_backlog(_EMBEDDED_AT_ONCE):
             return True
         for _ in self._warm_up:  # A failure, such as an unreadable file, ends it.

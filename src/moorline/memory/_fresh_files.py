@@ -45,8 +45,11 @@ class FreshFiles:
         self._rules = json.dumps([REVISION, verifier.view.roots])
         self._versions: dict[str, str] = {}
 
-    def possibly_changed(self) -> set[int]:
-        """Return what `Verifier.possibly_changed` would for all anchors, and bring the list up to date."""
+    def possibly_changed(self, is_interrupted: Callable[[], bool] = lambda: False) -> set[int]:
+        """Return what `Verifier.possibly_changed` would for all anchors, and bring the list up to date.
+
+        Once `is_interrupted` says so, the remaining files stay off the list, and the result lacks their rows.
+        """
         last_row = self._index.last_row()
         fresh = self._still_fresh()
         paths = self._index.anchored_files().difference(fresh)
@@ -54,6 +57,8 @@ class FreshFiles:
         rows = set[int]()
         found_fresh = {}
         for in_file in by_file(anchors):
+            if is_interrupted():
+                break
             changed = self._verifier.possibly_changed_in_file(in_file)
             dependencies = self._verifier.view.take_dependencies()
             rows |= changed

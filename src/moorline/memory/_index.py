@@ -116,6 +116,12 @@ class MemoryIndex:
         self._next_scan = 0
         self.refresh(scan=True, thorough=True)
 
+    def scan_ahead(self) -> None:
+        """Index the edits made so far, so that the next scan finds less to do. That scan is not put off."""
+        recorded = self._recorded_versions()
+        for tier in self.backends:
+            self._scan(tier, recorded.get(tier), thorough=False)
+
     def _has_time_to_scan(self) -> bool:
         if not self._workspace.has_deadline:
             return True

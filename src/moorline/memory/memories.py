@@ -428,7 +428,9 @@ class Memories:
         """Load the code that a write needs, by building a document that is not saved."""
         import_module("moorline.memory._writing")
         # Without a watch, anchoring would list the whole repository.
-        for memory in self.raw.list(limit=1, tier=PROJECT) if self._code().watch.is_watching else ():
+        if not self._code().watch.is_watching:
+            return
+        for memory in self.raw.list(limit=1, tier=PROJECT, paths=["."]):  # One that has an anchor.
             reviser = self.reviser(self.raw.verifier())
             with suppress(Refused):  # Its code may be gone.
                 anchors = reviser.anchors(memory.refs, memory.preview, "fact", PROJECT)

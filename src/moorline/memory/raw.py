@@ -69,6 +69,10 @@ class RawMemories:
         """Look at every file, so that filters also see the edits that were made in place."""
         self._index.refresh(scan=True)
 
+    def scan_ahead(self) -> None:
+        """Do the part of the next scan that a recent write causes: a new file's version changes once more."""
+        self._index.scan_ahead()
+
     def list(self, **filters: Unpack[MemoryFilters]) -> builtins.list[Memory]:
         """Return the unexpired memories that pass the filters: most important first, then newest."""
         self._index.refresh()
@@ -239,10 +243,20 @@ class RawMemories:
         checked = self._checked([row for row in rows if row in unsure], verifier)
         return [each for each in checked.values() if each.verdict.needs_verifying]
 
+    def check_ahead(self, is_interrupted: Callable[[], bool]) -> None:
+        """Compare the code that changed since the last `in_doubt`, so that the next one need not.
+
+        `is_interrupted` is asked before each file. The work that was done until then is kept.
+        """
+        self._index.refresh()
+        if self._index.anchored_files():
+            self._fresh_files(self.verifier()).possibly_changed(is_interrupted)
+
     def _possibly_changed_by_versions(self, verifier: Verifier) -> set[int]:
-        return _fresh_files.FreshFiles(
-            self._workspace, self._index, verifier, self.verifier
-        ).possibly_changed()
+        return self._fresh_files(verifier).possibly_changed()
+
+    def _fresh_files(self, verifier: Verifier) -> _fresh_files.FreshFiles:
+        return _fresh_files.FreshFiles(self._workspace, self._index, verifier, self.verifier)
 
     def _checked(self, rows: Iterable[int], verifier: Verifier) -> dict[int, CheckedMemory]:
         """Load and check the memories in these rows, leaving out any that are gone or have expired."""

@@ -66,6 +66,8 @@ class ActiveGuards:
 
     def call_denial(self, calls: list[Call], *, hides_typed_input: bool = False) -> Denial | None:
         """Return the first denial that these calls earn, leaving aside the files that they write."""
+        if not calls:
+            return None
         return self._defaults.call_denial(calls, hides_typed_input=hides_typed_input) or self._first_denial(
             lambda rule: _first(self._call_breach(rule, call) for call in calls)
         )

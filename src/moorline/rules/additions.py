@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
+from moorline.base.line_changes import changed_stretch
 from moorline.code.manifests import declared_in, is_named
 
 
@@ -37,9 +38,10 @@ class Addition:
     @cached_property
     def lines(self) -> list[AddedLine]:
         """Return the new lines. A line that only moved, or changed its indent or line end, is not new."""
-        unmatched_old = Counter(line.strip() for line in self.before.split("\n"))
+        stretch = changed_stretch(self.before.split("\n"), self.after.split("\n"))
+        unmatched_old = Counter(line.strip() for line in stretch.old)
         added = []
-        for number, line in enumerate(self.after.split("\n"), 1):
+        for number, line in enumerate(stretch.new, stretch.start + 1):
             if unmatched_old[line.strip()]:
                 unmatched_old[line.strip()] -= 1
             else:
