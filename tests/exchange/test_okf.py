@@ -194,7 +194,8 @@ def test_a_large_import_lets_other_writers_in_and_can_be_finished(project, tmp_p
     folder = written(tmp_path / "b", files)
     monkeypatch.setattr(intake, "BATCH", 2)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(intake.time, "sleep", interrupt)
+        patch.setattr(intake, "_PAUSE_SECONDS", 3600)
+        patch.setattr("time.sleep", interrupt)
         project.exchange.import_(folder, to="memory")
     assert project.exchange.import_(folder, to="memory").known == 2
     assert files_in(project.root / ".moorline/memory") == files

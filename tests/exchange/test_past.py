@@ -58,6 +58,18 @@ def test_only_the_notes_whose_own_code_changed_are_withheld(repo, project, tmp_p
     assert "+    return hmac(payload)" in project.memory.get(stale.id).evidence[0].diff
 
 
+def test_a_version_that_this_clone_lacks_does_not_hide_the_others(repo, project, tmp_path, commit_on):
+    sha = sha256(repo.read(FILE).encode()).hexdigest()
+    repo.replace(FILE, "hash(payload)", "hmac(payload)")
+    commit_on(5)
+    blob = repo.git("rev-parse", f"HEAD:{FILE}").strip()
+    repo.replace(FILE, "hmac(payload)", "sha(payload)")
+    commit_on(20)
+    (repo.root / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    note = packet("We post nothing after deliver() gives up.", sha=sha)
+    assert imported(project, tmp_path / "kage", a=note) == {"A note": ([f"{FILE}::deliver"], "fresh")}
+
+
 def test_a_note_about_edits_that_were_never_committed_is_withheld(project, tmp_path, commit_on):
     notes = imported(project, tmp_path / "kage", a=packet("`sign` uses md5.", sha="0" * 64))
     assert notes == {"A note": ([FILE], "stale")}

@@ -230,3 +230,25 @@ def test_the_old_copy_of_a_changed_document_cannot_be_verified(repo, project):
     with pytest.raises(Refused, match=r"remember --file guide\.md"):
         project.memory.verify(id)
     assert project.memory.recall("refunds").results == []
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        (HOOKS, "return None", "return -1"),
+        (HOOKS, "def deliver", "def send"),
+        (HOOKS, '"https"', '"http"'),
+        ("shop/limits.py", "3", "4"),
+    ],
+)
+def test_many_verdicts_at_once_are_those_given_one_by_one(repo, project, path, old, new):
+    for refs in (["sign", "deliver"], ["post"], [HOOKS], ["shop/"], [f"{HOOKS}:1-2"], []):
+        anchored(project, *refs, text=f"It tries {len(refs)} times in {refs}.")
+    raw = project.memory.raw
+    memories = raw.list()
+    before = raw.verifier().verdicts(memories)
+    assert {each.verdict for each in before} == {"fresh", "unanchored"}
+    repo.replace(path, old, new)
+    after = raw.verifier().verdicts(memories)
+    assert after == [raw.verifier().verdict(memory) for memory in memories]
+    assert after != before

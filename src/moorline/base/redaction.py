@@ -6,6 +6,7 @@ it took out so that the reply can say so. Use `redact` for logs and messages, wh
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from moorline.base.errors import Refused
@@ -33,6 +34,8 @@ _INVISIBLE = "[\0\u202a-\u202e\u2066-\u2069\u200b\u200e\u200f\u061c\ufeff\ud800-
 TERMINAL_ESCAPE = r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x07\x08\x1b\x9b]"
 _PRIVATE_TAG = r"(?i)</?private>"
 _MAX_DESCRIBED = 20
+# Keys and values up to this length come up in nearly every document of an import or export.
+_MAX_RECURRING_CHARS = 24
 
 
 class Redaction(NamedTuple):
@@ -193,6 +196,8 @@ class _Cleaning:
         self._apply(sections)
 
     def _mask_secrets(self) -> None:
+        if len(self.text) <= _MAX_RECURRING_CHARS and _has_no_secret(self.text):
+            return
         cuts: list[_Cut] = []
         for secret in sorted(find_secrets(self.text), key=lambda secret: (secret.start, not secret.certain)):
             if cuts and secret.start < cuts[-1].end:
@@ -226,6 +231,11 @@ class _Cleaning:
                     passed += 1
                 translated[number] = place + shift
         return translated
+
+
+@lru_cache(maxsize=256)
+def _has_no_secret(text: str) -> bool:
+    return next(find_secrets(text), None) is None
 
 
 def _is_only_mentioned(tag: re.Match[str]) -> bool:

@@ -81,10 +81,7 @@ def parameter_uses(parsed: Parsed, name: str) -> dict[str, str]:
 def _parameters(definition: Definition) -> Iterator[Node]:
     end = definition.body.start_byte if definition.body else definition.nodes[-1].end_byte
     for node in definition.nodes:
-        for found in descendants(node, _PARAMETERS):
-            if found.start_byte >= end:
-                return
-            yield found
+        yield from descendants(node, _PARAMETERS, before=end)
 
 
 def _parameter_name(node: Node) -> str:

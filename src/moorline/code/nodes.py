@@ -55,10 +55,15 @@ def leading(preceding: Sequence[Node], kinds: Container[str]) -> list[Node]:
     return [node for node in preceding[start:] if node.type in kinds]
 
 
-def descendants(node: Node, kinds: Container[str], *, outside: Container[str] = ()) -> Iterator[Node]:
-    """Yield the outermost such nodes in source order. Nodes of a kind in `outside` are not searched."""
+def descendants(
+    node: Node, kinds: Container[str], *, outside: Container[str] = (), before: int | None = None
+) -> Iterator[Node]:
+    """Yield the outermost such nodes in source order, or only those that start `before` this byte.
+
+    Nodes of a kind in `outside` are not searched.
+    """
     stack = [node]
-    while stack:
+    while stack and (before is None or stack[-1].start_byte < before):
         if (inner := stack.pop()).type in kinds:
             yield inner
         elif inner.type not in outside:

@@ -1,7 +1,7 @@
 """One file's syntax tree, and the facts that depend on that file's bytes alone."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import pairwise
@@ -316,11 +316,14 @@ class Parsed:
         """Return the node ids of a class's members. They are compared one by one, not in the class's hash."""
         if self.occurrences[name][0].kind != "class":
             return set()
-        members: set[int] = set()
-        for other, occurrences in self.occurrences.items():
-            if other.startswith(f"{name}."):
-                members |= _node_ids(occurrences)
-        return members - _node_ids(self.occurrences[name])
+        # `/` follows `.` in the order of characters.
+        first, end = (bisect_left(self._sorted_names, name + mark) for mark in "./")
+        members = [each for member in self._sorted_names[first:end] for each in self.occurrences[member]]
+        return _node_ids(members) - _node_ids(self.occurrences[name])
+
+    @cached_property
+    def _sorted_names(self) -> list[str]:
+        return sorted(self.occurrences)
 
     def broken_text(self, occurrence: Occurrence) -> bytes:
         """Return the text of a definition that holds a syntax error, with any lines that the parser cut off.

@@ -1,5 +1,6 @@
 """One source file, which is parsed only when the cache lacks a fact about it."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -13,6 +14,8 @@ from moorline.code.values import Symbol, with_plain_line_ends
 
 # Part of every cache key. Raise it when the same bytes would give other facts or verdicts.
 REVISION = "20"
+# Hashing every symbol of a file takes as long as parsing it about this many times.
+_PARSES_BEFORE_HASHING_ALL = 4
 
 
 class FileImports(NamedTuple):
@@ -27,7 +30,7 @@ class SyntaxTrees:
         self._max_bytes = max_bytes
         self._trees: dict[str, Parsed] = {}
         self._bytes = 0
-        self.evicted: set[str] = set()
+        self.evictions = Counter[str]()
         self.parses = 0
 
     def get(self, key: str, source: bytes, language: Language) -> Parsed:
@@ -40,7 +43,7 @@ class SyntaxTrees:
             self._bytes += parsed.size
             while self._bytes > self._max_bytes and self._trees:
                 oldest = next(iter(self._trees))
-                self.evicted.add(oldest)
+                self.evictions[oldest] += 1
                 self._bytes -= self._trees.pop(oldest).size
         self._trees[key] = parsed
         return parsed
@@ -136,7 +139,7 @@ class File:
 
     def _new_hashes(self, name: str) -> SymbolHashes:
         parsed = self.parsed()
-        if name and self._key in self._trees.evicted:
+        if name and self._trees.evictions[self._key] >= _PARSES_BEFORE_HASHING_ALL - 1:
             # A large job that keeps coming back to this file would parse it again for every symbol.
             for other in self.table.kinds.keys() - {name}:
                 self._cache.get(f"{self._key}:{other}", partial(parsed.hashes, other, self._cached_by_text))

@@ -111,16 +111,10 @@ class Export:
                 memory = read_memory(id, tier, data)
                 if whole or memory.status != DEPRECATED:
                     stored.append((memory, data))
-        # In any other order, a large export would parse each source file many times.
-        by_file = sorted((memory for memory, _ in stored), key=lambda memory: memory.refs)
-        verifier = self._raw.verifier()
-        verdicts = {
-            memory.key: verifier.verdict(memory) for memory in counting(by_file, self._core.workspace)
-        }
+        verdicts = self._raw.verifier().verdicts([memory for memory, _ in stored])
         documents = []
-        for memory, data in stored:
+        for (memory, data), verdict in zip(counting(stored, self._core.workspace), verdicts, strict=True):
             tier, id = memory.key
-            verdict = verdicts[memory.key]
             if verdict.verdict == STALE and (memory.problem or not whole):
                 self._left_out.append(LeftOut(short_id(id), f"withheld: {verdict.reason}"))
                 continue

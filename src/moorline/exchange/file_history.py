@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from hashlib import sha256
 from typing import NamedTuple
 
+from moorline.base.errors import Broken
 from moorline.base.git import Git
+from moorline.code.git_objects import BlobReader, GitEntry
 
 # A recorded hash is looked for in this many versions, those nearest in time first.
 _MAX_VERSIONS_HASHED = 30
@@ -34,6 +36,7 @@ def content_hashes(data: bytes) -> set[str]:
 class FileHistory:
     def __init__(self, git: Git) -> None:
         self._git = OfflineGit(git.folder)
+        self._blobs = BlobReader(self._git)
         self._versions: dict[str, list[FileVersion]] = {}
         self._hashes: dict[str, set[str]] = {}
         self._additions: dict[str, dict[str, FileVersion]] = {}
@@ -49,11 +52,18 @@ class FileHistory:
         nearest = sorted(self.versions(path), key=lambda version: abs(version.time - near))
         for version in nearest[:_MAX_VERSIONS_HASHED]:
             if version.blob not in self._hashes:
-                data = self._git.raw("cat-file", "blob", version.blob, accept=(0, 128))
-                self._hashes[version.blob] = content_hashes(data)
+                self._hashes[version.blob] = content_hashes(self._read(version.blob, path))
             if sha in self._hashes[version.blob]:
                 return version
         return None
+
+    def _read(self, blob: str, path: str) -> bytes:
+        """Return a version's content, or no bytes if this clone lacks it."""
+        try:
+            return self._blobs.read(GitEntry("", blob), path)
+        except Broken:
+            self._blobs = BlobReader(self._git)  # Some versions of git exit when they may not download.
+            return b""
 
     def first_added(self, path: str) -> FileVersion | None:
         """Return the commit that added a note. Its extension is ignored, since a tool may have converted it."""

@@ -1,6 +1,5 @@
 """Takes what an importer found to the inbox or to memory. Every import passes through here."""
 
-import time
 from base64 import b64encode
 from collections.abc import Iterable
 from contextlib import suppress
@@ -109,10 +108,10 @@ class Intake:
         # Attachments go first: they alone can still be refused.
         proposals = sorted(self._proposals.values(), key=lambda proposal: not proposal.files)
         for start in counting(range(0, len(proposals), BATCH), self._workspace):
-            if start:
-                time.sleep(_PAUSE_SECONDS)
             self._source.memory.store.submit_many(
-                proposals[start : start + BATCH], propose=not self._to_memory
+                proposals[start : start + BATCH],
+                propose=not self._to_memory,
+                pause=_PAUSE_SECONDS if start else 0,
             )
         for setup, outcome in self._setups:
             try:
@@ -257,7 +256,7 @@ class Intake:
 
     @cached_property
     def _past(self) -> PastAnchors:
-        return PastAnchors(self._workspace, self._source.memory)
+        return PastAnchors(self._workspace, self._source.memory, self._verifier)
 
     def _propose_attachments(self) -> None:
         """Make one inbox item of all the files that are not memories."""
@@ -290,11 +289,10 @@ class Intake:
         self._unchecked[len(self.items) - 1] = memory
 
     def _add_verdicts(self) -> None:
-        """Check the memories file by file. In any other order, a large import parses each file many times."""
-        by_file = sorted(self._unchecked, key=lambda position: self._unchecked[position].refs)
-        for position in counting(by_file, self._workspace):
+        unchecked, self._unchecked = self._unchecked, {}
+        verdicts = self._verifier.verdicts(list(unchecked.values()))
+        for position, verdict in zip(unchecked, verdicts, strict=True):
             item = self.items[position]
-            verdict = self._verifier.verdict(self._unchecked.pop(position))
             if verdict.verdict == STALE:
                 item = item._replace(note="; ".join(filter(None, (item.note, f"stale: {verdict.reason}"))))
             self.items[position] = item._replace(verdict=verdict.verdict)

@@ -46,10 +46,11 @@ class _PastFile(NamedTuple):
 
 
 class PastAnchors:
-    def __init__(self, workspace: Workspace, memories: Memories) -> None:
+    def __init__(self, workspace: Workspace, memories: Memories, today: Verifier | None = None) -> None:
+        """Pass the operation's verifier as `today` if it has one, so that nothing is worked out twice."""
         self._workspace = workspace
         self._memories = memories
-        self._verifier_today = memories.raw.verifier()
+        self._verifier_today = today or memories.raw.verifier()
         self._today = self._verifier_today.view
         self._history = FileHistory(workspace.git)
         self._blobs = CachingBlobReader(workspace.git)
@@ -124,7 +125,7 @@ class PastAnchors:
         self, path: str, sha: str, when: float | None, work: FileVersion | None
     ) -> _PastFile | None:
         """Find the version of a file that the writer saw. Return None if it is known to be lost."""
-        if sha in content_hashes(self._today.source.read(path) or b""):
+        if not (sha or when) or sha in content_hashes(self._today.source.read(path) or b""):
             return _PastFile(path, _TODAY)
         exact = self._history.with_hash(path, sha, when or time.time()) if sha else None
         if exact:

@@ -56,7 +56,7 @@ def with_changes(header: str, changes: dict[str, Any]) -> str:
 
 
 def _events(header: str) -> Iterator[Any]:
-    return iter(yaml.parse(header, Loader=yaml.CBaseLoader))
+    return iter(yaml.CBaseLoader(header).get_event, None)
 
 
 def _quote_free_text(header: str) -> str:

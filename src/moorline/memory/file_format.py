@@ -54,7 +54,7 @@ _OTHER_STATUSES = {
 }
 
 
-@lru_cache(maxsize=4)  # The steps of one write read the same two documents many times.
+@lru_cache(maxsize=128)  # The steps of one write read the same documents many times, and an import has 100.
 def read_memory(id: str, tier: str, data: bytes) -> Memory:
     """Parse a document. One that cannot be used gives a memory with a `problem`, and raises nothing."""
     try:

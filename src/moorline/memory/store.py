@@ -1,5 +1,6 @@
 """The one path by which memory changes: each change is redacted, permitted, applied or proposed, and audited."""
 
+import time
 from base64 import b64decode
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -104,14 +105,19 @@ class Store:
                 outcome = self._apply([*map(_as_draft, revisions), *restores], action, reason)
         return outcome._replace(redactions=redactor.redactions)
 
-    def submit_many(self, proposals: list[Proposal], *, propose: bool) -> None:
-        """Queue each proposal by itself. For a person, unless `propose` is set, apply them all at once."""
+    def submit_many(self, proposals: list[Proposal], *, propose: bool, pause: float = 0) -> None:
+        """Queue each proposal by itself. For a person, unless `propose` is set, apply them all at once.
+
+        The write lock is left to others for at least `pause` seconds first.
+        """
+        pause_ends = time.monotonic() + pause
         actor = self._core.actor
         actor.require(PROPOSE, "import")
         proposals = [
             proposal._replace(revisions=[_cleaned(revision, Redactor()) for revision in proposal.revisions])
             for proposal in proposals
         ]
+        time.sleep(max(0, pause_ends - time.monotonic()))
         with self.lock():
             if propose or not actor.is_person:
                 for proposal in proposals:

@@ -157,6 +157,28 @@ class Verifier:
             reasons[_MAX_REASONS:] = [f"and {len(reasons) - _MAX_REASONS} more"]
         return Verdict(worst, "; ".join(reasons), anchors, broken)
 
+    def verdicts(self, memories: Sequence[Memory]) -> list[Verdict]:
+        """Return the `verdict` of each memory. For many memories, this is much quicker than asking one by one."""
+        plain = [
+            (anchor, memory.claim_text)
+            for memory in memories
+            for anchor in memory.anchors
+            if anchor.fingerprint.startswith(SCHEMES)
+            and not (anchor.lines or anchor.link or anchor.is_folder)
+        ]
+        rows = [
+            AnchorRow(row, each.path, each.name, each.fingerprint, each.members, each.calls, each.reads)
+            for row, (each, _) in enumerate(plain)
+        ]
+        changed = self.possibly_changed(sorted(rows, key=attrgetter("path")))
+        for row, (anchor, text) in enumerate(plain):
+            if row not in changed:
+                self._anchor_verdicts[_question(anchor, text)] = AnchorVerdict(anchor.ref, FRESH)
+        # In any other order, each file would be parsed many times.
+        in_file_order = sorted(range(len(memories)), key=lambda position: memories[position].refs)
+        found = {position: self.verdict(memories[position]) for position in in_file_order}
+        return [found[position] for position in range(len(memories))]
+
     def _is_stale_in(self, root: Path, memory: Memory) -> bool:
         """Check a memory against the project in a folder, which may be another one than this."""
         if root == self._workspace.root:
@@ -241,7 +263,7 @@ class Verifier:
 
     def anchor(self, anchor: Anchor, text: str = "") -> AnchorVerdict:
         """Return the verdict of one anchor. Given its memory's `claim_text`, only changes that touch it count."""
-        key = anchor, text if anchor.claim or anchor.reads else ""
+        key = _question(anchor, text)
         if key not in self._anchor_verdicts:
             self._anchor_verdicts[key] = self._check(*key)
         return self._anchor_verdicts[key]
@@ -323,6 +345,11 @@ class Verifier:
             return anchor.stamp
         past = self.view_at(anchor.commit)
         return past.stamp(anchor.path, anchor.name) if past else None
+
+
+def _question(anchor: Anchor, text: str) -> tuple[Anchor, str]:
+    """Leave out the text where it cannot affect the anchor's verdict."""
+    return anchor, text if anchor.claim or anchor.reads else ""
 
 
 def _by_subject(anchors: Sequence[Anchor]) -> dict[tuple[str, int], Anchor]:

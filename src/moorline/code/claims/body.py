@@ -31,10 +31,12 @@ class Body:
         self.statements = statements
         self.positions = range(len(statements))
         self._constants = constants
+        words = [[token for token in each.tokens if not is_structure(token)] for each in statements]
+        self._plain_tokens = [[token for token in tokens if token != "$"] for tokens in words]
         # Some grammars keep a string's quotes in its token. Without them, a text can name the string in backticks.
         self.names = [
-            {token.strip('"') for token in (*each.tokens, *each.mentions) if not is_structure(token)}
-            for each in statements
+            {token.strip('"') for token in (*tokens, *each.mentions)}
+            for tokens, each in zip(words, statements, strict=True)
         ]
         declared = {name for each in statements for name in each.declares}
         self.parameter_names = [
@@ -83,7 +85,7 @@ class Body:
         """Return True for a statement such as `log.info("started")`."""
         statement = self.statements[position]
         first, *rest = [
-            token for token in _plain_tokens(statement) if token not in ("self", "this", ".")
+            token for token in self._plain_tokens[position] if token not in ("self", "this", ".")
         ] or [""]
         is_call = statement.role == STATEMENT and not statement.exits and rest[:1] not in (["="], [":"])
         is_logger = (
@@ -93,7 +95,7 @@ class Body:
 
     def does_nothing(self, position: int) -> bool:
         """Return True for `x = x`, which is what is left of `x = cast(T, x)`, and for `var x`, `;` and `pass`."""
-        match _plain_tokens(self.statements[position]):
+        match self._plain_tokens[position]:
             case [";"] | ["pass"]:
                 return True
             case [name] | [name, ";"]:
@@ -106,7 +108,7 @@ class Body:
         """Return True for a `return` or `return None` at the very end, where the function would return anyway."""
         statement = self.statements[position]
         is_last = position == self.positions[-1] and statement.parent == 0
-        return is_last and _plain_tokens(statement) in (["return"], ["return", ";"], ["return", "None"])
+        return is_last and self._plain_tokens[position] in (["return"], ["return", ";"], ["return", "None"])
 
     def is_condition(self, position: int) -> bool:
         return bool(self.names[position] & _CONDITION_WORDS)
@@ -192,13 +194,13 @@ class Body:
     @cached_property
     def assigned(self) -> list[set[str]]:
         """Return the variables that each statement gives a value."""
-        return [self._assigned_by(statement) & self.variable_names for statement in self.statements]
+        return [self._assigned_by(position) & self.variable_names for position in self.positions]
 
-    @staticmethod
-    def _assigned_by(statement: CodeStatement) -> set[str]:
+    def _assigned_by(self, position: int) -> set[str]:
+        statement = self.statements[position]
         if statement.role == PARAMETER:
             return set(_parameters(statement))
-        match _plain_tokens(statement):
+        match self._plain_tokens[position]:
             case [name, operator, *_] if _ASSIGNMENT.fullmatch(operator):
                 return {name, *statement.declares}
         return set(statement.declares)
@@ -231,14 +233,10 @@ class Body:
 
     def _assigned_field(self, position: int) -> list[str]:
         """Return the owner and the name for a statement such as `self.limit = 3`, and otherwise neither."""
-        match _plain_tokens(self.statements[position]):
+        match self._plain_tokens[position]:
             case [owner, "." | "->", name, operator, *_] if _ASSIGNMENT.fullmatch(operator):
                 return [owner, name]
         return []
-
-
-def _plain_tokens(statement: CodeStatement) -> list[str]:
-    return [token for token in statement.tokens if not is_structure(token) and token != "$"]
 
 
 def _parameters(statement: CodeStatement) -> list[str]:

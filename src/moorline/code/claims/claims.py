@@ -19,6 +19,7 @@ from moorline.code.claims.words import ClaimText, words_in
 from moorline.code.fingerprints import Fingerprints
 from moorline.code.language import language_name
 from moorline.code.names import Target
+from moorline.code.snapshot import tracked_cache
 from moorline.code.source_file import File
 from moorline.code.values import FUNCTIONS, ClaimComparison, Comparison, Stamp
 
@@ -40,6 +41,7 @@ class Claims:
 
     def __init__(self, fingerprints: Fingerprints) -> None:
         self._fingerprints = fingerprints
+        self.snapshot = fingerprints.snapshot
 
     def record(self, file: File, name: str, text: str, *, in_passing: bool) -> ClaimFacts | None:
         """Return None if nothing ties the text to a part of the anchor, so that all of it must count.
@@ -174,6 +176,7 @@ class Claims:
             if parts:
                 yield use, short_hash(parts)
 
+    @tracked_cache
     def _callee_parts(self, callee: Target, text: str, is_involved: bool) -> list[str]:
         """Hash the statements of a callee that the text describes. Failing that, all count if it is involved."""
         function = self._function(callee, ClaimText(text, callee.name))

@@ -134,14 +134,19 @@ class DescribedBody:
     @cached_property
     def leaves(self) -> list[list[Leaf]]:
         """Return the leaves of each statement. Its annotations are among them if the text is about types."""
-        found = [list(LeafReader(self.body, at, self.claim.words).leaves()) for at in self.body.positions]
-        found = [leaves[:1] if leaves == _RETURN_NONE else leaves for leaves in found]
-        own_names = set(map(plain_name, self.claim.subject.split(".")))
-        found[0] = [leaf for leaf in found[0] if leaf.text not in own_names and leaf.text not in _VISIBILITY]
-        for leaves, statement in zip(found, self.body.statements, strict=True):
-            if statement.annotations and self._is_about_types:
-                leaves.append(Leaf(VALUE, " ".join(statement.annotations)))
-        return found
+        return list(map(self._leaves_of, self.body.positions))
+
+    def _leaves_of(self, position: int) -> list[Leaf]:
+        leaves = list(LeafReader(self.body, position, self.claim.words).leaves())
+        if leaves == _RETURN_NONE:
+            leaves = leaves[:1]
+        if position == 0:
+            own_names = set(map(plain_name, self.claim.subject.split(".")))
+            leaves = [leaf for leaf in leaves if leaf.text not in own_names and leaf.text not in _VISIBILITY]
+        annotations = self.body.statements[position].annotations
+        if annotations and self._is_about_types:
+            leaves.append(Leaf(VALUE, " ".join(annotations)))
+        return leaves
 
     @cached_property
     def _is_about_types(self) -> bool:
@@ -159,5 +164,5 @@ class DescribedBody:
 
     def logic_hash(self, position: int) -> str:
         """Hash what any refactoring of a statement must keep: its operators, its values and the text's words."""
-        logic = [leaf.text for leaf in self.leaves[position] if leaf.kind in (OPERATOR, VALUE, KEYWORD)]
+        logic = [leaf.text for leaf in self._leaves_of(position) if leaf.kind in (OPERATOR, VALUE, KEYWORD)]
         return short_hash([*logic, *sorted(self.shared_words[position])])
