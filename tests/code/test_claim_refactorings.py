@@ -257,3 +257,18 @@ def test_a_name_in_backticks_may_be_a_string_in_the_code(code):
     source = 'package a\nfunc level(name string) {\n\taudit("start")\n\tallow("warn")\n}\n'
     text = "`level` audits its start, and knows `warn`."
     assert state(code, source, ('"warn"', '"warning"'), text, "a.go::level") == "changed"
+
+
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [
+        (("new Cache(5)", "new Cache<string>(5)"), "suspect"),
+        (("const cache = new Cache(5)", "export const cache = new Cache(5) as Store"), "suspect"),
+        (("Cache(5)", "Cache(6)"), "changed"),
+        (("ready && ", ""), "changed"),
+        (("keep(cache)", "freeze(keep(cache), true)"), "changed"),
+    ],
+)
+def test_types_inside_a_constant_do_not_count_but_operands_and_wrappers_do(code, edit, expected):
+    source = "const cache = new Cache(5)\nfunction get(a, b) { return ready && a.open(b.key, b.mode) && keep(cache) }\n"
+    assert state(code, source, edit, "`get` keeps the cache.", "a.ts::get") == expected

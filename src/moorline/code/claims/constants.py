@@ -1,16 +1,19 @@
 """Reads the value and the words of a constant, for the statement that uses it."""
 
+from moorline.base.files import digest
 from moorline.code.claims.body import ConstantRead
-from moorline.code.claims.statements import is_structure
+from moorline.code.claims.statements import is_structure, statements_of
 from moorline.code.claims.words import words_in
 from moorline.code.entries import entry_read
 from moorline.code.names import Target
 from moorline.code.nodes import text
 from moorline.code.parsing import Parsed
 from moorline.code.source_file import File
-from moorline.code.tokens import tokenize
+from moorline.code.tokens import CLOSE, tokenize
 
 _MAX_CHARS_WITH_WORDS = 300
+# To export a constant does not change it. Nodes still differ by where they open.
+_OF_EXPORT = ("export", "\x01export_statement", CLOSE.decode())
 _LITERAL_TYPES = (
     *("string", "string_literal", "integer", "int_literal", "float", "float_literal", "number"),
     *("true", "false", "boolean", "boolean_literal"),
@@ -28,7 +31,7 @@ def read_constant(user: File, use: str, constant: Target) -> ConstantRead:
         return ConstantRead(spelled, entry.hash, words_in(entry.source), literal=[], entry=key)
     return ConstantRead(
         name=spelled,
-        value_hash=file.hashes(name).value,
+        value_hash=_value_hash(constant),
         words=words_of_constant(constant),
         literal=file.fact(f"literal of {name}", lambda parsed: _literal(parsed, name)),
     )
@@ -46,6 +49,22 @@ def is_setting(name: str, words: frozenset[str], text_words: frozenset[str]) -> 
     Otherwise it is a function or a bundle of them, such as `utils` in `utils.merge()`, and counts as a callee.
     """
     return name.isupper() or bool((words - words_in(name)) & text_words)
+
+
+def _value_hash(constant: Target) -> str:
+    """In TypeScript a value may have types inside it, as in `new Map<string, Rule>()`, and those do not count."""
+    file, name = constant
+    is_typescript = file.path.endswith((".ts", ".tsx", ".mts", ".cts"))
+    untyped = (
+        file.fact(f"untyped {name}", lambda parsed: _untyped_hash(parsed, name)) if is_typescript else ""
+    )
+    return untyped or file.hashes(name).value
+
+
+def _untyped_hash(parsed: Parsed, name: str) -> str:
+    """The hash is empty if the definition cannot be cut into statements."""
+    tokens = [token for statement in statements_of(parsed, name) for token in statement.tokens]
+    return digest(" ".join(token for token in tokens if token not in _OF_EXPORT), 16) if tokens else ""
 
 
 def _start_of_definition(parsed: Parsed, name: str) -> str:

@@ -71,6 +71,10 @@ def changes_behaviour(
             # To pass one more variable along is the usual way to thread a new parameter through.
             return bool(dropped) or any(leaf.kind != VARIABLE for leaf in added)
         return _has(dropped + added, *counted.in_one_edit)
+    if old.relevance in (BEST, CONDITION) and not any(edit.new for edit in edits) and _has(dropped, OPERATOR):
+        return True  # An operand went with its operator, as when `a && b` becomes `b`.
+    if old.relevance == BEST and not any(edit.old for edit in edits) and _has(added, CALL):
+        return True  # A value was wrapped in a call, as when `total` becomes `round(total, 2)`.
     if old.relevance == BEST and _has(dropped, OPERATOR) and _has(added, CALL):
         return True  # A call took an operator's place, as when `a + b` becomes `max(a, b)`.
     return _has(added, *counted.added_in_a_refactoring)
