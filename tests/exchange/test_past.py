@@ -5,7 +5,9 @@ from hashlib import sha256
 
 import pytest
 
+from moorline.exchange import intake
 from tests.exchange.files import written
+from tests.memory.started_workers import noted_workers
 
 FILE = "shop/webhooks.py"
 
@@ -56,6 +58,29 @@ def test_only_the_notes_whose_own_code_changed_are_withheld(repo, project, tmp_p
     }
     [stale] = [each for each in project.memory.list().memories if each.title == "Hash"]
     assert "+    return hmac(payload)" in project.memory.get(stale.id).evidence[0].diff
+
+
+def test_a_worker_parses_the_cited_code_and_stores_no_note(repo, project, tmp_path, commit_on, monkeypatch):
+    repo.replace(FILE, "hash(payload)", "hmac(payload)")
+    commit_on(10)
+    monkeypatch.setattr(intake, "_MIN_NOTES_FOR_WORKERS", 2)
+    started = noted_workers(monkeypatch)
+    consider_each = intake.Intake.consider_each
+
+    def after_the_worker(self, found):
+        assert [worker.wait() for worker in started] == [0]
+        assert not project.memory.raw.list() and not project.memory.raw.proposals.pending()
+        with monkeypatch.context() as patch:
+            patch.delattr("moorline.code.source_file.File.parsed")
+            consider_each(self, found)
+
+    monkeypatch.setattr(intake.Intake, "consider_each", after_the_worker)
+    assert imported(
+        project,
+        tmp_path / "kage",
+        a=packet("We post nothing after deliver() gives up.", title="Tries"),
+        b=packet("`sign` uses the built-in hash.", title="Hash"),
+    ) == {"Tries": ([f"{FILE}::deliver"], "fresh"), "Hash": ([f"{FILE}::sign"], "stale")}
 
 
 def test_a_version_that_this_clone_lacks_does_not_hide_the_others(repo, project, tmp_path, commit_on):

@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from moorline.memory import _index, _index_rows, _workers, verdicts
+from moorline.memory import _index, _index_rows, verdicts, workers
+from tests.memory.started_workers import noted_workers
 
 FILES = {f"many/part{number}.py": f"def part():\n    return {number}\n" for number in range(6)}
 
@@ -25,18 +26,6 @@ def started(repo, monkeypatch):
     monkeypatch.setattr(verdicts, "_PARSES_BEFORE_WORKERS", 1)
     monkeypatch.setattr(verdicts, "_MIN_FILES_FOR_WORKERS", 2)
     return noted_workers(monkeypatch)
-
-
-def noted_workers(monkeypatch):
-    monkeypatch.setattr(_workers, "core_count", lambda: 2)
-    workers, start = [], _workers._start
-
-    def start_and_note(job):
-        workers.append(start(job))
-        return workers[-1]
-
-    monkeypatch.setattr(_workers, "_start", start_and_note)
-    return workers
 
 
 def stale_paths(survey):
@@ -103,7 +92,7 @@ def test_search_sees_changes_made_between_a_check_and_the_first_search(repo, man
 
 
 def test_a_file_that_is_edited_while_it_is_indexed_is_read_again(repo, many_files, monkeypatch):
-    monkeypatch.setattr(_workers, "core_count", lambda: 1)
+    monkeypatch.setattr(workers, "core_count", lambda: 1)
     parsed = _index_rows.parsed
 
     def edit_meanwhile(tier, id, data):

@@ -1,8 +1,8 @@
 """Takes what an importer found to the inbox or to memory. Every import passes through here."""
 
 from base64 import b64encode
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -50,6 +50,7 @@ from moorline.memory.model import (
 )
 from moorline.memory.proposals import Proposal, Revision
 from moorline.memory.verdicts import STALE
+from moorline.memory.workers import working_ahead
 from moorline.rules.rule import parse_rule
 
 ACTION = "import"
@@ -59,6 +60,7 @@ _MAX_TITLE_CHARS = 300
 # writer only tries again now and then, so it needs a pause in which to get in.
 BATCH = 100
 _PAUSE_SECONDS = 0.05
+_MIN_NOTES_FOR_WORKERS = 50
 
 
 class _PendingSetup(NamedTuple):
@@ -95,14 +97,37 @@ class Intake:
 
     def consider(self, found: Iterable[Found]) -> None:
         """Sort what was found into `items`, `known` and `left_out`."""
-        for each in counting(sorted(found, key=working_order), self._workspace):
+        in_order = sorted(found, key=working_order)
+        with self._anchoring_ahead(in_order):
+            self.consider_each(in_order)
+        self._add_verdicts()
+        if self._attachments:
+            self._propose_attachments()
+
+    def consider_each(self, found: Sequence[Found]) -> None:
+        """Do the first step of `consider`, in the order given."""
+        for each in counting(found, self._workspace):
             try:
                 self._consider(each)
             except Refused as refusal:
                 self._leave_out(_name_of(each), str(refusal))
-        self._add_verdicts()
-        if self._attachments:
-            self._propose_attachments()
+
+    def _anchoring_ahead(self, found: Sequence[Found]) -> AbstractContextManager[None]:
+        """Have workers parse the code that the later notes cite, if there are many."""
+        entries = [
+            each._replace(tags=(), fields=None, supersedes=None)
+            for each in found
+            if isinstance(each, ImportedEntry) and each.cites
+        ]
+        if len(entries) < _MIN_NOTES_FOR_WORKERS or self._workspace.has_deadline:
+            return nullcontext()
+        job: dict[str, object] = {
+            "path": str(self._source.path),
+            "format": self._format,
+            "to_memory": self._to_memory,
+            "agent": None if self._actor.is_person else self._actor.name,
+        }
+        return working_ahead("moorline.exchange._worker", self._workspace.root, job, entries)
 
     def store(self) -> None:
         # Attachments go first: they alone can still be refused.

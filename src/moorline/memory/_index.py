@@ -153,7 +153,7 @@ class MemoryIndex:
             # A worker would wait for our own lock, and could not see working memory that is not committed.
             is_shareable = tier != WORKING and self.db.durable and not self.db.connection.in_transaction
             if is_shareable and len(ids) >= _MIN_DOCUMENTS_FOR_WORKERS:
-                from moorline.memory._workers import indexing_ahead  # Imports `tempfile`, which is slow.
+                from moorline.memory.workers import indexing_ahead  # Imports `tempfile`, which is slow.
 
                 workers.enter_context(indexing_ahead(self._workspace.root, tier, ids))
             for start in range(0, len(ids), DOCUMENTS_PER_TRANSACTION):

@@ -1,11 +1,6 @@
-"""The program that `_workers` starts. It indexes memories or compares anchors, which fills the derived databases."""
+"""The program that `workers` starts. It indexes memories or compares anchors, which fills the derived databases."""
 
 import gc
-import json
-import os
-import sys
-from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 from moorline.code.index import CodeIndex
@@ -13,24 +8,14 @@ from moorline.core.workspace import Workspace
 from moorline.memory._backends import backends_of
 from moorline.memory._index_rows import DOCUMENTS_PER_TRANSACTION, add_new
 from moorline.memory.verdicts import AnchorRow, Verifier
+from moorline.memory.workers import received_job
 from moorline.mentions.file_index import FileIndex
 from moorline.storage import tables
-
-_WAIT_SECONDS = 1.0
 
 
 def main() -> None:
     gc.disable()  # It would take a third of the time, and this process is short-lived.
-    job = json.load(sys.stdin)
-    parent = os.getppid()
-
-    def end_if_orphaned(done: int, total: int) -> None:
-        if os.getppid() != parent:
-            sys.exit()
-
-    # With a deadline, this process starts no workers of its own.
-    with closing(Workspace(Path(job["root"]), wait=_WAIT_SECONDS, has_deadline=True)) as workspace:
-        workspace.progress = end_if_orphaned
+    with received_job() as (job, workspace):
         if job["task"] == "index":
             _index(workspace, job["tier"], job["items"])
         else:

@@ -225,7 +225,7 @@ class Verifier:
         with ExitStack() as workers:
             for position, in_file in enumerate(files):
                 if may_start_workers and self._is_worth_sharing(len(files) - position):
-                    from moorline.memory._workers import checking_ahead  # Imports `tempfile`, which is slow.
+                    from moorline.memory.workers import checking_ahead  # Imports `tempfile`, which is slow.
 
                     may_start_workers = False
                     workers.enter_context(
