@@ -2,6 +2,7 @@
 
 import os
 import random
+import time
 from contextlib import suppress
 
 import pytest
@@ -89,7 +90,10 @@ def test_an_index_of_another_version_is_replaced_and_its_vectors_come_back(repo,
     assert not old.exists()
 
 
-def test_catching_up_reports_progress(repo, project):
+def test_catching_up_reports_progress(repo, project, monkeypatch):
+    # The version of a file that was just written changes once more, which would have it indexed twice.
+    later = time.time_ns() + 3600 * 10**9
+    monkeypatch.setattr(time, "time_ns", lambda: later)
     note = "---\nx-moorline-anchors: shop/limits.py\n---\nNote"
     repo.write({f".moorline/memory/note-{number}.md": note for number in range(300)})
     heard = []
