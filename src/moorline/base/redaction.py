@@ -59,6 +59,8 @@ class Redactor:
 
         Raises `Refused` if a `<private>` tag has no partner, since it is then unclear what to hide.
         """
+        if len(text) <= _MAX_RECURRING_CHARS and _is_clean(text):
+            return text
         cleaning = _Cleaning(text)
         if cleaning.unpaired_tag is not None:
             raise Refused(_unpaired_message(text, cleaning.unpaired_tag, field))
@@ -196,8 +198,6 @@ class _Cleaning:
         self._apply(sections)
 
     def _mask_secrets(self) -> None:
-        if len(self.text) <= _MAX_RECURRING_CHARS and _has_no_secret(self.text):
-            return
         cuts: list[_Cut] = []
         for secret in sorted(find_secrets(self.text), key=lambda secret: (secret.start, not secret.certain)):
             if cuts and secret.start < cuts[-1].end:
@@ -234,8 +234,9 @@ class _Cleaning:
 
 
 @lru_cache(maxsize=256)
-def _has_no_secret(text: str) -> bool:
-    return next(find_secrets(text), None) is None
+def _is_clean(text: str) -> bool:
+    cleaning = _Cleaning(text)
+    return not cleaning.cuts and cleaning.unpaired_tag is None
 
 
 def _is_only_mentioned(tag: re.Match[str]) -> bool:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import yaml
@@ -23,8 +24,12 @@ _NULLS = ("~", "null", "Null", "NULL")
 _OTHER_LINE_ENDS = "\r\x85\u2028\u2029"
 
 
+@lru_cache(maxsize=1)  # A document is often redacted and then read, one step after the other.
 def load(header: str, lines_before: int) -> dict[str, Any]:
-    """Parse a header. `lines_before` is its place in the file, for the line number in an error."""
+    """Parse a header. `lines_before` is its place in the file, for the line number in an error.
+
+    The result is shared with the next caller, so do not change it.
+    """
     builder = _ValueBuilder()
     try:
         for event in _events(_quote_free_text(header)):
