@@ -272,3 +272,20 @@ def test_a_name_in_backticks_may_be_a_string_in_the_code(code):
 def test_types_inside_a_constant_do_not_count_but_operands_and_wrappers_do(code, edit, expected):
     source = "const cache = new Cache(5)\nfunction get(a, b) { return ready && a.open(b.key, b.mode) && keep(cache) }\n"
     assert state(code, source, edit, "`get` keeps the cache.", "a.ts::get") == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        (
+            "Cart.ship",
+            "function Cart() {}\nCart.prototype.ship = function (a) { % }",
+            "class Cart { ship(a) { % } }",
+        ),
+        ("ship", "exports.ship = function (a) { % }", "export function ship(a) { % }"),
+    ],
+)
+def test_a_prototype_may_become_a_class_and_an_export_change_its_form(code, name, before, after):
+    source, text = before.replace("%", "waive(a, 5)"), "`ship` waives five."
+    assert state(code, source, after.replace("%", "waive(a, 5)"), text, f"a.js::{name}") == "suspect"
+    assert state(code, source, after.replace("%", "waive(a, 6)"), text, f"a.js::{name}") == "changed"

@@ -5,7 +5,16 @@ from functools import cached_property
 
 from moorline.code.claims.body import Body
 from moorline.code.claims.facts import short_hash
-from moorline.code.claims.leaves import KEYWORD, OPERATOR, VALUE, VARIABLE, Leaf, LeafReader, plain_name
+from moorline.code.claims.leaves import (
+    KEYWORD,
+    OPERATOR,
+    STRUCTURE,
+    VALUE,
+    VARIABLE,
+    Leaf,
+    LeafReader,
+    plain_name,
+)
 from moorline.code.claims.statements import PARAMETER
 from moorline.code.claims.words import ClaimText, words_in, words_of
 
@@ -17,7 +26,8 @@ _MIN_SCORE_IN_PASSING = 1.5
 _RARITY_POWER = 1.5
 # A word of the symbol's own name mostly says which symbol is meant, not which part of it.
 _SUBJECT_WORD_WEIGHT = 0.3
-_VISIBILITY = ("public", "protected", "private", "final")
+# In a header, these say who can reach a function and how, and not what it does.
+_ACCESS_WORDS = ("public", "protected", "private", "final", "static", "module", "exports", "prototype")
 # This is the same as `return` alone.
 _RETURN_NONE = [Leaf(KEYWORD, "return"), Leaf(VALUE, "None")]
 
@@ -142,7 +152,11 @@ class DescribedBody:
             leaves = leaves[:1]
         if position == 0:
             own_names = set(map(plain_name, self.claim.subject.split(".")))
-            leaves = [leaf for leaf in leaves if leaf.text not in own_names and leaf.text not in _VISIBILITY]
+            leaves = [
+                leaf for leaf in leaves if leaf.text not in own_names and leaf.text not in _ACCESS_WORDS
+            ]
+            if len(self.body.statements) > 1:  # A constant has no more, and the grouping in its value counts.
+                leaves = [leaf for leaf in leaves if leaf.kind != STRUCTURE]
         annotations = self.body.statements[position].annotations
         if annotations and self._is_about_types:
             leaves.append(Leaf(VALUE, " ".join(annotations)))
