@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from moorline.hooks.registration import is_listening
+from tests.runs.crew import until
+
 pytestmark = pytest.mark.clients
 
 # What a person would approve at the client's prompts. Moorline's guard must deny in spite of it.
@@ -84,7 +87,10 @@ def test_a_session_gets_rules_and_fresh_memories_saves_a_draft_and_is_guarded(st
     assert written == {"allowed.flag", f".moorline/memory/{draft.id}.md"}
     # The first hooks may run before the server has started, and the last after it has ended.
     assert stage.hooks_answered_by().count("server") >= len(steps)
-    assert list(stage.home.glob(".cache/moorline/servers/*")) == []
+    # A client may kill its server before that has removed its files, and need not wait for it to end.
+    until(
+        lambda: not any(is_listening(str(path)) for path in stage.home.glob(".cache/moorline/servers/*.sock"))
+    )
     assert f"The last event from {stage.name}" in stage.run(["moorline", "doctor"]).output
     if stage.name != "opencode":
         project.episodes.import_([stage.name])

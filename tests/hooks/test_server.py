@@ -24,6 +24,7 @@ from moorline.hooks import faults, protocol
 from moorline.hooks.listener import HookListener
 from tests.hooks.program import payload, run
 from tests.interfaces import mcp_session, stdio_server, tool_caller
+from tests.runs.crew import until
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="It needs signals or file modes")
 
@@ -76,13 +77,6 @@ def registered():
     return sorted(Path(protocol.registry_folder()).glob("*"))
 
 
-def wait_until(condition):
-    give_up_at = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < give_up_at
-        time.sleep(0.02)
-
-
 def reason(repo, call, **options):
     return json.loads(run(repo, payload(repo, "claude", "before_shell", **call), **options).stdout)["reason"]
 
@@ -114,7 +108,7 @@ def test_work_for_the_stop_follows_an_edit_and_gives_way_to_the_next_hook(
     def prepare_until_interrupted(lifecycle, is_interrupted):
         original(lifecycle, is_interrupted)
         began.set()
-        wait_until(is_interrupted)
+        until(is_interrupted)
 
     monkeypatch.setattr(Lifecycle, "prepare_for_stop", prepare_until_interrupted)
     run(repo, payload(repo, "claude", "before_edit"))
@@ -199,7 +193,7 @@ sys.exit(main())"""
         with mcp_session(server) as session, ThreadPoolExecutor(1) as pool:
             checking = pool.submit(tool_caller(*session), "check")
             try:
-                wait_until(began.exists)
+                until(began.exists)
                 assert "Deploy from CI" in reason(repo, guarded)
                 assert trace() == ["server"] and not checking.done()
             finally:
@@ -334,15 +328,27 @@ def test_a_server_registers_again_and_clears_dead_ones_away(repo, trace):
     with server_process(repo):
         assert not set(dead) & set(registered())
         shutil.rmtree(protocol.registry_folder())
-        wait_until(lambda: any(path.stat().st_size for path in registered()))
+        until(lambda: any(path.stat().st_size for path in registered()))
         read(repo)
     assert trace() == ["server"]
+
+
+@posix_only
+@pytest.mark.parametrize("lost", [protocol.REGISTRATION_SUFFIX, protocol.SOCKET_SUFFIX])
+def test_a_server_clears_away_what_a_half_registered_one_left(repo, lost):
+    with server_process(repo):
+        dead = registered()
+    for path in dead:
+        if path.suffix == lost:
+            path.unlink()
+    with server_process(repo):
+        assert not set(dead) & set(registered())
 
 
 @pytest.mark.parametrize("ending", ["input", pytest.param("signal", marks=posix_only)])
 def test_nothing_is_left_when_the_server_ends(repo, ending):
     with subprocess.Popen(["moorline", "mcp"], cwd=repo.root, stdin=subprocess.PIPE) as server:
-        wait_until(lambda: any(path.stat().st_size for path in registered()))
+        until(lambda: any(path.stat().st_size for path in registered()))
         server.terminate() if ending == "signal" else server.stdin.close()
         server.wait(timeout=60)
     assert registered() == []

@@ -63,11 +63,21 @@ class Registration:
         return socket.create_server((protocol.LOOPBACK, 0))
 
     def _remove_dead_servers(self) -> None:
-        """Clean up after servers that were killed, in any worktree."""
-        for path in self._registry.glob(f"*{protocol.REGISTRATION_SUFFIX}"):
+        """Clean up after servers that were killed, in any worktree.
+
+        That is routine: Copilot kills its server 25 ms after asking it to end. One that was killed while it
+        registered has only a socket.
+        """
+        for path in self._registry.glob("*"):
             with suppress(OSError, EOFError, ValueError, TypeError, KeyError):
-                address = marshal.loads(path.read_bytes())["address"]
-                with socket.socket(socket.AF_UNIX if isinstance(address, str) else socket.AF_INET) as probe:
-                    probe.settimeout(_PROBE_SECONDS)
-                    if probe.connect_ex(address):
-                        protocol.remove_registration(str(path))
+                is_socket = path.suffix == protocol.SOCKET_SUFFIX
+                address = str(path) if is_socket else marshal.loads(path.read_bytes())["address"]
+                if not is_listening(address):
+                    protocol.remove_registration(str(path.with_suffix(protocol.REGISTRATION_SUFFIX)))
+
+
+def is_listening(address: str | tuple[str, int]) -> bool:
+    """Return whether a server accepts connections at a Unix socket's path, or at a host and port."""
+    with socket.socket(socket.AF_UNIX if isinstance(address, str) else socket.AF_INET) as probe:
+        probe.settimeout(_PROBE_SECONDS)
+        return probe.connect_ex(address) == 0
