@@ -14,7 +14,7 @@ from moorline.code.conditions import Conditions
 from moorline.code.grammars import grammar
 from moorline.code.language import Binding, Definition, Language, Statement
 from moorline.code.nodes import Node, raw
-from moorline.code.tokens import Part, Scan, scan
+from moorline.code.tokens import Part, Scan, scan, token_hash
 from moorline.code.values import FUNCTIONS, text_hash
 
 _ENCLOSING = ("namespace", "extension")
@@ -268,7 +268,7 @@ class Parsed:
         """Hash a symbol, or with no name the whole file. `cached` keeps the scans of long functions."""
         syntax = self.language.syntax
         if not name:
-            whole = self._text_hash(self.source) if self.has_error else scan(self.roots, syntax).hash
+            whole = self._text_hash(self.source) if self.has_error else token_hash(self.roots, syntax)
             return SymbolHashes(whole, "", [], [])
         own, values = [], []
         reads: set[str] = set()
@@ -284,10 +284,10 @@ class Parsed:
             broken = self.broken_text(occurrence)
             own.append(self._text_hash(broken) if broken else scanned.hash)
             if definition.value or definition.ordinal is not None:
-                value = own[-1] if broken else scan(definition.value, syntax).hash
+                value = own[-1] if broken else token_hash(definition.value, syntax)
                 values.append(f"{value}{definition.ordinal}")
             if around := self.surroundings(definition):
-                own.append(scan(around, syntax).hash)
+                own.append(token_hash(around, syntax))
                 if values and len(occurrences) > 1:  # A condition chooses among the values.
                     values.append(own[-1])
         own_hash, value_hash = digest(" ".join(own + values), 16), digest(" ".join(values or own), 16)

@@ -59,16 +59,27 @@ def kinds(names: str, *more: str) -> frozenset[str]:
 def scan(parts: Sequence[Part], syntax: Syntax, *, skip: Container[int] = (), receiver: str = "") -> Scan:
     """Hash `parts` and list the names that they use. Nodes whose ids are in `skip` are left out."""
     uses = _Uses(syntax, receiver)
-    tokens = _tokens(parts, syntax, skip, uses)
-    return Scan(digest(b"\0".join(tokens), 16), sorted(uses.reads), sorted(uses.calls))
+    tokens = _tokens(parts, syntax, skip, uses, READS)
+    return Scan(_hash(tokens), sorted(uses.reads), sorted(uses.calls))
+
+
+def token_hash(parts: Sequence[Part], syntax: Syntax) -> str:
+    """Return the hash that `scan` would, without the work of finding the names."""
+    return _hash(tokenize(parts, syntax))
 
 
 def tokenize(parts: Sequence[Part], syntax: Syntax) -> list[bytes]:
     """Return the tokens that `scan` would hash."""
-    return _tokens(parts, syntax, (), _Uses(syntax, ""))
+    return _tokens(parts, syntax, (), _Uses(syntax, ""), IGNORED)
 
 
-def _tokens(parts: Sequence[Part], syntax: Syntax, skip: Container[int], uses: "_Uses") -> list[bytes]:
+def _hash(tokens: list[bytes]) -> str:
+    return digest(b"\0".join(tokens), 16)
+
+
+def _tokens(
+    parts: Sequence[Part], syntax: Syntax, skip: Container[int], uses: "_Uses", outer_role: int
+) -> list[bytes]:
     """Walk the nodes in source order. A first check spends half its time here, so the state is in locals."""
     drop, transparent, rewrites, names = syntax.drop, syntax.transparent, syntax.rewrites, syntax.names
     watched = {*syntax.members, *syntax.calls, *syntax.roles, *syntax.scopes, *syntax.class_scopes}
@@ -76,7 +87,7 @@ def _tokens(parts: Sequence[Part], syntax: Syntax, skip: Container[int], uses: "
     rewritten_at = 0
     # The state of the node whose parts are being walked:
     siblings = iter(parts)  # The parts that are left.
-    usual_role = READS  # The role of a name among them.
+    usual_role = outer_role  # The role of a name among them.
     role_by_id: dict[int, int] | None = None  # The exceptions to that role.
     scope_end = 0  # The byte at which a local that they declare ends.
     needs_close = False

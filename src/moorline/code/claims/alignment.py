@@ -31,6 +31,11 @@ def spelling(leaves: Iterable[Leaf]) -> list[str]:
     return ["" if leaf.kind == VARIABLE else leaf.text for leaf in leaves]
 
 
+def _similarity(old: list[str], spellings: list[list[str]]) -> float:
+    """Compare an old statement with the closest spelling of a new one."""
+    return max(_share_in_common(old, new) for new in spellings)
+
+
 def _share_in_common(old: list[str], new: list[str]) -> float:
     shares_more_than_variables = any(set(old) & set(new))
     return SequenceMatcher(a=old, b=new, autojunk=False).ratio() if shares_more_than_variables else 0
@@ -101,11 +106,12 @@ class Alignment:
                 self._pair(index, min(equal, key=lambda each: self._distance(index, each)))
 
     def _pair_similar(self) -> None:
+        old = {index: spelling(self._old[index].leaves) for index in self.missing if self._old[index].leaves}
+        new = [(each, self._spellings(each)) for each in self._free] if old else []
         candidates = [
-            (-self._similarity(index, each), self._distance(index, each), index, each)
-            for index in self.missing
-            if self._old[index].leaves
-            for each in self._free
+            (-_similarity(before, spellings), self._distance(index, each), index, each)
+            for index, before in old.items()
+            for each, spellings in new
         ]
         for negative_similarity, _, index, counterpart in sorted(candidates):
             is_open = index not in self.counterparts and counterpart in self._free
@@ -123,13 +129,12 @@ class Alignment:
                 for index, counterpart in zip(indexes, new, strict=True):
                     self._pair(index, counterpart)
 
-    def _similarity(self, index: int, candidate: Counterpart) -> float:
-        """Compare a candidate both as it is written and with its new locals put back, and take the closer."""
-        old = spelling(self._old[index].leaves)
-        forms = [spelling(candidate.leaves)]
+    def _spellings(self, candidate: Counterpart) -> list[list[str]]:
+        """Spell a candidate both as it is written and with its new locals put back."""
+        spellings = [spelling(candidate.leaves)]
         if not candidate.is_in_helper:
-            forms.append(spelling(self._with_new_locals(candidate, self.changed)))
-        return max(_share_in_common(old, new) for new in forms)
+            spellings.append(spelling(self._with_new_locals(candidate, self.changed)))
+        return spellings
 
     def _distance(self, index: int, candidate: Counterpart) -> int:
         return abs(candidate.position - self.replacements[index].start)

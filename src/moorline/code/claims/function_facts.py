@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from moorline.code.claims.described import DescribedBody
@@ -119,6 +120,7 @@ def _record_statement(function: DescribedBody, position: int) -> RecordedStateme
     )
 
 
+@lru_cache(maxsize=4096)
 def _leaf_hash(text: str) -> str:
     return short_hash([text], _LEAF_HASH_CHARS)
 

@@ -51,6 +51,10 @@ class _Place(NamedTuple):
     loop: int = 0
     breakable: int = 0
 
+    def inside(self, node_type: str) -> "_Place":
+        """This runs for every node, and `_replace` takes three times as long."""
+        return _Place(self.statement, node_type, self.function, self.loop, self.breakable)
+
 
 class _Frame(NamedTuple):
     parts: Iterator[Part]
@@ -122,23 +126,27 @@ class _StatementReader:
         # Generated code nests deeper than Python may recurse.
         stack = [_Frame(iter(parts), _Place(0), needs_close=False)]
         while stack and len(self.statements) <= MAX_STATEMENTS:
-            frame = stack[-1]
-            part = next(frame.parts, None)
-            if part is None:
+            remaining, place, needs_close = stack[-1]
+            for part in remaining:
+                if isinstance(part, UnparsedName):
+                    self.statements[place.statement].mentions.extend(_decoded(part).split("."))
+                elif isinstance(part, bytes):
+                    self._add_token(part, place)
+                elif inner := self._enter(part, place):
+                    stack.append(inner)
+                    break
+            else:
                 stack.pop()
-                if frame.needs_close:
-                    self._add_token(CLOSE, frame.place)
-            elif isinstance(part, UnparsedName):
-                self.statements[frame.place.statement].mentions.extend(_decoded(part).split("."))
-            elif isinstance(part, bytes):
-                self._add_token(part, frame.place)
-            elif inner := self._enter(part, frame.place):
-                stack.append(inner)
+                if needs_close:
+                    self._add_token(CLOSE, place)
 
     def _enter(self, node: Node, outer: _Place) -> _Frame | None:
         """Record a node. Returns the frame of its parts, or None if it has none to walk."""
         kind, syntax = node.type, self._syntax
         if kind in syntax.drop or node.id in self._skipped_ids:
+            return None
+        if not node.is_named and not node.child_count:  # Punctuation, an operator or a keyword.
+            self._add_leaf(node, outer)
             return None
         if self._is_annotation(node, outer):
             self.annotate(outer.statement, [node])
@@ -154,7 +162,7 @@ class _StatementReader:
         self._note_children(node, place)
         is_plain_name = kind in node_types.NAMES and not node.child_count and b"*" not in raw(node)
         if is_plain_name or not parts:
-            self._add_leaf(node, place._replace(node_type=outer.node_type))
+            self._add_leaf(node, place.inside(outer.node_type))
             return None
         if self._is_typescript and kind in node_types.ASSERTIONS:
             value, *types = operands(node)
@@ -183,7 +191,7 @@ class _StatementReader:
         if not node.is_named:
             return outer
         kind = node.type
-        place = outer._replace(node_type=kind)
+        place = outer.inside(kind)
         if node.id in self._returned_ids:
             place = place._replace(statement=self._start(STATEMENT, node, outer.statement))
             self.statements[place.statement].tokens.append("return")

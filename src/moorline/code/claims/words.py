@@ -11,6 +11,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
 # `tokens.number` spells 3 as `3.e0`, where the 0 is no word.
 _NORMALISED_NUMBER = re.compile(r"\b(\d+)\.(\d*)e0 ")
 _IDENTIFIER = re.compile(r"[\w$]+")
+_SPELLED_AS_CODE = re.compile(r"\w_|_\w|[a-z][A-Z]")
 _ENDINGS = re.compile(r"(?:i[sz]ation|ation|ion|ing|i[sz](?:e[ds]?|ing)|ate[ds]?|ed|er|ly|e)$")
 
 _STOP_WORDS = """a about after again all already also although always an and another any anything are as at be
@@ -140,6 +141,8 @@ class ClaimText:
     def __init__(self, text: str, subject: str = "") -> None:
         """`subject` is the symbol's dotted name. To name it says nothing about any one part of it."""
         for part in filter(None, subject.split(".")):
+            if part.lstrip("#") not in text:
+                continue
             name = re.escape(part.lstrip("#"))
             # A name that is an ordinary word may also be meant as one, except in backticks.
             is_ordinary = part.isalpha() and part[1:].islower()
@@ -218,5 +221,5 @@ class ClaimText:
 
 def _code_names(text: str, quoted: list[str]) -> frozenset[str]:
     """Return the names that are written as code: in backticks, or spelled as no ordinary word is."""
-    spelled_as_code = (name for name in _IDENTIFIER.findall(text) if re.search(r"\w_|_\w|[a-z][A-Z]", name))
+    spelled_as_code = filter(_SPELLED_AS_CODE.search, set(_IDENTIFIER.findall(text)))
     return frozenset([*_IDENTIFIER.findall(" ".join(quoted)), *spelled_as_code]) - {"self", "this"}
