@@ -175,6 +175,54 @@ def test_a_rule_can_allow_the_script_that_runs_its_command_properly(repo, projec
     assert denied_among(project, denied, ["make test", "time make -j2 test"]) == denied
 
 
+def test_a_script_may_clear_what_git_ignores(repo, project):
+    scripts = {"build": "rm -rf dist && tsc", "wipe": "rm -rf dist shop", "fresh": "rm -rf node_modules"}
+    repo.write({"package.json": json.dumps({"scripts": scripts}), ".gitignore": "dist/\nnode_modules\n"})
+    project.rules.add("No.", deny_commands=["rm -rf", "rm -rf node_modules"])
+    denied = ["rm -rf dist", "npm run wipe", "npm run fresh"]
+    assert denied_among(project, denied, ["npm run build"]) == denied
+
+
+def test_help_and_free_text_are_not_the_denied_command(project):
+    patterns = ["terraform apply", "gh pr merge", "pytest", "psql", "helm install", "az group delete prod"]
+    project.rules.add("No.", deny_commands=patterns)
+    denied = ["psql -h db", "helm install a --version 2", "az group delete --name prod", "gh pr -R a/b merge"]
+    allowed = ["terraform apply -h", "terraform apply -help", "pytest --version", "gh pr list --search merge"]
+    assert denied_among(project, denied, allowed) == denied
+
+
+def test_buns_own_test_runner_is_not_the_test_script(repo, project):
+    repo.write({"package.json": json.dumps({"scripts": {"test": "vitest"}})})
+    rule = project.rules.add("Use bun run test.", deny_commands=["bun test"])
+    assert denied_among(project, ["bun test"], ["bun run test"]) == ["bun test"]
+    project.memory.forget(rule.id)
+    project.rules.add("Use bun test.", deny_commands=["vitest"])
+    assert denied_among(project, ["bun run test"], ["bun test"]) == ["bun run test"]
+
+
+def test_a_launcher_in_a_pattern_still_counts_where_it_is_the_point(repo, project):
+    repo.write({"package.json": json.dumps({"scripts": {"gen": "prisma generate"}})})
+    patterns = ["npx prisma generate", "npx jest", "alembic upgrade", "!uv run alembic upgrade"]
+    project.rules.add("No.", deny_commands=patterns)
+    denied = ["pnpm prisma generate", "alembic upgrade head"]
+    assert (
+        denied_among(project, denied, ["npm run gen", "pnpm jest", "uv run alembic upgrade head"]) == denied
+    )
+
+
+def test_only_the_task_that_is_named_counts(repo, project):
+    repo.write(
+        {
+            "mise.toml": '[tasks]\nup = "frob"\nplan = "ls"\nloop = {depends = ["loop", 1]}\n',
+            "pyproject.toml": "[tool",
+            "justfile": "say word:\n  echo {{word}}\nup:\n  frob\n",
+        }
+    )
+    project.rules.add("No.", deny_commands=["frob"])
+    allowed = ["mise run plan", "mise tasks info up", "mise run loop", "mise", "poe up", "just say up"]
+    assert denied_among(project, ["mise up"], allowed) == ["mise up"]
+
+
 def test_git_aliases(repo, project):
     repo.git("config", "alias.undo", "reset --hard")
     repo.git("config", "alias.st", "status")
@@ -202,6 +250,8 @@ def test_formatting_the_whole_project_or_only_checking_is_allowed(repo, project)
         "git ls-files '*.py' | xargs black",
         "git ls-files shop | xargs rm",
         "git ls-files --deleted | xargs git rm",
+        "tar -czf /tmp/a.tgz -C gen .",
+        "vim gen/a.py",
     ]
     assert denied_among(project, [], allowed) == []
 
@@ -211,6 +261,7 @@ def test_a_template_may_be_copied_where_there_is_no_env_file(repo, project, exis
     repo.write({".env.example": "A="} | ({".env": "A=1"} if exists else {}))
     copy = "cp .env.example .env"
     assert bool(denied_by(project, copy)) == exists
+    assert bool(denied_by(project, "cat .env.example > .env")) == exists
     allowed = [f"[ -f .env ] || {copy}", f"if [ ! -e .env ]; then {copy}; fi", "cp -n .env.example .env"]
     allowed += ["touch .env", "echo 'export {}' > shop/.env.d.ts"]
     denied = [f"{copy} && echo A=2 >> .env"]

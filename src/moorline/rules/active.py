@@ -116,9 +116,9 @@ class ActiveGuards:
         return None
 
     def _call_breach(self, rule: Rule, call: Call) -> str | None:
-        pattern = matching.denying_pattern(rule, call)
-        if pattern:
-            return f"`{pattern}` is a denied command{self._where_it_runs(call)}."
+        for pattern in matching.denying_patterns(rule, call):
+            if not self._clears_build_output(call, pattern):
+                return f"`{pattern}` is a denied command{self._where_it_runs(call)}."
         installation = installers.installation_by(call) if rule.guard.dependencies else None
         if installation:
             manifest = self._workspace.relative(os.path.join(call.cwd, installation.manifest)) or ""
@@ -126,6 +126,20 @@ class ActiveGuards:
             if forbidden and rule.applies_to(manifest):
                 return f"{forbidden[0]} is a forbidden dependency{self._where_it_runs(call)}."
         return self._discard_breach(rule, call)
+
+    def _clears_build_output(self, call: Call, pattern: str) -> bool:
+        """Return True where a project's script deletes only what git ignores, and the pattern names no path.
+
+        So a guard on `rm -rf` lets `npm run build` clear `dist`.
+        """
+        if not (call.script_file and self._workspace.is_git and re.fullmatch(r"rm(?: +-\S+)*", pattern)):
+            return False
+        paths = [self._workspace.inside(write.path) for write in shell.writes_of(call)]
+        # With the slash, a pattern such as `dist/` matches before the folder exists.
+        return bool(paths) and all(
+            path and is_known(path) and self._workspace.git.ask("check-ignore", "--", path, f"{path}/")
+            for path in paths
+        )
 
     def _discard_breach(self, rule: Rule, call: Call) -> str | None:
         """An agent cannot change a file that this rule guards, so a change to one is probably a person's."""

@@ -7,23 +7,45 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from moorline.rules.regexes import TimedRegex, regex_in
-from moorline.rules.spellings import is_cluster, usual_words
+from moorline.rules.spellings import is_cluster, other_names, usual_words
 from moorline.shell.commands import Call, Certainty, git_call, program_name, split_words
 from moorline.shell.launchers import launched_by
 
 # With one of these a program only reports, or backs out of what it was doing.
-_HARMLESS_OPTIONS = ("--help", "--dry-run", "--dryrun", "--abort")
+_HARMLESS_OPTIONS = ("--help", "-help", "--dry-run", "--dryrun", "--abort")
 _HARMLESS_FOR = {
     **dict.fromkeys(("git push", "git clean", "git rm", "git add", "git mv", "rsync", "make"), "-n"),
     "ansible-playbook": "--check",
+    "aws": "help",
 }
 _NOT_A_DRY_RUN = ("--dry-run=false", "--dry-run=none", "--dry-run=0")
+# These take any number of tasks in any order, where other programs take one subcommand.
+_TASK_RUNNERS = ("make", "just", "task", "mvn", "gradle", "sbt", "rake", "turbo")
+# The value of one of these is free text, which may happen to be a word of a pattern.
+_TEXT_OPTIONS = ("--name", "--title", "--message", "--body", "--description", "--search", "--grep", "--label")
+# A launcher that a pattern names only because that is how people type the script or subcommand after it.
+_INCIDENTAL_LAUNCHER = re.compile(
+    r"(?:npx|bunx|pnpx|pnpm exec|pnpm dlx|bundle exec|uv run|poetry run) +(?=[a-z][\w.-]* +[a-z])"
+    r"|(?:node|ruby|bash|sh) +(?=[\w./-]+\.(?:[cm]?js|rb|sh)\b)"
+    r"|php +(?=artisan|bin/console)"
+)
 
 
 class _CommandPattern(NamedTuple):
     variables: dict[str, str]  # From `NAME=value` before the program.
     program: str
     arguments: list[str]
+
+
+def denies(pattern: str, call: Call) -> bool:
+    """Return True if a pattern denies a call. Raises `PatternTooSlow`.
+
+    `npx prisma db push` also denies that command behind another launcher. It does not do so in a project's script,
+    which may be the proper way to run it.
+    """
+    launcher = None if call.script_file else _INCIDENTAL_LAUNCHER.match(pattern)
+    forms = [pattern, pattern[launcher.end() :]] if launcher else [pattern]
+    return any(command_matches(form, call) for form in forms) and not _is_harmless(call, pattern)
 
 
 def command_matches(pattern: str, call: Call) -> bool:
@@ -48,10 +70,10 @@ def command_matches(pattern: str, call: Call) -> bool:
     variables = dict(call.variables)
     if not all(fnmatchcase(variables.get(name, ""), value) for name, value in wanted.variables.items()):
         return False
-    return _has_options(wanted, given) and _has_operands(wanted.arguments, given)
+    return _has_options(wanted, given) and _has_operands(wanted.arguments, program, given)
 
 
-def is_harmless(call: Call, pattern: str) -> bool:
+def _is_harmless(call: Call, pattern: str) -> bool:
     """Return True for a call that only asks for help, rehearses or aborts, unless the pattern names that form."""
     if call.program == "git":
         call = git_call(call)
@@ -61,6 +83,10 @@ def is_harmless(call: Call, pattern: str) -> bool:
         arguments = arguments[arguments.index("--") :] if "--" in arguments else ()
     elif " " not in pattern and launched_by(call):
         return False  # In `sudo x --dry-run` the option is for x, and sudo does run.
+    # Elsewhere these two mean other things, as in `psql -h HOST` and `helm install --version 2`.
+    asks_for_help = arguments[-1:] == ("-h",) and len(arguments) > 1 and arguments[-2] == pattern.split()[-1]
+    if (asks_for_help or arguments == ("--version",)) and arguments[-1] not in pattern.split():
+        return True
     special = _HARMLESS_FOR.get(" ".join([call.program, *arguments[:1]])) or _HARMLESS_FOR.get(call.program)
     for before, word in pairwise(["", *arguments]):
         if before in ("-m", "--message") or word in _NOT_A_DRY_RUN:
@@ -110,7 +136,7 @@ def _has_options(wanted: _CommandPattern, given: list[str]) -> bool:
     return True
 
 
-def _has_operands(wanted: list[str], given: list[str]) -> bool:
+def _has_operands(wanted: list[str], program: str, given: list[str]) -> bool:
     """Return True if the pattern's words that are not options come in the same order in the call."""
     option_values = [(before, word) for before, word in pairwise(given) if before.startswith("-")]
     remaining = [
@@ -121,13 +147,17 @@ def _has_operands(wanted: list[str], given: list[str]) -> bool:
         and not any(o == option and fnmatchcase(v, word) for o, v in option_values)
     ]
     # A subcommand must come first, so that `npm install` does not match `npm run install`.
-    expects_subcommand = bool(wanted) and wanted[0].isalpha()
+    expects_subcommand = bool(wanted) and wanted[0].isalpha() and program not in _TASK_RUNNERS
+    passed_other_operand = False
     for before, word in pairwise(["", *given]):
-        if not remaining or word.startswith("-"):
+        # `gh pr list --search merge` is not `gh pr merge`, but `az group delete --name prod` does delete prod.
+        if not remaining or word.startswith("-") or (passed_other_operand and before in _TEXT_OPTIONS):
             continue
-        if any(fnmatchcase(form, remaining[0]) for form in (word, word.removeprefix("./").rstrip("/"))):
+        if any(fnmatchcase(name, remaining[0]) for name in other_names(word, program, given)):
             remaining.pop(0)
-            expects_subcommand = False
-        elif expects_subcommand and not before.startswith("-") and "=" not in word:
-            return False
+            expects_subcommand = passed_other_operand = False
+        elif not before.startswith("-") and "=" not in word:
+            if expects_subcommand:
+                return False
+            passed_other_operand = True
     return not remaining

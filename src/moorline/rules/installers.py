@@ -16,11 +16,13 @@ class Installation(NamedTuple):
     manifest: str  # The name of the file that would declare them.
 
 
-_NODE = _Installer("package.json", ("install", "i", "add"))
+_NODE = _Installer("package.json", ("install", "i", "add", "a"))
 _PYTHON = _Installer("pyproject.toml", ("install", "add"))
 _INSTALLERS = {
-    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), _NODE),
-    **dict.fromkeys(("pip", "uv", "poetry", "pdm", "pipenv", "pipx", "conda", "mamba"), _PYTHON),
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun", "deno", "expo"), _NODE),
+    **dict.fromkeys(
+        ("pip", "uv", "poetry", "pdm", "pipenv", "pipx", "conda", "mamba", "rye", "pixi"), _PYTHON
+    ),
     "go": _Installer("go.mod", ("get", "install")),
     "cargo": _Installer("Cargo.toml", ("add", "install")),
     "gem": _Installer("Gemfile", ("install",)),
@@ -43,5 +45,8 @@ def installation_by(call: Call) -> Installation | None:
         if word in ("run", "exec"):
             break
         if word in installer.subcommands:
-            return Installation([package_name(each) for each in operands[position + 1 :]], installer.manifest)
+            return Installation(
+                [package_name(each.removeprefix("npm:")) for each in operands[position + 1 :]],
+                installer.manifest,
+            )
     return None

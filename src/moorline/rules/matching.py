@@ -28,20 +28,19 @@ PROTECTED = Breach(1, "is protected")
 NEEDS_PERSON = Breach(1, "may be changed only by a person")
 
 
-def denying_pattern(rule: Rule, call: Call) -> str | None:
-    """Return the first of the rule's command patterns that denies a call. Raises `PatternTooSlow`.
+def denying_patterns(rule: Rule, call: Call) -> Iterator[str]:
+    """Yield each of the rule's command patterns that denies a call. Raises `PatternTooSlow`.
 
     A pattern that starts with `!` allows a command, and all that the command starts.
     """
     allowed = [pattern[1:].strip() for pattern in rule.guard.commands if pattern.startswith("!")]
     for pattern in rule.guard.commands:
-        is_match = not pattern.startswith("!") and command_patterns.command_matches(pattern, call)
-        if is_match and not command_patterns.is_harmless(call, pattern):
+        if not pattern.startswith("!") and command_patterns.denies(pattern, call):
             is_allowed = any(
                 command_patterns.command_matches(other, each) for other in allowed for each in call.lineage()
             )
-            return None if is_allowed else pattern
-    return None
+            if not is_allowed:
+                yield pattern
 
 
 def forbidden_packages(rule: Rule, packages: list[str]) -> list[str]:

@@ -2,10 +2,16 @@
 
 from collections.abc import Sequence
 
+from moorline.shell.launchers import PACKAGE_MANAGERS, is_own_command
+
 _PROGRAMS = {
     "docker-compose": "docker compose",
     "py.test": "pytest",
     "gmake": "make",
+    "gradlew": "gradle",
+    "gradlew.bat": "gradle",
+    "mvnw": "mvn",
+    "flyctl": "fly",
     "django": "manage.py",
     "django-admin": "manage.py",
 }
@@ -25,6 +31,22 @@ _SUBCOMMANDS = {
     "docker container run": "docker run",
     "docker image rm": "docker rmi",
     "docker image push": "docker push",
+    "docker volume remove": "docker volume rm",
+    **dict.fromkeys(("helm delete", "helm del", "helm un"), "helm uninstall"),
+}
+# Kubernetes' short names for the kinds of resource. Each kind also has a plural.
+_RESOURCES = {
+    "ns": "namespace",
+    "po": "pod",
+    "no": "node",
+    "svc": "service",
+    "deploy": "deployment",
+    "sts": "statefulset",
+    "cm": "configmap",
+    "pv": "persistentvolume",
+    "pvc": "persistentvolumeclaim",
+    "crd": "customresourcedefinition",
+    "secrets": "secret",
 }
 # Other names of an option, for a program or for one of its subcommands.
 _OPTIONS = {
@@ -47,7 +69,15 @@ def usual_words(program: str, arguments: Sequence[str]) -> list[str]:
     words = [*_PROGRAMS.get(program, program).split(" "), *arguments]
     if program == "rake" and any(word.startswith("db:") for word in arguments):
         words[0] = "rails"
-    if program in ("yarn", "pnpm", "bun") and len(words) > 2 and words[1] == "run":
+    # `pnpm run x` is `pnpm x`, but `bun run test` is not `bun test`.
+    if (
+        program in PACKAGE_MANAGERS
+        and len(words) > 2
+        and words[1] == "run"
+        and not is_own_command(program, words[2])
+    ):
+        del words[1]
+    if program == "cargo" and len(words) > 1 and words[1].startswith("+"):  # The toolchain.
         del words[1]
     for length in (3, 2):
         usual = _SUBCOMMANDS.get(" ".join(words[:length]))
@@ -56,6 +86,21 @@ def usual_words(program: str, arguments: Sequence[str]) -> list[str]:
     options = _OPTIONS.get(" ".join(words[:2])) or _OPTIONS.get(words[0], {})
     respelt = [piece for word in words[1:] for piece in _respelt(word, options)]
     return [words[0], *respelt, *_implied_options(words)]
+
+
+def other_names(operand: str, program: str, arguments: Sequence[str]) -> list[str]:
+    """Return one of a call's operands, and the other words that a pattern may use for the same thing."""
+    names = [operand, operand.removeprefix("./").rstrip("/") or "."]
+    if program in ("terraform", "tofu") and operand == "apply" and "-destroy" in arguments:
+        names.append("destroy")
+    if program == "gradle":  # `:lib:publish` is the task `publish` of one project.
+        names.append(operand.rpartition(":")[2])
+    if program == "kubectl":
+        word = operand.partition("/")[0]
+        kind = _RESOURCES.get(word, word.removesuffix("s"))
+        if kind in _RESOURCES.values():
+            names += [kind, f"{kind}s", *(short for short, full in _RESOURCES.items() if full == kind)]
+    return names
 
 
 def _respelt(word: str, options: dict[str, str]) -> list[str]:

@@ -148,7 +148,7 @@ def program_name(word: str) -> str:
     name = name.removeprefix("npm:").removeprefix("nixpkgs#")
     name = name.partition("@")[0].partition("==")[0] or name
     without_version = name.rstrip("0123456789.")
-    return without_version if without_version in ("python", "pip") else name
+    return without_version if without_version in ("python", "pip", "php", "ruby") else name
 
 
 def is_known(text: str) -> bool:

@@ -5,7 +5,16 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from moorline.core.workspace import TEAM_FOLDER
-from moorline.shell.commands import PIPE, UNKNOWN, Call, git_call, is_known, locate, read_options
+from moorline.shell.commands import (
+    PIPE,
+    UNKNOWN,
+    Call,
+    git_call,
+    is_known,
+    locate,
+    read_options,
+    some_file_in,
+)
 from moorline.shell.formatters import formatted_files
 from moorline.shell.writes import Write, entries_below, paths_matching
 
@@ -19,7 +28,12 @@ _SED_INSERTION = re.compile(r"(?m)(?:^|[\d$/])[aic][\\ ]\s*(.+)")
 def writes_of(call: Call) -> Iterator[Write]:
     """Yield a call's writes. Their paths are as typed, so they may be patterns or folders: see `each_file`."""
     writes = [
-        Write(redirect.target, redirect.text, partial=redirect.append or not is_known(redirect.text))
+        Write(
+            redirect.target,
+            redirect.text,
+            partial=redirect.append or not is_known(redirect.text),
+            copied_from=_file_printed_by(call.parent),
+        )
         for redirect in call.redirects
     ]
     if call.program == "git":
@@ -35,6 +49,12 @@ def writes_of(call: Call) -> Iterator[Write]:
 def changes_files(program: str) -> bool:
     """Return True for a program whose job is to write, move or delete the files that it is given."""
     return program in _EFFECTS
+
+
+def _file_printed_by(call: Call | None) -> str:
+    """Return the file in `cat FILE`, or "" for any other call."""
+    is_cat = call is not None and call.program == "cat" and len(call.arguments) == 1
+    return locate(call.arguments[0], call.cwd) if call and is_cat else ""
 
 
 def _remove(call: Call) -> list[Write]:
@@ -118,10 +138,10 @@ def _copy_or_move(call: Call) -> Iterator[Write]:
 
 
 def _sed_in_place(call: Call) -> list[Write]:
-    """Read `sed -i` and `perl -i`."""
+    """Read `sed -i`, `perl -i` and `ruby -i`."""
     # BSD sed takes the backup's ending as a word of its own, which is usually empty.
     words = ["-i" if word.startswith("-i") else word for word in call.arguments if word]
-    options = read_options(words, "-e -f --expression --file" if "sed" in call.program else "-e -E -I -M")
+    options = read_options(words, "-e -f --expression --file" if "sed" in call.program else "-e -E -I -M -r")
     if not options.has("-i", "--in-place"):
         return []
     scripts = options.values("-e", "-f", "--expression", "--file") or options.values("-E")
@@ -139,6 +159,24 @@ def _awk_in_place(call: Call) -> list[Write]:
         return []
     words = options.operands if options.has("-f", "-e", "--file", "--source") else options.operands[1:]
     return [Write(word) for word in words if not re.match(r"\w+=", word)]
+
+
+def _scripted_edit(call: Call) -> list[Write]:
+    """Read `ed`, `ex` and `vim`. They are taken to write only if their commands hold `w`, `wq` or `x`."""
+    options = read_options(call.arguments, "-c --cmd -u")
+    commands = [*options.values("-c"), *(word for word in options.operands if word.startswith("+"))]
+    if not re.search(r"(?m)(?:^|[|+:]) *(?:wq?a?|x)!?$", "\n".join([*commands, call.stdin])):
+        return []
+    return [Write(path) for path in options.operands if path not in commands]
+
+
+def _unpack(call: Call) -> list[Write]:
+    """Read `tar -x` and `unzip`, which write files of unknown names into a folder."""
+    options = read_options(call.arguments, "-C -d -f --directory --file")
+    extracts = options.has("-x", "--extract") or re.fullmatch(r"x[a-zJ]*", "".join(call.arguments[:1]))
+    if call.program == "tar" and not extracts:
+        return []
+    return [Write(some_file_in(folder, call.cwd)) for folder in options.values("-C", "-d", "--directory")]
 
 
 def _git_restore(call: Call) -> Iterator[Write]:
@@ -174,18 +212,22 @@ def _patch(call: Call) -> Iterator[Write]:
 
 
 _EFFECTS: dict[str, _Effects] = {
-    **dict.fromkeys(("rm", "unlink", "shred", "trash", "rimraf", "git rm", "remove-item"), _remove),
+    **dict.fromkeys(
+        ("rm", "unlink", "shred", "trash", "rimraf", "del-cli", "git rm", "remove-item"), _remove
+    ),
     **dict.fromkeys(("del", "rd", "rmdir"), _remove_in_cmd),
     **dict.fromkeys(
         ("cp", "mv", "ln", "install", "rsync", "git mv", "copy-item", "move-item"), _copy_or_move
     ),
-    **dict.fromkeys(("sed", "gsed", "perl"), _sed_in_place),
+    **dict.fromkeys(("sed", "gsed", "perl", "ruby"), _sed_in_place),
     **dict.fromkeys(("awk", "gawk"), _awk_in_place),
     **dict.fromkeys(("git checkout", "git restore"), _git_restore),
     **dict.fromkeys(("patch", "git apply"), _patch),
     **dict.fromkeys(("tee", "sponge"), _tee),
     **dict.fromkeys(("set-content", "add-content", "out-file"), _write_operands(operands=slice(1))),
     **dict.fromkeys(("chmod", "chown"), _change_permissions),
+    **dict.fromkeys(("ed", "ex", "vi", "vim", "nvim"), _scripted_edit),
+    **dict.fromkeys(("tar", "unzip"), _unpack),
     "sd": _write_operands("-f -n --flags", operands=slice(2, None)),
     "touch": _touch,
     "truncate": _write_operands("-s -r --size --reference"),

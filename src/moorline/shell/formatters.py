@@ -4,21 +4,34 @@ import os
 import re
 from collections.abc import Iterator
 
-from moorline.shell.commands import Call, is_known, locate, read_options, some_file_in
+from moorline.shell.commands import Call, is_known, locate, read_options, some_file_in, word_set
 from moorline.shell.writes import Write
 
 # Any program that is given one of these is taken to rewrite the files that it is given.
-_WRITING_OPTIONS = {"--write", "--fix", "--in-place", "--inplace", "--autocorrect"}
+_WRITING_OPTIONS = word_set(
+    "--write --write-changes --fix --fix-only --apply --update-all --in-place --inplace --autocorrect"
+)
 # Programs that have a short option for the same.
 _SHORT_WRITING_OPTIONS = {
-    **dict.fromkeys(("prettier", "gofmt", "gofumpt", "goimports", "shfmt"), ("-w",)),
+    **dict.fromkeys(("prettier", "gofmt", "gofumpt", "goimports", "shfmt", "codespell", "typos"), ("-w",)),
     **dict.fromkeys(("clang-format", "yapf", "autopep8", "autoflake", "swift-format", "yq"), ("-i",)),
+    **dict.fromkeys(("ast-grep", "sg"), ("-U",)),
     "rubocop": ("-a", "-A"),
 }
 # These rewrite unless they are told only to check. So does any `fmt`, `format` or `fix` subcommand.
-_ALWAYS_WRITE = ("black", "isort", "rustfmt", "swiftformat", "stylua", "mdformat", "pyupgrade")
+_ALWAYS_WRITE = (
+    "black",
+    "isort",
+    "rustfmt",
+    "swiftformat",
+    "stylua",
+    "mdformat",
+    "pyupgrade",
+    "dos2unix",
+    "unix2dos",
+)
 _NEEDS_WRITING_OPTION = ("biome", "buf", "swift")
-_CHECKING_OPTIONS = {"--check", "--check-only", "--diff", "--dry-run", "--lint", "--help", "-check", "-diff"}
+_CHECKING_OPTIONS = word_set("--check --check-only --diff --dry-run --lint --help --emit -check -diff")
 _OPTIONS_WITH_VALUES = (
     "-c --config --ignore-path --ignore-pattern --exclude --extend-exclude --skip --stdin-filename"
 )
@@ -46,7 +59,8 @@ def _rewrites(call: Call) -> bool:
         return False
     if given & {*_WRITING_OPTIONS, *_SHORT_WRITING_OPTIONS.get(call.program, ())}:
         return True
-    has_format_subcommand = call.arguments[:1] in (("fmt",), ("format",), ("fix",))
+    operands = read_options(call.arguments, _OPTIONS_WITH_VALUES).operands
+    has_format_subcommand = operands[:1] in (["fmt"], ["format"], ["fix"])
     return call.program in _ALWAYS_WRITE or (
         has_format_subcommand and call.program not in _NEEDS_WRITING_OPTION
     )

@@ -13,7 +13,9 @@ _MAX_ARGUMENTS = 40
 _MAX_SCRIPT_CHARS = 2_000
 _PROGRAM = re.compile(r"[\w./@~][\w./@~#+\\-]*")
 _LAUNCHING_WORDS = ("exec", "run", "do", "x")
-_SCRIPT_OPTIONS = ("-c", "-C", "--command", "--cmd", "--exec", "--run")
+# What comes before a command that is given as one word: `-c`, `-qc`, `--command`, `run`, `emulators:exec`.
+_BEFORE_SCRIPT = re.compile(r"-[a-z]{0,2}c|-[Cx]|--command|--cmd|(?:--|\w+:)?(?:exec|run)")
+_PYTHON_DEBUGGERS = ("pdb", "ipdb", "debugpy", "cprofile", "pyinstrument")
 # Common programs whose arguments are text, names or files, and never a command to run.
 _TAKE_NO_COMMAND = word_set(
     """
@@ -22,7 +24,7 @@ _TAKE_NO_COMMAND = word_set(
     unalias export unset set read history complete pgrep pkill killall ps kill systemctl service
     journalctl code vim vi nvim nano emacs open xdg-open shellcheck apt apt-get apt-cache dpkg yum dnf apk
     pacman brew port choco winget scoop snap pip gem cargo go gh glab hg svn make just task pytest jest
-    vitest moorline claude codex gemini opencode psql mysql sqlite3
+    vitest bat pydoc moorline claude codex gemini opencode psql mysql sqlite3
     """
 )
 
@@ -46,7 +48,7 @@ def guessed_commands(call: Call) -> list[Call | Script]:
     for position, word in enumerate(own[:_MAX_ARGUMENTS]):
         if not _PROGRAM.fullmatch(word):
             continue
-        is_likely = own == arguments and _stands_as_command(own, position, call.cwd)
+        is_likely = own == arguments and _stands_as_command(call, position)
         certainty = Certainty.LIKELY if is_likely else Certainty.POSSIBLE
         guesses += doubtful._replace(certainty=certainty).starting(arguments[position:])
         if is_likely and word not in (*_LAUNCHING_WORDS, "env") and not _may_launch(program_name(word)):
@@ -58,9 +60,10 @@ def _script_option_values(arguments: tuple[str, ...]) -> Iterator[str]:
     """Yield the values of options such as `--command`, where they hold several words."""
     for before, word in pairwise(("", *arguments)):
         option, _, attached = word.partition("=")
-        value = attached if option in _SCRIPT_OPTIONS else word
-        if (option in _SCRIPT_OPTIONS or before in _SCRIPT_OPTIONS) and " " in value:
-            yield value[:_MAX_SCRIPT_CHARS]
+        if attached and _BEFORE_SCRIPT.fullmatch(option):
+            before, word = option, attached
+        if _BEFORE_SCRIPT.fullmatch(before) and " " in word:
+            yield word[:_MAX_SCRIPT_CHARS]
 
 
 def _may_launch(program: str) -> bool:
@@ -68,10 +71,13 @@ def _may_launch(program: str) -> bool:
     return bool(program) and not is_understood
 
 
-def _stands_as_command(arguments: tuple[str, ...], position: int, cwd: str) -> bool:
+def _stands_as_command(call: Call, position: int) -> bool:
     """Return True if an argument is where launchers take their command."""
+    arguments, cwd = call.arguments, call.cwd
+    if position > 0 and arguments[position - 1] == "-m":  # A Python module, as in `coverage run -m pytest`.
+        return arguments[0] == "run" or call.program in _PYTHON_DEBUGGERS
     if position > 0:
-        return arguments[position - 1] in _LAUNCHING_WORDS or arguments[:position] == ("run", "-m")
+        return arguments[position - 1] in _LAUNCHING_WORDS
     # A program more often reads a file or folder that comes first than runs it.
     word = arguments[0]
     return not ("." in word or "/" in word or (is_known(cwd) and os.path.exists(locate(word, cwd))))

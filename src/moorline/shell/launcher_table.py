@@ -31,7 +31,9 @@ _UV = LauncherSyntax(
     folder_options="--directory",
 )
 _NPX = LauncherSyntax("-p --package -w --workspace --prefix --registry", script_options="-c --call")
-PNPM = LauncherSyntax("-F --filter --package --workspace-concurrency --reporter", folder_options="-C --dir")
+PNPM = LauncherSyntax(
+    "-F --filter --package --workspace-concurrency --reporter --loglevel", folder_options="-C --dir"
+)
 YARN = LauncherSyntax("-p --package --from --include --exclude -j --jobs", folder_options="--cwd")
 BUN = LauncherSyntax("-p --package -F --filter --env-file", folder_options="--cwd")
 _CONTAINER = LauncherSyntax(
@@ -77,6 +79,11 @@ LAUNCHERS: dict[str, LauncherSyntax] = {
     "xargs": LauncherSyntax("-I -n -P -L -d -E -s -a --max-args --max-procs --delimiter --arg-file"),
     "watch": LauncherSyntax("-n --interval", operands="joined"),
     "watchexec": LauncherSyntax("-e -w -i -f --exts --watch --ignore --filter", operands="joined"),
+    "entr": LauncherSyntax(operands="joined"),
+    "cargo watch": LauncherSyntax("-w -i -x -d", script_options="-s --shell", operands="joined"),
+    "cross-env-shell": LauncherSyntax(operands="joined"),
+    **dict.fromkeys(("start-server-and-test", "start-test"), LauncherSyntax(operands="each")),
+    "shx": LauncherSyntax(),
     "parallel": LauncherSyntax("-j -n -I --jobs", operands="joined"),
     "hyperfine": LauncherSyntax(
         "-w -r -n --warmup --runs", script_options="-p -s --prepare --setup", operands="each"

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from moorline.shell.commands import (
     ALL_VARIABLES,
@@ -65,6 +65,11 @@ def is_launcher(program: str) -> bool:
     return program in _LAUNCHER_NAMES or program in others
 
 
+def is_own_command(package_manager: str, word: str) -> bool:
+    """Return True if pnpm, yarn or bun takes a word for a command of its own, and not for a script's name."""
+    return word in _PACKAGE_MANAGER_COMMANDS or (package_manager == "bun" and word in ("test", "build"))
+
+
 def _started_by_launcher(call: Call) -> list[Call | Script]:
     """Read a call of a program in the table of launchers."""
     if call.program not in _LAUNCHER_NAMES:
@@ -79,13 +84,18 @@ def _started_by_launcher(call: Call) -> list[Call | Script]:
 
 def _options_after(subcommand: list[str], launcher: LauncherSyntax, call: Call) -> Options | None:
     """Return a launcher's options and the operands after its subcommand, or None for another subcommand."""
-    options = read_options(call.arguments, launcher.all_valued, mixed=False)
+    flags: dict[str, list[str]] = {}
+    words = list(call.arguments)
     for word in subcommand:
+        # A long option before the subcommand may take a value, as in `docker --log-level debug exec`.
+        pairs = pairwise(takewhile(word.__ne__, words))
+        valued = [option for option, value in pairs if option.startswith("--") and not value.startswith("-")]
+        options = read_options(words, " ".join([launcher.all_valued, *valued]), mixed=False)
         if options.operands[:1] != [word]:
             return None
-        rest = read_options(options.operands[1:], launcher.all_valued, mixed=False)
-        options = Options(options.flags | rest.flags, rest.operands)
-    return options
+        flags, words = flags | options.flags, options.operands[1:]
+    rest = read_options(words, launcher.all_valued, mixed=False)
+    return Options(flags | rest.flags, rest.operands)
 
 
 def _started_with(launcher: LauncherSyntax, options: Options, call: Call) -> list[Call | Script]:
@@ -97,7 +107,7 @@ def _started_with(launcher: LauncherSyntax, options: Options, call: Call) -> lis
     if folders:
         call = call._replace(cwd=locate(folders[-1], call.cwd))
     if launcher.remote:
-        call = call._replace(cwd=UNKNOWN, indirect=True)
+        call = call._replace(cwd=UNKNOWN, indirect=True, parent=call)
     texts = options.values(*launcher.script_options.split())
     if launcher.operands == "each":
         texts += words
@@ -177,7 +187,7 @@ def _started_by_package_manager(call: Call) -> list[Call | Script]:
     first = options.operands[0] if options.operands else ""
     if f"{call.program} {first}" in LAUNCHERS:
         return _started_by_launcher(call)
-    return [] if first in _PACKAGE_MANAGER_COMMANDS else _started_with(launcher, options, call)
+    return [] if is_own_command(call.program, first) else _started_with(launcher, options, call)
 
 
 def _started_by_git_alias(call: Call) -> list[Script]:

@@ -43,7 +43,7 @@ def printed(call: Call, root: str) -> str:
         return _listed(call)
     if program in ("grep", "rg") and read_options(arguments).has("-l", "--files-with-matches"):
         return _files_searched(call)
-    if program == "which" or (program == "command" and "-v" in arguments):
+    if "which" in (program, *arguments[:1]) or (program == "command" and "-v" in arguments):
         return "".join(arguments[-1:])
     if program == "git":
         return _printed_by_git(git_call(call), root)

@@ -20,6 +20,7 @@ from moorline.shell.script_files import read_script_file
 from moorline.shell.task_runners import task_scripts
 
 _SHELL_SHEBANG = re.compile(rf"#![^\n]*\b(?:{'|'.join(SHELLS)})\b")
+_CONTAINER_TOOLS = ("docker", "docker-compose", "podman", "podman-compose")
 # Git ignores an alias with the name of one of its commands, so for these it need not be asked.
 _COMMON_GIT_COMMANDS = word_set(
     """
@@ -32,6 +33,9 @@ _COMMON_GIT_COMMANDS = word_set(
 
 def project_scripts(call: Call) -> list[Script]:
     """Return the scripts that a call would run from the project's files. This reads the disk."""
+    # A container that is started from the project mostly holds the project's own files.
+    folders = [call.cwd, *(each.cwd for each in call.lineage() if each.program in _CONTAINER_TOOLS)]
+    call = call._replace(cwd=next(filter(is_known, folders), call.cwd))
     if not is_known(call.cwd):
         return []
     if call.program == "git":

@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from moorline.base.files import read_bytes
-from moorline.shell.commands import is_known
+from moorline.shell.commands import Call, Script, is_known
 
 # Anything larger is generated, like `configure`, and would take a hook too long.
 MAX_SCRIPT_BYTES = 200_000
@@ -28,6 +28,27 @@ def read_json_file(path: str) -> dict[str, Any]:
         return as_table(json.loads(read_script_file(path)))
     except (ValueError, RecursionError):
         return {}
+
+
+def read_toml_file(path: str) -> dict[str, Any]:
+    import tomllib  # Few commands need it.
+
+    try:
+        return tomllib.loads(read_script_file(path))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def scripts_from(file: str, texts: list[str], call: Call) -> list[Script]:
+    """Return shell texts from a file, which a call runs in that file's folder."""
+    caller = call._replace(cwd=os.path.dirname(file), indirect=True, script_file=file)
+    return [Script(text, caller) for text in texts]
+
+
+def as_list(value: Any) -> list[Any]:
+    if isinstance(value, list):
+        return value
+    return [value] if value else []
 
 
 def as_table(value: Any) -> dict[str, Any]:

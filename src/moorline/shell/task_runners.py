@@ -1,19 +1,28 @@
 """Finds the commands of the tasks that a call of make, just or another task runner would run."""
 
-import os
 import re
 import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from moorline.shell.commands import UNKNOWN, Call, Script, read_options
+from moorline.shell.commands import UNKNOWN, Call, Script, locate, read_options
 from moorline.shell.makefiles import make_scripts
-from moorline.shell.script_files import as_table, nearest_file, read_json_file, read_script_file
+from moorline.shell.script_files import (
+    as_list,
+    as_table,
+    nearest_file,
+    read_json_file,
+    read_script_file,
+    scripts_from,
+)
+from moorline.shell.toml_tasks import toml_task_scripts
 
 _JUST_RECIPE = re.compile(
-    r"(?m)^@?(?P<name>[\w-]+)[^:\n]*:(?!=)(?P<dependencies>.*)\n(?P<body>(?:[ \t].*\n?|\n)*)"
+    r"(?m)^@?(?P<name>[\w-]+)(?P<parameters>[^:\n]*):(?!=)(?P<dependencies>.*)\n(?P<body>(?:[ \t].*\n?|\n)*)"
 )
-_TEMPLATE = re.compile(r"\{\{[^{}]*\}\}")
+_JUST_ALIAS = re.compile(r"(?m)^alias +([\w-]+) *:= *([\w-]+)")
+_JUST_VARIABLE = re.compile(r"""(?m)^(?:export +)?(?P<name>[\w-]+) *:= *(["'])(?P<value>[^"'\n]*)\2 *$""")
+_TEMPLATE = re.compile(r"\{\{([^{}]*)\}\}")
 
 
 def task_scripts(call: Call) -> list[Script]:
@@ -23,31 +32,38 @@ def task_scripts(call: Call) -> list[Script]:
     if call.program == "just":
         return _just_scripts(call)
     if call.program == "task":
-        return _taskfile_scripts(call)
+        return _taskfile_scripts(call) or toml_task_scripts(call)
     if call.program in ("composer", "deno"):
         return _json_scripts(call)
-    return []
-
-
-def _scripts_from(file: str, texts: list[str], call: Call) -> list[Script]:
-    caller = call._replace(cwd=os.path.dirname(file), indirect=True, script_file=file)
-    return [Script(text, caller) for text in texts]
+    return toml_task_scripts(call)
 
 
 def _just_scripts(call: Call) -> list[Script]:
-    options = read_options(call.arguments, mixed=False)
-    file = nearest_file(("justfile", "Justfile", ".justfile"), call.cwd)
+    options = read_options(call.arguments, "-f --justfile -d --working-directory", mixed=False)
+    named = [locate(path, call.cwd) for path in options.values("-f", "--justfile")]
+    file = named[-1] if named else nearest_file(("justfile", "Justfile", ".justfile"), call.cwd)
     if file is None or options.has("-l", "-n", "-s", "--list", "--dry-run", "--show", "--summary"):
         return []
-    recipes = {found["name"]: found for found in _JUST_RECIPE.finditer(read_script_file(file))}
-    names = [word for word in options.operands if "=" not in word][:1] or list(recipes)[:1]
+    text = read_script_file(file)
+    recipes = {found["name"]: found for found in _JUST_RECIPE.finditer(text)}
+    aliases = dict(_JUST_ALIAS.findall(text))
+    variables = {found["name"]: found["value"] for found in _JUST_VARIABLE.finditer(text)}
+    words = [word for word in options.operands if "=" not in word]
+    names = [] if words else list(recipes)[:1]
+    for word in words:
+        names.append(aliases.get(word, word))
+        if names[-1] not in recipes or recipes[names[-1]]["parameters"].strip():
+            break  # The words after it are its arguments, and not more recipes.
     lines: list[str] = []
     for name in names:
         if name in recipes:
-            dependencies, body = recipes[name]["dependencies"].partition("#")[0], recipes[name]["body"]
+            dependencies = recipes[name]["dependencies"].partition("#")[0]
             names += [other for other in re.findall(r"[\w-]+", dependencies) if other not in names]
-            lines.append(re.sub(r"(?m)^[ \t]+[@-]*", "", _TEMPLATE.sub(UNKNOWN, body)))
-    return _scripts_from(file, lines, call)
+            body = _TEMPLATE.sub(
+                lambda found: variables.get(found[1].strip(), UNKNOWN), recipes[name]["body"]
+            )
+            lines.append(re.sub(r"(?m)^[ \t]+[@-]*", "", body))
+    return scripts_from(file, lines, call)
 
 
 def _taskfile_scripts(call: Call) -> list[Script]:
@@ -62,15 +78,15 @@ def _taskfile_scripts(call: Call) -> list[Script]:
     except (yaml.YAMLError, RecursionError):
         return []
     steps = [step for name in options.operands or ["default"] for step in _task_steps(tasks.get(name))]
-    return _scripts_from(file, [_TEMPLATE.sub(UNKNOWN, step) for step in steps], call)
+    return scripts_from(file, [_TEMPLATE.sub(UNKNOWN, step) for step in steps], call)
 
 
 def _task_steps(task: Any) -> Iterator[str]:
     """Yield the commands of a task in a Taskfile. Another task that it needs becomes a call of `task`."""
     fields = task if isinstance(task, dict) else {"cmds": task}
-    for dependency in _as_list(fields.get("deps")):
+    for dependency in as_list(fields.get("deps")):
         yield f"task {dependency if isinstance(dependency, str) else as_table(dependency).get('task')}"
-    for step in _as_list(fields.get("cmds") or fields.get("cmd")):
+    for step in as_list(fields.get("cmds") or fields.get("cmd")):
         if isinstance(step, str):
             yield step
         elif isinstance(step, dict):
@@ -87,13 +103,7 @@ def _json_scripts(call: Call) -> list[Script]:
     if file is None or not names:
         return []
     bodies = as_table(read_json_file(file).get("tasks" if call.program == "deno" else "scripts"))
-    texts = [text for text in _as_list(bodies.get(names[0])) if isinstance(text, str)]
+    texts = [text for text in as_list(bodies.get(names[0])) if isinstance(text, str)]
     # For Composer, `@php` is PHP and any other `@name` is another script.
     texts = [re.sub(r"^@", "composer ", re.sub(r"^@(?=php |composer )", "", text)) for text in texts]
-    return _scripts_from(file, [f"{text} {shlex.join(names[1:])}" for text in texts], call)
-
-
-def _as_list(value: Any) -> list[Any]:
-    if isinstance(value, list):
-        return value
-    return [value] if value else []
+    return scripts_from(file, [f"{text} {shlex.join(names[1:])}" for text in texts], call)
