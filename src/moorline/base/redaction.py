@@ -20,6 +20,7 @@ __all__ = [
     "Secret",
     "describe",
     "find_secrets",
+    "has_open_section",
     "redact",
     "redact_all",
     "without_private_tags",
@@ -32,7 +33,8 @@ _INVISIBLE_CHARACTER = "invisible character"
 _INVISIBLE = "[\0\u202a-\u202e\u2066-\u2069\u200b\u200e\u200f\u061c\ufeff\ud800-\udfff\U000e0000-\U000e007f]+"
 # A terminal obeys these, so they can hide or rewrite what a person sees. The forms are CSI, OSC and single codes.
 TERMINAL_ESCAPE = r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x07\x08\x1b\x9b]"
-_PRIVATE_TAG = r"(?i)</?private>"
+# Spaces and attributes are allowed, as in HTML. A placeholder such as `<private key>` is not a tag.
+_PRIVATE_TAG = r"""(?i)< ?(?P<closes>/ ?)?private(?: [\w-]+=(?:"[^"<>\n]*"|'[^'<>\n]*'|\w+))* ?>"""
 _MAX_DESCRIBED = 20
 # Keys and values up to this length come up in nearly every document of an import or export.
 _MAX_RECURRING_CHARS = 24
@@ -121,9 +123,16 @@ def redact_all(value: Any) -> Any:
     return _map_strings(value, "", redact_entry)
 
 
+def has_open_section(text: str) -> bool:
+    """Return True if a private section or a private key begins in `text` and does not end there."""
+    tags = list(re.finditer(_PRIVATE_TAG, text))
+    is_private = any(section.replacement for section in _pair_tags(tags, len(text))[0])
+    return is_private or bool(re.search(r"(?is)-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?!.*-----END)", text))
+
+
 def without_private_tags(text: str) -> str:
     """Defuse the tags in a text that Moorline put together from cleaned parts, so that it can be saved whole."""
-    return re.sub(r"(?i)<(/?private)>", r"‹\1›", text)
+    return re.sub(_PRIVATE_TAG, lambda tag: f"‹{tag[0][1:-1]}›", text)
 
 
 def _map_strings(
@@ -183,7 +192,7 @@ class _Cleaning:
             )
 
     def _remove_private_sections(self) -> None:
-        if "private>" not in self.text.lower():
+        if "private" not in self.text.lower():
             return
         tags = list(re.finditer(_PRIVATE_TAG, self.text))
         meant = [tag for tag in tags if not _is_only_mentioned(tag)]
@@ -251,7 +260,7 @@ def _pair_tags(tags: list[re.Match[str]], text_length: int) -> tuple[list[_Cut],
     unpaired = None
     depth = start = 0
     for tag in tags:
-        if not tag[0].startswith("</"):
+        if not tag["closes"]:
             if not depth:
                 start = tag.start()
             depth += 1
@@ -269,7 +278,7 @@ def _pair_tags(tags: list[re.Match[str]], text_length: int) -> tuple[list[_Cut],
 
 def _unpaired_message(text: str, place: int, field: str) -> str:
     line = text.count("\n", 0, place) + 1
-    if text.startswith("</", place):
+    if text.startswith(("</", "< /"), place):
         fault = f"The `</private>` at line {line} of {field} closes nothing"
         hint = "Put `<private>` before the part to leave out"
     else:

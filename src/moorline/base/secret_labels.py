@@ -5,51 +5,52 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from moorline.base.secret_values import Label, Wording, is_passphrase, is_secret
+from moorline.base import secret_words
+from moorline.base.secret_values import Label, Wording, is_passphrase, is_secret, looks_chosen, looks_random
 
 # A text that has none of these has no label.
 LABEL_CUES = (
-    "pass",
-    "pw",
-    "secret",
-    "token",
-    "key",
-    "credential",
-    "auth",
-    "code",
-    "pin",
-    "contraseña",
-    "密码",
+    *("pass", "pasw", "pw", "p/w", "psk", "secret", "token", "key", "credential", "auth", "code", "pin"),
+    *secret_words.PASSWORD,
+    *secret_words.SHORT_PASSWORD,
+    *secret_words.TOKEN,
 )
 
 _OWNER = r"(?:db|database|admin|root|user|smtp|mail|ftp|ssh|vpn|wifi|redis|mysql|pg|proxy|login|staging|prod)"
 _PURPOSE = (
     r"(?:api|access|private|secret|account|signing|encryption|master|license|app|auth|subscription|ssh)"
 )
+_TRANSLATED_PASSWORD = "|".join(secret_words.PASSWORD) + rf"|\b(?:{'|'.join(secret_words.SHORT_PASSWORD)})\b"
+# Which of several it is: `DB_PASSWORD_PROD`, `password2`. Other endings name a setting, as in `PASSWORD_HASHERS`.
+_WHICH_ONE = rf"(?:[_.-]?(?:{_OWNER}|production|stage|dev|test|live|qa|uat|local|old|new|\d\d?))?"
 _LABEL = (
-    r"(?i)(?:(?P<password>pass(?:word|wd|phrase|code|wort)|pass phrase|mot de passe|contraseña|密码"
-    rf"|(?<![a-z])(?:pwd?|{_OWNER}[_. -]?(?:pass|pwd?))|(?-i:[A-Z_]PASS|\bPIN))"
+    rf"(?i)(?:(?P<password>(?P<translated>{_TRANSLATED_PASSWORD})|pass?words?|pass(?:wd|phrase|code)|pass phrase"
+    rf"|(?<![a-z])(?:pwd?|p/w|psk|(?:{_OWNER}|bind)[_. -]?(?:pass|pwd?))|(?-i:[A-Z_]PASS|\bPIN))"
     rf"|(?P<secret>{_PURPOSE}[_ -]?key(?:_base)?|(?-i:[a-z]Secret)|[_.-]secret"
     r"|(?:client|jwt|app|api|webhook|shared|signing|session|cookie|hmac|oauth|totp) secret|(?-i:_TOKEN|\bSECRET))"
     r"|(?P<other_secret>secret|(?<![a-z])pass)"
-    r"|token|credentials?|(?-i:_KEY)|(?:recovery|backup) code|(?<![a-z])auth)"
-    r"(?![a-z0-9_])"
+    r"|token|credentials?|(?-i:_KEY)|(?:recovery|backup) code|(?<![a-z])auth"
+    rf"|{'|'.join(secret_words.TOKEN)}){_WHICH_ONE}(?:(?![a-z0-9])|(?<![\0-\u2e7f]))"
 )
 # Quotes, brackets and emphasis may close the label: `"password"`, `env["PASSWORD"]`, `**Password**`.
-_LABEL_END = r"(?:\\?[\"'`*\]]){0,3}"
+_LABEL_END = r"(?:\\?[\"'`*_\]]){0,3}"
 _QUALIFIER = r"(?: \([^()\n]{1,40}\)| (?:for|of|to|on|in|at)(?: [\w@./'`-]{1,40}){1,4}?)?"
-_SPACE = r"[ \t\u00a0]{0,24}"
+_SPACE = r"[ \t\u00a0\u202f\u3000]{0,24}"
 # The ways to get from a label to its value. The first one that leads to a secret is taken.
 _LINKS = {
     "typed": r": ?&?(?:str|string|String)\??" + _SPACE + "=" + _SPACE,
     "assigned": _LABEL_END + r"=(?![=>])",
     "spaced": _LABEL_END + _QUALIFIER + _SPACE + r"(?:=>|:=|=(?!=)|===?(?= ?[\"']))" + _SPACE,
+    "block": r"[\"']?: [|>][+-]?[ \t]*\r?\n[ \t]{1,40}",
     "colon": _LABEL_END + _QUALIFIER + _SPACE + r"(?::(?![:=])|：|->|→|[—–-](?= ))(?:\*\*|__)?" + _SPACE,
     "verb": _LABEL_END
     + _QUALIFIER
-    + r"(?:'s|, (?:it's|it is|which is)| (?:is|was|remains|stays|will be|should be|has been|ist|est|es)"
+    + r"(?:'s|, (?:it's|it is|which is)| (?:is|was|remains|stays|will be|should be|has been)"
     r"(?: (?:now|still|just|always|currently))?"
     r"(?: (?:set|changed|reset|rotated|updated) to)?|(?: (?:set|changed|reset|rotated|defaults))? to):?\s{1,2}",
+    "translated verb": _LABEL_END + r"(?: \w{1,20}){0,5}?" + secret_words.IS,
+    "translated colon": r"(?: [\w'’-]{1,20}){1,5} ?: ",
+    "longer name": r"(?<=[A-Z])(?:_[A-Z0-9]{1,20}){1,3}(?:=|: )",
     "element": r"\"?>(?=[^<>\n]{1,200}</)",
     "cell": _LABEL_END + _SPACE + r"\|" + _SPACE,
     "argument": r"(?:\(|[\"'], ?)(?=[\"'])",
@@ -59,10 +60,13 @@ _LINKS = {
 }
 _QUOTED = (
     r"[bru]?(?:\\\"(?P<escaped>[^\"\\\n]+)\\\"|\"(?P<double>(?:[^\"\\\n]|\\.)+)\"|'(?P<single>[^'\n]+)'"
-    r"|`{1,2}(?P<code>[^`\n]+)`|[“‘«](?P<curly>[^”’»\n]{1,200})[”’»]|\*\*(?P<bold>[^*\s]+)\*\*)"
+    r"|`{1,2}(?P<code>[^`\n]+)`|[“‘«„「] ?(?P<curly>[^“”’»」\n]{1,200}?) ?[“”’»」]|\*\*(?P<bold>[^*\s]+)\*\*)"
 )
+# Chinese, Japanese and Korean put no space between a value and the next word.
+_UNSPACED = r"\u2e80-\ud7ff\uff00-\uffef"
 # A bare value ends at a space, at a closing tag or link, or where the next `key=` of a connection string starts.
-_BARE_CHARACTER = r"(?:(?![;&,][A-Za-z][\w ]{0,30}=|</|\]\(|\\n)[^\s`\"，。])"
+_BARE_CHARACTER = rf"(?:(?![;&,][A-Za-z][\w ]{{0,30}}=|</|\]\(|\\n)[^\s`\"{_UNSPACED}])"
+_ANY_CHARACTER = r"(?:(?![;&,][A-Za-z][\w ]{2,30}=|</\w+>|\\?[\"'],\\?[\"'])[!-~])"
 _TRAILING_PUNCTUATION = ".,;:)]}'\\"
 _MAX_VALUE_CHARS = 200
 _WORDS_TO_LINE_END = r"[a-z]+(?: [a-z]+){2,7}(?=\.?[ \t]*(?:\r?\n|$))"
@@ -73,6 +77,11 @@ _INTRODUCES_VALUE = (
 )
 _OPTION_OR_SETTING = r"(?:(?<!\S)--?[\w.-]*|\bENV \w*|\bset \S*_)$"
 _TABLE = r"(?m)^(?P<headings>\|.*)\n\|[ :|-]+\r?\n(?P<rows>(?:\|.*\n?)+)"
+# A case, and then what happens in it: "Wrong password: retry."
+_NAMES_A_CASE = r"(?i)\b(?:wrong|bad|empty|blank|missing|no|invalid|incorrect|weak|expired|forgot(?:ten)?) $"
+# The rest of a sentence, in which a password may stand some words after its label.
+_REST_OF_SENTENCE = r"(?:(?![.!?;]\s)[^\n。|]){0,100}"
+_LEADS_TO_VALUE = r"(?:\b(?:is|are|was|were)(?: [a-z]+ly| the \w+)?|^ from|[:—–]) $"
 _CHANGES_VALUE = r"(?i)\b(?:set|reset|change[ds]?|rotated?|updated?)\b[\w '-]{0,30}$"
 
 
@@ -99,12 +108,9 @@ def labelled_values(text: str) -> Iterator[LabelledValue]:
     for label in re.finditer(_LABEL, text):
         if label.start() < masked_until:
             continue
-        for name, pattern in _links().items():
-            link = pattern.match(text, label.end())
-            if link and (found := _value_after(label, name, link)):
-                masked_until = found.end
-                yield found
-                break
+        if found := _linked_value(label) or _value_later_in_sentence(label):
+            masked_until = found.end
+            yield found
 
 
 def table_values(text: str) -> Iterator[LabelledValue]:
@@ -123,24 +129,63 @@ def table_values(text: str) -> Iterator[LabelledValue]:
                 position += len(cell) + 1
 
 
+def _linked_value(label: re.Match[str]) -> LabelledValue | None:
+    for name, pattern in _links().items():
+        if name == "translated colon" and not label["translated"]:
+            continue  # In English, "password rules: x" is not about one password.
+        link = pattern.match(label.string, label.end())
+        if link and (found := _value_after(label, name, link)):
+            return found
+    return None
+
+
+def _value_later_in_sentence(label: re.Match[str]) -> LabelledValue | None:
+    """Find a password by its shape, as in "the password that we use for staging is Sunflower42"."""
+    text = label.string
+    if not label["password"] or not re.match(rf"[\s,:{_UNSPACED}]", text[label.end() : label.end() + 1]):
+        return None
+    sentence_end = _match_end(_REST_OF_SENTENCE, text, label.end())
+    for word in re.compile(rf"[^\s{_UNSPACED}]+").finditer(
+        text, label.end(), sentence_end + _MAX_VALUE_CHARS
+    ):
+        if word.start() >= sentence_end:
+            break
+        value = word[0].strip("\"'`*“”„«»(),.;:")
+        is_led_to = re.search(_LEADS_TO_VALUE, text[label.end() : word.start()])
+        # The verbs of other languages are not all known, so there the last word counts too.
+        is_last = label["translated"] and word.end() >= sentence_end
+        if (is_led_to or is_last) and looks_chosen(value):
+            start = word.start() + word[0].index(value)
+            return LabelledValue(Label.PASSWORD, start, start + len(value))
+    return None
+
+
 def _value_after(label: re.Match[str], link_name: str, link: re.Match[str]) -> LabelledValue | None:
     text, start = label.string, link.end()
     before = text[max(0, label.start() - 60) : label.start()]
     quoted = re.compile(_QUOTED).match(text, start)
     wording = _wording(link_name, link[0], before, quoted)
+    if link_name == "argument" and label[0][-1].isdigit():
+        return None  # A form's fields: `"password1", "password2"`.
     if label[0].lower() == "pass" and wording is Wording.ADJACENT:
         return None  # The verb, as in "pass status=404".
     kind = _label_kind(label, link_name, is_quoted=bool(quoted))
+    may_be_generated = kind is not Label.TOKEN and wording is not Wording.ADJACENT
+    if may_be_generated and (span := _random_span(text, start, quoted)):
+        return LabelledValue(kind, *span)
     if quoted:
         start, end = quoted.span(quoted.lastgroup or 0)
     else:
         # After "the password is", several words are a description.
         may_be_phrase = link_name == "colon" or (link_name == "verb" and "phrase" in label[0].lower())
-        if kind is Label.PASSWORD and may_be_phrase and (phrase := _passphrase(text, start)):
+        is_stated_password = kind is Label.PASSWORD and wording is not Wording.ADJACENT
+        if is_stated_password and may_be_phrase and (phrase := _passphrase(text, start)):
             return phrase
         start, end = _bare_span(text, start)
     value = text[start : min(end, start + _MAX_VALUE_CHARS)]
     if not quoted and link_name in ("assigned", "spaced") and _is_variable(value, label, link_name, before):
+        return None
+    if label["translated"] and wording is Wording.STATED and re.fullmatch(secret_words.DESCRIPTION, value):
         return None
     if not is_secret(value, kind, wording, following="" if quoted else text[end : end + 40]):
         return None
@@ -150,13 +195,15 @@ def _value_after(label: re.Match[str], link_name: str, link: re.Match[str]) -> L
 
 
 def _label_kind(label: re.Match[str], link_name: str, *, is_quoted: bool) -> Label:
+    if link_name == "longer name":
+        return Label.TOKEN  # `SMTP_PASSWORD_EU` holds a secret, and `PASSWORD_HASHER` does not.
     if label["password"]:
         return Label.PASSWORD
     # In prose, "the secret is patience" and "second pass: cleanup" are about something else.
     is_setting = link_name == "assigned" or (is_quoted and link_name in ("colon", "spaced"))
     if label["other_secret"] and is_setting:
         return Label.SECRET
-    if label["secret"] and link_name != "verb":
+    if label["secret"] and not link_name.endswith("verb"):
         return Label.SECRET
     return Label.TOKEN
 
@@ -179,9 +226,13 @@ def _wording(link_name: str, link: str, before: str, quoted: re.Match[str] | Non
             return Wording.LITERAL  # A setting's name and its value: `define("DB_PASSWORD", "x")`.
         is_setter = link.startswith("(") and before.lower().endswith(("set", "set_"))
         return Wording.STATED if is_setter else Wording.ADJACENT
+    elif link_name == "translated colon" or (
+        link_name == "colon" and not quoted and re.search(_NAMES_A_CASE, before)
+    ):
+        return Wording.ADJACENT
     elif link_name in ("next line", "cell"):
         return Wording.STATED if quoted else Wording.ADJACENT
-    if is_string or link_name in ("assigned", "element", "value key"):
+    if is_string or link_name in ("assigned", "block", "element", "value key"):
         return Wording.LITERAL
     return Wording.STATED
 
@@ -194,6 +245,18 @@ def _is_variable(value: str, label: re.Match[str], link_name: str, before: str) 
     names_a_secret = bool(re.search(r"(?i)pass(?:word|wd)|secret|token|key", value)) and not value.islower()
     is_snake_case = "_" in value and not value[-1].isdigit()
     return is_argument or names_a_secret or is_snake_case
+
+
+def _random_span(text: str, start: int, quoted: re.Match[str] | None) -> tuple[int, int] | None:
+    """Find a generated password. It may hold quotes and brackets anywhere, and so pass for code or a placeholder."""
+    if quoted and not text[quoted.end() : quoted.end() + 1].isalnum():
+        start, end = quoted.span(quoted.lastgroup or 0)
+    else:
+        end = _match_end(f"{_ANY_CHARACTER}{{0,{_MAX_VALUE_CHARS}}}", text, start)
+        if end - start == _MAX_VALUE_CHARS:
+            return None  # One as long as this is a key, which `_bare_span` finds.
+        end = start + len(text[start:end].rstrip(_TRAILING_PUNCTUATION + '"`'))
+    return (start, end) if looks_random(text[start:end]) else None
 
 
 def _bare_span(text: str, start: int) -> tuple[int, int]:

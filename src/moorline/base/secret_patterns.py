@@ -57,6 +57,7 @@ _FORMATS = (
     _Pattern("Vault token", ("hvs.",), r"\bhvs\.[\w-]{24,}"),
     _Pattern("Google key", ("gocspx-",), r"\bGOCSPX-[\w-]{24,}"),
     _Pattern("age key", ("age-secret",), r"\bAGE-SECRET-KEY-1[0-9A-Z]{58}"),
+    _Pattern("Telegram token", (":aa",), r"(?<!\d)\d{8,10}:AA[\w-]{33}(?![\w-])"),
     _Pattern("Discord webhook", ("/api/webhooks/",), r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{30,})"),
 )
 
@@ -143,9 +144,18 @@ _PLACES = (
     _Pattern(
         "password",
         ("log in", "login", "sign in"),
-        r"(?i)\b(?:log|sign) ?in (?:as|with) \S{1,80}@\S{1,80} and [\"'`]?([^\s\"'`]{1,200})",
+        r"(?i)\b(?:log|sign) ?in(?: to(?: \S+){1,3})? (?:as|with) (?:\S{1,80}@\S{1,80}|admin|root)"
+        r" and [\"'`]?([^\s\"'`]{1,200})",
         Wording.STATED,
     ),
+    # After the name of a usual account, the pair needs no label: "Portainer: admin / x".
+    _Pattern(
+        "password",
+        (" / ",),
+        r"(?i)(?<![\w/])(?<!/ )(?:admin|administrator|root)`? / `?([^\s`\"']{1,200})",
+        Wording.ADJACENT,
+    ),
+    _Pattern("password", ("jdbc:oracle",), r"jdbc:oracle:\w+:\w{1,80}/(\S{1,200})@"),
     _Pattern("password", (" p: ",), rf"(?i)\bu(?:ser)?: {_USER},? (?:/ )?p: {_ARGUMENT}", Wording.STATED),
     _Pattern("password", ("getconnection(",), r"getConnection\([^\n]{1,200}?, ?\"\w+\", ?\"([^\"\n]+)\"\)"),
     _Pattern("token", ("sess",), r"(?i)sess(?:ion)?[_-]?(?:id)?=([\w%+/=.-]{20,})"),

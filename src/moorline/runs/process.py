@@ -15,7 +15,7 @@ from typing import IO, Any, NamedTuple
 
 from moorline.base import clock
 from moorline.base.programs import on_path
-from moorline.base.redaction import redact
+from moorline.base.redaction import has_open_section, redact
 
 # A signal sent to Moorline's process group does not reach a process started with these.
 OWN_SESSION: dict[str, Any] = {"start_new_session": True}
@@ -28,8 +28,6 @@ _MAX_LOGGED_CHARS = 2_000_000  # For each command.
 _TAIL_LINES, _TAIL_CHARS = 60, 4000
 _POLL_SECONDS = 0.1
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-# The redactor removes these sections as a whole, so it must be given all their lines at once.
-_OPEN_SECTION = re.compile(r"(?is)<private>(?!.*</private>)|-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?!.*-----END)")
 
 
 class Stopped(Exception):
@@ -138,7 +136,8 @@ class _Output:
     def add(self, line: str) -> None:
         if line.strip():
             self._held.append(_TERMINAL_CODES.sub("", line[: 5 * _TAIL_CHARS]))
-            if len(self._held) > 200 or not _OPEN_SECTION.search("\n".join(self._held)):
+            # The redactor removes a section as a whole, so it must be given all its lines at once.
+            if len(self._held) > 200 or not has_open_section("\n".join(self._held)):
                 self.flush()
 
     def flush(self) -> None:
