@@ -38,6 +38,11 @@ def texts(document, path="CLAUDE.md"):
         ("This file provides guidance to Claude Code (claude.ai/code).\n\n- Test", ["Test"]),
         ("- [Build](#build)\n- [Test](#test)\n\n@AGENTS.md\n\n<!-- note -->\n\n[a]: https://example.com", []),
         ("AGENTS.md", []),
+        ("**Don't:**\n\n- Push\n\nTest first.\n\n- Unit", ["Don't: Push", "Test first.\n\n- Unit"]),
+        ("# Verboten\n## Git\n- Pushen", ["Verboten > Git: Pushen"]),
+        ("# What you must refuse\n## Git\n- Push", ["What you must refuse > Git: Push"]),
+        ("The rules here are for iOS.\n## Style\n- Tabs", ["The rules here are for iOS. > Style: Tabs"]),
+        ("- No classes\n- Use cents", ["No classes", "Use cents"]),
         ("**Never**\n- Push\n\n**Always:**\nTest.", ["Never: Push", "Always: Test."]),
     ],
 )
@@ -51,6 +56,9 @@ def test_a_rule_opens_with_what_it_stood_under(document, expected):
         "Avoid these:\n\n- a\n- b",
         "All of this is forbidden.\n\n- Push\n- Guess",
         "Never do the following.\n\nPush.\n\nGuess.",
+        "Never\n\nPush.\n\nGuess.",
+        "What we reject in review.\n\nLarge changes.",
+        "- DON'T\n- Push\n- Guess",
         "- Never:\n- Push\n- Guess",
         "- Push\n- Guess\n\nThese are all forbidden.",
         "- No code.\n- **Carve-out:** guides may have code.",
@@ -71,6 +79,8 @@ def test_blocks_that_depend_on_each_other_stay_together(document):
         (".cursor/rules/a.mdc", "globs: []", "skill", ()),
         (".cursor/rules/a.mdc", "globs: *.py\nalwaysApply: true", "rule", ()),
         ("web/.cursor/rules/a.mdc", "globs: *.ts", "rule", ("/web/**/*.ts",)),
+        (".cursor/rules/a/RULE.md", "description: For benchmarks", "skill", ()),
+        (".github/instructions/a.instructions.md", "applyTo: '**'\nexcludeAgent: coding-agent", "skill", ()),
         (".windsurf/rules/a.md", "trigger: model_decision\nglobs: *.py", "skill", ()),
         (".kiro/steering/a.md", "inclusion: 'manual'", "skill", ()),
         (".github/instructions/a.instructions.md", "description: SQL", "skill", ()),
@@ -94,6 +104,12 @@ def test_an_on_request_rule_is_compiled_as_a_skill_and_a_repeated_one_keeps_each
     assert "release mode" not in repo.read("AGENTS.md")
     assert "Use for benchmarks" in repo.read(".agents/skills/bench/SKILL.md")
     assert [rule.paths for rule in project.rules.list(type="rule")] == [("/a/", "/b/")]
+
+
+def test_the_files_of_clients_that_are_not_wired_are_imported_too(repo, project):
+    files = [".clinerules/a.md", ".junie/guidelines.md", ".roo/rules/a.md", "AGENT.md"]
+    repo.write({file: f"Follow rule {number}." for number, file in enumerate([*files, "README.md"])})
+    assert [each.path for each in project.wiring.import_instructions(dry_run=True)] == files
 
 
 def test_sync_names_a_nested_file_that_takes_codex_past_its_limit(repo, project):

@@ -43,6 +43,19 @@ from tests.rules.test_rules import FILE, by_hand
         (".unwrap()", "a.rs", ["fn f() { a.unwrap(); }"], ["/// a.unwrap()\nfn f() {}"]),
         ("fmt.Println(", "a.go", ["func f() { fmt.Println(1) }"], ["// fmt.Println(1)"]),
         ("println(", "A.java", ["class A { void f() { System.out.println(1); } }"], ["/** println(1) */"]),
+        (": any", "a.ts", ["let a: any"], ["// note: any value", "let a: anyOf"]),
+        ("import *", "a.py", ["from a import *"], ["# no import * here"]),
+        ("eval", "a.js", ["eval(a)"], ["// eval is slow", "evaluate(a)"]),
+        ("println!", "a.rs", ['fn f() { println!("a"); }'], ["// no println! here"]),
+        ("fmt.Print", "a.go", ["func f() { fmt.Println(1) }"], []),
+        ("print(", "a.py", ["print(1)"], ["class A:\n    def print(self): pass"]),
+        (
+            "os.path",
+            "a.py",
+            ["from os import sep, path"],
+            ["# from os import path", "from os import pathsep"],
+        ),
+        ("@type", "a.ts", ["/** @type {A} */"], []),
         ("TODO", "a.py", ["# TODO: later"], []),
         ("type: ignore", "a.py", ["a = 1  # type: ignore"], []),
         ("eslint-disable", "a.ts", ["// eslint-disable"], []),
@@ -57,6 +70,21 @@ def test_content_written_like_code_matches_only_code(repo, project, pattern, fil
     for text in (denied[0], *allowed[:1]):
         repo.write({file: text})
         assert project.gate.check().ok == (text in allowed)
+
+
+def test_a_document_may_mention_a_call_unless_the_rule_is_for_it(project):
+    project.rules.add("Use the logger.", forbid_content=["print(", "db.internal"])
+    project.rules.add("Examples are safe.", forbid_content=["eval("], paths=["docs/**"])
+    assert not project.actions.path("CHANGELOG.md", content="Remove print() and eval().")
+    assert project.actions.path("CHANGELOG.md", content="Moved to db.internal.")
+    assert project.actions.path("docs/a.md", content="eval(a)")
+
+
+def test_a_conflict_in_a_generated_file_may_be_resolved_with_either_side(repo, project):
+    repo.write({"uv.lock": "", "LICENSE": ""})
+    project.rules.add("Not by hand.", generated=["uv.lock"], by=["uv lock"], protect=["LICENSE"])
+    assert not project.actions.command("git checkout --theirs uv.lock")
+    assert project.actions.command("git checkout --theirs LICENSE")
 
 
 def test_forbidden_text_matches_anywhere(project):

@@ -11,8 +11,17 @@ from moorline.agents.registry import all_clients
 from moorline.agents.splitting import split
 from moorline.code.sources import Source
 
-_NAMES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
-_FILES = (".github/copilot-instructions.md", ".cursorrules", ".windsurfrules")
+_NAMES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", "AGENT.md")
+_FILES = (
+    ".github/copilot-instructions.md",
+    ".junie/guidelines.md",
+    ".cursorrules",
+    ".windsurfrules",
+    ".clinerules",
+    ".rules",
+)
+# The rule folders of clients that Moorline does not wire.
+_OTHER_FOLDERS = ("/.clinerules/", "/.roo/rules/")
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)?---[ \t]*(?:\n|$)", re.DOTALL)
 _SCOPE_KEYS = ("paths", "globs", "applyTo", "fileMatchPattern")
 _EVERY_FILE = ("*", "**", "**/*")
@@ -34,7 +43,7 @@ class Instruction(NamedTuple):
 
 def instruction_files(source: Source) -> list[str]:
     forms = (client.rule_files for client in all_clients() if client.rule_files)
-    folders = [f"/{posixpath.dirname(form.pattern)}/" for form in forms]
+    folders = [f"/{posixpath.dirname(form.pattern)}/" for form in forms] + [*_OTHER_FOLDERS]
     return [
         path
         for path in source.files()
@@ -91,13 +100,17 @@ def _is_on_request(path: str, front: str) -> bool:
     mode = _word(front, "trigger") or _word(front, "inclusion")
     if mode in _ON_REQUEST_MODES or posixpath.basename(path) == "SKILL.md":
         return True
+    if "-agent" in _word(front, "excludeAgent"):  # It is for Copilot's code review alone.
+        return True
     # Cursor and Copilot load a rule file by themselves only if it says when.
-    must_say_when = path.endswith((".mdc", ".instructions.md")) or _word(front, "alwaysApply") == "false"
+    must_say_when = (
+        path.endswith((".mdc", "/RULE.md", ".instructions.md")) or _word(front, "alwaysApply") == "false"
+    )
     return must_say_when and not _is_always(front) and not _globs(front)
 
 
 def _skill(path: str, front: str, body: str, line: int) -> Instruction:
-    stem = posixpath.basename(path.removesuffix("/SKILL.md")).partition(".")[0]
+    stem = posixpath.basename(path.removesuffix("/SKILL.md").removesuffix("/RULE.md")).partition(".")[0]
     title = _value(front, "name").strip("\"'") or re.sub(r"[-_]+", " ", stem).capitalize()
     description = " ".join(_value(front, "description").lstrip(">|-").split()).strip("\"'")
     description = description or f"Use only when the user asks for it by name: {title}."

@@ -22,11 +22,21 @@ _GENERIC_HEADING = re.compile(
 )
 _LIMITING_WORD = re.compile(
     r"\b(?:never|not?|don.?ts?|avoid\w*|forbid\w*|prohibit\w*|ban(?:ned)?|anti\W?patterns?|mistakes?|bad"
-    r"|deprecated|legacy|when|if|only|before|after)\b|[❌🚫⛔]",
+    r"|deprecated|legacy|when|if|only|before|after|refuse\w*|reject\w*|disallow\w*"
+    # The same in German, French, Spanish, Portuguese and Russian, then in Chinese, Japanese and Korean.
+    r"|nie(?:mals)?|nicht|verbot\w*|jamais|interdi\w*|nunca|proh?ibid\w*|никогда|запре\w*)\b"
+    r"|禁止|严禁|不要|금지|[❌🚫⛔]",
+    re.IGNORECASE,
+)
+# Words that forbid without saying what, and so are about the text after them: `Don't`, `Things to avoid`.
+_OPEN_PROHIBITION = re.compile(
+    rf"\W*(?:(?:(?:do|must|strictly) )?(?:{_LIMITING_WORD.pattern})(?: (?:do|use|allowed))?"
+    rf"|(?:what|things) [\w ]*(?:{_LIMITING_WORD.pattern})[\w ]*)\W*",
     re.IGNORECASE,
 )
 _POINTS_FORWARD = re.compile(
-    r"\b(?:the following|as follows|below|(?:none of|any of|all of|do) these|this section)\b|:[\s*_]*$",
+    r"\b(?:the following|as follows|below|(?:none of|any of|all of|do) these|this section|this heading"
+    r"|(?:rules|everything) here|these (?:rules|guidelines|instructions) (?:only )?(?:apply|are for))\b|[:：][\s*_]*$",
     re.IGNORECASE,
 )
 _POINTS_BACK = re.compile(
@@ -191,13 +201,24 @@ def _groups(blocks: list[_Block]) -> Iterator[_Group]:
         has_subsection = block.kind == "open" or (block.kind == "heading" and block.rank > rank)
         ends_in_lead_in = bool(runs) and runs[-1][-1].kind == "paragraph" and _leads_in(runs[-1][-1])
         lead_in = runs[-1].pop() if has_subsection and ends_in_lead_in else None
-        yield from (_Group(list(contexts), run) for run in runs if run)
+        governed = _runs_under(heading, runs)
+        yield from (_Group(list(contexts), run) for run in runs[:governed] if run)
+        if governed < len(runs):
+            contexts.pop()
+            yield from (_Group(list(contexts), run) for run in runs[governed:] if run)
         if heading and not section and not has_subsection and _is_rule(heading):
             yield _Group(contexts[:-1], [heading])
         if lead_in:
             contexts.append(_Context(rank, _plain(lead_in.text)))
         contexts = _contexts_after(block, contexts)
         section, heading = [], block if block.kind == "heading" else None
+
+
+def _runs_under(heading: _Block | None, runs: list[list[_Block]]) -> int:
+    """Return how many of a section's runs its heading governs. A label such as `**Never:**` ends with its list."""
+    kinds = [run[0].kind if run else "paragraph" for run in runs]
+    is_labelled_list = heading is not None and heading.rank == _LABEL_RANK and kinds[:1] == ["item"]
+    return kinds.index("paragraph") if is_labelled_list and "paragraph" in kinds else len(runs)
 
 
 def _contexts_after(block: _Block, contexts: list[_Context]) -> list[_Context]:
@@ -241,14 +262,17 @@ def _continues(run: list[_Block], block: _Block) -> bool:
         return True
     if block.kind == "item":
         # Any text before a list may introduce it, and so may an item with nothing nested under it.
-        return any(each.kind != "item" for each in run) or first.text.rstrip("*_").endswith(":")
+        introduces = first.text.rstrip("*_").endswith((":", "：")) or _OPEN_PROHIBITION.fullmatch(first.text)
+        return any(each.kind != "item" for each in run) or bool(introduces)
     # A lead-in that is followed by paragraphs may govern any number of them.
     governs_paragraphs = _leads_in(first) and all(each.kind == "paragraph" for each in run)
     return governs_paragraphs or (last.kind == "paragraph" and _leads_in(last))
 
 
 def _leads_in(block: _Block) -> bool:
-    return block.kind == "paragraph" and _POINTS_FORWARD.search(block.text) is not None
+    return block.kind == "paragraph" and bool(
+        _POINTS_FORWARD.search(block.text) or _OPEN_PROHIBITION.fullmatch(block.text)
+    )
 
 
 def _body(blocks: list[_Block], lines: list[str]) -> str:
@@ -267,4 +291,4 @@ def _says_something(body: str, *, is_under_limit: bool) -> bool:
 
 
 def _plain(heading: str) -> str:
-    return " ".join(heading.replace("**", "").split()).rstrip(": ")
+    return " ".join(heading.replace("**", "").split()).rstrip(":： ")

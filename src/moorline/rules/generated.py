@@ -18,7 +18,12 @@ class GeneratorRun:
         self._writes = {file for call in own for write in writes_of(call) for file in each_file(write)}
 
     def allows(self, write: Write) -> bool:
-        """Return True for the generator's own output, and for clearing or formatting the files as it runs."""
+        """Return True for the generator's own output, and for clearing or formatting the files as it runs.
+
+        A committed version is the generator's output too, and taking one is how a merge conflict is resolved.
+        """
+        if write.from_git:
+            return True
         return self._runs and (write.removes or write.keeps_meaning or write in self._writes)
 
 

@@ -19,6 +19,9 @@ from moorline.shell import Call
 _Search = Callable[[str, int], tuple[int, int] | None]
 
 
+_DOCUMENTS = (".md", ".mdx", ".rst")
+
+
 class Breach(NamedTuple):
     line: int
     what: str  # Continues a sentence that starts with the file's path.
@@ -68,7 +71,9 @@ def hand_edit_breach(rule: Rule, path: str) -> Breach | None:
 def may_hold_content(rule: Rule, text: str) -> bool:
     """Return False if a quick look shows that `content_breaches` would find nothing in this text."""
     patterns = (*rule.guard.content, *rule.guard.text)
-    return bool(rule.guard.dependencies) or any(regex_in(each) or each in text for each in patterns)
+    return bool(rule.guard.dependencies) or any(
+        regex_in(each) or each in text or re.search(_import_of(each), text) for each in patterns
+    )
 
 
 def content_breaches(rule: Rule, addition: Addition) -> Iterator[Breach]:
@@ -80,8 +85,13 @@ def content_breaches(rule: Rule, addition: Addition) -> Iterator[Breach]:
     if addition.path.startswith(f"{TEAM_FOLDER}/") or not rule.applies_to(addition.path):
         return
     source = source_text.SourceText(addition.path, addition.after) if is_code(addition.path) else None
+    # A changelog or a guide only talks about calls, unless the rule was written for it.
+    is_prose = addition.path.endswith(_DOCUMENTS) and not rule.paths
     for pattern in guard.content:
-        for number in _lines_with(pattern, rule, addition, source):
+        if is_prose and source_text.is_call(pattern):
+            continue
+        numbers = [*_lines_with(pattern, rule, addition, source), *_imports_of(pattern, addition, source)]
+        for number in sorted(set(numbers)):
             yield Breach(number, f"adds the forbidden content `{pattern}`")
     for pattern in guard.text:
         for number in _lines_with(pattern, rule, addition, source=None):
@@ -106,6 +116,23 @@ def _lines_with(
         while span and source and not source.counts(line.number, line.text, *span):
             span = search(line.text, span[0] + 1)
         if span and not any(words in line.text for words in own_words):
+            yield line.number
+
+
+def _import_of(pattern: str) -> str:
+    """Return a regex for Python's `from os import path`, given `os.path`. For other text it matches nothing."""
+    dotted = re.fullmatch(r"([\w.]+)\.(\w+)\(?", pattern)
+    return rf"\bfrom {re.escape(dotted[1])} import [\w, (]*\b{dotted[2]}\b" if dotted else "(?!)"
+
+
+def _imports_of(pattern: str, addition: Addition, source: source_text.SourceText | None) -> Iterator[int]:
+    """Yield the number of each added line that imports a forbidden dotted name, to use it without the dot."""
+    if source is None or not addition.path.endswith(".py"):
+        return
+    statement = re.compile(_import_of(pattern))
+    for line in addition.lines:
+        found = statement.search(line.text)
+        if found and source.counts(line.number, line.text, *found.span()):
             yield line.number
 
 

@@ -14,6 +14,10 @@ _MAX_PARSED_CHARS = 2_000_000
 _CALL = re.compile(r"\.?(?=[\w.:]*[a-z])(?P<name>[A-Za-z_$][\w$]*(?:(?:\.|::)[\w$]+)*)!?\s*\(")
 # A dotted name, an import, snake_case or camelCase.
 _NAME = re.compile(r"\.?[A-Za-z_]\w*\.[A-Za-z_]|(?:import|from) \w|_*[a-z]+(?:_[a-z]|[A-Z])")
+_MACRO = re.compile(r"[a-z_]+!")
+# Words with operators, such as `as any`, `: any` and `import *`. Marks that open a comment or a directive are left out.
+_WORDS_AND_OPERATORS = re.compile(r"[:=!<>? ]*[a-z][a-z:;*=!<>? ]*")
+_DEFINES_FUNCTION = re.compile(r"\b(?:def|function|func|fn|fun) +$")
 _CODE_IN_STRINGS = ("interpolation", "substitution")
 
 _SCRIPT_GLOBALS = {"alert", "confirm", "prompt", "print", "eval", "fetch", "open", "require"}
@@ -24,7 +28,13 @@ _BUILT_IN = {
     "ruby": {"p", "print", "puts", "eval"},
     "swift": {"print"},
 }
+_ALSO_PROSE = ("copyright", "credits", "license")  # Python has these built in.
 _GLOBAL_OBJECT = re.compile(r"(?<![\w.])(?:builtins|__builtins__|window|globalThis|global|Kernel|Swift)\.$")
+
+
+def is_call(pattern: str) -> bool:
+    """Return True for text that is written like a call, such as `print(`."""
+    return _CALL.match(pattern) is not None
 
 
 class SourceText:
@@ -47,23 +57,31 @@ class SourceText:
                 call["name"], line[:start]
             )
             return not is_another_function and self._place(line_number, line[:start]) == "code"
-        if _NAME.match(matched) or self._is_keywords(matched):
+        is_reserved = self._is_reserved(matched)
+        if is_reserved and re.fullmatch(r"\w\w", line[end - 1 : end + 1]):
+            return (
+                False  # `eval` is not in `evaluate`, whereas `fmt.Print` may well be meant for `fmt.Println`.
+            )
+        if is_reserved or _NAME.match(matched) or _MACRO.fullmatch(matched):
             # In a string, a dotted name may be a host or a module that is imported by name.
             return self._place(line_number, line[:start]) != "comment"
         return True
 
     def _is_longer_name(self, name: str, before: str) -> bool:
-        """Return True where a call's name only ends another, as in `pretty_print(` and `console.print(`."""
+        """Return True where a call's name is another's, as in `pretty_print(`, `console.print(` and `def print(`."""
         if before.endswith("_"):
             return True
         is_method = before.endswith(".") and not _GLOBAL_OBJECT.search(before[-20:])
-        return is_method and name in _BUILT_IN.get(self._language_name, ())
+        is_own = is_method or _DEFINES_FUNCTION.search(before[-20:]) is not None
+        return is_own and name in _BUILT_IN.get(self._language_name, ())
 
-    def _is_keywords(self, matched: str) -> bool:
-        """Return True for words such as `debugger` and `as any`, which the language's grammar reserves."""
-        if not re.fullmatch(r"[a-z ]+;?", matched):
+    def _is_reserved(self, matched: str) -> bool:
+        """Return True for the language's own words, such as `debugger`, `: any` and `eval`."""
+        if matched in _BUILT_IN.get(self._language_name, ()) and matched not in _ALSO_PROSE:
+            return True
+        if not _WORDS_AND_OPERATORS.fullmatch(matched):
             return False
-        return all(self._grammar.id_for_node_kind(word, False) for word in matched.rstrip(";").split())
+        return all(self._grammar.id_for_node_kind(word, False) for word in re.findall("[a-z]+", matched))
 
     @cached_property
     def _grammar(self) -> Language:

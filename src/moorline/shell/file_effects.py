@@ -197,9 +197,10 @@ def _git_restore(call: Call) -> Iterator[Write]:
     for place in (locate(path, call.cwd) for path in paths):
         # In Moorline's own folder, even going back would undo a person's uncommitted rule.
         if from_other_revision or options.has("--ours", "--theirs") or TEAM_FOLDER in place.split(os.sep):
-            yield Write(place)
+            yield Write(place, from_git=True)
         if from_other_revision:
-            yield from (Write(file, within=True) for file in entries_below(place) if os.path.isfile(file))
+            files = filter(os.path.isfile, entries_below(place))
+            yield from (Write(file, within=True, from_git=True) for file in files)
 
 
 def _patch(call: Call) -> Iterator[Write]:

@@ -23,6 +23,7 @@ class Write(NamedTuple):
     within: bool = False  # The path was not named: it is in a folder that was.
     keeps_meaning: bool = False  # Only its mode, owner, times or formatting change.
     copied_from: str = ""  # The file that it becomes a copy of.
+    from_git: bool = False  # It becomes a version that was once committed.
 
 
 def each_file(write: Write, guarded: Sequence[str] = ()) -> Iterator[Write]:
