@@ -21,9 +21,6 @@ _LEFTHOOK_FILES = [
     for extension in ("yml", "yaml", "json", "jsonc", "toml")
     for stem in ("lefthook", ".lefthook", ".config/lefthook")
 ]
-_HUSKY_COMMAND = re.compile(
-    r'"(?:prepare|postinstall)": *"[^"]*?\bhusky(?: install)? +(?!install\b)([\w.][\w./-]*)'
-)
 
 
 class HookManager(NamedTuple):
@@ -69,7 +66,7 @@ _SETTINGS_FOR_PEOPLE = {
 
 
 def hook_managers(source: Source) -> Iterator[HookManager]:
-    """Yield the managers that have settings in this repository. Husky's folders are found by `husky_folders`."""
+    """Yield the managers that have settings in this repository. For husky, see `hook_folders.py`."""
     lefthook = next((path for path in _LEFTHOOK_FILES if source.read(path) is not None), None)
     if lefthook:
         yield HookManager("lefthook", lefthook, _lefthook_file(lefthook))
@@ -79,14 +76,6 @@ def hook_managers(source: Source) -> Iterator[HookManager]:
     for path, name in _SETTINGS_FOR_PEOPLE.items():
         if source.read(path) is not None:
             yield HookManager(name, path, None)
-
-
-def husky_folders(source: Source) -> list[str]:
-    """Return the folders of husky's committed hooks, whether or not this clone has installed husky."""
-    manifests = [path for path in source.files() if path.rpartition("/")[2] == "package.json"]
-    named = [folder for path in manifests for folder in _HUSKY_COMMAND.findall(_text(source, path))]
-    folders = [folder.removeprefix("./").rstrip("/") for folder in named if ".." not in folder]
-    return list(dict.fromkeys(folder for folder in (*folders, ".husky") if source.is_folder(folder)))
 
 
 def _text(source: Source, path: str) -> str:

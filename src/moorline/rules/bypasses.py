@@ -118,7 +118,7 @@ def skips_commit_hook(call: Call) -> bool:
         return False
     subcommand, *arguments = git_call(call).arguments or [""]
     if subcommand == "config":
-        return _changes_hooks_path(arguments)
+        return _changes_hooks_path(arguments, git_call(call).cwd)
     if subcommand != "commit":
         return False
     git_options = call.arguments[: -len(arguments) - 1]
@@ -130,12 +130,17 @@ def skips_commit_hook(call: Call) -> bool:
     )
 
 
-def _changes_hooks_path(config_arguments: list[str]) -> bool:
+def _changes_hooks_path(config_arguments: list[str], cwd: str) -> bool:
+    """Return True unless the new folder has the check too, as one that a project commits for its set-up does."""
     options = read_options(config_arguments, "-f --file")
     words = [word.lower() for word in options.operands]
     is_given_a_value = _HOOKS_PATH in words[:-1]
     is_unset = _HOOKS_PATH in words and ("unset" in words or options.has("--unset"))
-    return is_given_a_value or is_unset
+    if is_given_a_value:
+        folder = locate(options.operands[words.index(_HOOKS_PATH) + 1], cwd)
+        hook = os.path.join(folder, "pre-commit")
+        return not (os.access(hook, os.X_OK) and "moorline check" in read_script_file(hook))
+    return is_unset
 
 
 def opens_shell(call: Call) -> bool:
