@@ -11,6 +11,7 @@ from moorline.base import jsonc, yaml_style
     [
         ('---\npaths: ["a/*.ts"]\n---\n\n- Use *cents*.', "---\npaths:\n  - 'a/*.ts'\n---\n* Use _cents_.\n"),
         ("- Keep a * b in one line.", "- Keep a \\* b\n  in one line."),
+        ("See https://example.com/a.", "See <https://example.com/a>."),
         ("|a|b|\n|-|-|\n|1|2|", "| a   | b   |\n| --- | --- |\n| 1   | 2   |"),
         ("```js\nf(x => 'a')\n```", '```js\nf((x) => "a");\n```'),
     ],
@@ -46,6 +47,24 @@ def test_settings_and_frontmatter_are_laid_out_as_prettier_does():
         yaml_style.dump(fields)
         == f'a: {{ by: "x:y" }}\nb:\n  - ref: {"r" * 70}\n    "n": "1"\nc: \'Say: "no"\'\n'
     )
+
+
+def test_prettier_is_kept_away_from_memories_only_where_it_is_used(repo, project):
+    project.wiring.init(["none"])
+    assert not (repo.root / ".prettierignore").exists()
+    repo.write({"package.json": '{"devDependencies": {"prettier": "3"}}'})
+    project.wiring.init()
+    assert "/.moorline/memory/" in repo.read(".prettierignore")
+    project.wiring.uninstall()
+    assert not (repo.root / ".prettierignore").exists()
+
+
+def test_a_reformatted_plugin_is_not_out_of_date(repo, project):
+    project.wiring.init(["opencode"])
+    plugin = ".opencode/plugins/moorline.js"
+    repo.write({plugin: repo.read(plugin).replace(";\n", "\n").replace("  ", "\t")})
+    assert project.wiring.init().changes == []
+    assert not any(probe.is_outdated for probe in project.wiring.probes())
 
 
 def test_check_passes_after_a_formatter_and_fails_after_an_edit(repo, project):

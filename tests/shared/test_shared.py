@@ -119,6 +119,19 @@ def test_formatting_and_stamping_are_not_hand_edits(repo, project):
     assert shared_findings(project) == []
 
 
+def test_formatted_code_and_tables_are_not_hand_edits(repo, tmp_path):
+    source = Repo.create(tmp_path / "guides")
+    source.write({"a.md": "---\ntype: rule\n---\nCall it.\n\n|a|\n|-|\n\n```js\nf('a')\n```\n"})
+    source.commit()
+    with repo.open() as project:
+        project.shared.add(str(source.root), rev="HEAD")
+        copy = ".moorline/memory/shared/guides/a.md"
+        repo.replace(copy, "|a|\n|-|\n\n```js\nf('a')", '| a   |\n| --- |\n\n```js\nf("a");')
+        assert shared_findings(project) == []
+        repo.replace(copy, 'f("a")', 'f("b")')
+        assert len(shared_findings(project)) == 1
+
+
 def test_only_approved_memories_that_hold_anywhere_are_copied_and_nothing_that_runs(repo, tmp_path):
     source = Repo.create(tmp_path / "platform")
     source.write({"app.py": "def serve():\n    return 1\n", ".moorline/plugins/run.py": "raise SystemExit\n"})

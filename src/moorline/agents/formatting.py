@@ -6,6 +6,9 @@ so a file is out of date only if it says something else.
 
 import re
 
+from moorline.base.text import without_code_style
+from moorline.code.sources import Source
+
 _IGNORE_START, _IGNORE_END = "<!-- prettier-ignore-start -->", "<!-- prettier-ignore-end -->"
 _CODE_SPAN = re.compile(r"`[^`\n]+`")
 # Markup, spacing and line starts that Prettier may write in another way.
@@ -21,6 +24,16 @@ def kept_from_prettier(markdown: str) -> str:
     if not _MAY_BE_REFORMATTED.search(_CODE_SPAN.sub("code", markdown).replace("\n\n", "\n").lstrip("- ")):
         return markdown
     return f"{_IGNORE_START}\n\n{markdown}\n\n{_IGNORE_END}"
+
+
+def uses_prettier(source: Source) -> bool:
+    has_settings = any(name.startswith((".prettier", "prettier.config.")) for name in source.entries(""))
+    manifests = (source.read(path) or b"" for path in ("package.json", ".pre-commit-config.yaml"))
+    return has_settings or any(b"prettier" in text for text in manifests)
+
+
+def same_code(one: str, other: str) -> bool:
+    return without_code_style(one) == without_code_style(other)
 
 
 def same_markdown(one: str, other: str) -> bool:
@@ -39,12 +52,16 @@ def _content(document: str) -> list[str]:
     body = body.replace(_IGNORE_START, "").replace(_IGNORE_END, "")
     for token in MarkdownIt().enable("table").parse(body):
         if token.type == "inline":
-            inside = [each for each in token.children or () if each.type != "softbreak"]
+            # Linters put a bare URL between angle brackets, which makes it a link.
+            inside = [
+                each
+                for each in token.children or ()
+                if each.type != "softbreak" and each.markup != "autolink"
+            ]
             text = "".join(f"{each.tag}{each.attrs.get('href', '')}{each.content}" for each in inside)
             parts.append("".join(text.split()))
         elif token.type == "fence" and token.info not in _SHELLS:
-            # Formatters also rewrite the code in a fence, adding and dropping these characters.
-            parts.append(re.sub(r"[\s\"'(),;]", "", token.content))
+            parts.append(without_code_style(token.content))
         elif token.content:
             parts.append(" ".join(token.content.split()))
     return parts

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from moorline.agents import entries, managed
 from moorline.agents.client import SERVER, ConfigEntry
-from moorline.agents.formatting import same_markdown
+from moorline.agents.formatting import same_code, same_markdown
 from moorline.base.errors import Broken
 from moorline.base.jsonc import line_end
 
@@ -43,7 +43,7 @@ def whole(path: str, content: str) -> ManagedFile:
     def wire(text: str) -> str:
         if text and GENERATED not in text:
             raise Broken("Moorline did not write it. Rename or delete it.")
-        is_same = same_markdown if path.endswith((".md", ".mdc")) else managed.same_lines
+        is_same = same_markdown if path.endswith((".md", ".mdc")) else same_code
         return text if is_same(text, content) else content.replace("\n", line_end(text))
 
     return ManagedFile(

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from moorline.agents import entries, managed
+from moorline.agents import entries
 from moorline.agents.client import SERVER, Client, ConfigEntry
 from moorline.agents.events import table
+from moorline.agents.formatting import same_code
 from moorline.agents.hook_commands import HOOK_PROGRAM
 from moorline.base.errors import Broken
 from moorline.base.files import read_text
@@ -45,7 +46,7 @@ def _probes(client: Client, root: Path) -> Iterator[Probe]:
         if present is None:
             yield Probe(client, "hook", file, f"It is missing. {RUN_INIT}")
         else:
-            yield Probe(client, "hook", file, is_outdated=not managed.same_lines(present, wanted))
+            yield Probe(client, "hook", file, is_outdated=not same_code(present, wanted))
     for entry in client.entries():
         is_hook = HOOK_PROGRAM in json.dumps(entry.value)
         if not is_hook and entry.keys[-1] != SERVER:

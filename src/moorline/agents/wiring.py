@@ -8,6 +8,7 @@ from typing import NamedTuple
 from moorline.agents import entries, managed, managed_files
 from moorline.agents.client import Client, ConfigEntry
 from moorline.agents.compiler import Compiler
+from moorline.agents.formatting import uses_prettier
 from moorline.agents.hand_written import Instruction, distinct, instruction_files, instructions
 from moorline.agents.hook_commands import HOOK_PROGRAM
 from moorline.agents.managed_files import ManagedFile
@@ -32,6 +33,8 @@ from moorline.rules.rules import Rules
 _PLAIN = "agents-md"
 # ripgrep, and so the agents' search tools, read this file. Git does not.
 _IGNORE = managed_files.block(".ignore", f"/{MEMORY_FOLDER}/", managed.HASH)
+# Prettier would change what memories say, such as `__init__` to `**init**`.
+_PRETTIER_IGNORE = managed_files.block(".prettierignore", f"/{MEMORY_FOLDER}/", managed.HASH)
 
 
 class Wired(NamedTuple):
@@ -90,6 +93,7 @@ class Wiring:
         if trust and not dry_run and self._core.actor.is_person:
             self._core.settings.record_maximum_trust(changes)
         writer.apply([_IGNORE, *self._config_files(clients, global_)])
+        writer.apply([_PRETTIER_IGNORE] if uses_prettier(WorkingTree(self._workspace)) else [])
         left_out = self._compile(clients, writer)
         self._write_personal_rules(writer, new_for=clients if global_ else [])
         for_agents = [change.path for change in writer.changes]
@@ -121,7 +125,7 @@ class Wiring:
             writer.apply(file.reversed() for file in personal_rule_files(leaving, []))
         left_out = self._compile(staying, writer)
         if agents is None:
-            writer.apply([_IGNORE.reversed()])
+            writer.apply([_IGNORE.reversed(), _PRETTIER_IGNORE.reversed()])
             if self._workspace.is_git:
                 GitWiring(self._workspace, writer).unwire(global_=global_)
             writer.apply([self._settings_file("").reversed()] if self._wired_clients() is not None else [])

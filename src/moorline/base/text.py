@@ -52,3 +52,8 @@ def clean_input(text: str, limit: int, field: str, redactor: Redactor) -> str:
 def _refuse_if_longer(text: str, limit: int, field: str) -> None:
     if len(text) > limit:
         raise Refused(f"The {field} is longer than {limit:,} characters. Shorten it.")
+
+
+def without_code_style(code: str) -> str:
+    """Return code without the blanks, quotes and punctuation that formatters add and drop."""
+    return re.sub(r"[\s\"'(),;]", "", code)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from moorline.base.errors import Refused
 from moorline.base.files import digest
+from moorline.base.text import without_code_style
 from moorline.code.sources import Source
 from moorline.memory import frontmatter
 from moorline.memory.file_format import read_memory, redact_document
@@ -17,6 +18,10 @@ from moorline.shared.pins import Pin
 
 _SKILL_FILE = "SKILL.md"
 _BINDING_KEYS = (GUARD_KEY, LEVEL_KEY, PATHS_KEY, AGENTS_KEY)
+# Formatters leave a shell's code alone, and in it quotes matter.
+_FENCED_CODE = re.compile(r"(?s)```(?!sh\b|bash|shell|console|text)\w+\n.*?```")
+# List markers, rules, the line under a table's head, emphasis, escapes and blanks.
+_MARKDOWN_STYLE = re.compile(r"(?m)^[ \t]*(?:[-+*]|\d+[.)])[ \t]|^[ \t]*\|[-|: ]+$|-{3,}|[\s*_\\]")
 
 
 class SharedItem(NamedTuple):
@@ -70,7 +75,8 @@ def _reason_to_skip(memory: Memory) -> str:
 
 def item_hash(memory: Memory) -> str:
     """Hash what a memory says and enforces. Stamps, and what a Markdown formatter changes, do not count."""
-    words = re.sub(r"(?m)^[ \t]*(?:[-+*]|\d+[.)])[ \t]|-{3,}|[\s*_\\]", "", memory.text)
+    text = _FENCED_CODE.sub(lambda found: without_code_style(found[0]), memory.text)
+    words = _MARKDOWN_STYLE.sub("", text)
     labels = [memory.type, memory.status, memory.description, memory.stale_after]
     binding = [memory.fields.get(key) for key in ("title", *_BINDING_KEYS)]
     return digest(json.dumps([words, labels, binding], sort_keys=True), 16)
