@@ -19,6 +19,7 @@ _PATH = (
     "path",
     "absolutepath",
     "targetfile",
+    "targetnotebook",
     "relativepath",
     "pathinproject",
     "filename",
@@ -29,15 +30,16 @@ _CONTENT = (*_WHOLE_FILE, "text")
 _OLD = ("oldstring", "oldstr", "oldtext", "targetcontent", "target")
 _NEW = ("newstring", "newstr", "newtext", "replacementcontent", "replacement")
 _CELL = ("newsource", "newcode")
-_FRAGMENT = (*_CELL, *_NEW, *_CONTENT, "code", "codeedit", "inserttext", "body", "repl", "newname")
+_FRAGMENT = (*_CELL, *_NEW, *_CONTENT, "code", "codeedit", "inserttext", "body", "repl", "newname", "diff")
 _EVERYWHERE = ("replaceall", "allowmultiple")
 _SEVERAL = ("edits", "replacements", "replacementchunks", "files")
+_PATHS = ("paths", "files", "filepaths")
 _PATCH = ("command", "patchtext", "patch", "input")
 _SOURCE = ("sourcepath", "source", "src", "oldpath", "from")
 _DESTINATION = ("destinationpath", "destination", "dest", "dst", "newpath", "targetpath", "to")
 _COMMAND = ("command", "cmd", "commandline", "shellcommand")
 _TYPED_INPUT = ("input", "textinput", "bytesinput", "chars")
-_FOLDER = ("workdir", "dirpath", "workingdirectory", "workingdir", "cwd")
+_FOLDER = ("workdir", "dirpath", "workingdirectory", "workingdir", "cwd", "directory")
 _FIRST_LINE = ("offset", "startline")
 _BACKGROUND = ("runinbackground", "isbackground", "detach")
 # A call with one of these acts on a hosted repository or a bucket, and not on this checkout.
@@ -47,7 +49,21 @@ _COMMAND_RESULT = ("error", "output", "exitcode")
 
 # Words in a tool's name.
 _READING = {"read", "get", "list", "search", "find", "grep", "query", "view", "explain", "check", "lint"}
-_WRITING = {"write", "edit", "create", "replace", "append", "insert", "patch", "sed", "save", "rename"}
+_WRITING = {
+    "write",
+    "edit",
+    "create",
+    "replace",
+    "append",
+    "insert",
+    "patch",
+    "sed",
+    "save",
+    "rename",
+    "apply",
+}
+_MAKING = {"create", "apply"}
+_FILE_NOUNS = {"file", "files", "notebook", "diff", "patch"}
 _DELETING = {"delete", "remove", "rm"}
 _MOVING = {"move", "rename", "relocate", "mv"}
 _COPYING = {"copy", "cp"}
@@ -66,12 +82,19 @@ def with_call(event: Event, tool: str, kind: Kind | None, arguments: object) -> 
     Pass no `kind` for an unknown tool, such as another MCP server's or a renamed one. Its arguments decide then.
     """
     given = _arguments(arguments)
+    inner_tool = text(given, "toolname")
+    if (
+        not kind and inner_tool and "arguments" in given
+    ):  # Some clients call every MCP tool through one of their own.
+        tool, given = inner_tool, _arguments(given["arguments"])
     git = None if kind else git_tool_call(tool, given)
     if git:
         as_command = {"command": git.command, "cwd": git.folder}
         return _with_command(event._replace(kind="shell"), as_command, may_still_run=True)
     words = _words_of(tool)
-    event = event._replace(kind=kind or _kind_by_shape(words, given))
+    # An editing tool may have a command that only shows the file.
+    is_view = text(given, "command") == "view" and _has_any(given, _PATH)
+    event = event._replace(kind="read" if is_view else kind or _kind_by_shape(words, given))
     if event.kind == "read":
         named = [text(each, *_PATH) for each in (given, *_listed(given, "operations"))]
         return event._replace(paths=tuple(filter(None, named)), lines=_lines_read(given))
@@ -110,6 +133,12 @@ def _listed(given: dict[str, Any], name: str) -> list[dict[str, Any]]:
     return [_arguments(item) for item in tables(given.get(name))]
 
 
+def _texts(given: dict[str, Any], *names: str) -> list[str]:
+    """Return the texts in those of these arguments that are lists."""
+    lists = (value for value in map(given.get, names) if isinstance(value, list))
+    return [item for value in lists for item in value if isinstance(item, str)]
+
+
 def _words_of(tool: str) -> set[str]:
     """Return the words of a tool's own name, without that of its MCP server where the client marks it."""
     own_name = tool.rpartition("__")[2]
@@ -122,12 +151,14 @@ def _has_any(given: dict[str, Any], names: tuple[str, ...]) -> bool:
 
 def _kind_by_shape(words: set[str], given: dict[str, Any]) -> Kind:
     """Decide what an unknown tool does, where its arguments plainly hold a write or a command."""
-    says_it_changes = bool(words & (_WRITING | _DELETING | _MOVING | _COPYING))
+    verbs = words & (_WRITING | _DELETING | _MOVING | _COPYING)
+    # `create_upload` and `apply_manifest` make something from a file, and `create_file` makes one.
+    says_it_changes = bool(verbs - _MAKING or (verbs and words & _FILE_NOUNS))
     if words & _READING and not (says_it_changes or words & _RUNNING):
         return "other"
     if _holds_write(given, says_it_changes=says_it_changes) and not _has_any(given, _REMOTE):
         return "edit"
-    if _command(given) and not _has_any(given, _COMMAND_RESULT):
+    if _command(given) and not _has_any(given, _COMMAND_RESULT) and "slash" not in words:
         return "shell"
     return "shell" if words & _PROCESSES and text(given, *_TYPED_INPUT) else "other"
 
@@ -158,7 +189,9 @@ def _with_command(event: Event, given: dict[str, Any], *, may_still_run: bool) -
 
 
 def _command(given: dict[str, Any]) -> str:
-    """Return a command given as a line, as a list of words, or as a program with `args`, as in a VS Code task."""
+    """Return a command given as lines, as a list of words, or as a program with `args`, as in a VS Code task."""
+    if _texts(given, "commands"):
+        return "\n".join(_texts(given, "commands"))
     holder = _arguments(table(given, "task")) or given
     line = text(holder, *_COMMAND)
     lists = (holder.get(name) for name in (("args",) if line else _COMMAND))
@@ -187,6 +220,8 @@ def _with_edits(event: Event, words: set[str], given: dict[str, Any]) -> Event:
 
 def _changes(given: dict[str, Any]) -> list[dict[str, Any]]:
     """Split a call that lists several changes. Each inherits the call's path unless it has its own."""
+    if _texts(given, *_PATHS):
+        return [{**given, _PATH[0]: path} for path in _texts(given, *_PATHS)]
     several = next(filter(None, (_listed(given, name) for name in _SEVERAL)), None)
     if several is None:
         return [given]

@@ -61,9 +61,6 @@ class Devin(HookedClient):
         given["cwd"] = text(given, "cwd") or caller.environ().get("DEVIN_PROJECT_DIR", "")
         if self.event_name(given) == "PostCompaction":
             given["source"] = "compact"
-        if given.get("tool_name") == "mcp_call_tool":
-            call = table(given, "tool_input")
-            given.update(tool_name=f"mcp__{text(call, 'tool_name')}", tool_input=call.get("arguments"))
         return super().parse(given)
 
     def with_result(self, event: Event, payload: dict[str, Any]) -> Event:
