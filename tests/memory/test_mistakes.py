@@ -259,3 +259,12 @@ def test_swift_constants_count_in_a_product_with_no_blanks(repo, project, produc
     id = project.memory.remember("It scales.", anchors=["a.swift::go"]).id
     repo.replace("a.swift", "= 7", "= 8")
     assert project.memory.get(id).verdict == "stale"
+
+
+def test_an_ambiguous_name_is_pointed_out_though_another_name_was_anchored(repo):
+    repo.write({"shop/mail.py": "def deliver(letter):\n    return letter\n"})
+    text = "`deliver` stops at `MAX_TRIES`."
+    reply = repo.cli("remember", text).out
+    assert "--anchor shop/mail.py::deliver" in reply and "--anchor shop/webhooks.py::deliver" in reply
+    reply = repo.cli("remember", text, "--anchor", "shop/webhooks.py::deliver").out
+    assert "shop/webhooks.py::deliver" in reply and "--anchor" not in reply

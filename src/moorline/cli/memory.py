@@ -122,6 +122,11 @@ def remember(
             *(f"    --anchor {ref}" for ref in saved.choices),
             *details,
         ]
+    elif saved.choices:
+        details += [
+            "  several symbols have a name in the text. If it is about one of them, run this again with:",
+            *(f"    --anchor {ref}" for ref in saved.choices),
+        ]
     return Reply(saved, [headline, *details])
 
 

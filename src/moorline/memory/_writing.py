@@ -115,7 +115,8 @@ class MemoryEditor:
             else:
                 revisions = [revision, *(self._reviser.superseded(old, revision) for old in olds)]
                 outcome = self._store.submit(revisions, action="remember", reason=reason, propose=propose)
-        choices = self._reviser.anchoring.choices if not anchors and "`" in text else []
+        # With only anchors found in the text, the name that several symbols have may be the very subject.
+        choices = self._reviser.anchoring.choices if not refs and "`" in text else []
         saved = self._saved(outcome, revision, _unused_title(existing, header))
         return saved._replace(similar=similar, existed=bool(existing), choices=choices)
 

@@ -109,7 +109,7 @@ class Saved(NamedTuple):
     anchors: list[str]
     similar: list[Similar]
     existed: bool = False  # True if the same memory was there already.
-    choices: Sequence[str] = ()  # For a memory with no anchor: the symbols that an ambiguous name may mean.
+    choices: Sequence[str] = ()  # If no anchor was given: the symbols that an ambiguous name may mean.
     redactions: Sequence[Redaction] = ()  # What was masked or removed, and where.
     warnings: Sequence[str] = ()  # What the writer should look at next.
     restored: Sequence[str] = ()  # The short ids of the memories that a forgotten draft had superseded.
