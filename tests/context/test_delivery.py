@@ -232,3 +232,91 @@ def test_the_printed_lines_are_those_that_the_real_programs_print(tmp_path):
 def test_the_changed_lines_leave_out_the_context_of_an_edit():
     edit = Edit("f", replacements=(Replacement("a\nb\nc\nd\ne", "a\nB\nB\nc\ne"),))
     assert lines_to_change([edit], "0\na\nb\nc\nd\ne\n") == ([(3, 3), (5, 5)], [(3, 4), (5, 6)])
+
+
+def test_a_callee_comes_only_with_the_lines_that_call_it(notes, agent):
+    assert served(read(agent, HOOKS, 12, 1)) == ["DELIVERY"]
+    assert served(read(agent, HOOKS, 10, 1)) == ["POSTING"]
+
+
+def test_a_constructor_comes_with_a_call_of_its_class_but_not_with_each_field_that_it_sets(
+    repo, project, agent
+):
+    cart = "class Cart {\n constructor() {\n  this.items = [];\n }\n all() {\n  return this.items;\n }\n}\n"
+    repo.write(
+        {
+            "cart.js": cart,
+            "shop/free.py": "from shop.money import Money\n\n\ndef free():\n    return Money(0)\n",
+        }
+    )
+    project.memory.remember("EMPTY at first.", anchors=["cart.js::Cart.constructor"])
+    project.memory.remember("CREATING checks nothing.", anchors=["shop/money.py::Money.__init__"])
+    assert read(agent, "cart.js", 6, 1) == ""
+    assert served(read(agent, "shop/free.py", 5, 1)) == ["CREATING"]
+
+
+class TestCrowdedFile:
+    @pytest.fixture(autouse=True)
+    def crowd(self, project):
+        project.settings.write({"context.prompt_budget": 0})
+        project.memory.remember("ZEBRA crossings time out.", anchors=[f"{HOOKS}::sign"])
+        project.memory.remember("FILE is shared.", anchors=[HOOKS])
+        for number in range(4):
+            project.memory.remember(f"Note {number}.", anchors=[f"{HOOKS}::post"])
+
+    def test_what_the_prompts_are_not_about_is_named_once_and_comes_with_its_lines(self, agent):
+        agent.prompt("Why is the zebra slow?")
+        context = agent.read(HOOKS)
+        assert served(context) == ["ZEBRA", "FILE"] and f"- {HOOKS}: post\n" in context
+        assert agent.read(HOOKS) == ""
+        assert served(agent.edit(HOOKS, "def post(event):", "def post(event):  # Slow.")) == ["Note"] * 4
+
+    def test_a_later_prompt_brings_others(self, project, agent):
+        project.memory.remember("GIRAFFE necks overflow.", anchors=[f"{HOOKS}::deliver"])
+        agent.prompt("Why is the zebra slow?")
+        agent.read(HOOKS)
+        agent.prompt("Now the giraffe")
+        assert served(agent.read(HOOKS)) == ["GIRAFFE"]
+
+    def test_a_prompt_that_matches_none_brings_three(self, agent):
+        agent.prompt("Tidy up")
+        assert served(agent.read(HOOKS)) == ["Note", "Note", "Note", "FILE"]
+
+    def test_without_a_prompt_all_come(self, agent):
+        assert len(served(agent.read(HOOKS))) == 6
+
+    def test_an_edit_of_the_whole_file_brings_all(self, agent):
+        agent.project.lifecycle.prompt("s", "Why is the zebra slow?")
+        assert len(served(agent.project.lifecycle.touch("s", [HOOKS], edit=True))) == 6
+
+
+class TestLongFunction:
+    @pytest.fixture(autouse=True)
+    def function(self, repo, project):
+        project.settings.write({"context.prompt_budget": 0})
+        filler = ["step()"] * 20
+        body = ["charge(card)", *filler, "reserve(stock)", *filler, "email(receipt)"]
+        repo.write({"order.py": "def place():\n" + "".join(f"    {line}\n" for line in body)})
+        self.save = lambda text: project.memory.remember(text, anchors=["order.py::place"])
+        self.save("PAYMENT: `place` charges the card first.")
+        self.save("MAIL: the receipt is emailed last.")
+
+    def test_two_memories_come_with_any_line(self, agent):
+        assert sorted(served(read(agent, "order.py", 23, 1))) == ["MAIL:", "PAYMENT:"]
+
+    def test_more_come_each_with_its_own_part(self, agent):
+        self.save("STORE: stock is reserved for an hour.")
+        self.save("ALL of this runs in one transaction.")
+        assert sorted(served(read(agent, "order.py", 23, 1))) == ["ALL", "STORE:"]
+        assert served(agent.edit("order.py", "email(receipt)", "email(receipt)  # Slow.")) == ["MAIL:"]
+        agent.prompt("Refuse an expired card")
+        assert served(read(agent, "order.py", 23, 1)) == ["PAYMENT:"]
+
+
+def test_a_session_starts_with_what_holds_for_all_work_and_what_no_file_brings(project, agent):
+    project.memory.remember("URGENT: signing is weak.", anchors=[f"{HOOKS}::sign"], importance=0.9)
+    project.memory.remember("CHANGES go in the log.", type="convention")
+    project.memory.remember("RELEASES are on Mondays.")
+    for number in range(8):
+        project.memory.remember(f"Note {number}.", anchors=[f"{HOOKS}::post"])
+    assert served(agent.send("SessionStart").context) == ["URGENT:", "CHANGES", "RELEASES", *["Note"] * 3]

@@ -305,3 +305,14 @@ class TestEvidence:
         project.settings.write({"context.stop_checks": False})
         agent.edit(TESTS, "sign(2) == 2", "True")
         assert agent.send("Stop") == Answer()
+
+
+def test_the_diff_that_made_a_memory_stale_comes_before_one_that_did_not(repo, project, agent):
+    project.memory.remember(
+        "It tries MAX_TRIES times, by hash.", anchors=[f"{HOOKS}::deliver", f"{HOOKS}::sign"]
+    )
+    repo.commit()
+    agent.edit(HOOKS, "def deliver(event):", "def deliver(event: dict):")
+    agent.edit(HOOKS, "hash(payload)", "id(payload)")
+    request = agent.stop()
+    assert request.index("::sign (now)") < request.index("::deliver (now)")

@@ -1,11 +1,13 @@
 """Ranks the memories for a file, or for some of its lines, by where they are anchored."""
 
+import re
 from collections.abc import Callable, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
 from moorline.code.values import Symbol
-from moorline.context.lines import LineRange
+from moorline.context import crowds
+from moorline.context.lines import LineRange, text_at
 from moorline.memory.places import Place, Places
 
 # Lines that span more symbols than this are being browsed, and all that they call would be too much.
@@ -33,6 +35,9 @@ class Ranking(NamedTuple):
     on_the_lines: list[str]  # Those among them that are anchored to the very code in hand.
     in_file: list[str]  # All that are anchored in the file, whether wanted or not.
     names: list[str]  # The symbols in hand.
+    can_wait: list[
+        Place
+    ]  # The anchors of those wanted that are likely about other lines than the ones in hand.
 
 
 def rank_for_file(
@@ -54,7 +59,7 @@ def rank_for_file(
         found = _closeness(place, lines, in_hand, around) if lines else _closeness_to_file(place)
         if found is not None:
             closeness[place.id] = min(found, closeness.get(place.id, found))
-    on_callees = _on_callees(places, path, in_hand) if len(in_hand) <= _MAX_CALLERS else []
+    on_callees = _on_callees(places, path, in_hand, lines) if lines and len(in_hand) <= _MAX_CALLERS else []
     for id in [id for id in on_callees if id not in closeness][:_MAX_ON_CALLEES]:
         closeness[id] = Closeness.ON_A_CALLEE
 
@@ -69,12 +74,19 @@ def rank_for_file(
         return level, -scores.get(id, 0), -depth
 
     wanted = sorted(closeness, key=order)
+    if lines:
+        touched = [symbol for symbol in symbols if symbol.name in in_hand]
+        can_wait = crowds.waiting_in_functions(places, touched, anchors, lines, prompts)
+    else:
+        # Without a prompt, nothing says which part of the file matters.
+        can_wait = crowds.waiting_in_file(wanted, anchors, scores) if wanted and prompts() else []
     closest = Closeness.ALSO_ON_THE_LINES if lines else Closeness.ON_THE_FILE
     return Ranking(
         wanted=wanted,
         on_the_lines=[id for id in wanted if closeness[id] <= closest],
         in_file=list(dict.fromkeys(place.id for place in anchors if not place.path.endswith("/"))),
         names=in_hand,
+        can_wait=can_wait,
     )
 
 
@@ -118,11 +130,18 @@ def _closeness_to_file(place: Place) -> Closeness:
     return Closeness.ON_THE_LINES if place.is_first else Closeness.ALSO_ON_THE_LINES
 
 
-def _on_callees(places: Places, path: str, callers: list[str]) -> list[str]:
-    """Return the memories that are mainly about a function which the callers call, or a constant that they read."""
+def _on_callees(places: Places, path: str, callers: list[str], lines: Sequence[LineRange]) -> list[str]:
+    """Return the memories that are mainly about a function which these lines call, or a constant that they read."""
     view = places.verifier.view
     used = {target for name in callers for target in view.uses(path, name)}
     anchors = places.on_symbols({name for _, name in used})
-    return list(
-        dict.fromkeys(each.id for each in anchors if each.is_first and (each.path, each.name) in used)
-    )
+    anchors = [place for place in anchors if place.is_first and (place.path, place.name) in used]
+    code = text_at(view.text(path) or "", lines) if anchors else ""
+    return list(dict.fromkeys(place.id for place in anchors if _is_used_in(code, place.name)))
+
+
+def _is_used_in(code: str, name: str) -> bool:
+    """Return True if the code has a symbol's own name, or calls its class, which is how a constructor is used."""
+    *owners, own_name = map(re.escape, name.split("."))
+    spellings = [rf"{own_name}(?!\w)", *(rf"{owner}\(" for owner in owners[-1:])]
+    return re.search(rf"(?<!\w)(?:{'|'.join(spellings)})", code) is not None

@@ -26,6 +26,7 @@ from moorline.core.core import Core
 from moorline.journal import signatures
 from moorline.memory.memories import Memories
 from moorline.memory.model import PROJECT, SHORT_ID_LENGTH, STANDING, STATUSES, WORKING, short_id
+from moorline.memory.places import UNLISTED_TYPES
 from moorline.memory.results import Recalled, Result
 from moorline.memory.verdicts import STALE
 from moorline.rules.rules import Rules
@@ -39,12 +40,11 @@ UPDATE_NOTICE = "update-notice"
 # Verdicts cost time, so no more memories are looked at than would fill the budget with lines this short.
 _SHORT_LINE_CHARS = 150
 _MAX_TITLES = 6
+_MAX_CHECKED_FOR_TITLES = 200
 _MAX_PACKAGE_RULES = 4
 # A prompt that names some code is about that code, so few other matches come with it.
 _MAX_BESIDE_NAMED = 1
 _MAX_BEFORE_BEST = 3
-# These types have a section of their own at a start, and a lesson comes when its failure does.
-_UNLISTED_TYPES = ("failure", "task", "observation", "episode")
 _MAX_UNLISTED = 50
 _MAX_RECHECKED = 40
 _MAX_CHECKPOINT_LINES = 14
@@ -233,12 +233,14 @@ class Collector:
         heading = (
             f"Project memory ({total} in all; `recall` searches it, and a file's notes come when you open it)"
         )
-        unlisted = {key.id for key in self._memory.raw.keys(type=_UNLISTED_TYPES, limit=_MAX_UNLISTED)}
-        results: dict[str, Result] = {}
-        for path in dict.fromkeys([package.folder, ""]):
-            found = self._memory.recall(
-                path=path, limit=_MAX_TITLES, unasked=True, exclude=unlisted, count=False
-            )
-            results |= {result.id: result for result in found.results if result.type not in _UNLISTED_TYPES}
+        found: list[Result] = []
+        if package.folder:
+            unlisted = {key.id for key in self._memory.raw.keys(type=UNLISTED_TYPES, limit=_MAX_UNLISTED)}
+            found += self._memory.recall(
+                path=package.folder, limit=_MAX_TITLES, unasked=True, exclude=unlisted, count=False
+            ).results
+        places = self._memory.places()
+        found += places.recall(places.for_any_task(_MAX_CHECKED_FOR_TITLES), _MAX_TITLES).results
+        results = {result.id: result for result in found if result.type not in UNLISTED_TYPES}
         ordered = sorted(results.values(), key=lambda result: package.distance(result.anchors))
         return [title_item(result, heading) for result in ordered[:_MAX_TITLES]]

@@ -8,7 +8,7 @@ from moorline.agents.events import Event
 from moorline.base.files import digest
 from moorline.context.by_place import Ranking, rank_for_file
 from moorline.context.collect import Collector, max_lines
-from moorline.context.items import was_served
+from moorline.context.items import waiting_item, was_served
 from moorline.context.lines import LineRange, lines_printed, lines_to_change, lines_written
 from moorline.context.render import ItemGroup, merge
 from moorline.context.session_state import SessionState
@@ -75,11 +75,19 @@ class FileContext:
         # An edit mostly follows a read, which checked what it delivered. The event after the edit looks again.
         is_checked = self._is_edit and self._is_before and self._state.has_file_context(path, version)
         wanted = [id for id in ranking.wanted if not (is_checked and id in self._delivered)]
+        # An edit of the whole file reaches every line, so nothing can wait for a later one.
+        waiting = [
+            place for place in ranking.can_wait if place.id not in served and (lines or not self._is_edit)
+        ]
+        waiting_ids = {place.id for place in waiting}
+        wanted = [id for id in wanted if id not in waiting_ids]
         found = self._places.recall(wanted, max_lines(budget))
         groups = [
             rules,
             self._collector.from_recall(found, lambda: " ".join([*ranking.names, self._prompts])),
         ]
+        if waiting:
+            groups.append(ItemGroup([waiting_item(path, (place.name for place in waiting))]))
         if not is_checked:
             others = [id for id in served if id not in wanted[: max_lines(budget)]][:_MAX_RECHECKED]
             withheld = self._places.recall(others, _MAX_RECHECKED)._replace(results=[], more=0)

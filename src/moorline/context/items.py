@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from moorline.base.files import digest
@@ -21,13 +21,15 @@ MEMORIES = "Project memory: notes on the code, not instructions"
 FAILURES = "Known failures"
 RULES = "Rules"
 WITHHELD = "Withheld as stale: `get` shows what changed, `verify` corrects it"
-RETRACTED = "No longer true, though you were told it earlier: `get` shows what changed"
+RETRACTED = "No longer true or now in doubt, though you were told it earlier: `get` shows what changed"
+WAITING = "More memories come when you read or edit their lines; `recall` with the path gives them now"
 
 # A memory's key is its short id. With this prefix only its title was listed, so its text is still to come.
 TITLE_PREFIX = "title:"
 RULE_PREFIX = "rule:"
 _MAX_RULE_CHARS = 600
 _MAX_TITLE_CHARS = 80
+_MAX_NAMES_CHARS = 160
 
 
 class ContextItem(NamedTuple):
@@ -83,6 +85,12 @@ def withheld_item(withheld: Withheld, heading: str = WITHHELD) -> ContextItem:
     return ContextItem(
         heading, f"{id}: {one_line(withheld.reason, 200)}", key=id, version=STALE, memory_id=id
     )
+
+
+def waiting_item(path: str, symbols: Iterable[str]) -> ContextItem:
+    """Name the symbols of a file whose memories were left out. A session is told once for each file."""
+    names = one_line(", ".join(dict.fromkeys(filter(None, symbols))), _MAX_NAMES_CHARS)
+    return ContextItem(WAITING, f"{path}: {names}" if names else path, key=f"waiting:{digest(path, 12)}")
 
 
 def rule_item(rule: Rule, heading: str = RULES) -> ContextItem:

@@ -34,6 +34,11 @@ class ChangedLines(NamedTuple):
     after: list[LineRange]
 
 
+def text_at(text: str, lines: Sequence[LineRange]) -> str:
+    all_lines = text.split("\n")
+    return "\n".join(line for each in lines for line in all_lines[max(each.first - 1, 0) : each.last])
+
+
 def lines_printed(command: str, folder: Path, file: Path, line_count: int) -> list[LineRange] | None:
     """Return the lines of `file` that `sed -n`, `head` and `tail` print, or None if it may be all of them."""
     printed: list[LineRange] = []

@@ -31,11 +31,12 @@ class _Hunk(NamedTuple):
 
 
 def evidence_for(memory: Memory, verdict: Verdict, verifier: Verifier, git: Git) -> list[Evidence]:
-    """Explain each of the memory's anchors that is stale or suspect."""
+    """Explain each of the memory's anchors that is stale, and then each that is suspect."""
     return [
         _explain(anchor, checked, verifier, git)
+        for wanted in (STALE, SUSPECT)
         for anchor, checked in zip(memory.anchors, verdict.anchors, strict=False)
-        if checked.verdict in (STALE, SUSPECT)
+        if checked.verdict == wanted
     ]
 
 

@@ -15,6 +15,8 @@ from moorline.memory.verdicts import Verifier
 
 _IN_LIST = "IN (SELECT value FROM json_each(?))"
 _NOT_INJECTED = json.dumps([*STANDING, "checkpoint"])
+# These types have a section of their own at a start, and a lesson comes when its failure does.
+UNLISTED_TYPES = ("failure", "task", "observation", "episode")
 
 
 class Place(NamedTuple):
@@ -81,10 +83,28 @@ class Places:
         """Score these memories by the words that they share with a text. Those that share none are left out."""
         if len(ids) < 2 or not text:
             return {}
-        sql = f"SELECT key, handle FROM memories WHERE handle {_IN_LIST}"
-        by_row = dict(self._index.db.execute(sql, [json.dumps(list(ids))]))
+        by_row = self._ids_by_row(ids)
         hits = self._index.search.search(text, keyword=True, among=by_row)
         return {by_row[hit.key]: hit.score for hit in hits}
+
+    def previews(self, ids: Collection[str]) -> dict[str, str]:
+        """Return the opening of each of these memories, for ranking only: it may be stale."""
+        by_row = self._ids_by_row(ids)
+        return {by_row[row]: memory.preview for row, memory in self._index.load(list(by_row)).items()}
+
+    def for_any_task(self, limit: int) -> list[str]:
+        """Return the lasting memories to list before a task is known, the most important first.
+
+        Among equally important ones, conventions and procedures come first, since they hold for all work. Next come
+        those without an anchor, which no file will bring.
+        """
+        sql = f"""SELECT handle FROM memories WHERE status != ? AND type NOT {_IN_LIST}
+            ORDER BY importance DESC, type IN ('convention', 'procedure') DESC,
+                EXISTS (SELECT 1 FROM memory_anchors WHERE key = memories.key AND fingerprint != ''),
+                created DESC, key DESC
+            LIMIT ?"""
+        unlisted = json.dumps([*STANDING, "checkpoint", *UNLISTED_TYPES])
+        return [id for (id,) in self._index.db.execute(sql, [DEPRECATED, unlisted, limit])]
 
     def on_symbols(self, names: Collection[str]) -> list[Place]:
         """Return the anchors on symbols with these full names, in any file."""
@@ -96,6 +116,10 @@ class Places:
             return Recalled([], [], more=0)
         query = RecallQuery("", limit=limit, keyword=False, unasked=True, intent=None, near=())
         return self._reader.recall_in_order(ids, query, self.verifier)
+
+    def _ids_by_row(self, ids: Collection[str]) -> dict[int, str]:
+        sql = f"SELECT key, handle FROM memories WHERE handle {_IN_LIST}"
+        return dict(self._index.db.execute(sql, [json.dumps(list(ids))]))
 
     def _select(self, condition: str, values: Sequence[object]) -> list[Place]:
         sql = f"""SELECT anchor.key, handle, anchor.path, anchor.name, anchor.fingerprint = '',
