@@ -10,7 +10,7 @@ from moorline.memory.results import Evidence
 from moorline.memory.verdicts import Verdict, Verifier
 from moorline.mentions import assumptions as kinds
 from moorline.mentions.assumptions import Assumption
-from moorline.mentions.checking import current_uses
+from moorline.mentions.checking import current_uses, files_with_tool
 from moorline.mentions.given import nearest_paths, places_of
 from moorline.mentions.history import History, Missing
 from moorline.mentions.repository import Repository
@@ -36,6 +36,10 @@ def _lines(assumption: Assumption, verifier: Verifier, workspace: Workspace) -> 
     repository = verifier.repository
     if assumption.kind == kinds.ABSENT_PATH:
         return [f"+ {path}" for path in places_of(assumption, repository)]
+    if assumption.kind == kinds.ABSENT_TOOL:
+        paths = files_with_tool(assumption.name, repository)[:_MAX_FILES_SHOWN]
+        word = assumption.name.split()[-1]
+        return [f"+ {line}" for path in paths for line in _lines_with(word, path, repository) or [path]]
     if assumption.kind == kinds.ABSENT:
         paths = places_of(assumption, repository)[:_MAX_FILES_SHOWN]
         word = re.split(r"\.|::|#", assumption.name)[-1]
@@ -65,7 +69,8 @@ def _change_in_file(assumption: Assumption, verifier: Verifier, git: Git) -> lis
             old, new = past.repository.text(path).splitlines(), verifier.repository.text(path).splitlines()
             diff = "\n".join(unified_diff(old, new, f"{path} (verified)", f"{path} (now)", lineterm=""))
             header, *hunks = re.split(r"\n(?=@@)", diff)
-            relevant = [hunk for hunk in hunks if any(each in hunk for each in (word, *assumption.values))]
+            words = [each.lower() for each in (word, *assumption.values)]
+            relevant = [hunk for hunk in hunks if any(each in hunk.lower() for each in words)]
             return "\n".join([header, *(relevant or hunks)]).splitlines()
     return _lines_with(word, path, verifier.repository)
 

@@ -12,6 +12,9 @@ TEXT = "text"  # The file `at` holds `name`, with `values` beside it.
 NAME = "name"  # Some file does, and `at` is the first to look in.
 COMMAND = "command"  # The target `at` is defined, and its recipe has the words `values`.
 PACKAGE = "package"  # The package `at` is declared.
+TOOL = "tool"  # Some file installs or runs the tool `name`, and `at` is the first to look in.
+CONFIGURED_TOOL = "configured-tool"  # The same, but a file of its settings is enough.
+ABSENT_TOOL = "absent-tool"  # No file installs, runs or configures the tool `name`.
 VERSION = "version"  # The language or package `at` is declared with the version in `values`.
 RUNTIME_PACKAGES = "runtime-packages"  # The manifest `at` declares just `values` for run time.
 USERS = "users"  # The files `values` use the symbol `at`, or with no `at` the word `name`.
@@ -61,7 +64,7 @@ class Assumption(NamedTuple):
         values = ", ".join(self.values)
         if self.kind == PATH:
             return self.at
-        if self.kind in (ABSENT, ABSENT_PATH):
+        if self.kind in (ABSENT, ABSENT_PATH, ABSENT_TOOL):
             return f"no {self.name}" + (f" in {self.at}" if self.kind == ABSENT and self.at else "")
         if self.kind in (USERS, CALLERS):
             return f"the {self.kind} of {self.name} ({values or 'none'})"

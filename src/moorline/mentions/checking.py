@@ -1,12 +1,11 @@
 """Checks an assumption against the repository. The usual case reads only the file that the assumption names."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 
 from moorline.code.language import is_code
-from moorline.code.manifests import is_manifest
 from moorline.code.naming import is_test
 from moorline.mentions import assumptions as kinds
 from moorline.mentions.assumptions import Assumption
@@ -19,9 +18,11 @@ from moorline.mentions.commands import (
 )
 from moorline.mentions.file_kinds import is_settings, is_side_file
 from moorline.mentions.repository import Repository, has_word, occurrences
+from moorline.mentions.tools import plain_name
 from moorline.mentions.uses import NameUse, callers, definitions, definitions_in, lines_using, uses_of
 from moorline.mentions.versions import (
     LANGUAGES,
+    VERSION_CATALOG,
     declared_versions,
     declaring_files,
     is_version,
@@ -178,10 +179,40 @@ def _package(assumption: Assumption, repository: Repository) -> str:
     return "" if repository.package(assumption.key, [assumption.path]) else "is no longer a dependency"
 
 
-def version_files(subject: str, near: list[str], repository: Repository) -> Iterator[str]:
+def _tool(assumption: Assumption, repository: Repository) -> str:
+    key = plain_name(assumption.name)
+    # Settings are often left behind when a tool is dropped, so they count only where there was nothing else.
+    settings_count = assumption.kind == kinds.CONFIGURED_TOOL
+
+    def is_in(path: str) -> bool:
+        named = repository.tools_in(path)
+        tools = named.by_plain_name.get(key, [])
+        return any(settings_count or not tool.is_only_configured for tool in tools) or (
+            key in named.words_in_commands
+        )
+
+    if (repository.existing(assumption.path) and is_in(assumption.path)) or any(
+        map(is_in, repository.listing.tool_files)
+    ):
+        return ""
+    return f"is gone from {assumption.path}, and no other file installs or runs it"
+
+
+def files_with_tool(name: str, repository: Repository) -> list[str]:
+    """Return the files that install, run or configure a tool."""
+    return list(dict.fromkeys(tool.path for tool in repository.tools(plain_name(name))))
+
+
+def _absent_tool(assumption: Assumption, repository: Repository) -> str:
+    found = files_with_tool(assumption.name, repository)
+    return f"is used now, in {_some(found)}" if found else ""
+
+
+def version_files(subject: str, near: Sequence[str], repository: Repository) -> Iterator[str]:
     """Yield the files that may declare the version of a language or a package, nearest and most binding first."""
     if subject not in LANGUAGES:
-        yield from repository.project_files(is_manifest, near)
+        yield from (tool.path for tool in repository.tools(plain_name(subject), near))
+        yield VERSION_CATALOG
         return
     for search in (repository.files_near, repository.project_files):
         for pattern in declaring_files(subject):
@@ -261,6 +292,9 @@ _CHECKS: dict[str, Callable[[Assumption, Repository], str]] = {
     kinds.NAME: _name,
     kinds.COMMAND: _command,
     kinds.PACKAGE: _package,
+    kinds.TOOL: _tool,
+    kinds.CONFIGURED_TOOL: _tool,
+    kinds.ABSENT_TOOL: _absent_tool,
     kinds.VERSION: _version,
     kinds.RUNTIME_PACKAGES: _runtime_packages,
     kinds.USERS: _users,

@@ -12,8 +12,10 @@ _TARGET = r"\w[\w:.-]{0,60}(?<![:.])"
 # Without backticks, the runners that are also English words count only after a word such as "run".
 IN_PROSE = (
     rf"\b(?:(?:npm|yarn|pnpm|bun|composer|pdm) run|deno task|tox(?: run)? -e|nox -s|rake) {_TARGET}"
+    rf"|\b(?:yarn|pnpm|bun|composer) (?=[\w-]+:\w){_TARGET}"
     r"|\b(?:npm|yarn|pnpm) (?:test|start|build|dev|lint)\b(?![:-])"
     rf"|(?:(?<=\b[Rr]un )|(?<=\b[Uu]se )|(?<=\bwith )|(?<=\bvia )|(?<=\bruns )|(?<=\brunning ))(?:make|just) {_TARGET}"
+    rf"|(?:(?<=\b[Rr]un )|(?<=\brunning ))(?:yarn|pnpm|bun|composer|task|poe) {_TARGET}"
 )
 _NODE_RUNNERS = ("npm", "yarn", "pnpm", "bun")
 _WRAPPERS = r"(?:(?:\w+=\S*|sudo|time|uvx|(?:uv|poetry|pipenv|pipx) run|bundle exec|python3? -m) +)*"

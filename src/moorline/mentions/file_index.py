@@ -7,11 +7,13 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
+from moorline.code.manifests import is_manifest
 from moorline.code.naming import is_test
 from moorline.code.sources import WorkingTree, folders_of
 from moorline.code.tree_watch import TreeWatch
 from moorline.core.workspace import Workspace
 from moorline.mentions.file_kinds import is_searched
+from moorline.mentions.tools import may_name_tools
 from moorline.storage import tables
 
 MAX_SEARCHED_BYTES = 1_000_000
@@ -101,6 +103,12 @@ class FileListing:
     @cached_property
     def folders(self) -> set[str]:
         return folders_of(self.files)
+
+    @cached_property
+    def tool_files(self) -> list[str]:
+        """Return the files that may say which tools are used: manifests first, and then the shallowest."""
+        paths = filter(may_name_tools, self.files)
+        return sorted(paths, key=lambda path: (not is_manifest(path), path.count("/"), path))
 
     @property
     def by_name(self) -> dict[str, list[str]]:

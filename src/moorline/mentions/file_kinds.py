@@ -6,7 +6,7 @@ import re
 from moorline.code.language import language_name
 
 _DOCUMENTS = "md mdx mdc markdown rst adoc txt po pot"
-_SETTINGS = "toml json jsonc json5 yaml yml ini cfg conf properties env mod xml gradle"
+_SETTINGS = "toml json jsonc json5 yaml yml ini cfg conf properties env mod xml gradle neon"
 _ASSETS = "png jpg jpeg gif ico svg webp pdf woff woff2 ttf mo zip gz map snap csv lock lockb sum"
 _OTHER_SOURCE = (
     "css scss sass less html htm vue svelte astro sql tf tfvars hcl proto graphql gql prisma ipynb dart scala ex exs "
@@ -46,7 +46,7 @@ def is_asset(path: str) -> bool:
 
 
 def is_settings(path: str) -> bool:
-    name = posixpath.basename(path)
+    name = posixpath.basename(path).removesuffix(".dist")
     is_lock = "lock" in name
     return not is_lock and (ending_of(name) in _SETTINGS.split() or bool(re.search(r"^\.|\.config\.", name)))
 

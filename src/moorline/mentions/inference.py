@@ -9,32 +9,18 @@ from moorline.code.values import Symbol
 from moorline.mentions import assumptions as kinds
 from moorline.mentions import wording
 from moorline.mentions.assumptions import Assumption
-from moorline.mentions.checking import assigned_value, current_users, holds_text, problem_with, version_files
+from moorline.mentions.checking import assigned_value, current_users, holds_text, problem_with
 from moorline.mentions.commands import RUNNERS, Invocation
 from moorline.mentions.file_kinds import is_ci_settings, is_settings, is_side_file
 from moorline.mentions.given import MAX_USERS, absence_of, places_of
+from moorline.mentions.named_tools import NamedTools, is_doubtful
 from moorline.mentions.recognition import Clause, Mention, Sentence, looks_like_code, name_parts, sentences_in
 from moorline.mentions.repository import Repository, has_word, occurrences
 from moorline.mentions.uses import definitions, definitions_in
-from moorline.mentions.versions import (
-    LANGUAGES,
-    VERSION,
-    declared_versions,
-    is_version,
-    packages_in,
-    runtime_packages,
-    spelling_of,
-)
-from moorline.mentions.wording import COMMON_WORDS, THING
+from moorline.mentions.wording import COMMON_WORDS, THING, matches
 
 MAX_READ_CHARS = 10_000
 MAX_ASSUMPTIONS = 30
-_WORD = r"@?[A-Za-z][\w./-]{0,80}(?<![./-])"
-_STATED_VERSION = rf"(?<![\w.])v?({VERSION})(?:\.x)?(?![\w%]|\.\d| ?(?:ms|seconds?|times|files|tests)\b)"
-_BEFORE_A_VERSION = r"`?,? ?(?:[@<>=~^≥]{1,2} ?|(?:at |is )?version |at )?"
-_PRE_COMMIT_SETTINGS = ".pre-commit-config.yaml"
-_PRE_COMMIT_HOOK = r"\bid: *[\"']?([\w-]+)"
-_MAX_CHARS_TO_VERSION = 40
 _SETTING = (
     r"(?m)^[ \t-]*[\"']?([A-Za-z][\w-]{2,60})[\"']?[ \t]*[:=][ \t]*[\"']?([\w.]{1,40})[\"']?,?[ \t]*(?:#.*)?$"
 )
@@ -62,6 +48,8 @@ class _Inference:
         # A bare file name is looked for beside the other paths, so those come first.
         for mention in sorted(self._mentions, key=lambda mention: "/" not in mention.path):
             self._resolve_path(mention)
+        is_about_code = any("::" in ref and is_code(ref.partition("::")[0]) for ref in anchors)
+        self._tools = NamedTools(repository, self._near, is_about_code=is_about_code)
 
     def located_names(self) -> set[str]:
         for clause in (clause for sentence in self._sentences for clause in sentence.clauses):
@@ -85,8 +73,8 @@ class _Inference:
 
     def _resolve_path(self, mention: Mention) -> None:
         path = mention.path
-        # In prose, "client/server" and "Node.js" are words, so only the root is asked about them.
-        is_wordlike = mention.form == "prose" and re.fullmatch(r"[\w-]+(?:/[\w-]+)+|[A-Z]\w+\.js", path)
+        # In prose, "client/server", "/config" and "Node.js" are words, so only the root is asked about them.
+        is_wordlike = mention.form == "prose" and re.fullmatch(r"[\w-]*(?:/[\w-]+)+|[A-Z]\w+\.js", path)
         if not path or mention.is_denied:
             return
         if is_wordlike:
@@ -108,9 +96,11 @@ class _Inference:
             yield from self._of_use_or_place(clause)
         commands = [each for mention in sentence.mentions for each in self._of_command(mention)]
         yield from commands
-        versions = list(self._of_versions(sentence, files))
+        versions = list(self._tools.of_versions(sentence, files)) if sentence.clauses else []
         yield from versions
         settled = {each.key for each in (*commands, *versions)}
+        tools = list(self._of_tools(sentence, commands, versions))
+        settled.update(each.name for each in tools)
         for mention in sentence.mentions:
             if mention.is_denied:
                 # Code spells a product such as PowerShell in its own way.
@@ -125,10 +115,40 @@ class _Inference:
             elif not (mention in self._located or mention.invocations or mention.is_negated):
                 yield from self._of_name(mention, files) if mention.name not in settled else ()
         if sentence.clauses:
-            yield from self._of_plain_words(sentence, settled)
+            yield from self._of_absent_words(sentence)
+            yield from tools
+            yield from self._tools.of_runtime_packages(sentence)
             yield from self._of_settings(sentence, files)
 
+    def _of_tools(
+        self, sentence: Sentence, commands: list[Assumption], versions: list[Assumption]
+    ) -> Iterator[Assumption]:
+        """Yield the tools of a sentence, other than those that its commands and versions cover."""
+        covered = " ".join(
+            [*(word for each in commands for word in each.values), *(each.name for each in versions)]
+        )
+        taken = set(filter(self._has_exact_meaning, sentence.mentions))
+        for clause in sentence.clauses:
+            for tool in self._tools.of_clause(clause, sentence, taken):
+                if not has_word(covered.lower(), tool.name.split()[-1].lower()):
+                    yield tool
+
+    def _has_exact_meaning(self, mention: Mention) -> bool:
+        """Return True for a path, an anchored symbol, and a name in backticks that is a package or spelt as code."""
+        if mention in self._paths or mention in self._located or mention.is_denied:
+            return True
+        if mention.name and _last(mention.name) in self._anchored_names:
+            return True
+        if mention.form != "code" or not mention.name:
+            return False
+        return looks_like_code(mention.name) or self._repository.package(mention.name, self._near) is not None
+
     # Absence, use and place.
+
+    def _of_absent_words(self, sentence: Sentence) -> Iterator[Assumption]:
+        for denial in re.finditer(wording.ABSENT_WORD, sentence.masked, re.IGNORECASE):
+            word = "".join(denial.groups("")).lower()
+            yield from self._of_absence(word, "") if word not in COMMON_WORDS else ()
 
     def _scope(self, mention: Mention) -> str:
         """Return the one file or folder to which a denial is limited: "`x.py` has no `main`"."""
@@ -233,7 +253,7 @@ class _Inference:
                         self._located.add(subject)
                     yield Assumption(kinds.SYMBOL, subject.name, f"{path}::{name}")
 
-    # Commands, packages and versions.
+    # Commands.
 
     def _of_command(self, mention: Mention) -> Iterator[Assumption]:
         invocations = mention.invocations
@@ -255,69 +275,6 @@ class _Inference:
                 if not mention.invocations:
                     return
 
-    def _of_versions(self, sentence: Sentence, files: list[str]) -> Iterator[Assumption]:
-        text = sentence.text
-        for stated in re.finditer(_STATED_VERSION, text) if sentence.clauses else ():
-            start = max(0, stated.start() - 3 * _MAX_CHARS_TO_VERSION)
-            for word in reversed(list(re.compile(_WORD).finditer(text, start, stated.start()))):
-                between = text[word.end() : stated.start()]
-                is_adjacent = re.fullmatch(_BEFORE_A_VERSION, between)
-                is_plainly_version = "." in stated[1] or stated[0].startswith("v") or "version" in between
-                if not is_adjacent and (not is_plainly_version or len(between) > _MAX_CHARS_TO_VERSION):
-                    continue
-                if re.search(
-                    r"(?i)\b(?:since|before|until|after|as of|dropped|was) `?$", text[: word.start()]
-                ):
-                    break
-                assumption = self._version(word[0], stated[1], files, anywhere=bool(is_adjacent))
-                if assumption:
-                    yield assumption._replace(name=text[word.start() : stated.end()])
-                    break
-
-    def _version(self, word: str, stated: str, files: list[str], *, anywhere: bool) -> Assumption | None:
-        subject = LANGUAGES.get(word.lower())
-        if not subject and word.lower() not in COMMON_WORDS - {"click", "requests"}:
-            package = self._repository.package(word, self._near, anywhere=anywhere and not word.islower())
-            subject = package.name if package else None
-        if not subject:
-            return None
-        for paths in (files, version_files(subject, self._near, self._repository)):
-            for path in paths:
-                declared = declared_versions(subject, path, self._repository.text(path))
-                if any(is_version(stated, version) for version in declared):
-                    return Assumption(kinds.VERSION, word, f"{path}::{subject}", (stated,))
-        return None
-
-    def _of_plain_words(self, sentence: Sentence, settled: set[str]) -> Iterator[Assumption]:
-        """Find the packages and tools that a sentence names without backticks, and what it says of them as a whole."""
-        repository = self._repository
-        masked = sentence.masked
-        manifests = repository.files_near(is_manifest, self._near)
-        # A formatter or linter is often installed by pre-commit, and so is in no manifest.
-        hooks = (
-            set(re.findall(_PRE_COMMIT_HOOK, repository.text(_PRE_COMMIT_SETTINGS))) - COMMON_WORDS - settled
-        )
-        for found in re.finditer(_WORD, masked):
-            before, spelling = masked[: found.start()], spelling_of(found[0])
-            for path in manifests if spelling not in COMMON_WORDS else ():
-                package = packages_in(path, repository.text(path)).get(spelling)
-                if package and package not in settled and _is_said_to_be_used(before):
-                    yield Assumption(kinds.PACKAGE, found[0], f"{path}::{package}")
-                    break
-            else:
-                if spelling in hooks and _is_said_to_be_used(before):
-                    yield Assumption(kinds.NAME, spelling, _PRE_COMMIT_SETTINGS)
-        for denial in re.finditer(wording.ABSENT_WORD, masked, re.IGNORECASE):
-            word = "".join(denial.groups("")).lower()
-            yield from self._of_absence(word, "") if word not in COMMON_WORDS else ()
-        claim = re.search(wording.RUNTIME_DEPENDENCIES, masked, re.IGNORECASE)
-        for path in manifests if claim else ():
-            packages = runtime_packages(path, repository.text(path))
-            is_none = bool(claim and re.search(r"(?i)\bno\b|zero|free", claim[0]))
-            if claim and packages is not None and is_none != bool(packages):
-                yield Assumption(kinds.RUNTIME_PACKAGES, claim[0], path, tuple(packages))
-                break
-
     # Names and settings.
 
     def _of_name(self, mention: Mention, files: list[str]) -> Iterator[Assumption]:
@@ -328,7 +285,7 @@ class _Inference:
             return
         is_code_like = looks_like_code(name) or "-" in name or name.isupper()
         package = None if is_phrase else repository.package(name, self._near, anywhere=mention.form == "code")
-        is_called_a_package = re.match(r" (?:package|crate|library|gem|dependency)", mention.after)
+        is_called_a_package = matches(wording.AFTER_A_PACKAGE, mention.after)
         if package and (is_code_like or is_called_a_package or _is_said_to_be_used(mention.before)):
             yield Assumption(kinds.PACKAGE, name, f"{package.path}::{package.name}")
             return
@@ -387,24 +344,29 @@ class _Inference:
         if not numbers:
             return
         named = list(filter(is_settings, files))
-        for path in named or self._repository.files_near(is_settings, self._near):
+        quoted = " ".join(mention.text for mention in sentence.mentions)
+        manifests = filter(is_manifest, self._repository.listing.tool_files)
+        nearby = dict.fromkeys([*self._repository.files_near(is_settings, self._near), *manifests])
+        found_keys: set[str] = set()
+        for path in named or nearby:
             text = self._repository.text(path)
             for key, value in re.findall(_SETTING, text) if any(number in text for number in numbers) else ():
                 words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", key)}
                 is_described = words <= sentence.words and not words <= COMMON_WORDS
                 is_only_such_value = named and len(value) > 1 and len(list(occurrences(text, value))) == 1
-                if value in numbers and key not in sentence.text and (is_described or is_only_such_value):
+                if (
+                    value in numbers
+                    and key not in quoted
+                    and key not in found_keys
+                    and (is_described or is_only_such_value)
+                ):
+                    found_keys.add(key)
                     yield Assumption(kinds.NAME, value, f"{path}::{key}", (value,))
 
 
 def _is_said_to_be_used(before: str) -> bool:
-    cues = (wording.NEGATION_BEFORE, wording.ASIDE_BEFORE)
-    is_doubtful = any(re.search(cue, before, re.IGNORECASE) for cue in cues)
-    before = re.sub(rf"(?:{THING},? (?:and |or )?)+$", "", before)  # It may be one of a list.
-    return (
-        not is_doubtful
-        and re.search(wording.BEFORE_A_PACKAGE, before.lstrip("-# "), re.IGNORECASE) is not None
-    )
+    before_list = re.sub(rf"(?:{THING},? (?:and |or )?)+$", "", before)
+    return not is_doubtful(before) and matches(wording.BEFORE_A_TOOL, before_list)
 
 
 def _says_no_more(clause: Clause, cue_end: int) -> bool:

@@ -23,6 +23,7 @@ from moorline.core.workspace import Workspace
 from moorline.mentions.commands import Invocation, defines_targets, recipe_in
 from moorline.mentions.file_index import MAX_SEARCHED_BYTES, FileIndex, FileListing
 from moorline.mentions.file_kinds import is_side_file
+from moorline.mentions.tools import Tool, ToolsOfFile, installs_or_runs_tools, tools_in
 from moorline.mentions.versions import packages_in, spelling_of
 
 if TYPE_CHECKING:
@@ -221,6 +222,28 @@ class Repository:
             if package:
                 return DeclaredPackage(path, package)
         return None
+
+    def tools_in(self, path: str) -> ToolsOfFile:
+        return tools_in(path, self.text(path) if installs_or_runs_tools(path) else "")
+
+    @cached_property
+    def _tool_tables(self) -> list[dict[str, list[Tool]]]:
+        return [self.tools_in(path).by_plain_name for path in self.listing.tool_files]
+
+    def tools(self, plain_name: str, near: Sequence[str] = ()) -> list[Tool]:
+        """Return the tools that have this name or part of a name, the likeliest first."""
+        found = [tool for table in self._tool_tables for tool in table.get(plain_name, ())]
+        if len(found) < 2:
+            return found
+        folders = {folder for path in near for folder in parents(path) if folder}
+        return sorted(
+            found,
+            key=lambda tool: (
+                tool.is_only_configured,
+                not tool.is_whole,
+                posixpath.dirname(tool.path) not in folders,
+            ),
+        )
 
 
 def occurrences(text: str, word: str) -> Iterator[int]:

@@ -10,6 +10,7 @@ from typing import Any
 from moorline.code.manifests import declared_in, package_name
 
 VERSION = r"\d{1,4}(?:\.\d{1,4}){0,3}"
+VERSION_CATALOG = "pnpm-workspace.yaml"  # It has the versions that a package.json gives as `catalog:`.
 _TO_VERSION = rf"[\s\"':=<>~^!v(-]{{0,12}}({VERSION})"
 # The words by which a text names each language.
 LANGUAGES = {
@@ -55,9 +56,14 @@ def declaring_files(language: str) -> list[str]:
 
 def declared_versions(subject: str, path: str, text: str) -> list[str]:
     """Return the versions that a file gives for a language or a package. A range gives both of its ends."""
+    if path.endswith("pom.xml"):
+        text = _with_maven_properties(text)
     for files, prefix in _DECLARATIONS.get(subject, {}).items():
         if re.fullmatch(files, posixpath.basename(path)):
-            return re.findall(prefix + _TO_VERSION, text)
+            found: list[str] = re.findall(prefix + _TO_VERSION, text)
+            # Java 8 is declared as 1.8.
+            return found + [each[2:] for each in found if subject == "java" and each.startswith("1.")]
+    subject = subject.rpartition(":")[2] if path.endswith("pom.xml") else subject
     spellings = [word for word, language in LANGUAGES.items() if language == subject] or [subject]
     name = "|".join("[-_.]".join(map(re.escape, re.split("[-_.]", word))) for word in spellings)
     # The version may follow extras, or be a key of the package's own table or element.
@@ -67,6 +73,11 @@ def declared_versions(subject: str, path: str, text: str) -> list[str]:
     )
     pattern = rf"(?i)(?<![\w/@-])(?:{name})(?!\w){between}{_TO_VERSION}(?:[ ,|]+[<>=~^]+ ?({VERSION}))?"
     return [version for bounds in re.findall(pattern, text) for version in bounds if version]
+
+
+def _with_maven_properties(text: str) -> str:
+    properties = dict(re.findall(r"<([\w.-]+)>([^<$]+)</", text))
+    return re.sub(r"\$\{([\w.-]+)\}", lambda used: properties.get(used[1], used[0]), text)
 
 
 def is_version(stated: str, declared: str) -> bool:

@@ -4,6 +4,8 @@ The patterns are matched without regard to case, against text in which `THING` s
 They are compiled on first use.
 """
 
+import re
+
 THING = "§"
 _LIST = rf"(?:{THING}(?: \w+)?(?:,? (?:or|nor|and)|,) (?:an? |any )?)*"
 _HAVE = r"use|have|ha|import|ship|bundle|include|contain|need|define|add|provide|support|depend|commit|keep"
@@ -112,10 +114,31 @@ ABSENT_WORD = (
     r"|\b(?:is|has|have) no ([a-z][\w-]{2,}) (?:support|dependency|integration|backend)\b"
     r"|\bno dependency on ([a-z][\w-]{2,})(?=$|[,.;:]| or\b)"
 )
-# A package whose name is not written as code must come after one of these, or open the sentence.
-BEFORE_A_PACKAGE = (
-    r"(?:^|\b(?:use[sd]?|using|with|by|via|through|on|from|and|needs?|requires?|runs?|is|are) )$"
+
+# The name of a tool or package is often an ordinary word too. These tell the two apart.
+_MEANS = r"use[sd]?|using|with|by|via|through|needs?|requires?|runs?"
+BEFORE_A_MEANS = rf"\b(?:{_MEANS}) $"
+BEFORE_A_TOOL = rf"(?:^[-# ]*|\b(?:{_MEANS}|on|from|and|is|are) )$"
+BEFORE_ANY_NOUN = r"\b(?:in|to|the) $"
+_NEXT_PART = r"and|or|plus|in|on|for|to|at|as|with|from|before|after|when|here"
+AFTER_A_WHOLE_NAME = rf"^(?:\W*$|[,.)]| \(| {THING}| v?\d| (?:{_NEXT_PART})\b)"
+AFTER_A_PACKAGE = r"^ (?:package|crate|library|gem|dependency)"
+AFTER_A_SUBJECT = r"^ (?:and \S+ \w+|\w+s)\b"
+BETWEEN_LISTED_TOOLS = r"^(?:,|,? (?:and|or|nor|plus)) $"
+BETWEEN_CONTRASTED_TOOLS = r"^(?: \w+){0,3}(?:, not| and not| rather than| instead of) $"
+ANY_NEGATION = r"\b(?:no|not|never|nothing|neither|rather|instead)\b|n['’]t\b"
+UNUSED_BEFORE = r"(?:\bdoes(?:n['’]t| not)|\bwe (?:don['’]t|do not|never)) (?:use|depend on) $"
+UNUSED_AFTER = r"^ (?:is not|isn['’]t) (?:used|supported|set up|installed)(?:\W*$| (?:here|anywhere|yet)\b)"
+AFTER_AN_ABSENT_TOOL = (
+    r"^(?: (?:setup|support|config\w*|build|integration|dependency))?"
+    r"(?:\W*$|,| (?:or|nor|here|anywhere|yet|at all|in (?:this|the) (?:repo\w*|project))\b)"
 )
+# A sentence with one of these stays true when the tool that it names comes or goes.
+CHANGE_OF_TOOLS = (
+    r"\b(?:(?:migrat|switch|mov)\w+ (?:\w+ )?(?:away|off|from)|(?:will|to|should) (?:drop|remove|replace)"
+    r"|(?:being|be) (?:dropped|removed|replaced|phased)|phas\w+ out)\b"
+)
+BEFORE_A_PAST_VERSION = r"\b(?:since|before|until|after|as of|dropped|was) `?$"
 
 NAMING_STYLES = ("camelCase", "PascalCase", "snake_case", "kebab-case", "UPPER_CASE", "SCREAMING_SNAKE_CASE")
 # Words that say nothing about a recipe or a setting, though some are also the names of packages.
@@ -130,3 +153,15 @@ _COMMON_WORDS = """
     until url use used user uses util utils value version via was when which will with without work write yes you
 """
 COMMON_WORDS = frozenset(_COMMON_WORDS.split())
+# These are there whether or not a script or a package has their name.
+_PLATFORMS_AND_UTILITIES = """
+    android apple apt awk bash brew cargo cat cd chmod chrome composer cp curl docker export find firefox gh git
+    github gitlab google grep gzip ios jq linux ls macos microsoft mkdir mv pip rm safari sed sh shell ssh sudo tar
+    ubuntu unicode unix wget windows zip zsh
+"""
+PLATFORMS_AND_UTILITIES = frozenset(_PLATFORMS_AND_UTILITIES.split())
+
+
+def matches(pattern: str, text: str) -> bool:
+    """Return True if the pattern is found in the text, in any letter case."""
+    return re.search(pattern, text, re.IGNORECASE) is not None
