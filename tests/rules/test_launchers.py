@@ -223,6 +223,33 @@ def test_only_the_task_that_is_named_counts(repo, project):
     assert denied_among(project, ["mise up"], allowed) == ["mise up"]
 
 
+def test_a_push_is_judged_by_the_branch_that_it_reaches(repo, project):
+    project.rules.add("No.", deny_commands=["git push origin main"])
+    denied = ["git push", "git push -u origin HEAD", "git push origin topic:refs/heads/main"]
+    allowed = [
+        "git switch -c topic && git push",
+        "git push origin main:backup",
+        "git push --tags",
+        "git push fork",
+    ]
+    assert denied_among(project, denied, allowed) == denied
+    repo.git("switch", "-c", "topic")
+    assert denied_among(project, ["git switch main; git push"], ["git push"]) == ["git switch main; git push"]
+
+
+def test_a_script_finds_its_neighbour_by_its_own_folder(repo, project):
+    own_folder = '"$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)"'
+    repo.write({"bin/a.sh": '"$(dirname "$0")/c.sh"', "bin/b.sh": f"{own_folder}/c.sh", "bin/c.sh": "frob"})
+    project.rules.add("No.", deny_commands=["frob"])
+    assert denied_among(project, ["bin/a.sh", "bash bin/b.sh"], []) == ["bin/a.sh", "bash bin/b.sh"]
+
+
+def test_a_regex_sees_what_a_database_client_is_given(project):
+    project.rules.add("No.", deny_commands=["/drop table/i"])
+    denied = ["psql <<SQL\nDROP TABLE a;\nSQL"]
+    assert denied_among(project, denied, ["cat > down.sql <<SQL\nDROP TABLE a;\nSQL"]) == denied
+
+
 def test_git_aliases(repo, project):
     repo.git("config", "alias.undo", "reset --hard")
     repo.git("config", "alias.st", "status")

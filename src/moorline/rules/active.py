@@ -10,7 +10,7 @@ from typing import TypeVar
 from moorline import shell
 from moorline.base.files import read_bytes
 from moorline.core.workspace import Workspace
-from moorline.rules import generated, installers, matching
+from moorline.rules import generated, installers, matching, pushes
 from moorline.rules.additions import Addition
 from moorline.rules.defaults import DefaultGuards, shown_path
 from moorline.rules.discards import discarded_files
@@ -68,6 +68,7 @@ class ActiveGuards:
         """Return the first denial that these calls earn, leaving aside the files that they write."""
         if not calls:
             return None
+        calls = pushes.with_branches_named(calls, self._workspace)
         return self._defaults.call_denial(calls, hides_typed_input=hides_typed_input) or self._first_denial(
             lambda rule: _first(self._call_breach(rule, call) for call in calls)
         )

@@ -21,6 +21,8 @@ _HARMLESS_FOR = {
 _NOT_A_DRY_RUN = ("--dry-run=false", "--dry-run=none", "--dry-run=0")
 # These take any number of tasks in any order, where other programs take one subcommand.
 _TASK_RUNNERS = ("make", "just", "task", "mvn", "gradle", "sbt", "rake", "turbo")
+# What these are given on standard input is as much their command as their arguments are.
+_DATABASE_CLIENTS = ("psql", "mysql", "mariadb", "sqlite3", "mongosh", "redis-cli")
 # The value of one of these is free text, which may happen to be a word of a pattern.
 _TEXT_OPTIONS = ("--name", "--title", "--message", "--body", "--description", "--search", "--grep", "--label")
 # A launcher that a pattern names only because that is how people type the script or subcommand after it.
@@ -56,7 +58,8 @@ def command_matches(pattern: str, call: Call) -> bool:
     if not call.program:
         return False
     if regex_in(pattern):
-        line = " ".join([call.program, *call.arguments])
+        statements = [call.stdin] if call.stdin and call.program in _DATABASE_CLIENTS else []
+        line = " ".join([call.program, *call.arguments, *statements])
         span = TimedRegex(pattern).search(line)
         return span is not None and _is_enough_evidence(line[span[0] : span[1]].split(), call)
     wanted = _parse(pattern)

@@ -8,7 +8,7 @@ from pathlib import Path
 from moorline.base.files import read_bytes
 from moorline.core.workspace import TEAM_FOLDER, Workspace
 from moorline.memory.file_format import has_conflict
-from moorline.rules import bypasses
+from moorline.rules import bypasses, pushes
 from moorline.rules.additions import as_text
 from moorline.rules.rule import Denial
 from moorline.shell.commands import DOWNLOADED, Call, git_call, is_known, locate, program_name, read_options
@@ -164,33 +164,26 @@ class DefaultGuards:
                 yield f"This deletes {path}, which is not in git. Add `-e '{keep_with}'`"
 
     def _forced_pushes(self, calls: list[Call]) -> Iterator[str]:
-        switched_to: dict[str, str] = {}  # By folder, the branch that the command has checked out by now.
-        for git in _git_calls(calls, "checkout", "switch", "push"):
-            if git.arguments[0] != "push":
-                switched_to[git.cwd] = _branch_switched_to(git) or switched_to.get(git.cwd, "")
-                continue
-            branch = self._overwritten_branch(git, switched_to.get(git.cwd, ""))
+        for push in _git_calls(calls, "push"):
+            branch = self._overwritten_branch(push)
             if branch:
                 yield f"This overwrites or deletes the remote branch {branch}"
 
-    def _overwritten_branch(self, push: Call, switched_to: str) -> str | None:
+    def _overwritten_branch(self, push: Call) -> str | None:
         """Return the default branch, `main` or `master`, if `git push` would force or delete it."""
-        options = read_options(push.arguments[1:], "-o --push-option --repo --receive-pack --exec")
+        options = pushes.push_options(push)
         forces_all = options.has("-f", "--force", "--force-with-lease", "--mirror", "-d", "--delete")
-        refspecs = options.operands[1:] or ([] if options.has("--tags") else ["HEAD"])
+        refspecs = options.operands[1:]
         forced = [refspec for refspec in refspecs if forces_all or refspec.startswith(("+", ":"))]
         if forces_all and options.has("--all", "--branches", "--mirror"):
             forced = ["*"]
         if not forced or options.has("-n", "--dry-run"):
             return None
-        is_folder = is_known(push.cwd) and os.path.isdir(push.cwd)
-        refs = (Workspace(Path(push.cwd)) if is_folder else self._workspace).refs
+        refs = pushes.workspace_of(push, self._workspace).refs
         for refspec in forced:
             branch = refspec.lstrip("+").rpartition(":")[2].removeprefix("refs/").removeprefix("heads/")
             if branch == "*":
                 return refs.default_branch()
-            if branch in ("HEAD", "@"):
-                branch = switched_to or refs.branch()
             if branch in ("main", "master") or branch == refs.default_branch():
                 return branch
         return None
@@ -282,15 +275,6 @@ def _git_calls(calls: list[Call], *subcommands: str) -> list[Call]:
 
 def _clean_flags(clean: Call) -> set[str]:
     return set(read_options(clean.arguments[1:], "-e --exclude").flags)
-
-
-def _branch_switched_to(git: Call) -> str | None:
-    """Return the branch that `git checkout` or `git switch` goes to, or None if it restores files."""
-    options = read_options(git.arguments[1:], "-b -B -c -C")
-    names = options.values("-b", "-B", "-c", "-C") or options.operands
-    if "--" in git.arguments or not names or os.path.lexists(os.path.join(git.cwd, names[0])):
-        return None
-    return names[0]
 
 
 def _has_conflict(path: str) -> bool:

@@ -11,6 +11,7 @@ _PROGRAMS = {
     "gradlew": "gradle",
     "gradlew.bat": "gradle",
     "mvnw": "mvn",
+    "dotnet-ef": "dotnet ef",
     "flyctl": "fly",
     "django": "manage.py",
     "django-admin": "manage.py",
@@ -31,6 +32,7 @@ _SUBCOMMANDS = {
     "docker container run": "docker run",
     "docker image rm": "docker rmi",
     "docker image push": "docker push",
+    **dict.fromkeys(("gcloud alpha", "gcloud beta"), "gcloud"),
     "docker volume remove": "docker volume rm",
     **dict.fromkeys(("helm delete", "helm del", "helm un"), "helm uninstall"),
 }
@@ -52,6 +54,7 @@ _RESOURCES = {
 _OPTIONS = {
     "rm": {"-R": "-r", "--recursive": "-r", "--force": "-f"},
     "chmod": {"--recursive": "-R"},
+    "kill": {"-KILL": "-9", "-SIGKILL": "-9"},
     "npm": {"--global": "-g"},
     "docker": {"--volumes": "-v", "--force": "-f", "--all": "-a"},
     "kubectl": {"--namespace": "-n", "--all-namespaces": "-A", "--filename": "-f"},
@@ -91,8 +94,12 @@ def usual_words(program: str, arguments: Sequence[str]) -> list[str]:
 def other_names(operand: str, program: str, arguments: Sequence[str]) -> list[str]:
     """Return one of a call's operands, and the other words that a pattern may use for the same thing."""
     names = [operand, operand.removeprefix("./").rstrip("/") or "."]
-    if program in ("terraform", "tofu") and operand == "apply" and "-destroy" in arguments:
+    if program in ("terraform", "tofu") and operand == "apply" and {"-destroy", "--destroy"} & set(arguments):
         names.append("destroy")
+    if program == "git" and "push" in arguments:  # `HEAD:main` pushes to `main`.
+        names.append(operand.lstrip("+").rpartition(":")[2].removeprefix("refs/heads/"))
+    if program == "chmod":
+        names.append(operand.removeprefix("0"))
     if program == "gradle":  # `:lib:publish` is the task `publish` of one project.
         names.append(operand.rpartition(":")[2])
     if program == "kubectl":

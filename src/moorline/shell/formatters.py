@@ -9,13 +9,14 @@ from moorline.shell.writes import Write
 
 # Any program that is given one of these is taken to rewrite the files that it is given.
 _WRITING_OPTIONS = word_set(
-    "--write --write-changes --fix --fix-only --apply --update-all --in-place --inplace --autocorrect"
+    "--write --write-changes --fix --fix-only --update-all --in-place --inplace --autocorrect"
 )
-# Programs that have a short option for the same.
-_SHORT_WRITING_OPTIONS = {
+# Programs that have another option for the same.
+_OWN_WRITING_OPTIONS = {
     **dict.fromkeys(("prettier", "gofmt", "gofumpt", "goimports", "shfmt", "codespell", "typos"), ("-w",)),
     **dict.fromkeys(("clang-format", "yapf", "autopep8", "autoflake", "swift-format", "yq"), ("-i",)),
     **dict.fromkeys(("ast-grep", "sg"), ("-U",)),
+    "biome": ("--apply", "--apply-unsafe"),
     "rubocop": ("-a", "-A"),
 }
 # These rewrite unless they are told only to check. So does any `fmt`, `format` or `fix` subcommand.
@@ -57,7 +58,7 @@ def _rewrites(call: Call) -> bool:
     given = set(call.arguments)
     if given & _CHECKING_OPTIONS or call.program in ("echo", "printf", "grep", "rg", "git"):
         return False
-    if given & {*_WRITING_OPTIONS, *_SHORT_WRITING_OPTIONS.get(call.program, ())}:
+    if given & {*_WRITING_OPTIONS, *_OWN_WRITING_OPTIONS.get(call.program, ())}:
         return True
     operands = read_options(call.arguments, _OPTIONS_WITH_VALUES).operands
     has_format_subcommand = operands[:1] in (["fmt"], ["format"], ["fix"])

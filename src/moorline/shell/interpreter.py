@@ -293,7 +293,8 @@ class _Interpreter:
         if call.program not in ("eval", "source", "."):  # Only these run their text in the same shell.
             variables = {"HOME": scope.variables["HOME"], **dict(call.variables)}
             scope = Scope(call.cwd, variables, call)
-            scope.variables["0"] = started.parameters[0] if started.parameters else UNKNOWN
+            name = started.parameters[0] if started.parameters else UNKNOWN
+            scope.variables.update(dict.fromkeys(("0", "BASH_SOURCE"), name))
             scope.set_arguments(started.parameters[1:] if started.parameters else None)
         return self.script(started.text, scope, "" if started.text == call.stdin else call.stdin)
 

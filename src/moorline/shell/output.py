@@ -10,6 +10,7 @@ from moorline.shell.commands import (
     UNKNOWN,
     Call,
     git_call,
+    is_known,
     locate,
     read_options,
     some_file_in,
@@ -35,6 +36,8 @@ def printed(call: Call, root: str) -> str:
         return call.stdin
     if program == "pwd":
         return call.cwd
+    if program == "dirname" and len(arguments) == 1 and is_known(arguments[0]):
+        return os.path.dirname(arguments[0].rstrip("/")) or ("/" if arguments[0].startswith("/") else ".")
     if program == "mktemp":
         return "/tmp/tmp.XXXXXXXXXX"
     if program in ("find", "fd", "fdfind"):

@@ -44,7 +44,7 @@ def ansi_c_text(text: str) -> str:
 
 def variable_value(expansion: str, variables: Mapping[str, str], cwd: str) -> str:
     """Return the value of `$name`, `${name}` or `${name:-default}`. Other forms are unknown."""
-    found = _VARIABLE.fullmatch(expansion)
+    found = _VARIABLE.fullmatch(expansion.replace("BASH_SOURCE[0]", "BASH_SOURCE"))
     if not found:
         return UNKNOWN
     name = (found["bare"] or found["braced"]).replace("*", "@")
