@@ -12,6 +12,12 @@ from moorline.web.site import Site
 
 ORIGIN = "http://127.0.0.1:7439"
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+PATIENCE_MS = 60_000
+# A toast goes away by itself, so a test on a busy machine could miss it.
+_RECORD_TOASTS = """new MutationObserver(() => {
+    const text = document.querySelector("#toast:not(.bad)")?.textContent;
+    if (text) document.documentElement.dataset.toast = text;
+}).observe(document, { subtree: true, childList: true })"""
 MARKUP = "<img src=x onerror=window.hit=1></textarea>\"'><script>window.hit=1</script>"
 LINKS = (
     "[a](javascript:window.hit=1) [b](JaVaScRiPt:window.hit=1) <javascript:window.hit=1> "
@@ -110,8 +116,9 @@ def blank(browser):
     """A page in a new profile. A script error, or anything that the content policy blocks, fails the test."""
     faults = []
     with browser.new_context() as context:
+        context.set_default_timeout(PATIENCE_MS)
+        context.add_init_script(_RECORD_TOASTS)
         page = context.new_page()
-        page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         yield page
@@ -123,6 +130,30 @@ def page(blank, launcher):
     blank.goto(launcher.link(launcher.start(port=0).url))
     blank.wait_for_selector("h1")
     return blank
+
+
+def expect_toast(page, text=""):
+    """Wait until the latest toast that is no error holds `text`, whether or not it is still shown."""
+    page.wait_for_selector(f"html[data-toast*='{text}']" if text else "html[data-toast]")
+
+
+class SlowReply:
+    """The server answers the next request for `address`, but the page gets the reply only on `deliver`."""
+
+    def __init__(self, page, address):
+        self._page, self._held = page, []
+        page.route(
+            address, lambda route: self._held.append((route, route.fetch(timeout=PATIENCE_MS))), times=1
+        )
+
+    def wait(self):
+        while not self._held:
+            self._page.wait_for_timeout(20)  # Playwright calls the route's handler only while it waits.
+
+    def deliver(self):
+        self.wait()
+        [(route, response)] = self._held
+        route.fulfill(response=response)
 
 
 def go(page, address):

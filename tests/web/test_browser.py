@@ -5,7 +5,7 @@ import pytest
 from moorline.web.dashboard import write_dashboard
 from moorline.web.views import PAGES
 from tests.runs.crew import HONEST, Crew
-from tests.web.conftest import go
+from tests.web.conftest import expect_toast, go
 
 pytestmark = pytest.mark.browser
 DELIVER = "shop/webhooks.py::deliver"
@@ -132,7 +132,7 @@ def test_the_dashboard_filters_and_copies_under_its_own_policy(blank, project, m
     blank.context.grant_permissions(["clipboard-read", "clipboard-write"])
     blank.goto(write_dashboard(project).path.as_uri())
     blank.click("[data-copy]")
-    blank.wait_for_selector("#toast:text('Copied')")
+    expect_toast(blank, "Copied")
     assert blank.evaluate("navigator.clipboard.readText()").startswith("moorline approve ")
     blank.fill("[data-filter]", "money cents")
     assert blank.locator(".entry:visible").count() == 1 and blank.evaluate("window.hit") is None

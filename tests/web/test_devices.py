@@ -10,7 +10,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from tests.runs.crew import HONEST, Crew
-from tests.web.conftest import QUIET, chromium_program
+from tests.web.conftest import PATIENCE_MS, QUIET, chromium_program
 from tests.web.firefox import running_firefox
 
 pytestmark = pytest.mark.browser
@@ -79,11 +79,13 @@ def test_a_phone_pairs_over_tls_and_approves_a_draft(playwright, launcher, repo,
     )
     with playwright.chromium.launch(executable_path=chromium_program(), args=[*QUIET, accepted]) as browser:
         phone = browser.new_page(viewport={"width": 390, "height": 800}, is_mobile=True, has_touch=True)
+        phone.set_default_timeout(PATIENCE_MS)
         phone.goto(started["pairing_link"])
         phone.tap(".menu >> text=Review")
         phone.tap("[data-key=a]")
         phone.wait_for_selector(".settled:has-text('Approved')")
         assert phone.url.startswith("https://") and project.review.inbox().total == 0
         second_phone = browser.new_page()
+        second_phone.set_default_timeout(PATIENCE_MS)
         second_phone.goto(started["pairing_link"])
         second_phone.wait_for_selector("text=signed out")

@@ -4,7 +4,7 @@ import pytest
 
 from tests.hooks.agent import Agent
 from tests.runs.crew import HONEST, Crew
-from tests.web.conftest import go
+from tests.web.conftest import SlowReply, expect_toast, go
 
 pytestmark = pytest.mark.browser
 DELIVER = "shop/webhooks.py::deliver"
@@ -69,15 +69,12 @@ def test_a_slow_list_does_not_reopen_a_card_that_was_decided_meanwhile(page, rep
     go(page, "review")
     page.wait_for_selector("article:nth-child(2) [data-key=r]")
     page.wait_for_selector(READY_CARD)
-    held = []
-    page.route("**/inbox*", lambda route: held.append((route, route.fetch())), times=1)
-    while not held:  # The page refreshes the list by itself.
-        page.wait_for_timeout(20)
+    outdated = SlowReply(page, "**/inbox*")
+    outdated.wait()  # The page refreshes the list by itself.
     page.keyboard.press("r")
     page.wait_for_selector(".settled:has-text('Rejected')")
-    [(route, outdated)] = held
     with page.expect_request("**/review"):  # The next refresh begins only when this one has ended.
-        route.fulfill(response=outdated)
+        outdated.deliver()
     assert page.locator(".settled:has-text('Rejected') [data-undo]").count() == 1
 
 
@@ -86,13 +83,10 @@ def test_a_slow_reply_does_not_pull_the_focus_back(page, repo, project):
     go(page, "review")
     page.wait_for_selector("article:nth-child(3) [data-key=r]")
     page.wait_for_selector(READY_CARD)
-    held = []
-    page.route("**/approve?*", lambda route: held.append(route))
-    with page.expect_request("**/approve?*"):
-        page.keyboard.type("ajj")
-    while not held:
-        page.wait_for_timeout(20)
-    held[0].continue_()
+    reply = SlowReply(page, "**/approve?*")
+    page.keyboard.type("ajj")
+    reply.deliver()
+    page.wait_for_selector(".settled:has-text('Approved')")
     page.wait_for_selector("h2 .count:text-is('2')")
     page.keyboard.press("r")
     page.wait_for_selector(".settled:has-text('Rejected')")
@@ -113,6 +107,37 @@ def test_a_double_click_removes_one_project_and_undo_brings_it_back(page, projec
     page.click("button:has-text('Undo')")
     page.wait_for_selector(".row:first-child:not(.settled)")
     assert len(project.projects.list()) == 3
+
+
+def test_a_refresh_that_overtakes_the_reply_does_not_take_away_the_undo(page, project, tmp_path):
+    (tmp_path / "alpha").mkdir()
+    project.projects.add(tmp_path / "alpha")
+    go(page, "projects")
+    reply = SlowReply(page, "**/remove-project?*")
+    page.click(".row:first-child button")
+    reply.wait()
+    page.wait_for_selector(".switcher a:text('alpha')", state="detached")
+    reply.deliver()
+    page.click("button:has-text('Undo')")
+    page.wait_for_selector(".switcher a:text('alpha')", state="attached")
+
+
+def test_an_update_does_not_move_a_button_while_it_is_pressed(page, project):
+    saved = project.memory.remember("Money is cents.")
+    go(page, f"memory?id={saved.id}")
+    earlier = SlowReply(page, "**/memory?*")
+    earlier.wait()  # No other refresh begins until this one has ended.
+    project.memory.edit(saved.id, text="Money is euros.")
+    update = SlowReply(page, "**/memory?*")
+    earlier.deliver()
+    update.wait()
+    page.hover("[data-key=e]")
+    page.mouse.down()
+    with page.expect_request_finished(lambda request: "/memory?" in request.url):
+        update.deliver()
+    page.mouse.up()
+    page.wait_for_selector("[name=text]:visible")
+    page.wait_for_selector("text=has changed since")
 
 
 def test_forgetting_is_undone(page, project):
@@ -158,7 +183,7 @@ def test_a_batch_is_ticked_by_key_and_approved(page, repo, project):
     go(page, "batch")
     page.keyboard.type("jxjjx")
     page.click("text=Approve ticked")
-    page.wait_for_selector("#toast:text('Approved 2')")
+    expect_toast(page, "Approved 2")
     assert project.review.waiting() == [second] and project.memory.get(first) and project.memory.get(third)
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.runs.crew import HONEST, Crew, plan, until
-from tests.web.conftest import go
+from tests.web.conftest import SlowReply, go
 
 pytestmark = pytest.mark.browser
 TYPED = "Typed in the app."
@@ -90,6 +90,22 @@ def test_cancel_drops_the_text_and_offers_it_back(page, editing):
     page.reload()
     page.wait_for_selector(".prose")
     assert page.locator(".editor").is_hidden()
+
+
+def test_nothing_can_be_typed_that_a_slow_save_would_clear(page, editing):
+    reply = SlowReply(page, "**/edit?*")
+    page.keyboard.press("Control+Enter")
+    reply.wait()
+    page.keyboard.type(" More.")
+    assert page.input_value("[name=text]") == TYPED
+    reply.deliver()
+    page.wait_for_selector(f".prose:has-text('{TYPED}')")
+    assert page.is_editable("[name=text]")
+
+
+def test_escape_in_an_input_method_does_not_cancel_the_edit(page, editing):
+    page.dispatch_event("[name=text]", "keydown", {"key": "Escape", "isComposing": True})
+    assert page.input_value("[name=text]") == TYPED
 
 
 def test_a_refresh_disturbs_neither_the_typing_nor_the_focus(page, repo):

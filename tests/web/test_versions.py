@@ -3,7 +3,7 @@
 import pytest
 
 from tests.runs.crew import HONEST, Crew
-from tests.web.conftest import go
+from tests.web.conftest import expect_toast, go
 
 pytestmark = pytest.mark.browser
 DELIVER = "shop/webhooks.py::deliver"
@@ -66,7 +66,7 @@ def test_an_editor_keeps_both_the_other_edit_and_what_was_typed(page, repo, proj
     assert ADDED in page.inner_text(".prose") and page.input_value("[name=text]") == TYPED
     page.fill("[name=text]", f"{TYPED}\n\n{ADDED}")
     page.keyboard.press("Control+Enter")
-    page.wait_for_selector("#toast:not(:empty):not(.bad)")
+    expect_toast(page)
     assert project.memory.get(saved.id).text.strip() == f"{TYPED}\n\n{ADDED}"
 
 
@@ -80,7 +80,7 @@ def test_a_save_from_a_second_tab_is_not_overwritten(page, project):
     page.fill("[name=title]", "Typed title")
     second.fill("[name=text]", ADDED)
     press(second, "Save")
-    second.wait_for_selector("#toast:text('Saved')")
+    expect_toast(second, "Saved")
     press(page, "Save")
     expect_conflict(page, ADDED)
     load_current(page)
@@ -121,7 +121,7 @@ def test_a_draft_that_changed_is_neither_approved_nor_rejected(page, repo, proje
     assert current.status == "draft" and ADDED in current.text
     load_current(page)
     press(page, label)
-    page.wait_for_selector("#toast:not(:empty):not(.bad)")
+    expect_toast(page)
     assert project.review.inbox().total == 0
 
 
@@ -136,7 +136,7 @@ def test_still_true_does_not_stamp_code_that_was_never_shown(page, repo, project
     assert project.memory.get(saved.id).verdict == "stale"
     load_current(page)
     press(page, "Still true")
-    page.wait_for_selector("#toast:text('Verified')")
+    expect_toast(page, "Verified")
     assert project.memory.get(saved.id).verdict == "fresh"
 
 

@@ -40,23 +40,35 @@ async function loadCurrentVersion(button) {
 const busy = new WeakSet();
 let latestUndo = "";
 
+// The form is cleared when the reply arrives, so anything typed meanwhile would be lost.
+async function send(address, form, owner) {
+  const fields = form ? fieldsOf(form) : [];
+  busy.add(owner);
+  fields.forEach((field) => (field.readOnly = true));
+  epoch++;
+  try {
+    return await (await ask(address, form ? valuesOf(form) : {})).json();
+  } finally {
+    epoch++;
+    fields.forEach((field) => (field.readOnly = false));
+    busy.delete(owner);
+  }
+}
+
 async function act(button, address, form = null) {
   const card = button.closest("[data-settles]");
   const owner = card ?? button.parentElement;
-  if (busy.has(owner) || (button.dataset.confirm && !confirm(button.dataset.confirm))) return;
-  busy.add(owner);
+  const isPending = busy.has(owner) || (!card && button.ariaBusy); // A card's undo works while its list refreshes.
+  if (isPending || (button.dataset.confirm && !confirm(button.dataset.confirm))) return;
   button.ariaBusy = "true";
   const [beganOn, key] = [visits, form?.dataset.keep && draftKey(form)];
-  epoch++;
   try {
-    const done = await (await ask(address, form ? valuesOf(form) : {})).json();
-    epoch++;
+    const done = await send(address, form, owner);
     if (key) localStorage.removeItem(key);
     toast(done.said);
     latestUndo = done.undo || latestUndo;
     if (beganOn !== visits) return showOutcome(app.querySelector("main"), done);
     if (form) clear(form);
-    if (card) busy.delete(card); // Its undo works at once, while the list is still being refreshed.
     await (card ? finishOnCard(card, button, done) : finishOnPage(done));
   } catch (error) {
     if (!error.notice || !owner.isConnected) return toast(error.message, true);
@@ -66,7 +78,6 @@ async function act(button, address, form = null) {
     if (ownerOf(owner).contains(document.activeElement)) notice.scrollIntoView({ block: "nearest" });
     else toast(error.message, true);
   } finally {
-    busy.delete(owner);
     button.ariaBusy = null;
   }
 }

@@ -31,6 +31,7 @@ const latestOf = (undoButtons) => undoButtons.find((button) => button.dataset.po
 
 onEvent("keydown", "body", (_, event) => {
   const { key, target } = event;
+  if (event.isComposing) return; // In an input method, Escape and Enter are about the word being typed.
   const command = event.ctrlKey || event.metaKey;
   if (key === "Enter" && command) return target.form?.requestSubmit();
   if (key === "Escape") return target.closest(".editor") ? cancelEditor(target) : target.blur();

@@ -4,7 +4,7 @@
 //   data-cards  my children keep their places: new ones go last, and none is removed under the pointer
 
 // The reader or the script sets these, so the server's values apply only at first.
-const LOCAL_ATTRIBUTES = ["hidden", "open", "aria-busy"];
+const LOCAL_ATTRIBUTES = ["hidden", "open", "aria-busy", "readonly"];
 
 // Two nodes with the same identity are the same thing at different times.
 function identity(node) {
@@ -58,6 +58,7 @@ function morphCards(list, fresh, force) {
   for (const card of [...list.children]) {
     const current = listed.get(card.id);
     listed.delete(card.id);
+    if (busy.has(card)) continue; // The list may know the result of its action before the reply arrives.
     if (current) {
       if (isSettled(card)) reopen(card);
       morph(card, current, force);

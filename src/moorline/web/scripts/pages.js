@@ -66,6 +66,22 @@ function wake() {
   }
 }
 
+// A button that moved between press and release would lose the click, so updates wait for the release.
+let pointerReleased;
+addEventListener("pointerdown", (event) => {
+  if (event.button || event.target.closest?.("select")) return; // A native menu keeps the release to itself.
+  pointerReleased = new Promise((resolve) => {
+    for (const type of ["pointerup", "pointercancel", "contextmenu", "blur"])
+      addEventListener(type, () => setTimeout(resolve), { once: true });
+  });
+});
+
+async function fetchUpdate(address) {
+  const html = await (await ask(address)).text();
+  await pointerReleased;
+  return html;
+}
+
 const awaitingRetry = new WeakSet();
 
 async function load(element, { force = false } = {}) {
@@ -74,7 +90,7 @@ async function load(element, { force = false } = {}) {
   const began = epoch;
   let html;
   try {
-    html = await (await ask(element.dataset.load)).text();
+    html = await fetchUpdate(element.dataset.load);
   } catch (error) {
     if (!error.notice) return void awaitingRetry.add(element);
     const card = element.closest("[data-settles]");
@@ -98,13 +114,13 @@ function keepingLogAtEnd(element, change) {
 }
 
 async function extend(tail) {
-  const html = await (await ask(tail.dataset.tail)).text();
+  const html = await fetchUpdate(tail.dataset.tail);
   if (tail.isConnected) keepingLogAtEnd(tail, () => tail.replaceWith(parsed(html)));
 }
 
 async function refreshPage() {
   const began = epoch;
-  const html = await (await ask(shownAddress)).text();
+  const html = await fetchUpdate(shownAddress);
   if (began !== epoch || document.body.ariaBusy || isSignedOut() || html === lastHtml.get(app)) return;
   lastHtml.set(app, html);
   morphChildren(app, parsed(html), false);
