@@ -6,7 +6,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, get_args
 
 from starlette.requests import Request
 
@@ -38,7 +38,11 @@ async def values_of(request: Request) -> dict[str, Any]:
 
 def arguments_for(handler: Handler, values: Mapping[str, Any]) -> dict[str, Any]:
     _project, *parameters = inspect.signature(handler).parameters.values()
-    kinds = {parameter.name: parameter.annotation for parameter in parameters}
+    kinds = {}
+    if parameters and parameters[-1].kind is inspect.Parameter.VAR_KEYWORD:
+        [optional_fields] = get_args(parameters.pop().annotation)  # It is written as `Unpack[SomeTypedDict]`.
+        kinds = optional_fields.__annotations__
+    kinds = {parameter.name: parameter.annotation for parameter in parameters} | kinds
     given = {name: value for name, value in values.items() if value is not None}
     unknown = sorted(given.keys() - kinds.keys())
     if unknown:

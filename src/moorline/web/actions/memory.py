@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Callable, Sequence
+from typing import Any, TypedDict, Unpack
 
 from moorline.base.errors import Refused
 from moorline.base.redaction import describe
@@ -15,6 +16,22 @@ from moorline.web.rendering import url
 from moorline.web.undoing import UndoHistory
 
 _UNDO_HISTORY = UndoHistory()
+
+
+class _EditorFields(TypedDict, total=False):
+    """What the editors of `verify` and `edit` share. Only the fields that were changed are sent."""
+
+    text: str
+    until: str
+    anchors: str
+    absent: str
+    users: str
+    proof: str
+
+
+def _arguments(typed: _EditorFields) -> dict[str, Any]:
+    """Return the fields as the library takes them. All but the text and the date are lists, one entry a line."""
+    return {name: value if name in ("text", "until") else _lines(str(value)) for name, value in typed.items()}
 
 
 def _lines(text: str | None) -> list[str] | None:
@@ -117,27 +134,8 @@ def _decide_each(
     return count, [*notes, *compile_warnings]
 
 
-def verify(
-    project: Project,
-    id: str,
-    version: str,
-    text: str | None = None,
-    anchors: str | None = None,
-    absent: str | None = None,
-    users: str | None = None,
-    proof: str | None = None,
-    until: str | None = None,
-) -> Done:
-    saved = project.memory.verify(
-        id,
-        text=text,
-        anchors=_lines(anchors),
-        absent=_lines(absent),
-        users=_lines(users),
-        proof=_lines(proof),
-        until=until,
-        version=version,
-    )
+def verify(project: Project, id: str, version: str, **typed: Unpack[_EditorFields]) -> Done:
+    saved = project.memory.verify(id, version=version, **_arguments(typed))
     return Done("Verified", url("memory", id=saved.id), _notes(saved))
 
 
@@ -153,26 +151,10 @@ def edit(
     id: str,
     version: str,
     title: str | None = None,
-    text: str | None = None,
     tags: str | None = None,
-    anchors: str | None = None,
-    absent: str | None = None,
-    users: str | None = None,
-    proof: str | None = None,
-    until: str | None = None,
+    **typed: Unpack[_EditorFields],
 ) -> Done:
-    saved = project.memory.edit(
-        id,
-        title=title,
-        text=text,
-        tags=_tags(tags),
-        anchors=_lines(anchors),
-        absent=_lines(absent),
-        users=_lines(users),
-        proof=_lines(proof),
-        until=until,
-        version=version,
-    )
+    saved = project.memory.edit(id, version=version, title=title, tags=_tags(tags), **_arguments(typed))
     return Done("Saved", url("memory", id=saved.id), _notes(saved))
 
 
