@@ -103,6 +103,19 @@ def test_an_agents_own_commit_is_not_a_review(repo, project, monkeypatch, agent,
         (["switch -qc work", "commit -qm Note", "switch -q main", "merge work"], 1),
         (["switch -qc work", "commit -qm Note", "switch -q main", "merge --no-ff work -m Merge"], 1),
         (["switch -qc work", "commit -qm Note", "switch -q main", "pull -q . work"], 0),
+        (["switch -qc work", "commit -qm Note", "switch -q main", "rebase -q work"], 1),
+        (["switch -qc work", "commit -qm Note", "branch -f main work", "switch -q main"], 1),
+        (["switch -qc work", "commit -qm Note", "push -q . work:main", "switch -q main"], 1),
+        (
+            [
+                "switch -qc work",
+                "commit -qm Note",
+                "update-ref refs/remotes/origin/main work",
+                "switch -q main",
+                "rebase -q origin/main",
+            ],
+            0,
+        ),
     ],
 )
 def test_an_agents_hook_sees_its_commits_and_merges_without_a_git_hook(repo, project, bot, commands, waiting):

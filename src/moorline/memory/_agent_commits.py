@@ -15,11 +15,14 @@ from moorline.memory.paths import id_at, memory_paths_of
 from moorline.memory.proposals import Proposals, Revision
 from moorline.memory.verification_records import document_in
 
-_MAY_MOVE_A_BRANCH = r"\b(?:commit|merge|cherry-pick)\b"
+_MAY_MOVE_A_BRANCH = (
+    r"\b(?:commit|merge|cherry-pick|revert|am|rebase|reset|branch (?:-[fM]|--force)|push|update-ref)\b"
+)
 _MAX_REFLOG_ENTRIES = 50
 _REFLOG_ENTRY = r"(?m)^(?P<commit>\w+) \S*@\{(?P<time>\d+)\} (?P<action>.*)$"
+_OWN_WORK = r"commit|cherry-pick|revert|am\b|merge (?!origin/|FETCH_HEAD|@\{u)"
 # Pulling, and merging the remote's branch, bring in what was reviewed there.
-_OWN_WORK = r"commit|cherry-pick|merge (?!origin/|FETCH_HEAD|@\{u)"
+_REVIEWED_WORK = r"pull|merge|fetch"
 
 
 class AgentCommits:
@@ -37,21 +40,34 @@ class AgentCommits:
             self._record(staged, memory_paths)
 
     def after_command(self, command: str, started: float) -> None:
-        """Note the commits and merges that an agent's shell command, begun at this time, made on the default branch."""
+        """Note what an agent's shell command, begun at this time, put on the default branch."""
         if "git" not in command or not re.search(_MAY_MOVE_A_BRANCH, command):
             return
         workspace = self._core.workspace
-        branch = f"refs/heads/{workspace.refs.default_branch()}"
+        branch = workspace.refs.default_branch()
         options = ("--date=unix", "--format=%H %gd %gs", f"-{_MAX_REFLOG_ENTRIES}")
         previous = None
-        reflog = workspace.git.ask("reflog", "show", *options, branch, "--") or ""
+        reflog = workspace.git.ask("reflog", "show", *options, f"refs/heads/{branch}", "--") or ""
         for entry in reversed(list(re.finditer(_REFLOG_ENTRY, reflog))):
-            if previous and int(entry["time"]) >= int(started) and re.match(_OWN_WORK, entry["action"]):
-                changed = workspace.git.paths(
-                    "diff-tree", "-r", "--name-only", previous, entry["commit"], "--", MEMORY_FOLDER
-                )
+            if previous and int(entry["time"]) >= int(started):
+                changed = self._unreviewed_paths(branch, previous, entry["commit"], entry["action"])
                 self._record(Commit(workspace, entry["commit"]), memory_paths_of(changed))
             previous = entry["commit"]
+
+    def _unreviewed_paths(self, branch: str, old: str, new: str, action: str) -> set[str]:
+        """Return the memory files that one move of the branch changed, and that did not come from the remote."""
+        if re.match(_OWN_WORK, action):
+            return self._differing_paths(old, new)
+        if re.match(_REVIEWED_WORK, action):
+            return set()
+        # A rebase or a reset may bring in both kinds.
+        changed = self._differing_paths(old, new)
+        remote = self._core.workspace.refs.resolve(f"refs/remotes/origin/{branch}")
+        return changed & self._differing_paths(remote, new) if remote else changed
+
+    def _differing_paths(self, old: str, new: str) -> set[str]:
+        git = self._core.workspace.git
+        return set(git.paths("diff-tree", "-r", "--name-only", old, new, "--", MEMORY_FOLDER))
 
     def _record(self, committed: Source, paths: Iterable[str]) -> None:
         """Mark the drafts at these paths if the actor is an agent, and unmark them if it is a person."""
