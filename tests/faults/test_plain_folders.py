@@ -58,6 +58,19 @@ def test_they_follow_to_a_git_folder_on_another_disk(folder, monkeypatch):
     assert private_texts(folder) == [TEXT]
 
 
+def test_they_follow_a_folder_that_is_moved_to_another_disk(folder, tmp_path):
+    moved = Path(shutil.copytree(folder, tmp_path / "disk" / folder.name))
+    shutil.rmtree(folder)
+    assert private_texts(moved) == [TEXT]
+
+
+def test_doctor_names_the_cause_in_a_worktree_whose_repository_was_moved(repo, tmp_path):
+    repo.git("worktree", "add", "-q", str(tmp_path / "linked"))
+    repo.root.rename(tmp_path / "moved")
+    with moorline.open(tmp_path / "linked") as project:
+        assert any("git worktree repair" in check.detail for check in project.doctor.examine().checks)
+
+
 def test_they_join_a_repository_that_has_state_already(folder):
     Repo(folder).git("init", "-q")
     (folder / ".git/moorline").mkdir()

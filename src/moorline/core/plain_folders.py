@@ -1,4 +1,4 @@
-"""Keeps the state of a folder without git with that folder, when it is renamed or becomes a repository.
+"""Keeps the state of a folder without git with that folder, when it is moved or becomes a repository.
 
 That state lives in `$MOORLINE_HOME/folders/`, under a name made from the folder's path. Nothing is written
 into the folder itself, so a record beside the state describes the folder well enough to recognise it.
@@ -63,11 +63,22 @@ def adopt_earlier_state(home: Path, root: Path, state_dir: Path) -> None:
 def _state_before_rename(home: Path, root: Path) -> Path | None:
     for state_dir in all_state_dirs(home):
         record = recorded_folder(state_dir)
-        if record is None or os.path.exists(record.path) or record.inode != root.stat().st_ino:
-            continue
-        if set(record.entries) & set(_describe(root).entries):
+        if record and not os.path.exists(record.path) and _is_same_folder(record, root):
             return state_dir
     return None
+
+
+def _is_same_folder(record: FolderRecord, root: Path) -> bool:
+    if record.inode == root.stat().st_ino:
+        return bool(set(record.entries) & set(_describe(root).entries))
+    # A move to another disk gives new inodes, but keeps the name and the times.
+    return Path(record.path).name == root.name and bool(_exact_times(record) & _exact_times(_describe(root)))
+
+
+def _exact_times(record: FolderRecord) -> set[str]:
+    """Return the modification times, but not whole seconds, which every copy of one archive has."""
+    times = (entry.partition(":")[2] for entry in record.entries)
+    return {time for time in times if not time.endswith("0" * 9)}
 
 
 def _describe(root: Path) -> FolderRecord:

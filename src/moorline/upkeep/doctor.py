@@ -60,6 +60,11 @@ class Doctor:
         workspace = self._services.workspace
         if not on_path("git"):
             return [(ERROR if workspace.is_git else WARNING, "git is not on PATH. Install it.")]
+        if not workspace.is_git and (workspace.root / ".git").is_file():
+            cause = (
+                "This worktree's repository is not where its .git file says, so private memories are missing."
+            )
+            return [(WARNING, f"{cause} If it was moved, run `git worktree repair` there.")]
         if not workspace.is_git:
             return [(WARNING, "This folder is not a git repository, so memories are not shared.")]
         return [(OK, workspace.git.run("version"))]
