@@ -209,12 +209,20 @@ def test_a_rule_saved_with_any_line_ends_is_enforced(repo, project):
         "\u201cfrob\u201d, \u201czap --now\u201d",
         '["`frob`", "$ zap \u2014now"]',
         "[frob, zap\u00a0--now]",
+        "[frob ..., zap --now \u2026]",
+        "\n    frob\n    zap --now",
     ],
 )
 def test_commands_as_people_type_them(repo, project, value):
     by_hand(repo, f"type: rule\nx-moorline-guard:\n  commands: {value}")
     assert project.rules.list()[0].guard.commands == ("frob", "zap --now")
     assert project.guards.problems() == []
+
+
+def test_a_command_that_a_formatter_has_wrapped_stays_one(repo, project):
+    start = "kubectl delete namespace production --context the-main-cluster-in-europe"
+    by_hand(repo, f"type: rule\nx-moorline-guard:\n  commands:\n    {start}\n    now")
+    assert project.rules.list()[0].guard.commands == (f"{start} now",)
 
 
 def test_a_comma_inside_an_argument_stays(project):

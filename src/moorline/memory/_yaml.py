@@ -10,6 +10,7 @@ import yaml
 
 from moorline.base.errors import Broken
 from moorline.base.yaml_style import dump
+from moorline.memory.model import GUARD_KEY
 
 _MAX_DEPTH = 30
 _MAX_VALUES = 100_000
@@ -18,6 +19,13 @@ _FREE_TEXT_LINE = re.compile(
     r"^(?P<key>(?:title|description|tags|x-moorline-paths): +)"
     r"(?P<value>[^\s\"'\[{|>&!#][^\r\n]*)(?=\r?\n(?![ \t]))",
     re.MULTILINE | re.IGNORECASE,
+)
+_GUARD_BLOCK = re.compile(rf"^{GUARD_KEY}:.*\n(?:[ \t].*\n)+", re.MULTILINE | re.IGNORECASE)
+# A key, and under it several plain lines that are too short to be one value that a formatter has wrapped.
+_LINES_WITHOUT_DASHES = re.compile(
+    r"^(?P<key>(?P<indent> +)[\w-]+:) *"
+    r"(?=(?:\r?\n(?P=indent) +[\w./](?:(?!: | #)[^\r\n]){0,55}(?<!:)){2,}\r?\n(?!(?P=indent) ))",
+    re.MULTILINE,
 )
 _YAML_SYNTAX = r"^[*`@%]|:(?:\s|$)|\s#\S"
 _NULLS = ("~", "null", "Null", "NULL")
@@ -32,7 +40,7 @@ def load(header: str, lines_before: int) -> dict[str, Any]:
     """
     builder = _ValueBuilder()
     try:
-        for event in _events(_quote_free_text(header)):
+        for event in _events(_keep_guard_lines(_quote_free_text(header))):
             builder.add(event)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
@@ -74,6 +82,11 @@ def _quote_free_text(header: str) -> str:
         return f"{line['key']}{json.dumps(value.rstrip(), ensure_ascii=False)}{comment_mark}{comment}"
 
     return _FREE_TEXT_LINE.sub(quoted, header)
+
+
+def _keep_guard_lines(header: str) -> str:
+    """Keep a guard's entries apart if they are one a line without dashes. YAML would join them into one."""
+    return _GUARD_BLOCK.sub(lambda block: _LINES_WITHOUT_DASHES.sub(r"\g<key> |", block[0]), header)
 
 
 class _OpenCollection(NamedTuple):

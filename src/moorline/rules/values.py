@@ -125,6 +125,7 @@ def _listed_commands(entry: str) -> list[str]:
 def _checked_command(command: str) -> str:
     """Remove what comes with a command that was copied from a web page, and refuse several commands in one."""
     command = command.strip("`").removeprefix("$ ")
+    command = re.sub(r" (?:\.\.\.|\u2026)$", "", command)  # It stands for any arguments, which match anyway.
     if command.startswith("!") and regex_in(command[1:].strip()):
         raise Refused(f"{command!r} allows a regular expression. Name the command to allow in plain words.")
     command = re.sub(r"(?<= )[\u2013\u2014](?=\w\w)", "--", command)
