@@ -155,6 +155,13 @@ def test_it_is_never_written_through_a_link(repo, tmp_path, out):
     assert (ran.code, "symbolic link" in ran.err, precious.read_text()) == (2, True, "mine")
 
 
+def test_a_private_dashboard_is_kept_out_of_git(repo):
+    for name, options in (("team.html", ()), ("mine.html", ("--private",))):
+        assert repo.cli("dashboard", "--no-open", "--out", repo.root / name, *options).code == 0
+    status = repo.git("status", "--short")
+    assert "team.html" in status and "mine.html" not in status
+
+
 def test_an_agent_gets_no_dashboard(repo, monkeypatch):
     monkeypatch.setenv("CLAUDECODE", "1")
     ran = repo.cli("dashboard", "--no-open", "--out", "d.html")

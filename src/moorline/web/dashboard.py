@@ -12,6 +12,7 @@ from moorline.base.errors import Broken, Refused
 from moorline.base.files import write_atomically
 from moorline.base.redaction import redact
 from moorline.core.audit import AuditEntry
+from moorline.exchange.private_exports import keep_out_of_git
 from moorline.memory.model import DEPRECATED, PROJECT, STANDING, TIERS, WORKING, Memory, short_id
 from moorline.memory.verdicts import STALE, Verdict
 from moorline.project import Project
@@ -74,6 +75,8 @@ def write_dashboard(
         raise Refused(f"{path} is a folder. Name a file, such as {path / 'dashboard.html'}.")
     if path.exists() and path.suffix.lower() not in (".html", ".htm"):
         raise Refused(f"{path} exists, and is no HTML file. Name another with --out.")
+    if private and out:
+        keep_out_of_git(path.resolve(), dry_run=False)
     gathered = _gather(project, private)
     sections = {name: content for name, content in gathered.items() if content}
     page = render(
