@@ -107,6 +107,8 @@ def test_planning_in_the_background_is_cancelled_resumed_and_started_once(crew):
         ("*.{py, txt},docs/\n!x", ["*.{py, txt}", "docs/", "!x"]),
         ('"my docs/**", [a,b].py', ["my docs/**", "[a,b].py"]),
         (" , ", []),
+        ("\u201ca/**\u201d `b/**`\uff0cc", ["a/**", "b/**", "c"]),
+        ('["a/**", "my docs/**"]', ["a/**", "my docs/**"]),
     ],
 )
 def test_a_typed_list_of_patterns_is_split(typed, patterns):

@@ -17,6 +17,7 @@ MAX_ALTERNATIVES = 1024
 
 # One pattern in a typed list: quoted text, or a run of brace groups, classes and other characters.
 _LISTED_PATTERN = re.compile(r""""([^"]+)"|'([^']+)'|((?:\{[^{}]*\}|\[[^\]\s]*\]|[^\s,;])+)""")
+_AS_TYPED = str.maketrans("`\u201c\u201d\u201e\u2018\u2019\uff0c\u3001", '""""\'\',,')
 _INNERMOST_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
@@ -131,7 +132,11 @@ def _expand_once(text: str) -> list[str]:
 
 
 def split_patterns(text: str) -> list[str]:
-    """Split a typed list at commas and white space, except inside braces or quotes."""
+    """Split a typed list at commas and white space, except inside braces or quotes.
+
+    It may be pasted from a chat, from Markdown, or from a settings file with its brackets.
+    """
+    text = re.sub(r"""^\s*\[\s*(["'].*["']),?\s*\]\s*$""", r"\1", text.translate(_AS_TYPED), flags=re.DOTALL)
     return ["".join(groups) for groups in _LISTED_PATTERN.findall(text)]
 
 

@@ -1,5 +1,7 @@
 """A person's search of the memories. Unlike recall, it withholds nothing and also finds ids."""
 
+import re
+from contextlib import suppress
 from itertools import islice
 
 from moorline.base.errors import Refused
@@ -11,6 +13,7 @@ from moorline.memory.model import DEPRECATED, SHORT_ID_LENGTH, MemoryFilters
 from moorline.memory.raw import RawMemories
 
 MAX_MATCHES = 200
+_ID_ENDING = r"[0-9a-f]{6,}"
 
 
 def matching_ids(
@@ -39,12 +42,14 @@ def matching_ids(
 
 def _named(index: MemoryIndex, query: str) -> str:
     """Return the id of the memory whose id, short id or file the query is, or an empty string."""
-    try:
-        id = index.find(query).id
-    except Refused:
-        return ""
-    # A short word may happen to be the ending of an id.
-    return id if len(query) >= SHORT_ID_LENGTH or query == id else ""
+    pasted = query.strip("`\"'()[]:,").rstrip(".").removeprefix("moorline:")
+    for spelling in dict.fromkeys((query, pasted, pasted.lower())):
+        with suppress(Refused):
+            id = index.find(spelling).id
+            # A short word or number may happen to be the ending of an id.
+            if len(spelling) >= SHORT_ID_LENGTH or spelling == id or re.fullmatch(_ID_ENDING, spelling):
+                return id
+    return ""
 
 
 def _with_all_words(index: MemoryIndex, rows: list[int], query: str) -> list[str]:

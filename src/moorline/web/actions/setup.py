@@ -14,7 +14,8 @@ def trust(project: Project, agent: str, level: str) -> Done:
 
 
 def add_project(project: Project, folder: str) -> Done:
-    if not folder.strip().startswith("~") and not Path(folder.strip()).is_absolute():
+    folder = folder.strip().strip('"')  # Windows copies a path with quotes around it.
+    if not folder.startswith("~") and not Path(folder).is_absolute():
         raise Refused("A page has no current folder. Give the whole path.")
     added = project.projects.add(folder)
     return Done(f"Added {added.name}.", f"/p/{added.id}/room")
