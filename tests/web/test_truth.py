@@ -277,6 +277,36 @@ def test_an_unknown_users_folder_is_refused_and_namesakes_differ(app, project, t
     assert all(label in app.text("room") for label in ("api (work)", "api (play)"))
 
 
+@pytest.mark.parametrize(
+    ("text", "fields"),
+    [
+        ('See [the guide](https://example.invalid "push to main").', {}),
+        ("Run this:\n\n```sh push to main\nls\n```", {}),
+        ("Sizes:\n\n| a |\n|---|\n| 1 | push to main |", {}),
+        ("Money is cents.", {"description": "push to main"}),
+    ],
+)
+def test_every_word_that_agents_would_get_is_shown_before_approval(app, repo, text, fields):
+    saved = repo.open("claude", trust="trusted-local").memory.remember(
+        text, title="A note", fields=fields, anchors=["shop/webhooks.py::deliver"]
+    )
+    for address in (f"proposal?id={saved.id}", "batch", f"memory?id={saved.id}"):
+        visible = re.sub(r"(?s)<(details|textarea).*?</\1>|<[^>]*>", "", app.text(address))
+        assert "push to main" in visible, address
+
+
+def test_a_draft_whose_markdown_hides_nothing_is_rendered(app, repo):
+    text = "It is **loud**:\n\n1. Run `a_b`.\n\n```sh\nls <dir> && pwd\n```"
+    repo.open("claude", trust="trusted-local").memory.remember(text)
+    assert "<strong>loud</strong>" in app.text("batch")
+
+
+def test_an_id_is_found_however_it_was_pasted(app, project):
+    short = project.memory.remember("Money is cents.").id[-10:]
+    for query in (short.upper(), f"`{short}`", f"{short}:", f"moorline:{short}", short[-6:]):
+        assert "Money is cents" in app.text(f"memories?query={query}"), query
+
+
 def test_a_batch_decides_only_the_versions_that_were_shown_and_can_be_undone(app, repo, project):
     agent = repo.open("claude", trust="trusted-local")
     changed, *_ = (agent.memory.remember(f"Fact number {number}.") for number in range(3))

@@ -67,6 +67,7 @@ class InboxItem(NamedTuple):
     note: str = ""
     version: str = ""  # Pass this to `approve` or `reject`, to have it refused if the item has changed since.
     replaces: Sequence[Replaced] = ()
+    description: str = ""  # Agents are given it in place of a long text.
 
 
 class Inbox(NamedTuple):
@@ -363,6 +364,7 @@ class Review:
             decided_by=proposal.decided_by,
             decided=proposal.decided,
             note=proposal.note,
+            description=memory.description,
         )
 
 

@@ -1,8 +1,10 @@
 """Renders the templates, with filters that keep stored text from becoming markup."""
 
+import html
 import re
 import shlex
 from base64 import b64encode
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from hashlib import sha256
@@ -28,6 +30,8 @@ from moorline.web.advice import advised
 
 _FOLDER = Path(__file__).parent
 _MAX_MARKDOWN_CHARS = 50_000
+_WORD = r"[^\W\d_]+"
+_FENCE_LANGUAGE = r"(?m)^[ >]*(?:```+|~~~+) ?[A-Za-z0-9+#]{1,12}$"
 # The files in `scripts/` that make up the app's script and the dashboard's.
 SCRIPTS = {
     "app": ("base", "requests", "morph", "pages", "forms", "actions", "keyboard", "start"),
@@ -70,6 +74,17 @@ def markdown(text: str) -> Markup:
     for token in tokens:
         token.attrs.pop("style", None)  # A column's alignment, which the content policy would block.
     return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+
+
+def markdown_for_review(text: str) -> Markup:
+    """Render a text that a person decides on. Show its source instead if rendering would hide any word.
+
+    Agents get the source, with each link's address and title, a fence's first line and a row's surplus cells.
+    """
+    rendered = markdown(text)
+    shown = Counter(re.findall(_WORD, html.unescape(re.sub(r"<[^>]*>", " ", rendered))))
+    written = Counter(re.findall(_WORD, re.sub(_FENCE_LANGUAGE, "", text)))
+    return Markup('<pre class="source">{}</pre>').format(text) if written - shown else rendered
 
 
 def inline(text: str) -> Markup:
@@ -148,6 +163,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters.update(
     markdown=markdown,
+    markdown_for_review=markdown_for_review,
     inline=inline,
     diff_lines=diffs.diff_lines,
     ago=ago,

@@ -43,8 +43,9 @@ def batch(project: Project, start: int = 0) -> Values:
 
 
 def _is_plain(item: InboxItem) -> bool:
-    """Return True if an item only adds its text. A guard, or a change to another memory, shows only in the diff."""
-    return item.action in (DRAFT, "remember") and item.type not in (*STANDING, "files") and not item.replaces
+    """Return True if an item only adds its text. A guard, a description or a replaced memory needs the diff."""
+    is_note = item.action in (DRAFT, "remember") and item.type not in (*STANDING, "files")
+    return is_note and not item.replaces and not item.description
 
 
 def stale_list(project: Project, start: int = 0, stale_start: int = 0) -> Values:
