@@ -211,6 +211,17 @@ def test_a_field_is_followed_to_its_constructor(empty_repo, path):
     assert found == ["fresh", "stale"]
 
 
+@pytest.mark.parametrize(
+    ("read", "expected"),
+    [("this.#options.tries", ["fresh", "stale"]), ("this.#options", ["suspect", "suspect"])],
+)
+def test_a_field_that_is_an_object_narrows_to_the_entry_that_is_read(empty_repo, read, expected):
+    constructor = "constructor(given) { this.#options = { tries: 3, b: 5, ...given } }"
+    files = {"a.js": f"class C {{ #options; {constructor} send() {{ go({read}) }} }}\n"}
+    text = "`send` tries as often as the options say."
+    assert verdicts_after(empty_repo, files, text, ("5", "6"), ("3", "9")) == expected
+
+
 @pytest.mark.parametrize("path", PARAMETERS)
 def test_a_parameter_is_followed_to_the_methods_of_its_type(empty_repo, path):
     found = verdicts_after(

@@ -1,9 +1,9 @@
-"""Narrows a JavaScript object constant to the one entry that code reads, such as `timeout` in `CONFIG.timeout`."""
+"""Narrows a JavaScript object to the one entry that code reads, such as `timeout` in `CONFIG.timeout`."""
 
 from typing import NamedTuple
 
 from moorline.code.names import Target
-from moorline.code.nodes import operands, raw, text
+from moorline.code.nodes import Node, operands, raw, text
 from moorline.code.parsing import Parsed
 from moorline.code.source_file import File
 from moorline.code.tokens import scan
@@ -40,20 +40,28 @@ def _key_read(user: File, use: str, constant_name: str) -> str:
 
 
 def _entries(parsed: Parsed, name: str) -> dict[str, ObjectEntry]:
-    """Return the entries by their keys. There are none if a spread, computed key or assignment may replace one."""
+    """Return the entries by their keys. There are none if an assignment may replace one."""
     first, *others = parsed.occurrences[name]
     value = first.definition.value
-    if others or first.near_error or len(value) != 1 or value[0].type != "object":
+    if others or first.near_error or len(value) != 1:
         return {}
     entries = {}
-    for entry in operands(value[0]):
-        if entry.type not in ("pair", "shorthand_property_identifier", "method_definition"):
-            return {}
-        key = entry.child_by_field_name("key") or entry.child_by_field_name("name") or entry
-        if key.type == "computed_property_name":
-            return {}
-        if b"this" not in raw(entry):  # Such an entry depends on the others.
-            scanned = scan([entry], parsed.language.syntax)
-            source = raw(entry)[:_MAX_SOURCE_BYTES].decode(errors="replace")
-            entries[text(key).strip("'\"")] = ObjectEntry(scanned.hash, scanned.reads, source)
+    for key, nodes in nodes_by_key(value[0]).items():
+        if b"this" not in raw(nodes[0]):  # Such an entry depends on the others.
+            scanned = scan(nodes, parsed.language.syntax)
+            source = raw(nodes[0])[:_MAX_SOURCE_BYTES].decode(errors="replace")
+            entries[key] = ObjectEntry(scanned.hash, scanned.reads, source)
     return entries
+
+
+def nodes_by_key(value: Node) -> dict[str, list[Node]]:
+    """Map each key of an object literal to its entry, and the later spreads and computed keys that may replace it."""
+    found: dict[str, list[Node]] = {}
+    for entry in operands(value) if value.type == "object" else ():
+        key = entry.child_by_field_name("key") or entry.child_by_field_name("name") or entry
+        if key.type in ("spread_element", "computed_property_name"):
+            for nodes in found.values():
+                nodes.append(entry)
+        else:
+            found[text(key).strip("'\"")] = [entry]
+    return found

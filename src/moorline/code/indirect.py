@@ -32,6 +32,7 @@ class IndirectUse(NamedTuple):
     targets: list[Target]  # The definitions that the hash covers, nearest first.
     text: str = ""  # For a field, the code of its value.
     is_called: bool = False  # For a constant, True if the symbol calls it or one of its methods.
+    is_object: bool = False  # For a field, True if its value has entries, which are uses of their own.
 
 
 class IndirectUses:
@@ -135,11 +136,17 @@ class IndirectUses:
         if not declared and not field.startswith((".", "@")):
             return None  # A bare name is a field only if the class declares it.
         for constructor in self._constructors(file, owner):
-            assigned = _assigned_fields(constructor).get(field.lstrip("."))
+            fields = _assigned_fields(constructor)
+            assigned = fields.get(field.lstrip("."))
             if assigned and constructor != (file, name):
+                paths = [read for read in _paths_read(file, name) if f"{read}.".startswith(f"{field}.")]
+                if paths and all(path != field and path.lstrip(".") in fields for path in paths):
+                    return None  # The method reads only entries of the field, and those have their own uses.
+                is_object = any(other.startswith(f"{field.lstrip('.')}.") for other in fields)
                 constants = self._constants_behind(constructor, assigned.reads)
                 joint_hash = _joint_hash([assigned.hash, *_values(constants)])
-                return IndirectUse(field, FIELD, joint_hash, [constructor, *constants], assigned.text)
+                targets = [constructor, *constants]
+                return IndirectUse(field, FIELD, joint_hash, targets, assigned.text, is_object=is_object)
         if declared and _is_parameter_with_default(declared):
             own_hash = self._fingerprints.symbol_hash(*declared)
             return IndirectUse(
@@ -188,13 +195,20 @@ def _is_parameter_with_default(field: Target) -> bool:
 
 def _fields_read(file: File, name: str) -> list[str]:
     reads = file.hashes(name).reads
-    fields = {f".{use.split('.')[1]}" for use in reads if use.startswith(".") and not use.startswith("..")}
+    paths = _paths_read(file, name)
+    fields = paths | {f".{path.split('.')[1]}" for path in paths}
     if file.language.implicit_members:
         fields.update(use.partition(".")[0] for use in reads if not use.startswith("."))
         fields.update(
             file.fact(f"variables {name}", lambda parsed: instances.instance_variables(parsed, name))
         )
     return sorted(fields)
+
+
+def _paths_read(file: File, name: str) -> set[str]:
+    """Return what a method reads from its own object, at most two names deep, as in `.options.timeout`."""
+    reads = (use for use in file.hashes(name).reads if use.startswith(".") and not use.startswith(".."))
+    return {".".join(use.split(".")[:3]) for use in reads}
 
 
 def _parameter_uses(file: File, name: str) -> dict[str, str]:

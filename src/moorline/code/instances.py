@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from moorline.base.files import digest
+from moorline.code.entries import nodes_by_key
 from moorline.code.language import Definition
 from moorline.code.nodes import Node, children, descendants, field_text, operands, text
 from moorline.code.parsing import Parsed
@@ -36,7 +37,8 @@ class AssignedField(NamedTuple):
 def assigned_fields(parsed: Parsed, name: str) -> dict[str, AssignedField]:
     """Return the fields that a constructor sets, or the `init` blocks of a Kotlin class.
 
-    A parameter's default counts as part of the value.
+    A parameter's default counts as part of the value. Each entry of a JavaScript object is listed too, under a
+    name such as `options.timeout`.
     """
     values: dict[str, list[Node]] = {}
     parameters: set[str] = set()
@@ -45,8 +47,10 @@ def assigned_fields(parsed: Parsed, name: str) -> dict[str, AssignedField]:
         defaults = {_parameter_name(node): _default(node) for node in _parameters(definition)}
         parameters.update(defaults)
         for field, value in _assignments(definition, parsed.language.implicit_members):
-            used = (defaults.get(word) for word in re.findall(r"\w+", text(value)))
-            values.setdefault(field, []).extend([value, *filter(None, used)])
+            entries = {f"{field}.{key}": nodes for key, nodes in nodes_by_key(value).items()}
+            for path, nodes in {field: [value], **entries}.items():
+                used = (defaults.get(word) for node in nodes for word in re.findall(r"\w+", text(node)))
+                values.setdefault(path, []).extend([*nodes, *filter(None, used)])
     fields = {}
     for field, nodes in values.items():
         scans = [scan([node], syntax) for node in nodes]

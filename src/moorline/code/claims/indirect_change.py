@@ -51,7 +51,9 @@ def _compare(use: IndirectUse, text: str, claim: ClaimText, involved: set[str] |
         return ClaimComparison("changed", f"reads `{spelled}`, whose value changed")
     if use.mark == FIELD:
         # Any method may set a field again, so only a text that speaks of this one is taken to be about its start.
-        is_spoken_of = words_of([spelled, use.text]) & (claim.words - claim.subject_words)
+        own_words = words_of([spelled.rpartition(".")[2], use.text])
+        # Of an object that is passed around whole, it is not known which entries matter.
+        is_spoken_of = not use.is_object and own_words & (claim.words - claim.subject_words)
         detail = f"reads `{spelled}`, which `{use.targets[0].name}` now sets differently"
         return ClaimComparison("changed" if is_spoken_of else "suspect", detail)
     return ClaimComparison("suspect", f"uses `{use.targets[0].name}`, which changed")
