@@ -388,7 +388,8 @@ def test_stored_facts_are_recorded_as_they_were(code):
     """If this must change, raise `facts.VERSION`: stored facts would be compared under other rules."""
     assert recorded(code)[1] == (
         "2 1e6a53 statements fb5.tpm.npbrv73lpd.nl3.ruegkigvcxne3.tjd.6a2.0lpsvpzlnx.vawckx2vquoesc7ale8"
-        ".3xhb3v22vk3cuzv73oxgvquvpz.6v4gkigczgvcx.466.bf9.azn.1qw.slb.nux 14.0.2 73.cx.k3.pz.qu.z9 20221 10 0 0"
+        ".3xhb3v22vk3cuzv73oxgvquvpz.6v4gkigczgvcx.466.bf9mcc6vk3.azn.1qw.slb.nux"
+        " 14.0.2 73.cx.k3.pz.qu.z9 20221 10 0 0"
     )
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from moorline.code.claims.described import DescribedBody
 from moorline.code.claims.function_facts import RecordedFunction, hashed_leaves
-from moorline.code.claims.leaves import CALL, DETAIL, STRUCTURE, VARIABLE, Leaf
+from moorline.code.claims.leaves import CALL, DETAIL, NAME, STRUCTURE, VARIABLE, Leaf
 from moorline.code.claims.statements import PARAMETER
 
 # Given a name that the function calls, this yields the repository's functions of that name.
@@ -24,6 +24,21 @@ class Counterpart(NamedTuple):
     hash: str
     leaves: Sequence[Leaf]
     is_in_helper: bool = False
+
+
+class Assignment(NamedTuple):
+    variable: Leaf
+    value: Sequence[Leaf]
+
+
+def as_assignment(leaves: Sequence[Leaf]) -> Assignment | None:
+    """Split leaves at their first variable, if at most a type stands before it. An `=` leaves no leaf."""
+    for at, leaf in enumerate(leaves):
+        if leaf.kind == VARIABLE:
+            return Assignment(leaf, leaves[at + 1 :])
+        if leaf.kind not in (NAME, DETAIL):
+            break
+    return None
 
 
 def spelling(leaves: Iterable[Leaf]) -> list[str]:
@@ -78,6 +93,12 @@ class Alignment:
     def is_replaced(self, index: int) -> bool:
         """Return True if a new statement stands where this missing one was."""
         return any(at in self.added and not self._function.is_ignored(at) for at in self.replacements[index])
+
+    def new_local(self, position: int) -> Assignment | None:
+        """Take today's statement apart if it assigns a variable that the function did not have."""
+        assigns = self._function.body.assigned[position]
+        found = as_assignment(hashed_leaves(self._function, position)) if assigns else None
+        return found if found and found.variable.text not in self._recorded.variables else None
 
     def _statement(self, position: int) -> Counterpart:
         return Counterpart(position, self._function.hashes[position], hashed_leaves(self._function, position))
@@ -158,14 +179,25 @@ class Alignment:
                     called_at, helper.hashes[position], hashed_leaves(helper, position), is_in_helper=True
                 )
 
+    def with_inlined_locals(self, old: Sequence[Leaf]) -> list[Leaf]:
+        """Return old leaves with each vanished local's value in its place, which repeats inlining a variable."""
+        remaining = {
+            leaf for at in self._function.body.positions for leaf in hashed_leaves(self._function, at)
+        }
+        values = {}
+        for index in self.missing:
+            assignment = as_assignment(self._old[index].leaves)
+            if assignment and assignment.variable not in remaining:
+                values[assignment.variable] = assignment.value
+        return [part for leaf in old for part in values.get(leaf) or [leaf]]
+
     def _with_new_locals(self, counterpart: Counterpart, new_positions: list[int]) -> Iterator[Leaf]:
         """Yield a statement's leaves with each new local's value in its place, which undoes extracting a variable."""
         body = self._function.body
         values = {}
         for position in new_positions:
-            if position < counterpart.position and body.statements[position].role != PARAMETER:
-                leaves = hashed_leaves(self._function, position)
-                if body.assigned[position] and leaves and leaves[0].text not in self._recorded.variables:
-                    values[leaves[0]] = leaves[1:]
+            is_earlier = position < counterpart.position and body.statements[position].role != PARAMETER
+            if is_earlier and (assignment := self.new_local(position)):
+                values[assignment.variable] = assignment.value
         for leaf in counterpart.leaves:
             yield from values.get(leaf) or [leaf]

@@ -12,6 +12,7 @@ _LOGGING = re.compile(r"(?i)_?(?:log(?:ger|ging)?|console|warnings|debugf?|trace
 # With one of these, `log` or `warnings` is a collection and no logger.
 _ADDS_AN_ITEM = {"append", "extend", "push", "add", "insert", "<<"}
 _CASE_STARTS = {"case", "when", "elif", "elsif", "match_arm", "when_entry", "switch_label"}
+_CLAUSE_WORDS = {"elif", "elsif", "elseif", "else", "except", "catch", "rescue", "finally"}
 _LOOP_WORDS = {"for", "foreach", "while", "loop"}
 _ASSIGNMENT = re.compile(r"(?:[-+*/%|&^.]|<<|>>|\|\||&&|\?\?|//|\*\*)?=|\+\+|--")
 
@@ -44,6 +45,12 @@ class Body:
         ]
         global_names = set[str]().union(*(names for names in self.names if names & {"global", "nonlocal"}))
         self.variable_names = declared.union(self.parameter_names) - global_names
+
+    def names_and_literals(self, position: int) -> set[str]:
+        """Return a statement's names, and the strings that it uses through a named constant."""
+        return self.names[position].union(
+            token.strip('"') for each in self.literals(position).values() for token in each
+        )
 
     def variables(self, position: int) -> list[str]:
         """Return the locals and parameters that a statement names, in order."""
@@ -171,12 +178,46 @@ class Body:
             for later in self.positions[position + 1 :]
             if "break" in self.names[later] and loops.intersection(self.statements[later].exits)
         ]
-        return breaks + [
-            earlier
+        earlier_exits = (
+            self._end_of_leaving_branch(earlier, enclosing)
             for earlier in range(1, position)
             if enclosing.intersection(self.statements[earlier].exits)
             and not self._are_in_different_branches(earlier, position)
-        ]
+        )
+        return breaks + list(dict.fromkeys(earlier_exits))
+
+    def _end_of_leaving_branch(self, way_out: int, enclosing: set[int]) -> int:
+        """A branch that always leaves the function is one way out, however many it holds. Its end stands for it."""
+        found = way_out
+        for inner in (way_out, *self.ancestors(way_out)):
+            statement = self.statements[inner]
+            if statement.parent in enclosing:
+                break
+            if statement.role != ALTERNATIVE and self.is_condition(statement.parent):
+                end = self._ends_of_branches(statement.parent).get(statement.in_else, way_out)
+                found = end if self._always_leaves(end) else found
+        return found
+
+    def _ends_of_branches(self, position: int) -> dict[bool, int]:
+        """Return the last statement directly under this one, before its `else` and after. Clauses do not count."""
+        inside = (at for at in self.children(position) if self._first_word(at) not in _CLAUSE_WORDS)
+        return {self.statements[at].in_else: at for at in inside}
+
+    def _always_leaves(self, position: int) -> bool:
+        """Return True for a plain `return` or `raise`, and for an `if` or `try` whose every branch ends in one."""
+        word = self._first_word(position)
+        if word in ("return", "raise", "throw"):
+            return not self.statements[position].tokens[0].endswith("_modifier")  # Ruby's `return if done`.
+        ends = self._ends_of_branches(position)
+        clauses = {at: self._first_word(at) for at in self.children(position)}
+        has_else = True in ends or "else" in clauses.values()
+        if not ends or not (word in ("try", *_CLAUSE_WORDS) or (word == "if" and has_else)):
+            return False
+        branches = (at for at, first in clauses.items() if first in _CLAUSE_WORDS and first != "finally")
+        return all(map(self._always_leaves, (*ends.values(), *branches)))
+
+    def _first_word(self, position: int) -> str:
+        return next(iter(self._plain_tokens[position]), "")
 
     def _are_in_different_branches(self, earlier: int, later: int) -> bool:
         """Return True if one statement is under an `if` or a `case`, and the other under its `else` or a later case."""
@@ -213,7 +254,13 @@ class Body:
                 if name in self.assigned[earlier]:
                     if not self.does_nothing(earlier):
                         yield earlier
-                    if earlier in enclosing or self.statements[earlier].parent in enclosing:
+                    always_runs = earlier in enclosing or self.statements[earlier].parent in enclosing
+                    if always_runs and self._plain_tokens[earlier][1:2] not in (
+                        ["+="],
+                        ["-="],
+                        ["++"],
+                        ["--"],
+                    ):
                         break  # It always runs first, so it replaces any value before it.
 
     def assignments_around(self, position: int) -> list[int]:

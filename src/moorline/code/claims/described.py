@@ -21,6 +21,7 @@ from moorline.code.claims.words import ClaimText, words_in, words_of
 # A statement is described if it matches the text nearly as well as the best one does, and related at half of that.
 _DESCRIBED_SHARE, _RELATED_SHARE = 0.75, 0.5
 _MIN_RELATED_SCORE = 0.5
+_MIN_MENTIONED_SCORE = 0.3  # A word that two statements have is enough.
 _MIN_SCORE_IN_PASSING = 1.5
 # A word that n statements have counts for 1 / n ** _RARITY_POWER in each.
 _RARITY_POWER = 1.5
@@ -28,6 +29,8 @@ _RARITY_POWER = 1.5
 _SUBJECT_WORD_WEIGHT = 0.3
 # In a header, these say who can reach a function and how, and not what it does.
 _ACCESS_WORDS = ("public", "protected", "private", "final", "static", "module", "exports", "prototype")
+# Nearly every text says what something returns, so that alone mentions no statement.
+_RETURN_WORDS = words_in("return")
 # This is the same as `return` alone.
 _RETURN_NONE = [Leaf(KEYWORD, "return"), Leaf(VALUE, "None")]
 
@@ -105,11 +108,39 @@ class DescribedBody:
         return found - self.described
 
     @cached_property
+    def _good_matches(self) -> set[int]:
+        less_good = {at for at in self.matching(_RELATED_SHARE) if self.scores[at] >= _MIN_RELATED_SCORE}
+        return self.best_matches | less_good
+
+    @cached_property
     def related(self) -> set[int]:
         """Return the statements that match the text less well, and those that give any match its values."""
-        found = {at for at in self.matching(_RELATED_SHARE) if self.scores[at] >= _MIN_RELATED_SCORE}
-        sources = {source for position in found | self.best_matches for source in self.body.sources(position)}
-        return (found | sources) - self.described - self.supporting - {0}
+        sources = {source for position in self._good_matches for source in self.body.sources(position)}
+        return (self._good_matches | sources) - self.described - self.supporting - {0}
+
+    @cached_property
+    def mentioned(self) -> set[int]:
+        """Return the statements that the text touches on at all, with their conditions and what they lead to.
+
+        A text often makes several points, and only one of them matches best. Each of the others still has a word
+        that is rare in the function, or that no better match accounts for.
+        """
+        if self._in_passing:
+            return set()
+        body = self.body
+        accounted_for = self.claim.subject_words.union(*(self.shared_words[at] for at in self._good_matches))
+        matches = [
+            position
+            for position in body.positions[1:]
+            if body.statements[position].role != PARAMETER
+            and self.shared_words[position] != _RETURN_WORDS
+            and (self.scores[position] >= _MIN_MENTIONED_SCORE or self.shared_words[position] - accounted_for)
+        ]
+        found = set(matches)
+        for position in matches:
+            found.update(body.conditions(position))
+            found.update(body.outcomes(position))
+        return found - {0}
 
     @cached_property
     def guards(self) -> set[int]:
@@ -139,7 +170,9 @@ class DescribedBody:
     @cached_property
     def names_present(self) -> frozenset[str]:
         annotations = (statement.annotations for statement in self.body.statements)
-        return self.claim.code_names & set[str]().union(*self.body.names, *annotations)
+        return self.claim.code_names & set[str]().union(
+            *map(self.body.names_and_literals, self.body.positions), *annotations
+        )
 
     @cached_property
     def leaves(self) -> list[list[Leaf]]:

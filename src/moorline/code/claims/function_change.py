@@ -5,23 +5,25 @@ from collections.abc import Container, Iterable, Iterator
 from itertools import chain, filterfalse
 from typing import NamedTuple
 
-from moorline.code.claims.alignment import Alignment, Counterpart, Helpers, spelling
+from moorline.code.claims.alignment import Alignment, Counterpart, Helpers, as_assignment, spelling
 from moorline.code.claims.described import DescribedBody
 from moorline.code.claims.function_facts import (
     BEST,
     CONDITION,
     GUARD,
+    MENTIONED,
     RELEVANCES,
     UNRELATED,
     RecordedFunction,
     RecordedStatement,
     Surroundings,
     count_alternatives,
+    hashed_leaf,
     hashed_leaves,
     record_function,
     surroundings_of,
 )
-from moorline.code.claims.leaves import VARIABLE
+from moorline.code.claims.leaves import VALUE, Leaf
 from moorline.code.claims.statement_change import changes_behaviour, uses_another_variable
 from moorline.code.claims.statements import PARAMETER
 
@@ -29,6 +31,8 @@ from moorline.code.claims.statements import PARAMETER
 _REWRITTEN_SHARE = 0.7
 # A text is only loosely tied to a function that has less than this share of its words.
 _MIN_FOUND_SHARE = 0.25
+# A word that this many statements have is the function's topic, so one more use of it is no news.
+_COMMON_WORD_STATEMENTS = 3
 
 
 class RelevantChange(NamedTuple):
@@ -49,6 +53,10 @@ class FunctionChange:
         self._claim = function.claim
         self._alignment = Alignment(recorded, function, helpers)
         self._added = [position for position in self._alignment.added if not function.is_ignored(position)]
+
+    @property
+    def _has_one_edit(self) -> bool:
+        return len(self._alignment.changed) == 1 and not self._alignment.missing and not self._added
 
     def first_relevant(self) -> RelevantChange | None:
         return next(self._relevant(), None)
@@ -78,15 +86,30 @@ class FunctionChange:
     def _changed_statements(self, relevances: Container[str]) -> Iterator[RelevantChange]:
         counterparts = self._alignment.counterparts
         for index, statement in enumerate(self._old):
-            if statement.relevance in relevances and index in counterparts:
+            if statement.relevance not in relevances or self._is_too_remote(index):
+                continue
+            if index in counterparts:
                 yield from self._edits(statement, counterparts[index])
-            elif statement.relevance in relevances:
+            else:
                 yield from self._removal(index, statement)
+
+    def _is_too_remote(self, index: int) -> bool:
+        """Return True if a statement is tied to the text so loosely that this kind of change to it does not count."""
+        old, alignment = self._old[index], self._alignment
+        now = alignment.counterparts.get(index)
+        if old.relevance == MENTIONED:
+            # Among other edits it is mostly swept along by a refactoring. Alone, it is the point of the change.
+            stands_alone = self._has_one_edit if now else not alignment.changed
+            return not old.leaves or not stands_alone
+        if old.relevance == GUARD and old.leaves and now and now.position not in self._function.mentioned:
+            # The exit is the same one, with another limit or marker.
+            return _without_values(old.leaves) == _without_values(now.leaves)
+        return False
 
     def _edits(self, old: RecordedStatement, now: Counterpart) -> Iterator[RelevantChange]:
         """Check a statement that bears on the text, and that is still there in some form."""
         if old.hash != now.hash and (self._must_not_change(old) or self._is_relevant_edit(old, now)):
-            yield RelevantChange(_wording_of_edit(old, now), now.position)
+            yield RelevantChange(self._wording_of_edit(old, now), now.position)
         elif (
             old.relevance == GUARD
             and old.leaves
@@ -100,6 +123,17 @@ class FunctionChange:
         if can_swap and uses_another_variable(old.leaves, now.leaves, self._before.variables):
             yield RelevantChange("uses another variable in {}", now.position)
 
+    def _wording_of_edit(self, old: RecordedStatement, now: Counterpart) -> str:
+        """A statement that is written as before can still differ, in a declaration or a constant that it uses."""
+        is_written_alike = [leaf.text for leaf in old.leaves] == [leaf.text for leaf in now.leaves]
+        if is_written_alike and spelling(now.leaves).count("") < spelling(old.leaves).count(""):
+            return "no longer declares a variable of {}"
+        new_leaves = set(now.leaves) - set(old.leaves)
+        for constant in self._function.body.constants(now.position):
+            if new_leaves == {hashed_leaf(Leaf(VALUE, constant.value_hash))}:
+                return f"has another `{constant.name}` in {{}}"
+        return "changed {}"
+
     def _must_not_change(self, old: RecordedStatement) -> bool:
         """Return True if any change counts: the text rules something out, or the leaves were not stored."""
         return not old.leaves or (old.relevance == BEST and self._claim.rules_something_out)
@@ -107,22 +141,27 @@ class FunctionChange:
     def _is_relevant_edit(self, old: RecordedStatement, now: Counterpart) -> bool:
         before = spelling(old.leaves)
         if now.is_in_helper:
-            if old.leaves[0].kind == VARIABLE and before[1:] == spelling(now.leaves[1:]):
+            assignment = as_assignment(old.leaves)
+            if assignment and spelling(assignment.value) == spelling(now.leaves[1:]):
                 return False  # The helper returns what was assigned here.
         elif before == spelling(hashed_leaves(self._function, now.position)):
             return True  # The same leaves are grouped differently, as in `a * (b + c)`.
+        inlined = self._alignment.with_inlined_locals(old.leaves)
+        if inlined != list(old.leaves) and spelling(inlined) == spelling(now.leaves):
+            return False
         others = (self._old[index] for index in self._alignment.replacements if self._old[index] is not old)
         known = {text for statement in others for text in spelling(statement.leaves)}
         own = set(spelling(now.leaves if now.is_in_helper else hashed_leaves(self._function, now.position)))
-        return changes_behaviour(old, now.leaves, self._alignment.changed_spellings - Counter(own), known)
+        kept = self._alignment.changed_spellings - Counter(own)
+        return changes_behaviour(old, now.leaves, kept, known, is_only_edit=self._has_one_edit)
 
     def _removal(self, index: int, old: RecordedStatement) -> Iterator[RelevantChange]:
         """Check a statement that bears on the text and has no counterpart. It may have been merged into another."""
         alignment = self._alignment
         place = alignment.replacements[index]
-        is_merged = bool(old.leaves) and all(
-            alignment.changed_spellings[text] for text in spelling(old.leaves) if text
-        )
+        assignment = as_assignment(old.leaves)
+        moved = spelling(assignment.value if assignment and assignment.value else old.leaves)
+        is_merged = bool(moved) and all(alignment.changed_spellings[text] for text in moved if text)
         if not alignment.is_replaced(index):
             if not is_merged and old.relevance != GUARD:
                 yield RelevantChange("lost a statement after {}", self._before_gap(index))
@@ -146,11 +185,7 @@ class FunctionChange:
             )
         if now.assignments_around > before.assignments_around:
             for other in body.assignments_around(position):
-                leaves = hashed_leaves(self._function, other)
-                is_new_local = (
-                    body.assigned[other] and leaves and leaves[0].text not in self._before.variables
-                )
-                if other in self._alignment.changed and not is_new_local:
+                if other in self._alignment.changed and not self._alignment.new_local(other):
                     yield RelevantChange("has a new assignment, {}", other)
 
     def _changes_of_order(self, index: int) -> Iterator[RelevantChange]:
@@ -161,7 +196,12 @@ class FunctionChange:
         for other, now in counterparts.items():
             old = self._old[other]
             has_crossed = now.position != position and (other < index) != (now.position < position)
-            is_relevant = is_any_move_relevant or old.relevance not in (UNRELATED, CONDITION, GUARD)
+            is_relevant = is_any_move_relevant or old.relevance not in (
+                UNRELATED,
+                CONDITION,
+                GUARD,
+                MENTIONED,
+            )
             if has_crossed and is_relevant and now.hash == old.hash and not now.is_in_helper:
                 yield RelevantChange("runs {} in another order", position)
 
@@ -189,7 +229,11 @@ class FunctionChange:
     def _denied_words(self) -> Iterator[RelevantChange]:
         """Check for new code with words of something that the text rules out."""
         claim, before, body = self._claim, self._before, self._function.body
-        more = {word for word, count in self._now.word_counts.items() if count > before.word_counts[word]}
+        more = {
+            word
+            for word, count in self._now.word_counts.items()
+            if before.word_counts[word] < min(count, _COMMON_WORD_STATEMENTS)
+        }
         arrived = {word for word in more if not before.word_counts[word]}
         absent = claim.words if claim.is_absolute else claim.absent_words
         ruled_out = (more & absent | arrived & claim.denied_words) - claim.subject_words
@@ -253,9 +297,5 @@ class FunctionChange:
         return max(positions, key=self._function.scores.__getitem__, default=0)
 
 
-def _wording_of_edit(old: RecordedStatement, now: Counterpart) -> str:
-    """A statement also differs if it is written as before, but one of its variables is no longer declared."""
-    is_written_alike = [leaf.text for leaf in old.leaves] == [leaf.text for leaf in now.leaves]
-    if is_written_alike and spelling(now.leaves).count("") < spelling(old.leaves).count(""):
-        return "no longer declares a variable of {}"
-    return "changed {}"
+def _without_values(leaves: Iterable[Leaf]) -> list[str]:
+    return spelling(leaf for leaf in leaves if leaf.kind != VALUE)

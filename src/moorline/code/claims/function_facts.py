@@ -13,7 +13,7 @@ from moorline.code.claims.words import ClaimText
 
 ENTRY_COUNT = 7
 # How a statement bears on the text, as the letter that is stored. `DescribedBody` explains each.
-BEST, CONDITION, SUPPORTING, RELATED, GUARD = RELEVANCES = "b", "c", "s", "r", "g"
+BEST, CONDITION, SUPPORTING, RELATED, GUARD, MENTIONED = RELEVANCES = "b", "c", "s", "r", "g", "m"
 UNRELATED = ""
 
 _LEAF_HASH_CHARS = 2
@@ -81,7 +81,11 @@ def record_function(function: DescribedBody) -> RecordedFunction:
 
 
 def hashed_leaves(function: DescribedBody, position: int) -> list[Leaf]:
-    return [Leaf(kind, _leaf_hash(text)) for kind, text in function.leaves[position] if kind != STRUCTURE]
+    return [hashed_leaf(leaf) for leaf in function.leaves[position] if leaf.kind != STRUCTURE]
+
+
+def hashed_leaf(leaf: Leaf) -> Leaf:
+    return Leaf(leaf.kind, _leaf_hash(leaf.text))
 
 
 def count_alternatives(leaves: Iterable[Leaf]) -> int:
@@ -109,6 +113,7 @@ def _record_statement(function: DescribedBody, position: int) -> RecordedStateme
         SUPPORTING: function.supporting,
         RELATED: function.related,
         GUARD: function.guards,
+        MENTIONED: function.mentioned,
     }
     relevance = next((letter for letter, positions in groups.items() if position in positions), UNRELATED)
     leaves = hashed_leaves(function, position) if relevance else []

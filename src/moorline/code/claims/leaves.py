@@ -47,6 +47,7 @@ _PLAIN_WORD = re.compile(r"""["'(]?[A-Za-z][a-z']*["').,:;!?]*""")
 _DENIAL = re.compile(r"\b(?:no|not|never)\b")
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 _PLACEHOLDER_NAME = re.compile(r"\{[a-z_]\w*(?=[:}])")
+_INTERPOLATED = re.compile(r"(?:(?<=\$)|(?<=\$\{))\w+")
 _QUERY = re.compile(
     r"(?i)\b(?:select\b.*\bfrom|insert into|delete from|update \w+ set|where \w+ |order by)\b"
 )
@@ -69,6 +70,7 @@ class LeafReader:
         statement = body.statements[position]
         self._tokens = statement.tokens
         self._variables = {at for at in statement.variables if self._tokens[at] in body.variable_names}
+        self._variable_names = body.variable_names
         self._constants = body.constants(position)
         self._literals = body.literals(position)
         self._raises = "raise" in self._tokens[:2] or "throw" in self._tokens[:2]
@@ -86,7 +88,7 @@ class LeafReader:
             elif is_structure(token):
                 yield from self._structure(token)
             elif _TEXT_NODE.search("".join(self._open_nodes[-1:])) or _LITERAL.fullmatch(token):
-                yield self._value(token)
+                yield from self._value_with_variables(token)
             elif at in self._variables:
                 if not self._fills_a_placeholder(at):
                     yield Leaf(VARIABLE, token)
@@ -114,7 +116,7 @@ class LeafReader:
         token = self._tokens[at]
         if token in _PUNCTUATION:
             return Leaf(STRUCTURE, token)
-        if token in _KEYWORDS:
+        if token in _KEYWORDS or self._open_nodes[-1:] == ["next"]:  # Ruby's `continue`.
             return Leaf(KEYWORD, token)
         if _OPERATOR.fullmatch(token):
             return Leaf(OPERATOR, token)
@@ -148,6 +150,12 @@ class LeafReader:
         is_owner = self._following(at) in BEFORE_A_MEMBER and self._is_called(at + 2)
         is_called = self._is_called(at) or is_owner
         return not is_called or is_setting(constant.name, constant.words, self._text_words)
+
+    def _value_with_variables(self, token: str) -> Iterator[Leaf]:
+        """Take the variables out of a string such as `"Hello, $name"`, which some grammars leave in one piece."""
+        found = [each for each in _INTERPOLATED.findall(token) if each in self._variable_names]
+        yield self._value(_INTERPOLATED.sub(lambda each: "" if each[0] in found else each[0], token))
+        yield from (Leaf(VARIABLE, name) for name in found)
 
     def _value(self, token: str) -> Leaf:
         if self._is_in_macro():

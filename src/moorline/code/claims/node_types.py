@@ -20,6 +20,7 @@ STATEMENTS = ALTERNATIVES | kinds("""except_clause finally_clause catch_clause c
 SHELL_BRANCHES = kinds("if_statement elif_clause else_clause case_item")
 SHELL_COMMANDS = kinds("command variable_assignment declaration_command list pipeline")
 
+COLLECTIONS = kinds("list tuple dictionary array object hash array_expression tuple_expression")
 ARGUMENT_LISTS = kinds("argument_list arguments value_arguments")
 PARAMETER_LISTS = kinds("parameters formal_parameters parameter_list method_parameters")
 
@@ -60,38 +61,7 @@ WRAPPERS = kinds("""typed_parameter typed_default_parameter default_parameter ge
 # These count as their first child alone: `x as T`, `x satisfies T` and `x!` in TypeScript.
 ASSERTIONS = kinds("as_expression satisfies_expression non_null_expression")
 
-# By node type, the field whose names it declares. An empty field means its first named child.
-DECLARATIONS = {
-    **dict.fromkeys(
-        kinds("""assignment for_statement for_in_clause for_in_statement short_var_declaration range_clause
-            foreach_statement"""),
-        ("left", "item", "variable"),
-    ),
-    **dict.fromkeys(
-        kinds("named_expression variable_declarator var_spec const_spec enhanced_for_statement"), ("name",)
-    ),
-    **dict.fromkeys(
-        kinds("let_declaration let_condition for_expression for val_definition var_definition"), ("pattern",)
-    ),
-    **dict.fromkeys(kinds("init_declarator declaration for_range_loop"), ("declarator",)),
-    "property_declaration": ("name",),
-    "as_pattern": ("alias",),
-    "catch_clause": ("parameter",),
-    # The parameters of a nested function:
-    "arrow_function": ("parameter",),
-    "lambda_expression": ("parameters",),
-    **dict.fromkeys(
-        kinds("""parameter_declaration formal_parameter default_parameter typed_default_parameter required_parameter
-            optional_parameter parameter"""),
-        ("name", "pattern"),
-    ),
-}
-# Nodes that hold declared names, as in `a, [b, c] = ...`. Any other, such as `a.b` or `a[i]`, declares nothing.
-PATTERNS = kinds("""pattern pattern_list tuple_pattern list_pattern list_splat_pattern array_pattern rest_pattern
-    expression_list as_pattern_target left_assignment_list mut_pattern ref_pattern reference_pattern
-    tuple_struct_pattern pointer_declarator reference_declarator variable_name inferred_parameters""")
-
 NAMES = kinds("""identifier simple_identifier variable_name name shorthand_property_identifier
-    shorthand_property_identifier_pattern""")
+    shorthand_property_identifier_pattern implicit_parameter""")
 # The first name in one of these is a label, not a variable.
-LABELLED = kinds("keyword_argument value_argument_label keyed_element")
+LABELLED = kinds("keyword_argument keyword_pattern value_argument_label keyed_element")

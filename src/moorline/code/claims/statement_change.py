@@ -5,7 +5,15 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from moorline.code.claims.alignment import spelling
-from moorline.code.claims.function_facts import BEST, CONDITION, GUARD, RELATED, SUPPORTING, RecordedStatement
+from moorline.code.claims.function_facts import (
+    BEST,
+    CONDITION,
+    GUARD,
+    MENTIONED,
+    RELATED,
+    SUPPORTING,
+    RecordedStatement,
+)
 from moorline.code.claims.leaves import CALL, DETAIL, KEYWORD, NAME, OPERATOR, VALUE, VARIABLE, Leaf
 
 # A statement of this many leaves or fewer does one thing, so even a detail in it matters.
@@ -27,6 +35,7 @@ _COUNTED = {
     SUPPORTING: _Counted((OPERATOR, VALUE, KEYWORD)),
     RELATED: _Counted(),
     GUARD: _Counted(),
+    MENTIONED: _Counted(),
 }
 
 
@@ -40,7 +49,12 @@ class _Edit(NamedTuple):
 
 
 def changes_behaviour(
-    old: RecordedStatement, new: Sequence[Leaf], kept: Container[str], known: Container[str]
+    old: RecordedStatement,
+    new: Sequence[Leaf],
+    kept: Container[str],
+    known: Container[str],
+    *,
+    is_only_edit: bool,
 ) -> bool:
     """Compare a statement with its edited counterpart.
 
@@ -56,7 +70,10 @@ def changes_behaviour(
     is_short = len(old.leaves) <= _SHORT_STATEMENT
     if all(edit.is_substitution for edit in edits):
         return is_short or any(leaf.kind != DETAIL for leaf in substituted)
-    counted = _COUNTED[old.relevance]
+    # An edit that is the function's only change was made for its effect, so a loose tie to the text is enough.
+    counted = _COUNTED[
+        SUPPORTING if is_only_edit and old.relevance in (RELATED, MENTIONED) else old.relevance
+    ]
     if _has(substituted, *counted.replaced_in_a_refactoring):
         return True
     others = [edit for edit in edits if not edit.is_substitution]

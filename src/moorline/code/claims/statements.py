@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from moorline.code.claims import node_types
+from moorline.code.claims.locals import declared_names
 from moorline.code.nodes import Node, first_operand, operands, raw, text
 from moorline.code.parsing import Parsed
 from moorline.code.tokens import CLOSE, OPEN, Part, UnparsedName, kinds, tokenize
@@ -12,6 +13,7 @@ from moorline.code.tokens import CLOSE, OPEN, Part, UnparsedName, kinds, tokeniz
 HEADER, PARAMETER, STATEMENT, ALTERNATIVE = "header", "parameter", "statement", "alternative"
 MAX_STATEMENTS = 300
 _MAX_SOURCE_BYTES = 400
+_MIN_TABLE_ROWS = 4
 
 # An assertion is not among these: it states what is already taken to be true.
 _LEAVES_FUNCTION = {"return", "raise", "throw", "goto"}
@@ -114,6 +116,7 @@ class _StatementReader:
         self._skipped_ids: set[int] = set()
         self._returned_ids: set[int] = set()
         self._parameter_ids: set[int] = set()
+        self._row_ids: set[int] = set()
         self.statements: list[CodeStatement] = []
         self._start(HEADER, nodes[0], parent=0)
         # The decorators come first, and the change may be in any of them or in the signature.
@@ -218,6 +221,8 @@ class _StatementReader:
             b"{",
         ):  # A list inside a Rust macro.
             return STATEMENT
+        if node.id in self._row_ids:
+            return STATEMENT
         in_block = outer.node_type in node_types.BLOCKS
         in_branch = outer.node_type in node_types.SHELL_BRANCHES and kind in node_types.SHELL_COMMANDS
         if in_block or kind in node_types.STATEMENTS or kind.endswith("_statement"):
@@ -235,7 +240,7 @@ class _StatementReader:
         return len(self.statements) - 1
 
     def _note_children(self, node: Node, place: _Place) -> None:
-        """Find the children that are annotations, labels or declared names, before the walk reaches them."""
+        """Find the children that are annotations, labels, rows or declared names, before the walk reaches them."""
         kind = node.type
         for field in node_types.ANNOTATED_FIELDS.get(kind, ()):
             self._annotation_ids.update(part.id for part in node.children_by_field_name(field))
@@ -247,9 +252,12 @@ class _StatementReader:
             self._parameter_ids.update(part.id for part in node.children_by_field_name("parameter"))
             bodies = node.children_by_field_name("body")
             self._returned_ids.update(body.id for body in bodies if body.type not in node_types.BLOCKS)
+        if kind in node_types.COLLECTIONS and _is_table(node):
+            self._row_ids.update(row.id for row in operands(node))
         if kind in node_types.LABELLED:
             self._label_ids.add(_first_leaf(node).id)
-        self.statements[place.statement].declares.extend(_declared_names(node, place))
+        if place.statement:
+            self.statements[place.statement].declares.extend(declared_names(node))
         if kind == "try_expression" and raw(node).endswith(b"?"):
             self.statements[place.statement].exits.append(place.function)
 
@@ -280,6 +288,12 @@ class _StatementReader:
         self.statements[place.statement].tokens.append(_decoded(token))
 
 
+def _is_table(node: Node) -> bool:
+    """Return True for a list of several tuples, lists or objects. A claim about one row leaves out the others."""
+    rows = operands(node)
+    return len(rows) >= _MIN_TABLE_ROWS and all(row.type in node_types.COLLECTIONS for row in rows)
+
+
 def _is_borrow(node: Node) -> bool:
     """Return True for Rust's `&x` and `*x`. The types decide where they stand, so they change along with those."""
     is_dereference = node.type == "unary_expression" and node.children[0].type == "*"
@@ -293,35 +307,6 @@ def _parts_of_cast(call: Node) -> _Cast | None:
         return None
     parts = operands(arguments)
     return _Cast(*parts) if len(parts) == len(_Cast._fields) else None
-
-
-def _declared_names(node: Node, place: _Place) -> Iterator[str]:
-    kind = node.type
-    targets = [
-        part for field in node_types.DECLARATIONS.get(kind, ()) for part in node.children_by_field_name(field)
-    ]
-    if kind == "variable_declaration":  # Kotlin
-        targets = operands(node)[:1]
-    elif kind == "assignment_expression":  # Only in PHP does an assignment declare a variable.
-        targets = [part for part in operands(node)[:1] if part.type == "variable_name"]
-    elif kind == "declaration_command" and raw(node).startswith(b"local"):
-        targets = [part.child_by_field_name("name") or part for part in operands(node)]
-    elif kind == "typed_parameter":
-        targets = operands(node)[:1]
-    elif kind in node_types.PARAMETER_LISTS or kind in (
-        "closure_parameters",
-        "block_parameters",
-        "lambda_parameters",
-    ):
-        targets = operands(node)
-    while targets and place.statement:
-        target = targets.pop()
-        if target.type in node_types.NAMES and not target.child_count:
-            # `Some` in `Some(x)` is no variable.
-            if not re.match("[A-Z][a-z]", text(target)):
-                yield text(target)
-        elif target.type in node_types.PATTERNS:
-            targets += operands(target)
 
 
 def _start_of(node: Node) -> str:

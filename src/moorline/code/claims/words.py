@@ -51,6 +51,8 @@ extension ext
 boolean bool
 integer int
 delete del remove
+fail failure
+expire expiry
 0 zero
 2 two twice
 3 three
@@ -94,6 +96,11 @@ _FAULT = re.compile(
     r"|off[ -]by[ -]one|race condition|deadlocks?|forgets to|fails to|double-count\w*|not yet|fixme"
     r"|(?:return|break|await|check|lock|call|case)`? is missing"
     r"|(?:count|call|run|send|write|appl|add|clos|log|fir|encod|decod|escap)\w* (?:\S+ ){0,3}twice)\b"
+)
+# What follows one of these, as in "this prevents a leak", is a fault that the code does not have.
+_AVERTED = re.compile(r"(?i)\b(?:fix(?:e[sd])?|prevent\w*|avoid\w*|would|used to|guards? against)\b[^.;\n]*")
+_PROHIBITION = re.compile(
+    r"(?i)\W*(?:do not|don['\u2019]t) (?:remove|drop|delete|change|move|simplify|reorder|replace)\b"
 )
 _CODE_BLOCK = re.compile(r"(?s)```.*?```")
 _CLAUSE_END = re.compile(r"[.;:!?]\s|, (?:so|but|and|which|because|since)\b")
@@ -147,7 +154,8 @@ class ClaimText:
             # A name that is an ordinary word may also be meant as one, except in backticks.
             is_ordinary = part.isalpha() and part[1:].islower()
             text = re.sub(rf"(?<=[`.]){name}(?=[`.(])" if is_ordinary else rf"\b{name}\b", "", text)
-        self._text = text
+        # A quoted commit message or error speaks of its own day, so only the prose says how strictly to judge.
+        self._prose = _CODE_BLOCK.sub("", text)
         self.subject = subject
         self.subject_words = words_in(subject)
         self.words = words_in(text)
@@ -155,21 +163,26 @@ class ClaimText:
         self.code_names = _code_names(text, self.quoted)
 
     def _has(self, pattern: re.Pattern[str]) -> bool:
-        return pattern.search(self._text) is not None
+        return pattern.search(self._prose) is not None
 
     @cached_property
     def type_names(self) -> frozenset[str]:
         """Return the names that may be meant as types, which those in `str()` and `None` are not."""
-        return self.code_names - {*re.findall(r"(\w+)\(", self._text), "None", "null", "undefined"}
+        return self.code_names - {*re.findall(r"(\w+)\(", self._prose), "None", "null", "undefined"}
+
+    @cached_property
+    def _clauses(self) -> list[str]:
+        """Return the clauses that speak of the code. "Do not remove the lock" speaks to the reader."""
+        return [clause for clause in _CLAUSE_END.split(self._prose) if not _PROHIBITION.match(clause)]
 
     @cached_property
     def _denials(self) -> list[str]:
-        return list(filter(_NEGATION.search, _CLAUSE_END.split(self._text)))
+        return list(filter(_NEGATION.search, self._clauses))
 
     @cached_property
     def _assertions(self) -> list[str]:
         """Return the clauses without the conditions under which they apply."""
-        return [_CONDITION.sub("", clause) for clause in _CLAUSE_END.split(self._text)]
+        return [_CONDITION.sub("", clause) for clause in self._clauses]
 
     @cached_property
     def denied_words(self) -> frozenset[str]:
@@ -195,8 +208,7 @@ class ClaimText:
 
     @property
     def reports_fault(self) -> bool:
-        """A quoted commit message or error describes a fault of its own day, so it does not count."""
-        return _FAULT.search(_CODE_BLOCK.sub("", self._text)) is not None
+        return _FAULT.search(_AVERTED.sub("", self._prose)) is not None
 
     @property
     def is_about_parameters(self) -> bool:
