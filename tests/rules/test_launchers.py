@@ -176,7 +176,11 @@ def test_a_rule_can_allow_the_script_that_runs_its_command_properly(repo, projec
 
 
 def test_a_script_may_clear_what_git_ignores(repo, project):
-    scripts = {"build": "rm -rf dist && tsc", "wipe": "rm -rf dist shop", "fresh": "rm -rf node_modules"}
+    scripts = {
+        "build": "rm -rf dist a.tsbuildinfo",
+        "wipe": "rm -rf dist shop",
+        "fresh": "rm -rf node_modules",
+    }
     repo.write({"package.json": json.dumps({"scripts": scripts}), ".gitignore": "dist/\nnode_modules\n"})
     project.rules.add("No.", deny_commands=["rm -rf", "rm -rf node_modules"])
     denied = ["rm -rf dist", "npm run wipe", "npm run fresh"]

@@ -17,7 +17,7 @@ from moorline.rules.discards import discarded_files
 from moorline.rules.regexes import PatternTooSlow
 from moorline.rules.rule import Denial, Rule
 from moorline.shell import Call, Write, is_known, readings
-from moorline.shell.writes import each_file
+from moorline.shell.writes import each_file, paths_matching
 
 UNREADABLE = "unreadable-policy"
 
@@ -135,12 +135,17 @@ class ActiveGuards:
         """
         if not (call.script_file and self._workspace.is_git and re.fullmatch(r"rm(?: +-\S+)*", pattern)):
             return False
-        paths = [self._workspace.inside(write.path) for write in shell.writes_of(call)]
-        # With the slash, a pattern such as `dist/` matches before the folder exists.
-        return bool(paths) and all(
-            path and is_known(path) and self._workspace.git.ask("check-ignore", "--", path, f"{path}/")
-            for path in paths
+        places = [write.path for write in shell.writes_of(call)]
+        others = [place for place in places if not self._is_ignored(place)]
+        # Beside build output, a file that does not exist is most likely more of it.
+        return others != places and all(
+            is_known(place) and not any(map(os.path.lexists, paths_matching(place))) for place in others
         )
+
+    def _is_ignored(self, place: str) -> bool:
+        path = self._workspace.inside(place) if is_known(place) else None
+        # With the slash, a pattern such as `dist/` matches before the folder exists.
+        return bool(path and self._workspace.git.ask("check-ignore", "--", path, f"{path}/"))
 
     def _discard_breach(self, rule: Rule, call: Call) -> str | None:
         """An agent cannot change a file that this rule guards, so a change to one is probably a person's."""

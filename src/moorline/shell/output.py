@@ -17,6 +17,7 @@ from moorline.shell.commands import (
 )
 
 FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
+_VERSION_MANAGERS = ("mise", "asdf", "pyenv", "rbenv", "volta")
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 _SEARCH_OPTIONS_WITH_VALUES = (
     "-e -f -g -t -T -d -E --include --exclude --exclude-dir --glob --type --extension"
@@ -46,7 +47,8 @@ def printed(call: Call, root: str) -> str:
         return _listed(call)
     if program in ("grep", "rg") and read_options(arguments).has("-l", "--files-with-matches"):
         return _files_searched(call)
-    if "which" in (program, *arguments[:1]) or (program == "command" and "-v" in arguments):
+    asks_version_manager = program in _VERSION_MANAGERS and arguments[:1] == ("which",)
+    if program == "which" or asks_version_manager or (program == "command" and "-v" in arguments):
         return "".join(arguments[-1:])
     if program == "git":
         return _printed_by_git(git_call(call), root)
