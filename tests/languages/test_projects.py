@@ -69,6 +69,32 @@ def test_rust_paths(code):
     assert (lines["json::Value"], lines["libc::exit"]) == (5, 10)
 
 
+def test_a_rust_use_may_start_at_a_globbed_module_or_at_a_library_named_unlike_its_package(code):
+    files = {
+        "Cargo.toml": '[package]\nname = "app"\n[dependencies]\nrust-ini = "1"\nmd-5 = "1"\n',
+        "src/lib.rs": "mod effects;\nmod tests;\n",
+        "src/effects.rs": "pub struct Effect;\n",
+        "src/tests.rs": "use effects::Effect;\nuse ini::Ini;\nuse md5::Md5;\nuse super::*;\n",
+    }
+    assert code.imports(files, "src/tests.rs") == {
+        "effects::Effect": ["src/effects.rs"],
+        "ini::Ini": "external rust-ini",
+        "md5::Md5": "external md-5",
+        "super::*": ["src/lib.rs"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.rs", "fn pays(\n    #[future(awt)]\n    #[from(empty)]\n    db: Db,\n) {}\n"),
+        ("a.sh", 'run "$((2#0$bits))"\n'),
+    ],
+)
+def test_valid_code_that_the_grammar_rejects_hides_no_import(code, path, text):
+    assert code.write({path: text}).graph().unparsable == []
+
+
 def test_a_rust_path_goes_on_from_a_module_that_a_use_named(code):
     path = f"{APP}/billing/tax.rs"
     text = "use crate::{sys, web};\nuse std::fmt;\nfn f() { web::routes::home(web::port(), fmt::Error); }\n"

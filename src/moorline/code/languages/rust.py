@@ -166,6 +166,12 @@ _SYNTAX = Syntax(
     roles={"function_item": {"name": IGNORED}},
 )
 
+
+def _without_simple_attributes(source: bytes) -> bytes:
+    """The grammar rejects a parameter with two attributes. Those that name no path have no part in imports."""
+    return re.sub(rb"#\[(?!path\b|cfg_attr\b)[\w(), =]*\]", b"", source)
+
+
 LANGUAGE = Language(
     grammar="tree_sitter_rust.language",
     syntax=_SYNTAX,
@@ -182,6 +188,7 @@ LANGUAGE = Language(
     imports=imports,
     enclosure=lambda node: header_around(node, lambda outer: outer.type == "impl_item"),
     resolver=RustResolver,
+    respell_imports=_without_simple_attributes,
     # Only after a blank line, so that an item keeps its attributes.
     restart=rb"(?<=\n\n)(?:#\[|///|(?:pub|fn|impl|struct|enum|trait|const|static|mod|use)\b)",
 )

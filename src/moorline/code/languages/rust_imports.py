@@ -146,11 +146,25 @@ class RustResolver(Resolver):
             return None
         elif (first,) in tree:  # The 2015 edition starts at the crate's root.
             start = ()
+        elif globbed := self._module_from_glob(path, tree, here, first):
+            start, parts = globbed, parts[1:]
+        elif dependency := _dependency_like(first, package):
+            return outside(dependency)
         else:
             return UNRESOLVED
         ends = [[*parts, name] for name in statement.names] or [parts]
-        files = sorted({file for end in ends for file in _deepest(tree, start, end)})
+        files = sorted({file for end in ends for file in tree.get(_last_module(tree, start, end), ())})
         return among_others(path, files) if files else UNRESOLVED
+
+    def _module_from_glob(self, path: str, tree: dict[Path, list[str]], here: Path, name: str) -> Path:
+        """Find the module `name` that a `use` such as `super::*` brought in. It is empty if there is none."""
+        for statement in self.snapshot.statements(path):
+            written = [*_segments(statement.spec), *statement.names]
+            if "*" in written:
+                module = (*_last_module(tree, here, _segments(statement.spec)), name)
+                if module in tree:
+                    return module
+        return ()
 
     def _through_use(self, path: str, statement: Statement) -> Resolution | None:
         """Resolve `ast::parse::Parser` after `use crate::ast`, if it leads on to another file."""
@@ -296,8 +310,16 @@ class RustResolver(Resolver):
         return is_beside and other in self._crate(root).modules
 
 
-def _deepest(tree: dict[Path, list[str]], start: Path, parts: Sequence[str]) -> list[str]:
-    """The files of the last module along a path. What follows it is an item in that module."""
+def _dependency_like(name: str, package: _Package) -> str:
+    """Find a dependency whose library has a shorter name than its package, as `rust-ini` has `ini`."""
+    for key, dependency in package.external.items():
+        if f"_{name}_" in f"_{key}_" or name == key.replace("_", ""):
+            return dependency
+    return ""
+
+
+def _last_module(tree: dict[Path, list[str]], start: Path, parts: Sequence[str]) -> Path:
+    """Return the last module along a path. What follows it is an item in that module."""
     module = start
     for part in parts:
         if part in ("crate", "super"):
@@ -308,4 +330,4 @@ def _deepest(tree: dict[Path, list[str]], start: Path, parts: Sequence[str]) -> 
             break
     while module and module not in tree:
         module = module[:-1]
-    return tree.get(module, [])
+    return module

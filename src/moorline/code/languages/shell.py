@@ -138,5 +138,7 @@ LANGUAGE = Language(
     resolver=ShellResolver,
     # The grammar needs a `;` in `esac then`, which shfmt leaves out.
     respell=lambda source: re.sub(rb"\b(esac|fi|done) (?=(?:then|do|done|fi|else)\b)", rb"\1;", source),
+    # It also rejects some arithmetic, such as `$((2#0$bits))`, which imports nothing.
+    respell_imports=lambda source: re.sub(rb"\$\(\([^()\n]*\)\)", b"0", source),
     restart=rb"[ \t]*(?:function +[\w:.-]+|[\w:.-]+ *\(\))",
 )
