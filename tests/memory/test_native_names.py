@@ -39,7 +39,7 @@ SPELLINGS = {
     "src/a.rs::Bag.price": "<Bag<T> as Priced>::price|Bag::<u8>::price|crate::a::Bag<T>::price",
     "lib/basket.rb::Shop.Basket.total": "Basket#total|Shop::Basket#total|::Shop::Basket#total",
     "lib/basket.rb::Shop.Basket.empty?": "Shop::Basket#empty?",
-    "app/Order.php::Order.ship": "App\\Sales\\Order::ship|\\App\\Sales\\Order->ship()",
+    "app/Order.php::Order.ship": "App\\Sales\\Order::ship|\\App\\Sales\\Order->ship()|Order@ship",
     "app/Order.php::Order.count": "Order::$count",
     "Till.cs::Till.Ring": "Shop.Tills.Till<T>.Ring(int)|Shop.Tills.Till`1.Ring",
     "Till.cs::Till.Drawer": "Shop.Tills.Till+Drawer",

@@ -19,7 +19,7 @@ _STEPS = (
     (r"\((?:\w+ )?\*?([\w./-]+)\)(?:\.| (?=\w))", r"\1."),  # Go: `(*Cart).Total` and `(c *Cart) Total`.
     (r"\(.*\)(?: const)?$", ""),
     (r"^(?:@|\$?(?:self|this)(?:\.|->)|global::|func )", ""),
-    (r"\.prototype\.|\.Companion\.|::\$?|->|(?<=\w)[#$+:](?=\w)|[\\/]", "."),
+    (r"\.prototype\.|\.Companion\.|::\$?|->|(?<=\w)[#$+:@](?=\w)|[\\/]", "."),
 )
 # These files stand for their folder.
 _INDEX_STEMS = ("__init__", "index", "mod", "lib", "main")
