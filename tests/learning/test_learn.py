@@ -148,6 +148,18 @@ CI = "jobs:\n  ci:\n    steps:\n      - run: {}\n"
         ({"pyproject.toml": "[tool.pytest.ini_options]\nx = 1\n", "uv.lock": ""}, ["uv run pytest"], None),
         ({"go.mod": "module shop\n"}, [], ["go test ./..."]),
         (
+            {"go.mod": "module shop\n", ".github/workflows/ci.yml": CI.format("go test -race ./store/...")},
+            [],
+            ["go test ./..."],
+        ),
+        (
+            {".github/workflows/ci.yml": CI.format("cargo test -p a\n      - run: cargo test --workspace")},
+            ["cargo test --workspace"],
+            None,
+        ),
+        ({"Taskfile.yml": "tasks:\n  test:\n    cmds:\n      - go test ./...\n"}, ["task test"], None),
+        ({"bin/rails": "#!/usr/bin/env ruby\n"}, [], ["bin/rails test"]),
+        (
             {".github/workflows/ci.yml": CI.format("cargo test --all-features")},
             ["cargo test --all-features"],
             None,

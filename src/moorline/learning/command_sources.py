@@ -13,6 +13,7 @@ from moorline.base.toml import parse_toml
 from moorline.code.index import CodeView
 from moorline.code.sources import Source
 from moorline.code.values import with_plain_line_ends
+from moorline.mentions.commands import defines_targets
 from moorline.shell.script_files import as_table
 
 TEST, LINT, TYPES, FORMAT, BUILD = "test", "lint", "types", "format", "build"
@@ -25,7 +26,7 @@ _NAMES = {
     BUILD: ("build",),
 }
 _LAUNCHER = r"(?:\w+=\S+ )*(?:(?:uv|poetry|pdm|hatch|pipenv) run (?:\S+ )*?|npx |bundle exec |python3? -m )?"
-_RUNNER = r"(?:make|just|rake|composer|npm|pnpm|yarn|bun|deno task)(?: run)? "
+_RUNNER = r"(?:make|just|task|rake|composer|npm|pnpm|yarn|bun|deno task)(?: run)? "
 _TOX = r"(?:tox|nox)(?: run)? -[es] "
 # How a line of CI starts, for each purpose. The first that matches decides.
 _CI_STARTS = {
@@ -33,6 +34,7 @@ _CI_STARTS = {
     TYPES: r"(?:mypy|pyright|tsc\b.*--noEmit|(?:vendor/bin/)?phpstan)\b",
     LINT: r"(?:cargo clippy|go vet|golangci-lint run|ruff check|flake8|pylint|eslint|rubocop|pre-commit run)\b",
     TEST: r"(?:pytest|unittest|jest|vitest run|rspec|(?:vendor/bin/)?phpunit|ctest|cargo nextest run)\b"
+    r"|(?:bin/)?rails test\b"
     r"|(?:cargo|go|swift|dotnet|mix|deno) test\b|(?:\./mvnw|mvn|\./gradlew|gradle) .*\b(?:test|check|verify)\b",
     BUILD: r"(?:cargo|go|swift|dotnet) build\b|cmake --build|(?:\./gradlew|gradle) build\b",
 }
@@ -62,6 +64,7 @@ def declared_commands(view: CodeView) -> Iterator[ProjectCommand]:
     source = view.source
     for path in ("GNUmakefile", "Makefile", "makefile", "justfile", "Justfile"):
         yield from _recipes(path, _text(source, path))
+    yield from _tasks(view)
     yield from _scripts(source, "package.json")
     yield from _scripts(source, "composer.json")
     yield from _python_commands(source)
@@ -97,6 +100,14 @@ def _recipes(path: str, text: str) -> Iterator[ProjectCommand]:
         recipe = "\n".join(line.strip().lstrip("@") for line in found[1].splitlines())
         runs = "" if "$" in recipe else recipe  # Without its variables' values, it explains nothing.
         yield ProjectCommand(purpose, f"{program} {name}", path, _line_range(path, text, found), runs)
+
+
+def _tasks(view: CodeView) -> Iterator[ProjectCommand]:
+    for path in sorted(name for name in view.source.entries("") if defines_targets("task", name)):
+        keys = {symbol.name for symbol in view.symbols(path)}
+        for purpose, name in _usual_names():
+            if f"tasks.{name}" in keys and name != "check":
+                yield ProjectCommand(purpose, f"task {name}", path, f"{path}::tasks.{name}")
 
 
 def _scripts(source: Source, path: str) -> Iterator[ProjectCommand]:

@@ -34,10 +34,14 @@ _STOCK_TESTS = {
     "pom.xml": "mvn test",
     "Package.swift": "swift test",
     "mix.exs": "mix test",
+    ".rspec": "bundle exec rspec",
+    "bin/rails": "bin/rails test",
 }
 _MAX_QUOTED_CHARS = 200
 # A check must end by itself, and leave the files as they are.
 _UNFIT_AS_CHECK = re.compile(r"--(?:fix|write|watch)\b|\s-w\b")
+# These lines of CI take one part of the project. Other lines take the rest.
+_FOR_ONE_PART = re.compile(r"\bgo (?:test|vet) .*?\./\w|\bcargo .* (?:-p|--package|--test|--doc|--example)\b")
 
 
 class FoundCommands(NamedTuple):
@@ -67,7 +71,7 @@ def _best(purpose: str, declared: list[ProjectCommand], in_ci: list[ProjectComma
     named = [command for command in declared if command.purpose == purpose]
     if named:
         return next((command for command in named if _is_run_by(command, in_ci)), named[0])
-    found = [command for command in in_ci if command.purpose == purpose]
+    found = [each for each in in_ci if each.purpose == purpose and not _FOR_ONE_PART.search(each.line)]
     lines = [command.line for command in found]
     return min(found, key=lambda command: (-lines.count(command.line), len(command.line)), default=None)
 
