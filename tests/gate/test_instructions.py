@@ -57,6 +57,16 @@ def test_what_is_no_reference_gets_no_warning(repo, project, text):
     assert warned(project) == {}
 
 
+def test_a_commands_example_argument_is_not_a_file_that_was_removed_before_it_was_written(repo, project):
+    repo.write({"ui/src/App.tsx": "", "ui/src/Menu.tsx": "", "AGENTS.md": "Run `viewer ui/src/Menu.tsx`.\n"})
+    repo.commit()
+    repo.git("rm", "-rq", "ui")
+    repo.commit()
+    repo.write({"CLAUDE.md": "```sh\nviewer open --file src/App.tsx\n```\n"})
+    repo.commit()
+    assert list(warned(project)) == ["ui/src/Menu.tsx"]
+
+
 def test_a_warning_names_the_commit_and_the_new_name(repo, project):
     text = "`limits.py` has `MAX_TRIES`, for `sign`.\n\n```\nmake lint\n```\n\nThen `npm run test:unit`.\n"
     repo.write(

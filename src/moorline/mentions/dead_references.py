@@ -42,7 +42,7 @@ def dead_references(
 ) -> list[DeadReference]:
     """Check Markdown texts, given by the paths of their files."""
     suspects = [
-        (suspect, mention.sentence)
+        (suspect, mention)
         for path, text in texts.items()
         for mention in mentions_in(text)
         for suspect in _suspects(mention, Citation(path, mention.line), repository)
@@ -50,10 +50,12 @@ def dead_references(
     ]
     removals = history.removals({suspect.missing: suspect.citation for suspect, _ in reversed(suspects)})
     found: dict[tuple[Citation, Missing], DeadReference] = {}
-    for (citation, text, missing, is_plain), sentence in suspects:
+    for (citation, text, missing, is_plain), mention in suspects:
         removal = removals.get(missing)
         # A line that is newer than the removal may tell of it, or mean something else of that name.
-        is_ambiguous = missing.place or sentence.is_hedged
+        is_ambiguous = (
+            missing.place or mention.sentence.is_hedged or (mention.form == "argument" and not is_plain)
+        )
         if removal and is_ambiguous and not history.came_after(removal, citation):
             continue
         if missing.place and removal and "/" not in text and removal.new_name.endswith(f"/{text}"):
