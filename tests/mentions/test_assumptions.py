@@ -196,6 +196,23 @@ CLAIMS = [
         ("shop/webhooks.py", "hash(payload)", "post(payload)"),
         "sign added",
     ),
+    *(
+        (text, {"tests/test_post.py": CALLS_POST}, {"shop/retry.py": CALLS_POST}, "added")
+        for text in (
+            "Nothing but `deliver` calls `post`.",
+            "Only deliver calls `post`.",
+            "`post` is not called from anywhere other than `deliver`.",
+        )
+    ),
+    (
+        "`deliver` is the only caller of `post`.",
+        {"shop/retry.py": "from shop.webhooks import post as send\n"},
+        {"shop/retry.py": "from shop.webhooks import post as send\n\n\ndef again():\n    send(1)\n"},
+        "again added",
+    ),
+    ("This project lacks a Justfile.", {"shop/a.py": ""}, {"Justfile": ""}, "exists now"),
+    ("package-lock.json is not committed.", {"shop/a.py": ""}, {"package-lock.json": ""}, "exists now"),
+    ("There is no migrations folder.", {"docs/migrations/a.md": ""}, {"migrations/1.sql": ""}, "exists now"),
     (
         "`post` is used only in the webhooks module.",
         ("shop/webhooks.py", '"https"', '"http"'),

@@ -6,7 +6,7 @@ import re
 from moorline.code.language import language_name
 
 _DOCUMENTS = "md mdx mdc markdown rst adoc txt po pot"
-_SETTINGS = "toml json jsonc json5 yaml yml ini cfg conf properties env mod xml gradle neon"
+_SETTINGS = "toml json jsonc json5 yaml yml ini cfg conf properties env mod work xml gradle neon"
 _ASSETS = "png jpg jpeg gif ico svg webp pdf woff woff2 ttf mo zip gz map snap csv lock lockb sum"
 _OTHER_SOURCE = (
     "css scss sass less html htm vue svelte astro sql tf tfvars hcl proto graphql gql prisma ipynb dart scala ex exs "

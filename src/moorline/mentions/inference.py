@@ -149,6 +149,8 @@ class _Inference:
         for denial in re.finditer(wording.ABSENT_WORD, sentence.masked, re.IGNORECASE):
             word = "".join(denial.groups("")).lower()
             yield from self._of_absence(word, "") if word not in COMMON_WORDS else ()
+        for folder in re.findall(wording.ABSENT_FOLDER, sentence.masked):
+            yield from (absence._replace(name=folder) for absence in self._of_absence(f"{folder}/", ""))
 
     def _scope(self, mention: Mention) -> str:
         """Return the one file or folder to which a denial is limited: "`x.py` has no `main`"."""

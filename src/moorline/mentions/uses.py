@@ -15,6 +15,7 @@ _TEMPLATES = ("vue", "svelte", "astro")
 # In these, a file uses the names of its own folder without importing them.
 _PACKAGE_LANGUAGES = ("go", "java", "kotlin", "scala", "csharp", "swift", "c", "cpp", "ruby", "php", "shell")
 _STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
+_IMPORT_UP_TO_A_NAME = r"\b(?:import|use|require)\b(?:[^\n;({]|[({][^)}]{0,1000}?){0,200}?\b"
 _MAX_LINE_CHARS = 2000
 
 
@@ -91,7 +92,17 @@ def uses_of(repository: Repository, name: str, defined_in: str) -> list[NameUse]
                 for line in lines[path]
                 if line not in declared and not any(symbol.start <= line <= symbol.end for symbol in own)
             ]
+            uses += _uses_of_aliases(path, repository.text(path), word)
     return uses
+
+
+def _uses_of_aliases(path: str, text: str, word: str) -> Iterator[NameUse]:
+    """Yield the uses of `other` after `import word as other`."""
+    imported_as = rf"{_IMPORT_UP_TO_A_NAME}{re.escape(word)} as (\w+)"
+    for found in re.finditer(imported_as, text) if f"{word} as " in text else ():
+        import_line = text.count("\n", 0, found.end()) + 1
+        lines = lines_using(path, text, found[1], in_strings=False)
+        yield from (NameUse(path, line) for line in lines if line > import_line)
 
 
 def _may_refer(
@@ -110,9 +121,7 @@ def _may_refer(
     if is_beside and language_name(path) in _PACKAGE_LANGUAGES:
         return True
     modules = "|".join(map(re.escape, _module_names(defined_in)))
-    imported = (
-        rf"\b(?:import|use|require)\b(?:[^\n;({{]|[({{][^)}}]{{0,1000}}?){{0,200}}?\b{re.escape(word)}\b"
-    )
+    imported = rf"{_IMPORT_UP_TO_A_NAME}{re.escape(word)}\b"
     required = rf"\b{re.escape(word)}\b.{{0,200}}\brequire\("
     return bool(re.search(rf"\b(?:{modules})(?:\.|::){re.escape(word)}\b|{imported}|{required}", text))
 

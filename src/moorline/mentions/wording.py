@@ -13,7 +13,7 @@ _HAVE = r"use|have|ha|import|ship|bundle|include|contain|need|define|add|provide
 # These end just before a mention.
 DENIAL_BEFORE = (
     r"(?:(?:\b(?:is|are|has|have|ships?|uses?|needs?|keeps?)|['’]s) (?:still )?(?:no|neither)"
-    r"|\bno dependenc(?:y|ies) on"
+    r"|\bno dependenc(?:y|ies) on|\blacks"
     r"|\bthere (?:isn['’]t|aren['’]t|is not|are not|is no longer)"
     rf"|(?:\bdoes(?:n['’]t| not)|\b(?:we|they) (?:don['’]t|do not|never|no longer)) (?:{_HAVE})(?: on)?"
     rf"|\b(?:never|no longer) (?:{_HAVE})s(?: on)?"
@@ -40,6 +40,7 @@ _REST_OF_LIST = (
 )
 DENIAL_AFTER = (
     rf"{_REST_OF_LIST} (?:do(?:es)?(?:n['’]t| not) exist|no longer exists?|(?:is|are) (?:gone|absent)"
+    r"|(?:is|are)(?:n['’]t| not) (?:committed|checked in)"
     r"|(?:was|were|has been|have been) (?:removed|deleted|dropped)(?! (?:from|when|if|by)))\b(?! (?:on|in|until|when))"
 )
 SCRIPT_AFTER = r" (?:npm |package |make |tox )?(?:script|target|recipe|task|environment|env)\b"
@@ -79,12 +80,15 @@ SOLE_USE = (
     rf"\bonly (?:ever )?(?:{_USED}) (?:from|by|in|inside|within)\b"
     rf"|\b(?:{_USED}) (?:only|solely|exclusively) (?:from|by|in|inside|within)\b"
     rf"|\b(?:{_USED}) (?:from|by|in) (?:just|only|exactly) (?:one|two|three)\b"
+    rf"|(?:\bnot|\bnever|n['’]t) (?:{_USED}) (?:from |by |in )?"
+    r"any(?:where|thing)(?: else)? (?:but|except|(?:other )?than)\b"
     r"|\bhas (?:(?:just|only|exactly) one|a single|no) (?:callers?|users?|call sites?)\b"
     rf"|\b(?:is|are) (?:unused|never (?:called|used)(?: anywhere)?$|not (?:called|used) anywhere)"
 )
 # The subject stands just after these, and its users before it or after it.
 SOLE_USER = (
-    rf"\bonly (?:the )?{THING}(?: \w+)?(?: and {THING})? (?:calls?|uses?|imports?|instantiates?) (?={THING})"
+    rf"\b(?:only|nothing (?:but|except)) (?:the )?(?:{THING}(?: \w+)?|\w+(?= calls))(?: and {THING})? "
+    rf"(?:calls?|uses?|imports?|instantiates?) (?={THING})"
     rf"|\b(?:only|sole) (?:callers?|users?|call sites?) of (?={THING})"
 )
 USE = rf"\b(?:is|are) (?:also )?(?:{_USED}) (?:from|by)\b"
@@ -107,6 +111,7 @@ RUNTIME_DEPENDENCIES = (
     r"|\b(?:is|are) (?:the|its|our) (?:only|sole) dependenc(?:y|ies)(?=$|[,.;:])"
     r"|\b(?:only|sole) dependenc(?:y is|ies are)\b"
 )
+ABSENT_FOLDER = r"\b(?:is|['’]s|has|have) no ([a-z][\w-]+) (?:folder|directory)(?=$|[,.;:]| (?:here|yet)\b)"
 # The word that is captured is said to be absent, though it is not written as code.
 ABSENT_WORD = (
     r"(?:\bdoes(?:n['’]t| not)|\bwe (?:don['’]t|do not|never|no longer)|\bnever(?= \w+s\b)|\bno longer) "
@@ -155,9 +160,9 @@ _COMMON_WORDS = """
 COMMON_WORDS = frozenset(_COMMON_WORDS.split())
 # These are there whether or not a script or a package has their name.
 _PLATFORMS_AND_UTILITIES = """
-    android apple apt awk bash brew cargo cat cd chmod chrome composer cp curl docker export find firefox gh git
-    github gitlab google grep gzip ios jq linux ls macos microsoft mkdir mv pip rm safari sed sh shell ssh sudo tar
-    ubuntu unicode unix wget windows zip zsh
+    android apple apt awk bash brew cargo cat cd chmod chrome ci composer cp curl docker export find firefox gh
+    git github gitlab google grep gzip ios jq linux ls macos microsoft mkdir mv pip rm safari sed sh shell ssh sudo
+    tar ubuntu unicode unix wget windows zip zsh
 """
 PLATFORMS_AND_UTILITIES = frozenset(_PLATFORMS_AND_UTILITIES.split())
 
