@@ -83,8 +83,7 @@ def linked_path(mention: Mention, file: str) -> str:
 def _is_known_to_be_gone(mention: Mention) -> bool:
     if mention.form in ("link", "import"):
         return False
-    is_history = re.search(wording.PAST, mention.sentence.masked, re.IGNORECASE)
-    return mention.is_denied or mention.is_forbidden or bool(is_history)
+    return mention.is_denied or mention.is_forbidden or wording.matches(wording.PAST, mention.sentence.masked)
 
 
 def _suspects(mention: Mention, citation: Citation, repository: Repository) -> Iterator[_Suspect]:
@@ -166,8 +165,8 @@ def _is_plainly_ours(mention: Mention, folder: str, repository: Repository) -> b
     if mention.form == "argument" and not re.search(script, mention.command):
         return False
     if "/" not in mention.path.rstrip("/"):
-        is_pointed_at = re.search(wording.POINTS_AT_A_FILE, mention.before, re.IGNORECASE)
-        return bool(is_pointed_at) and is_file_name(mention.path) and not mention.after.strip(" .,)")
+        is_pointed_at = wording.matches(wording.POINTS_AT_A_FILE, mention.before)
+        return is_pointed_at and is_file_name(mention.path) and not mention.after.strip(" .,)")
     is_whole = is_file_name(mention.path) or mention.path.endswith("/")
     return is_whole and is_missing_from_own_folder(mention, repository, folder)
 

@@ -197,9 +197,7 @@ class _Inference:
         subject, *others = clause.mentions
         for mention in others:
             is_means = mention.name and re.search(wording.BEFORE_A_COLLABORATOR, mention.before)
-            is_described = re.search(
-                wording.DESCRIBES_A_COLLABORATOR, f"{mention.after} {clause.rest}", re.IGNORECASE
-            )
+            is_described = matches(wording.DESCRIBES_A_COLLABORATOR, f"{mention.after} {clause.rest}")
             symbol = self._definition(mention) if is_means and subject.name and not is_described else None
             if symbol and symbol.kind == "class":
                 self._located.add(mention)
@@ -372,7 +370,7 @@ def _is_said_to_be_used(before: str) -> bool:
 
 
 def _says_no_more(clause: Clause, cue_end: int) -> bool:
-    return not re.search(wording.MORE_ABOUT_IT, f"{clause.text[cue_end:]} {clause.rest}", re.IGNORECASE)
+    return not matches(wording.MORE_ABOUT_IT, f"{clause.text[cue_end:]} {clause.rest}")
 
 
 def _last(name: str) -> str:

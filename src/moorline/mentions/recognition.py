@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from moorline.mentions import wording
 from moorline.mentions.commands import IN_PROSE, Invocation, invocations_in
 from moorline.mentions.file_kinds import is_file_name
-from moorline.mentions.wording import THING
+from moorline.mentions.wording import THING, matches
 
 # Lengths are bounded throughout, as a pasted blob would otherwise take these patterns minutes.
 _FENCE = (
@@ -67,7 +67,7 @@ class Sentence:
     @cached_property
     def is_hedged(self) -> bool:
         """Return True if the sentence may be about an example, plan, generated file, other project or the past."""
-        return _search(wording.HEDGE, self.masked)
+        return matches(wording.HEDGE, self.masked)
 
 
 class Mention:
@@ -125,14 +125,14 @@ class Mention:
     def is_denied(self) -> bool:
         """Return True if the text states that this does not exist. A prohibition is no such statement."""
         return (
-            _search(wording.DENIAL_BEFORE, self.before)
+            matches(wording.DENIAL_BEFORE, self.before)
             or bool(re.match(wording.DENIAL_AFTER, self.after, re.IGNORECASE))
-            or (is_file_name(self.path) and _search(wording.BARE_DENIAL_BEFORE, self.before))
+            or (is_file_name(self.path) and matches(wording.BARE_DENIAL_BEFORE, self.before))
         )
 
     @property
     def is_negated(self) -> bool:
-        return self.is_denied or _search(wording.NEGATION_BEFORE, self.before)
+        return self.is_denied or matches(wording.NEGATION_BEFORE, self.before)
 
     @property
     def may_be_missing(self) -> bool:
@@ -141,17 +141,17 @@ class Mention:
         pieces = self.sentence.masked.split(THING)
         position = written.index(self) + 1
         earlier, later = THING.join(pieces[:position]), THING.join(pieces[position:])
-        return _search(wording.HEDGE, earlier) or _search(wording.HEDGE_AFTER, later)
+        return matches(wording.HEDGE, earlier) or matches(wording.HEDGE_AFTER, later)
 
     @property
     def is_forbidden(self) -> bool:
         """Return True if the text says not to use this, which makes sense whether or not it exists."""
-        return _search(wording.FORBIDDEN_BEFORE, self.before)
+        return matches(wording.FORBIDDEN_BEFORE, self.before)
 
     @property
     def is_aside(self) -> bool:
         """Return True if this is given as an example, or as how things once were."""
-        return _search(wording.ASIDE_BEFORE, self.before)
+        return matches(wording.ASIDE_BEFORE, self.before)
 
 
 def looks_like_code(word: str) -> bool:
@@ -274,7 +274,3 @@ def _arguments(command: Mention) -> list[Mention]:
     for argument in arguments:
         argument.before, argument.after, argument.command = command.before, command.after, command.text
     return [argument for argument in arguments if argument.path]
-
-
-def _search(pattern: str, text: str) -> bool:
-    return re.search(pattern, text, re.IGNORECASE) is not None
