@@ -21,6 +21,7 @@ from pathlib import Path
 from starlette.testclient import TestClient
 
 import moorline
+from moorline.storage import folder_watch
 from moorline.web.keys import Keys
 from moorline.web.launcher import Launcher
 from moorline.web.rendering import url
@@ -80,8 +81,10 @@ def main():
         ("observe", {"text": given.query}),
     ]:
         requests[f"API POST {name} {' '.join(values)}"] = partial(agent.post, name, json=values)
+    # These three are as in the server.
+    folder_watch.enable()
     gc.freeze()
-    gc.set_threshold(50_000)  # As in the server.
+    gc.set_threshold(50_000)
     print(f"{f'{total:,} memories; wall ms':50}{'first':>8}{'median':>8}{'median CPU':>12}{'MB so far':>12}")
     for label, request in requests.items():
         if re.search(given.only, label):

@@ -68,3 +68,12 @@ def test_only_the_edited_file_is_looked_at(folder, monkeypatch):
     monkeypatch.setattr(os, "lstat", lambda path: (looked_at.append(path), lstat(path))[1])
     after = backend.scan().documents
     assert [id for id in after if after[id] != before[id]] == ["b"] and looked_at == [f"{folder}/b.md"]
+
+
+def test_an_overview_sees_a_memory_that_was_just_edited_in_place(repo, folder):
+    repo.write({".moorline/memory/note.md": "Be brief.\n"})
+    raw = repo.open().memory.raw
+    for _ in range(2):
+        assert list(raw.survey(overview=True).verdicts.values()) == ["unanchored"]
+    (repo.root / ".moorline/memory/note.md").write_text("---\nstale_after: 2001-01-01\n---\nBe brief.\n")
+    assert list(raw.survey(overview=True).verdicts.values()) == ["stale"]

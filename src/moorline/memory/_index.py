@@ -111,10 +111,10 @@ class MemoryIndex:
             took = time.monotonic() - started
             self._next_scan = time.monotonic() + max(1, min(10, 20 * took))
 
-    def rescan(self) -> None:
-        """Look at every file now, however recent the last scan was."""
+    def rescan(self, *, thorough: bool) -> None:
+        """Scan now, however recent the last scan was."""
         self._next_scan = 0
-        self.refresh(scan=True, thorough=True)
+        self.refresh(scan=True, thorough=thorough)
 
     def scan_ahead(self) -> None:
         """Index the edits made so far, so that the next scan finds less to do. That scan is not put off."""
@@ -148,21 +148,21 @@ class MemoryIndex:
 
     def _add_all(self, tier: str, versions: dict[str, int]) -> None:
         """Index many new documents. Their words wait until `search` is used, since `check` needs none."""
-        ids = list(versions)
+        documents = list(versions.items())
         with ExitStack() as workers:
             # A worker would wait for our own lock, and could not see working memory that is not committed.
             is_shareable = tier != WORKING and self.db.durable and not self.db.connection.in_transaction
-            if is_shareable and len(ids) >= _MIN_DOCUMENTS_FOR_WORKERS:
+            if is_shareable and len(documents) >= _MIN_DOCUMENTS_FOR_WORKERS:
                 from moorline.memory.workers import indexing_ahead  # Imports `tempfile`, which is slow.
 
-                workers.enter_context(indexing_ahead(self._workspace.root, tier, ids))
-            for start in range(0, len(ids), DOCUMENTS_PER_TRANSACTION):
-                batch = ids[start : start + DOCUMENTS_PER_TRANSACTION]
+                workers.enter_context(indexing_ahead(self._workspace.root, tier, documents))
+            for start in range(0, len(documents), DOCUMENTS_PER_TRANSACTION):
+                batch = dict(documents[start : start + DOCUMENTS_PER_TRANSACTION])
                 _index_rows.add_new(self.db, self.backends[tier], tier, batch)
-                self._workspace.progress(start + len(batch), len(ids))
+                self._workspace.progress(start + len(batch), len(documents))
         # Another process may have indexed a document as it was before our scan.
         indexed = self._indexed_versions(tier)
-        self._reindex_batch(tier, [id for id in ids if indexed.get(id) != versions[id]])
+        self._reindex_batch(tier, [id for id, version in documents if indexed.get(id) != version])
 
     def _reindex_batch(self, tier: str, ids: list[str]) -> None:
         with self.db.transaction():

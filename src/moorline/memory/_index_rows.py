@@ -55,18 +55,17 @@ def parsed(tier: str, id: str, data: bytes) -> Memory:
     return read_memory(id, tier, data)
 
 
-def add_new(db: Database, backend: Backend, tier: str, ids: list[str]) -> None:
+def add_new(db: Database, backend: Backend, tier: str, versions: dict[str, int]) -> None:
     """Index those of the documents that the index lacks, and list them as unsearched.
 
-    They are parsed before the write lock is taken, so that several processes can share the work.
+    `versions` are from a scan, by id. Should a file have changed since, the next scan reads it again.
+    The documents are parsed before the write lock is taken, so that several processes can share the work.
     """
     new = {}
-    for id in _not_indexed(db, tier, ids):
-        # The version is taken first: should the file change in between, the next scan reads it again.
-        version = backend.document_version(id)
+    for id in _not_indexed(db, tier, list(versions)):
         data = read(backend, id)
         if data is not None:
-            new[id] = rows_of(parsed(tier, id, data), version)
+            new[id] = rows_of(parsed(tier, id, data), versions[id])
     if new:
         with db.transaction():
             keys = insert(db, [new[id] for id in _not_indexed(db, tier, list(new))])

@@ -22,11 +22,11 @@ def main() -> None:
             _compare(workspace, job["source_roots"], job["items"])
 
 
-def _index(workspace: Workspace, tier: str, ids: list[str]) -> None:
+def _index(workspace: Workspace, tier: str, documents: list[tuple[str, int]]) -> None:
     db, backend = workspace.database(tables.MEMORY_INDEX), backends_of(workspace)[tier]
-    for start in range(0, len(ids), DOCUMENTS_PER_TRANSACTION):
-        add_new(db, backend, tier, ids[start : start + DOCUMENTS_PER_TRANSACTION])
-        workspace.progress(start, len(ids))
+    for start in range(0, len(documents), DOCUMENTS_PER_TRANSACTION):
+        add_new(db, backend, tier, dict(documents[start : start + DOCUMENTS_PER_TRANSACTION]))
+        workspace.progress(start, len(documents))
 
 
 def _compare(workspace: Workspace, source_roots: list[str], files: list[list[Any]]) -> None:

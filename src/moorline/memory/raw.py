@@ -191,10 +191,11 @@ class RawMemories:
 
         Only the memories that may be less than fresh are loaded, so this is quick on a large store.
         Pass `overview` if the verdicts are only counted or sorted by. A process that surveys a large store again
-        and again, such as the app, then takes an unchanged file version for unchanged code.
+        and again, such as the app, then takes an unchanged file version for unchanged code. A server also relies
+        on the operating system to say which memory files were edited.
         """
         index = self._index
-        index.rescan()
+        index.rescan(thorough=not overview)
         verifier = self.verifier(source)
         keys = index.keys_of(rows_following_moves(index, verifier, filters))
         is_large = len(keys) >= _FEW_MEMORIES

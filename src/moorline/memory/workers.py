@@ -30,9 +30,11 @@ def checking_ahead(
     return working_ahead(_MEMORY_PROGRAM, root, {"task": "compare", "source_roots": source_roots}, files)
 
 
-def indexing_ahead(root: Path, tier: str, ids: Sequence[str]) -> AbstractContextManager[None]:
-    """Have workers add these documents to the memory index."""
-    return working_ahead(_MEMORY_PROGRAM, root, {"task": "index", "tier": tier}, ids)
+def indexing_ahead(
+    root: Path, tier: str, documents: Sequence[tuple[str, int]]
+) -> AbstractContextManager[None]:
+    """Have workers add these documents, each an id with its version, to the memory index."""
+    return working_ahead(_MEMORY_PROGRAM, root, {"task": "index", "tier": tier}, documents)
 
 
 @contextmanager

@@ -60,8 +60,8 @@ def memory_graph(
         key=lambda p: (-p.verdicts.get(STALE, 0), -p.verdicts.get(SUSPECT, 0), -len(about[p.label]), p.label)
     )
     shown = places[start : start + MAX_NODES]
-    keys = list(dict.fromkeys(key for place in shown for key in sorted(about[place.label])))
-    if len(keys) <= MAX_NODES:
+    if len(set[MemoryKey]().union(*(about[place.label] for place in shown))) <= MAX_NODES:
+        keys = list(dict.fromkeys(key for place in shown for key in sorted(about[place.label])))
         lines = [
             DrawnLine(row, keys.index(key), verdicts[key], 1)
             for row, place in enumerate(shown)

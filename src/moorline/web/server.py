@@ -17,6 +17,7 @@ from filelock import FileLock
 from moorline.base.errors import Refused, explain
 from moorline.base.files import first_line, write_atomically
 from moorline.base.to_json import plain
+from moorline.storage import folder_watch
 from moorline.web.keys import Keys
 from moorline.web.launcher import RECORD, RUNNING_LOCK, RunningApp, ServerOptions
 from moorline.web.site import Site
@@ -64,6 +65,7 @@ def serve(home: Path, pages: bool, options: ServerOptions) -> None:
     if listeners.network:
         network_url = f"https://{options.address}:{_port(listeners.network)}"
         origins.append(network_url)
+    folder_watch.enable()
     site = Site(home, origins)
     network_thread = None
     if listeners.network:
