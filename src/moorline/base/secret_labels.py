@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from moorline.base import secret_words
@@ -91,6 +91,7 @@ class LabelledValue(NamedTuple):
     end: int
 
 
+@lru_cache(maxsize=256)  # The same few keys come up in every document.
 def is_label(key: str) -> bool:
     """Return True if a key of structured data, such as `db_password`, ends in a label."""
     return any(label.end() == len(key) for label in re.finditer(_LABEL, key))

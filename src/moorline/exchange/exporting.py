@@ -2,10 +2,11 @@
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from moorline.base.errors import Refused
 from moorline.base.files import read_bytes, write_atomically
-from moorline.base.redaction import Redactor, redact
+from moorline.base.redaction import Redaction, Redactor, redact
 from moorline.core.core import Core
 from moorline.core.workspace import MEMORY_FOLDER
 from moorline.exchange import backup, okf, wiki
@@ -19,13 +20,30 @@ from moorline.memory.paths import RESERVED, is_record_path
 from moorline.memory.verdicts import STALE
 
 
+class _Cleaned(NamedTuple):
+    """A file as it may be exported."""
+
+    name: str
+    data: bytes
+    redactions: list[Redaction]
+    refusal: str = ""  # Why it cannot be made safe. It then has no data.
+
+
+def _clean(name: str, data: bytes) -> _Cleaned:
+    redactor = Redactor()
+    try:
+        return _Cleaned(name, cleaned(name, data, redactor), redactor.redactions)
+    except Refused as refusal:
+        return _Cleaned(name, b"", redactor.redactions, str(refusal))
+
+
 class Export:
     """Handles one export. Call one of `backup`, `okf` and `wiki` to choose its files, then `write`."""
 
     def __init__(self, core: Core, memory: Memories, path: Path, format: str) -> None:
         self._core = core
         self._raw = memory.raw
-        self._redactor = Redactor()
+        self._redactions: list[Redaction] = []
         self._path = path
         self._format = format
         self._is_new = not os.path.lexists(path)
@@ -48,7 +66,7 @@ class Export:
         for member in walk(self._core.workspace.root / MEMORY_FOLDER) if whole else ():
             is_part_of_memory = is_concept(member.name) or is_record_path(member.name)
             if member.regular and not is_part_of_memory and "/." not in f"/{member.name}":
-                others |= self._cleaned(member.name, member.read())
+                others |= self._reported(_clean(member.name, member.read()))
         for name, data in okf.bundle(documents, others).items():
             existing = self._existing(name)
             if existing == data:
@@ -87,7 +105,7 @@ class Export:
             sorted(self._tree),
             self._unchanged,
             self._left_out,
-            self._redactor.redactions,
+            self._redactions,
         )
 
     def _existing(self, name: str) -> bytes | None:
@@ -110,10 +128,13 @@ class Export:
                 data = self._raw.read(tier, id) or b""
                 memory = read_memory(id, tier, data)
                 if whole or memory.status != DEPRECATED:
-                    stored.append((memory, data))
-        verdicts = self._raw.verifier().verdicts([memory for memory, _ in stored])
+                    # Cleaning a file right after reading it spares parsing it again.
+                    stored.append((memory, data, _clean(f"{id}.md", data)))
+        verdicts = self._raw.verifier().verdicts([memory for memory, _, _ in stored])
         documents = []
-        for (memory, data), verdict in zip(counting(stored, self._core.workspace), verdicts, strict=True):
+        for (memory, data, file), verdict in zip(
+            counting(stored, self._core.workspace), verdicts, strict=True
+        ):
             tier, id = memory.key
             if verdict.verdict == STALE and (memory.problem or not whole):
                 self._left_out.append(LeftOut(short_id(id), f"withheld: {verdict.reason}"))
@@ -121,15 +142,15 @@ class Export:
             # A rule stays in force whatever its verdict.
             if verdict.verdict == STALE and memory.status != DEPRECATED and memory.type not in STANDING:
                 data = okf.marked_stale(memory, data)
-                memory = read_memory(id, tier, data)
-            for safe in self._cleaned(f"{id}.md", data).values():
+                memory, file = read_memory(id, tier, data), _clean(file.name, data)
+            for safe in self._reported(file).values():
                 documents.append((memory if safe == data else read_memory(id, tier, safe), safe))
         return documents
 
-    def _cleaned(self, name: str, data: bytes) -> Tree:
-        """Return the file as a tree of one, or an empty tree if it must be left out."""
-        try:
-            return {name: cleaned(name, data, self._redactor)}
-        except Refused as refusal:
-            self._left_out.append(LeftOut(redact(name), str(refusal)))
+    def _reported(self, file: _Cleaned) -> Tree:
+        """Report what was taken out. Return the file as a tree of one, or an empty tree if it must be left out."""
+        self._redactions += file.redactions
+        if file.refusal:
+            self._left_out.append(LeftOut(redact(file.name), file.refusal))
             return {}
+        return {file.name: file.data}

@@ -63,7 +63,7 @@ def rewrite(text: str, changes: dict[str, Any], body: str | None = None) -> str:
 def with_comments(text: str, change: Callable[[str], str]) -> str:
     """Return the document with each comment of its frontmatter passed through `change`."""
     opening, header, _, _ = _split(text)
-    changed = re.sub(r"(?m)(?:^|(?<=\s))#.*", lambda comment: change(comment[0]), header)
+    changed = re.sub(r"#(?<!\S#).*", lambda comment: change(comment[0]), header)
     return opening + changed + text[len(opening) + len(header) :]
 
 
