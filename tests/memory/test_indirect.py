@@ -166,6 +166,8 @@ PARAMETERS = {
 }
 # Each has a `_` where a member is added.
 ENUMS = {
+    "a.go": ("package a\ntype Status int\nconst (\n\tOpen Status = iota\n\tPaid\n_)\n", "\tLost\n"),
+    "b.go": ('package a\ntype Status string\nconst Open Status = "o"\n_', 'const Lost = Status("l")\n'),
     "a.py": ("class Status(enum.Enum):\n    OPEN = 1\n    PAID = 2\n_", "    LOST = 3\n"),
     "a.ts": ("export enum Status { OPEN, PAID_ }\n", ", LOST"),
     "A.java": ("public enum Status { OPEN, PAID_ }\n", ", LOST"),
@@ -236,6 +238,12 @@ def test_a_new_member_of_an_enum_ends_a_claim_about_all_of_them(empty_repo, path
     edit = (code.replace("_", ""), code.replace("_", member))
     text = "A status is only ever open or paid."
     assert verdicts_after(empty_repo, {path: edit[0]}, text, edit, anchors=[f"{path}::Status"]) == ["stale"]
+
+
+def test_a_go_constant_of_another_type_is_no_new_member(empty_repo):
+    files = {"a.go": "package a\ntype Status int\nconst (\n\tOpen Status = iota\n\tPaid\n)\n"}
+    edit = ("\tPaid\n", "\tPaid\n\tLimit = 3\n\tOther\n")
+    assert verdicts_after(empty_repo, files, "`Status` is only ever open or paid.", edit) == ["fresh"]
 
 
 def test_a_new_member_of_an_enum_only_casts_doubt_on_another_claim(empty_repo):

@@ -227,9 +227,14 @@ def _assigned_fields(constructor: Target) -> dict[str, instances.AssignedField]:
 def _enum_members(file: File, name: str) -> IndirectUse | None:
     own_name = re.escape(name.rpartition(".")[2])
     is_declared = re.search(rf"\benum\s+(?:\w+\s+)?{own_name}\b", file.symbols[name].signature)
-    if not is_declared and not any(map(_ENUM_BASE.search, file.table.bases.get(name, ()))):
-        return None
-    members = _users(file, name)[1:]
+    if is_declared or any(map(_ENUM_BASE.search, file.table.bases.get(name, ()))):
+        members = _users(file, name)[1:]
+    else:
+        constants_of_type = file.language.constants_of_type
+        constants = constants_of_type(file.source, name) if constants_of_type else []
+        members = [constant for constant in constants if constant in file.table.kinds]
+        if not members:
+            return None
     joint_hash = _joint_hash(sorted(member.removeprefix(name) for member in members))
     return IndirectUse("", ENUM, joint_hash, [Target(file, member) for member in members])
 

@@ -112,6 +112,8 @@ class Language(NamedTuple):
     function_values: bool = True  # A function may be named with no call: as a property, or a callback.
     constructor: str = ""  # The method that calling a class runs.
     docstring: Callable[[Definition], bytes] | None = None  # Otherwise the comment above serves.
+    # Where constants stand in for an enum: given a source and a type's name, the constants of that type.
+    constants_of_type: Callable[[bytes, str], list[str]] | None = None
     conditional_definitions: bool = False  # A definition's fingerprint covers each `if` around it.
     # What only surrounds a definition and still decides its meaning: an `#if`, `private:`, an `impl` header.
     enclosure: Callable[[Node], Sequence[Node | bytes]] | None = None

@@ -91,6 +91,20 @@ def _values(node: Node, preceding: Preceding) -> Iterator[Definition]:
                 yield Definition(name, "constant", nodes, None, own or nodes[:-1], place)
 
 
+def _constants_of_type(source: bytes, type_name: str) -> list[str]:
+    code = re.sub(r"//.*", "", source.decode(errors="replace"))
+    has_type = rf"{re.escape(type_name)}\s*=|=\s*{re.escape(type_name)}\("
+    found = []
+    for block, single in re.findall(r"(?m)^const\s*(?:\(((?s:.*?))^\)|(.+))", code):
+        is_of_type = False
+        for name, rest in re.findall(r"(?m)^\s*(\w+)[ \t]*(.*)", block or single):
+            # A constant with no value repeats the one before it.
+            is_of_type = bool(re.match(has_type, rest)) if rest else is_of_type
+            if is_of_type:
+                found.append(name)
+    return found
+
+
 def _imports(root: Node, _: bytes) -> Iterator[Statement | Binding]:
     for declaration in root.named_children:
         if declaration.type == "import_declaration":
@@ -247,5 +261,6 @@ LANGUAGE = Language(
     containers=kinds("source_file"),
     imports=_imports,
     resolver=GoResolver,
+    constants_of_type=_constants_of_type,
     restart=rb"(?:func|type|var|const|import) ",
 )
