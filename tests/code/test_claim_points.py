@@ -120,3 +120,11 @@ def test_the_reason_names_a_constant_that_changed_under_an_unchanged_statement(c
         {"a.py": source}, {"a.py": ('"b"', '"c"')}, "a.py::check", "The key must be known."
     )
     assert found.detail == "has another `KNOWN` in `return key in KNOWN`"
+
+
+def test_an_extracted_variable_is_no_exception_to_always(code):
+    text = "`launch` always builds the open command."
+    extracted = ("    history.remember(url)\n", "    entry = url\n    history.remember(entry)\n")
+    added = ("    history.remember(url)\n", "    entry = lock(url)\n    history.remember(url)\n")
+    assert state(code, LAUNCH, text, extracted) == "suspect"
+    assert state(code, LAUNCH, text, added) == "changed"

@@ -250,8 +250,17 @@ class FunctionChange:
         if self._claim.is_about_cases and now.cases > before.cases:
             cases = filter(self._function.body.is_case, self._alignment.changed)
             yield RelevantChange("has another case, {}", self._closest(cases))
-        if self._claim.is_absolute and now.statements > before.statements:
-            yield RelevantChange("gained {}, and the memory allows no exception", self._closest(self._added))
+        extracted = list(filter(self._is_extracted_variable, self._added))
+        if self._claim.is_absolute and now.statements - len(extracted) > before.statements:
+            gained = (position for position in self._added if position not in extracted)
+            yield RelevantChange("gained {}, and the memory allows no exception", self._closest(gained))
+
+    def _is_extracted_variable(self, position: int) -> bool:
+        """Return True if a statement only gives a new name to a value, for a later one to use."""
+        body = self._function.body
+        if body.statements[position].role == PARAMETER or not self._alignment.new_local(position):
+            return False
+        return any(position in body.sources(later) for later in body.positions[position + 1 :])
 
     def _possible_fixes(self) -> Iterator[RelevantChange]:
         """Check for any statement that came or went, if the text reports a fault."""
