@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.memory.test_indirect import verdicts_after
+
 LAUNCH = """\
 def launch(url, wait):
     if len(url) > 2000:
@@ -128,3 +130,20 @@ def test_an_extracted_variable_is_no_exception_to_always(code):
     added = ("    history.remember(url)\n", "    entry = lock(url)\n    history.remember(url)\n")
     assert state(code, LAUNCH, text, extracted) == "suspect"
     assert state(code, LAUNCH, text, added) == "changed"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("A new option must be added to `KNOWN`, or `send` drops it.", "suspect"),
+        ("`send` drops an option that is not in `KNOWN`, such as the proxy.", "stale"),
+    ],
+)
+def test_a_table_may_grow_if_the_text_asks_for_that(empty_repo, text, expected):
+    files = {
+        "a.py": "from known import KNOWN\ndef send(options): go([each for each in options if each in KNOWN])\n",
+        "known.py": 'KNOWN = ["timeout"]\n',
+    }
+    anchors = ["a.py::send", "known.py::KNOWN"]
+    edit = ('"timeout"', '"timeout", "proxy"')
+    assert verdicts_after(empty_repo, files, text, edit, anchors=anchors) == [expected]

@@ -84,7 +84,9 @@ class Claims:
         claim = ClaimText(text, name)
         kind = file.table.kinds.get(name)
         found = None
-        if facts.kind == KEYS and language_name(file.path) in _DATA_LANGUAGES:
+        if kind == "constant" and name.rpartition(".")[2] in claim.names_to_extend and facts.kind != KEYS:
+            found = ClaimComparison("suspect", _UNTOUCHED)
+        elif facts.kind == KEYS and language_name(file.path) in _DATA_LANGUAGES:
             found = _compare_keys(file, name, facts, claim)
         elif facts.kind == MEMBERS and kind == "class":
             found = self._compare_members(file, name, stamp, facts)

@@ -180,7 +180,7 @@ class DescribedBody:
         return list(map(self._leaves_of, self.body.positions))
 
     def _leaves_of(self, position: int) -> list[Leaf]:
-        leaves = list(LeafReader(self.body, position, self.claim.words).leaves())
+        leaves = list(LeafReader(self.body, position, self.claim).leaves())
         if leaves == _RETURN_NONE:
             leaves = leaves[:1]
         if position == 0:

@@ -41,7 +41,8 @@ def _compare(use: IndirectUse, text: str, claim: ClaimText, involved: set[str] |
     if use.mark == CONSTANT:
         constant = use.targets[0]
         is_value = is_setting(constant.name.rpartition(".")[2], words_of_constant(constant), claim.words)
-        if use.is_called and involved is not None and not is_value:
+        is_extended = spelled.rpartition(".")[2] in claim.names_to_extend
+        if is_extended or (use.is_called and involved is not None and not is_value):
             return ClaimComparison("suspect", f"uses `{spelled}`, which changed")
         if _is_object_built_from_others(use.targets):
             # A shared object is built from many things, and most code that uses it depends on few of them.

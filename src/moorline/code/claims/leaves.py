@@ -8,7 +8,7 @@ from moorline.code.claims import node_types
 from moorline.code.claims.body import Body, ConstantRead
 from moorline.code.claims.constants import is_setting
 from moorline.code.claims.statements import BEFORE_A_MEMBER, is_structure
-from moorline.code.claims.words import words_in
+from moorline.code.claims.words import ClaimText, words_in
 from moorline.code.tokens import CLOSE, kinds
 
 # Each kind is stored as its letter.
@@ -64,17 +64,19 @@ class _Message(NamedTuple):
 
 
 class LeafReader:
-    """Reads the leaves of one statement, for a text with these words."""
+    """Reads the leaves of one statement, as one text sees them."""
 
-    def __init__(self, body: Body, position: int, text_words: frozenset[str]) -> None:
+    def __init__(self, body: Body, position: int, claim: ClaimText) -> None:
         statement = body.statements[position]
         self._tokens = statement.tokens
         self._variables = {at for at in statement.variables if self._tokens[at] in body.variable_names}
         self._variable_names = body.variable_names
-        self._constants = body.constants(position)
+        self._constants = [
+            each for each in body.constants(position) if each.name not in claim.names_to_extend
+        ]
         self._literals = body.literals(position)
         self._raises = "raise" in self._tokens[:2] or "throw" in self._tokens[:2]
-        self._text_words = text_words
+        self._text_words = claim.words
         self._open_nodes: list[str] = []
 
     def leaves(self) -> Iterator[Leaf]:

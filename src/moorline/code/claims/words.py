@@ -102,6 +102,10 @@ _AVERTED = re.compile(r"(?i)\b(?:fix(?:e[sd])?|prevent\w*|avoid\w*|would|used to
 _PROHIBITION = re.compile(
     r"(?i)\W*(?:do not|don['\u2019]t) (?:remove|drop|delete|change|move|simplify|reorder|replace)\b"
 )
+# "A new option must be added to `KNOWN`" stays true when somebody does that.
+_ASKS_TO_EXTEND = re.compile(
+    r"(?i)\b(?:be (?:added|registered|listed)|add|register)\b[^.;]{0,60}?\b(?:to|in) (?:the )?`(?:\w+\.)*(\w+)`"
+)
 _CODE_BLOCK = re.compile(r"(?s)```.*?```")
 _CLAUSE_END = re.compile(r"[.;:!?]\s|, (?:so|but|and|which|because|since)\b")
 _ABOUT_TYPES = re.compile(
@@ -147,6 +151,7 @@ class ClaimText:
 
     def __init__(self, text: str, subject: str = "") -> None:
         """`subject` is the symbol's dotted name. To name it says nothing about any one part of it."""
+        self.names_to_extend = frozenset(_ASKS_TO_EXTEND.findall(text))
         for part in filter(None, subject.split(".")):
             if part.lstrip("#") not in text:
                 continue
