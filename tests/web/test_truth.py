@@ -307,6 +307,14 @@ def test_an_id_is_found_however_it_was_pasted(app, project):
         assert "Money is cents" in app.text(f"memories?query={query}"), query
 
 
+def test_an_undo_that_is_refused_does_not_say_undone(app, repo, project):
+    draft = repo.open("claude", trust="trusted-local").memory.remember("Tabs are best.")
+    undo = app.do("reject", id=draft.id, version=app.version(f"proposal?id={draft.id}"))["undo"]
+    project.memory.remember("Tabs are best.", tags=["mine"])
+    assert app.post(undo).json()["error"].startswith("Nothing was undone.")
+    assert project.memory.get(draft.id).tags == ("mine",)
+
+
 def test_a_batch_decides_only_the_versions_that_were_shown_and_can_be_undone(app, repo, project):
     agent = repo.open("claude", trust="trusted-local")
     changed, *_ = (agent.memory.remember(f"Fact number {number}.") for number in range(3))

@@ -166,10 +166,13 @@ def forget(project: Project, id: str, version: str) -> Done:
 
 
 def undo(project: Project, token: str) -> Done:
-    notes: list[str] = []
+    count, notes = 0, []
     for each in reversed(_UNDO_HISTORY.take(project.root, token)):
         try:
             notes += project.review.undo(each)
+            count += 1
         except Refused as refusal:
             notes.append(str(refusal))
+    if not count:
+        raise Refused(f"Nothing was undone. {' '.join(notes)}")
     return Done("Undone, with warnings" if notes else "Undone", notes=notes)
