@@ -69,6 +69,27 @@ def test_work_in_another_repository_inside_the_worktree_is_saved(crew, tmp_path)
     assert saved == {"module": "ours", "clone": "ours"}
 
 
+@pytest.mark.parametrize("edits", [False, True])
+def test_the_agent_and_the_checks_get_the_submodules_without_a_setup(crew, tmp_path, edits):
+    inner, library = Repo.create(tmp_path / "inner"), Repo.create(tmp_path / "library")
+    inner.write({"a.txt": "theirs"})
+    inner.commit()
+    local = ("-c", "protocol.file.allow=always")
+    library.git(*local, "submodule", "add", inner.root, "inner")
+    library.commit()
+    crew.repo.git(*local, "submodule", "add", library.root, "module")
+    crew.repo.git(*local, "submodule", "update", "--init", "--recursive")
+    crew.configure(checks=["git -C module/inner grep -q theirs"])
+    crew.repo.write({"module/inner/a.txt": "not committed"})
+    look = "assert open('module/inner/a.txt').read() == 'theirs'; git('status')\n"
+    run = crew.run(look + HONEST + ("\nwrite('module/inner/a.txt', 'ours')" if edits else ""))
+    assert run.state == "verified"
+    merged = crew.runs.merge(run.id)
+    saved = [Path(place, "module/inner/a.txt").read_text() for place in merged.kept if Path(place).is_dir()]
+    assert (merged.state, saved) == ("merged", ["ours"] if edits else [])
+    assert crew.repo.read("module/inner/a.txt") == "not committed"
+
+
 def test_a_worktree_that_git_has_forgotten_is_not_removed(crew):
     run = crew.run(HONEST)
     tree = Path(run.worktree)

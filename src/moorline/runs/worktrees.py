@@ -17,6 +17,7 @@ from moorline.base.git import Git
 from moorline.base.redaction import find_secrets
 from moorline.core.workspace import RUN_MARKER, Workspace
 from moorline.runs.quiet_git import QuietGit
+from moorline.runs.submodules import copy_submodules, submodules_of
 
 INCLUDE_FILE = ".worktreeinclude"
 # Maps the files that setup left in a worktree to their hashes. Its time stamp tells them from later work.
@@ -25,7 +26,6 @@ _PREPARING = "moorline-preparing"
 # Running code leaves these behind; they are never anyone's work.
 _CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".coverage", ".venv"}
 _CACHES |= {".tox", "node_modules", ".eslintcache", ".nyc_output", ".gradle", ".DS_Store"}
-_SUBMODULE = "160000"
 _REMOVING_THREADS = 16
 _CACHE_TAG = "CACHEDIR.TAG"  # Tools such as cargo mark their cache folders with this file.
 
@@ -124,8 +124,9 @@ class Worktree:
             write_atomically(back_link, f"{link}\n")
 
     def include(self) -> list[str]:
-        """Copy the ignored files, such as `.env`, that the user's `.worktreeinclude` names."""
+        """Copy the user's submodules, and the ignored files that `.worktreeinclude` names. Return those files."""
         root = self._workspace.root
+        copy_submodules(root, self.path)
         if not (root / INCLUDE_FILE).is_file():
             return []
         git = Git(root)
@@ -235,11 +236,8 @@ class Worktree:
         marker = self.git_dir / _PREPARED
         since = marker.stat().st_mtime_ns if marker.exists() else 0
         aside = self.path.parent / "kept" / self.path.name
-        paths = self._untracked("--modified")
-        if (self.git_dir / "modules").exists():  # What was committed in a submodule goes with this worktree.
-            entries = self.git.paths("ls-files", "--stage")
-            paths += [entry.partition("\t")[2] for entry in entries if entry.startswith(_SUBMODULE)]
-        for path in paths:
+        # What was committed in a submodule goes with this worktree.
+        for path in [*self._untracked("--modified"), *submodules_of(self.path)]:
             source = self.path / path
             if _is_written_since(source, since):
                 (aside / path).parent.mkdir(parents=True, exist_ok=True)
@@ -282,6 +280,8 @@ def clean_checkout(workspace: Workspace, owner: str, commit: str) -> Iterator[Wo
 
 def _is_written_since(path: Path, since: int) -> bool:
     """Return True if `path` was written after `since`. For a nested repository, any file in it counts."""
+    if path.parts[-2:] in ((".git", "index"), (".git", "objects")):
+        return False  # Reading a repository or cloning it touches these. A commit changes other files too.
     if path.is_dir() and not path.is_symlink():
         return any(_is_written_since(child, since) for child in path.iterdir() if child.name not in _CACHES)
     if not os.path.lexists(path):
