@@ -166,7 +166,8 @@ def forget(project: Project, id: str, version: str) -> Done:
 
 
 def undo(project: Project, token: str) -> Done:
-    count, notes = 0, []
+    count = 0
+    notes: list[str] = []
     for each in reversed(_UNDO_HISTORY.take(project.root, token)):
         try:
             notes += project.review.undo(each)
