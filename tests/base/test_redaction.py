@@ -68,6 +68,7 @@ def test_secrets_go_and_redacting_again_changes_nothing(text):
         "Mount secret: /run/secrets/db. The first_pass: 120000 rows.",
         "Run mysql -u root -p shop, after docker run mysql -p3306:3306 and mkdir -p data.",
         "Paste <private key> here.",
+        "Remove the password of the system's root user:",
         "Use sk-learn-for-the-ranking-model-v2 here.",
         "Wrap it in `<private>` tags. It returns List<Private> and nothing else.",
         "$password = decrypt($value); and 'password' => 'required|min:8|confirmed',",

@@ -45,9 +45,10 @@ _LINKS = {
     "colon": _LABEL_END + _QUALIFIER + _SPACE + r"(?::(?![:=])|：|->|→|[—–-](?= ))(?:\*\*|__)?" + _SPACE,
     "verb": _LABEL_END
     + _QUALIFIER
-    + r"(?:'s|, (?:it's|it is|which is)| (?:is|was|remains|stays|will be|should be|has been)"
+    + r"(?:, (?:it's|it is|which is)| (?:is|was|remains|stays|will be|should be|has been)"
     r"(?: (?:now|still|just|always|currently))?"
     r"(?: (?:set|changed|reset|rotated|updated) to)?|(?: (?:set|changed|reset|rotated|defaults))? to):?\s{1,2}",
+    "short verb": r"'s ",
     "translated verb": _LABEL_END + r"(?: \w{1,20}){0,5}?" + secret_words.IS,
     "translated colon": r"(?: [\w'’-]{1,20}){1,5} ?: ",
     "longer name": r"(?<=[A-Z])(?:_[A-Z0-9]{1,20}){1,3}(?:=|: )",
@@ -178,7 +179,7 @@ def _value_after(label: re.Match[str], link_name: str, link: re.Match[str]) -> L
         start, end = quoted.span(quoted.lastgroup or 0)
     else:
         # After "the password is", several words are a description.
-        may_be_phrase = link_name == "colon" or (link_name == "verb" and "phrase" in label[0].lower())
+        may_be_phrase = link_name == "colon" or (link_name.endswith("verb") and "phrase" in label[0].lower())
         is_stated_password = kind is Label.PASSWORD and wording is not Wording.ADJACENT
         if is_stated_password and may_be_phrase and (phrase := _passphrase(text, start)):
             return phrase
