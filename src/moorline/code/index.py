@@ -270,8 +270,9 @@ class CodeView:
         """
         if self._needs_first_scheme(path, stamp.fingerprint):
             return self._as_first.claim_facts(path, name, stamp, text, in_passing=in_passing)
-        file = None if self._is_too_large(path) else self._snapshot.file(path)
-        facts = self._claims().record(file, name, text, in_passing=in_passing) if file else None
+        if self._is_too_large(path):
+            return ""
+        facts = self._claims().record(path, name, text, in_passing=in_passing)
         self._save()
         return write_facts(facts, text, stamp) if facts else ""
 
@@ -288,10 +289,7 @@ class CodeView:
             return ClaimComparison(*whole)
 
         def narrowed() -> ClaimComparison:
-            file = self._snapshot.file(path)
-            if file is None:
-                return ClaimComparison(*whole)
-            return self._claims().compare(file, name, _without_scheme(stamp), whole, recorded, text)
+            return self._claims().compare(path, name, _without_scheme(stamp), whole, recorded, text)
 
         question = ("claim", path, self._snapshot.content_hash(path), name, *stamp, *whole, facts, text)
         answer = self._verdicts.answer(question, narrowed)

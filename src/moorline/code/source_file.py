@@ -13,7 +13,7 @@ from moorline.code.parsing import OutlineEntry, Parsed, SymbolHashes, SymbolTabl
 from moorline.code.values import Symbol, with_plain_line_ends
 
 # Part of every cache key. Raise it when the same bytes would give other facts or verdicts.
-REVISION = "20"
+REVISION = "21"
 # Hashing every symbol of a file takes as long as parsing it about this many times.
 _PARSES_BEFORE_HASHING_ALL = 4
 

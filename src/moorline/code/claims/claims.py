@@ -6,24 +6,23 @@ from contextlib import suppress
 from functools import partial
 
 from moorline.base.redaction import redact
-from moorline.code.claims import keys
 from moorline.code.claims.body import Body
 from moorline.code.claims.constants import read_constant, words_of_constant
+from moorline.code.claims.data_files import is_data_file, read_data_file
 from moorline.code.claims.described import DescribedBody
 from moorline.code.claims.facts import CALLEE, KEYS, MEMBERS, STATEMENTS, ClaimFacts, short_hash
 from moorline.code.claims.function_change import FunctionChange
 from moorline.code.claims.function_facts import ENTRY_COUNT, read_function, write_function
+from moorline.code.claims.keys import compare_keys, record_keys
 from moorline.code.claims.leaves import plain_name
 from moorline.code.claims.statements import CodeStatement, statements_of
 from moorline.code.claims.words import ClaimText, words_in
 from moorline.code.fingerprints import Fingerprints
-from moorline.code.language import language_name
 from moorline.code.names import Target
 from moorline.code.snapshot import tracked_cache
 from moorline.code.source_file import File
 from moorline.code.values import FUNCTIONS, ClaimComparison, Comparison, Stamp
 
-_DATA_LANGUAGES = ("json", "yaml", "toml")
 _MAX_QUOTED_CHARS = 70
 # A statement in a function that the described code does not call must share this many words with the text.
 _MIN_WORDS_IN_CALLEE = 2
@@ -43,16 +42,19 @@ class Claims:
         self._fingerprints = fingerprints
         self.snapshot = fingerprints.snapshot
 
-    def record(self, file: File, name: str, text: str, *, in_passing: bool) -> ClaimFacts | None:
+    def record(self, path: str, name: str, text: str, *, in_passing: bool) -> ClaimFacts | None:
         """Return None if nothing ties the text to a part of the anchor, so that all of it must count.
 
         A symbol that the text names `in_passing` needs no such tie.
         """
         claim = ClaimText(text, name)
-        if language_name(file.path) in _DATA_LANGUAGES:
-            described = keys.described_keys(file, claim, name)
-            is_tied = keys.ties_to_keys(file, described, claim) and not (name and _is_exhaustive(claim))
-            return ClaimFacts(KEYS, keys.write_keys(described)) if is_tied else None
+        if is_data_file(path):
+            data = read_data_file(self.snapshot, path)
+            entries = record_keys(data, name, claim) if data else None
+            return None if entries is None else ClaimFacts(KEYS, entries)
+        file = self.snapshot.file(path)
+        if file is None:
+            return None
         kind = file.table.kinds.get(name)
         if kind == "class":
             members = list(self._described_members(file, name, claim, in_passing=in_passing))
@@ -78,16 +80,20 @@ class Claims:
         return ClaimFacts(CALLEE if is_callee else STATEMENTS, [*write_function(function), *uses])
 
     def compare(
-        self, file: File, name: str, stamp: Stamp, whole: Comparison, facts: ClaimFacts, text: str
+        self, path: str, name: str, stamp: Stamp, whole: Comparison, facts: ClaimFacts, text: str
     ) -> ClaimComparison:
         """Narrow `whole`, the comparison of the whole anchor. It stands wherever the facts cannot decide."""
         claim = ClaimText(text, name)
+        if is_data_file(path):
+            data = read_data_file(self.snapshot, path) if facts.kind == KEYS else None
+            return compare_keys(data, name, facts.entries, claim) if data else ClaimComparison(*whole)
+        file = self.snapshot.file(path)
+        if file is None:
+            return ClaimComparison(*whole)
         kind = file.table.kinds.get(name)
         found = None
-        if kind == "constant" and name.rpartition(".")[2] in claim.names_to_extend and facts.kind != KEYS:
+        if kind == "constant" and name.rpartition(".")[2] in claim.names_to_extend:
             found = ClaimComparison("suspect", _UNTOUCHED)
-        elif facts.kind == KEYS and language_name(file.path) in _DATA_LANGUAGES:
-            found = _compare_keys(file, name, facts, claim)
         elif facts.kind == MEMBERS and kind == "class":
             found = self._compare_members(file, name, stamp, facts)
         elif facts.kind in (STATEMENTS, CALLEE) and kind in (*FUNCTIONS, "constant"):
@@ -224,28 +230,6 @@ class Claims:
         for _, detail in self._fingerprints.changed_uses(file, name, stamp):
             return ClaimComparison("suspect", detail)
         return _SAME
-
-
-def _compare_keys(file: File, under: str, facts: ClaimFacts, claim: ClaimText) -> ClaimComparison | None:
-    if not keys.is_readable(file):
-        return None
-    before, now = keys.read_keys(facts.entries), keys.described_keys(file, claim, under)
-    symbols = file.symbols
-    for name, hashed in before.items():
-        if name not in symbols:
-            return ClaimComparison("changed", f"lost its key `{name}`")
-        if now.get(name) != hashed:
-            return ClaimComparison("changed", f"changed its key `{name}`", symbols[name].start)
-    for name in sorted(now.keys() - before.keys()):
-        detail = f"has a key `{name}` that the memory now speaks of"
-        if not before or _is_exhaustive(claim):
-            return ClaimComparison("changed", detail, symbols[name].start)
-        return ClaimComparison("suspect", detail, symbols[name].start)
-    return _SAME
-
-
-def _is_exhaustive(claim: ClaimText) -> bool:
-    return claim.is_absolute or bool(claim.denied_words)
 
 
 def _quoted(source: str) -> str:

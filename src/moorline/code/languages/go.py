@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from moorline.code import go_mod
 from moorline.code.language import Binding, Definition, Language, Preceding, Statement
 from moorline.code.nodes import (
     Node,
@@ -179,11 +180,7 @@ class GoResolver(Resolver):
         return {words[0]: folder for words in self._directives(folder, "go.mod", "module")}
 
     def _directives(self, folder: str, file: str, verb: str) -> list[list[str]]:
-        """The words of each such line, alone or in a block."""
-        content = re.sub(r'//.*|["`]', "", self.snapshot.text(join(folder, file)))
-        found = re.findall(rf"(?m)^\s*{verb}\b[ \t]*(?:\(([^)]*)\)|(.+))", content)
-        lines = [entry.split() for block, single in found for entry in (block or single).splitlines()]
-        return [words for words in lines if len(words) > (verb == "replace")]
+        return go_mod.directives(self.snapshot.text(join(folder, file)), verb)
 
 
 def _longest_owner(modules: list[str], spec: str) -> str:
