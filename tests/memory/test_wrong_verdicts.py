@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from moorline.base import clock
+from moorline.base.errors import NotFound
 from moorline.memory import frontmatter
 from moorline.memory.file_format import read_memory
 from moorline.web.actions import memory as actions
@@ -122,6 +123,38 @@ def test_a_copy_that_was_always_there_is_no_move(repo, project, anchor, copy):
     repo.write({copy: NORM})
     shown = project.memory.get(id)
     assert (shown.verdict, shown.anchors) == ("moved", [anchor.replace("s.py", "renamed.py")])
+
+
+CLEAN = "def clean(name):\n    count()\n    return name.lower()\n"
+
+
+@pytest.mark.parametrize(
+    ("edit", "verdict"), [(("count()", "tally()"), "suspect"), (("lower", "upper"), "stale")]
+)
+def test_a_claim_follows_a_file_that_was_moved_and_edited(repo, project, edit, verdict):
+    repo.write({"lib/names.py": CLEAN, "other/names.py": "A = 1\n"})
+    id = project.memory.remember("Names are lower-cased.", anchors=["lib/names.py::clean"]).id
+    (repo.root / "lib/names.py").unlink()
+    repo.write({"src/lib/names.py": CLEAN.replace(*edit)})
+    shown = project.memory.get(id)
+    assert shown.verdict == verdict and "is now at src/lib/names.py::clean" in shown.reason
+    project.memory.verify(id)
+    assert project.memory.get(id).anchors == ["src/lib/names.py::clean"]
+
+
+def test_a_near_copy_that_was_always_there_is_no_move(repo, project):
+    repo.write({"v1/names.py": CLEAN, "v2/names.py": CLEAN.replace("count", "tally")})
+    id = project.memory.remember("Names are lower-cased.", anchors=["v1/names.py::clean"]).id
+    (repo.root / "v1/names.py").unlink()
+    assert project.memory.get(id).reason == "v1/names.py::clean is gone"
+    (repo.root / "v2").rename(repo.root / "v3")
+    assert project.memory.get(id).reason == "v1/names.py::clean is gone"
+
+
+def test_the_refusal_of_a_nested_function_names_the_outer_one(repo, project):
+    repo.write({"names.py": "def build():\n    def clean(name):\n        return name\n    return clean\n"})
+    with pytest.raises(NotFound, match="It is inside build, at line 2"):
+        project.memory.remember("Names are kept.", anchors=["names.py::clean"])
 
 
 def test_a_deleted_function_is_never_likely_one_that_existed_before(repo, project):

@@ -3,7 +3,7 @@
 import difflib
 import posixpath
 import re
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from itertools import islice
 
 from moorline.base.files import digest
@@ -17,6 +17,8 @@ _PATH_HASH_CHARS = 6
 _MAX_COPIES = 8
 _MAX_TELLING_WORDS = 20
 _MANY_COPIES = "many"
+# In an anchor's `copies`, this starts the entry of a file that only has the same file name and symbol name.
+_NAMESAKE = "~"
 
 
 class Moves:
@@ -48,6 +50,13 @@ class Moves:
         hashes = [digest(other, _PATH_HASH_CHARS) for other in found]
         return " ".join(hashes) if len(hashes) <= _MAX_COPIES else _MANY_COPIES
 
+    def namesakes(self, paths: Collection[str]) -> str:
+        """Record files that may have a symbol of the same name, so that `moved_and_edited_to` takes none of them."""
+        hashes = [digest(path, _PATH_HASH_CHARS) for path in sorted(paths)]
+        return " ".join(
+            _NAMESAKE + each for each in (hashes if len(hashes) <= _MAX_COPIES else [_MANY_COPIES])
+        )
+
     def _may_define(self, other: str, path: str, name: str) -> bool:
         """Rule out, without parsing it, a file that only uses a name: it lacks the word before it, such as `def`."""
         file = self._snapshot.file(path)
@@ -61,8 +70,8 @@ class Moves:
 
     def moved_to(self, path: str, name: str, stamp: Stamp, copies: str = "") -> str | None:
         """Find the one other file that has come to hold this very symbol, or with no name to be this very file."""
-        old = set(copies.split())
-        if copies == _MANY_COPIES:
+        old = {entry for entry in copies.split() if not entry.startswith(_NAMESAKE)}
+        if _MANY_COPIES in old:
             return None
         found: set[str] = set()
         for candidates in self._new_homes(path, name, stamp):
@@ -72,6 +81,23 @@ class Moves:
             if new and len(found) - len(new) >= len(old):
                 return new[0] if len(new) == 1 else None
         return None
+
+    def moved_and_edited_to(self, path: str, name: str, copies: str) -> str | None:
+        """Find a symbol whose file went to another folder, whatever happened to its code."""
+        old = {entry.removeprefix(_NAMESAKE) for entry in copies.split()}
+        if not name or _MANY_COPIES in old or self._snapshot.is_file(path):
+            return None
+        files = filter(None, map(self._snapshot.file, self._with_same_file_name(path)))
+        found = {digest(file.path, _PATH_HASH_CHARS): file.path for file in files if name in file.table.kinds}
+        new = [other for hashed, other in found.items() if hashed not in old]
+        # While an old namesake is missing, the new file may be that one.
+        present = {digest(other, _PATH_HASH_CHARS) for other in self._snapshot.files} if new and old else old
+        return new[0] if len(new) == 1 and old <= present else None
+
+    def _with_same_file_name(self, path: str) -> list[str]:
+        return [
+            other for other in self._snapshot.files if posixpath.basename(other) == posixpath.basename(path)
+        ]
 
     def _identical(self, candidates: Iterable[str], path: str, name: str, stamp: Stamp) -> Iterator[str]:
         # A class whose methods differ may be a mere namesake.
@@ -89,9 +115,7 @@ class Moves:
             )
             yield [file.path for file in files if name in file.table.kinds]
             return
-        yield [
-            other for other in self._snapshot.files if posixpath.basename(other) == posixpath.basename(path)
-        ]
+        yield self._with_same_file_name(path)
         alike = [other for other in self._snapshot.files if _format(other) == _format(path)]
         if stamp.members and not name:
             files = filter(None, map(self._snapshot.file, alike))

@@ -73,12 +73,14 @@ class Anchoring:
             raise NotFound(
                 f"{ref} no longer exists. Anchor what took its place (--anchor): `get` suggests it."
             )
+        moves = self._view.moves
+        copies = moves.copies(anchor.path, anchor.name, stamp, self._possible_copies(anchor))
         return anchor._replace(
             fingerprint=stamp.fingerprint,
             members=stamp.members,
             calls=stamp.calls,
             reads=self._view.reads(anchor.path, anchor.name),
-            copies=self._view.moves.copies(anchor.path, anchor.name, stamp, self._possible_copies(anchor)),
+            copies=f"{copies} {moves.namesakes(self._namesakes(anchor))}".strip(),
         )
 
     def _possible_copies(self, anchor: Anchor) -> set[str]:
@@ -87,14 +89,18 @@ class Anchoring:
         if repository is None:
             return set()
         words = " ".join(self._view.moves.telling_words(anchor.path, anchor.name))
-        found = (
-            {path for tests in (False, True) for path in repository.candidates(words, tests=tests)}
-            if words
-            else set()
-        )
+        found = _files_with(repository, words) if words else set()
         if not (anchor.name and is_code(anchor.path)):
             found.update(repository.listing.by_name.get(posixpath.basename(anchor.path), ()))
         return found
+
+    def _namesakes(self, anchor: Anchor) -> set[str]:
+        """Return the other files that have the same file name, and the words of the symbol's name."""
+        repository = self._repository
+        if repository is None or not anchor.name:
+            return set()
+        others = set(repository.listing.by_name.get(posixpath.basename(anchor.path), ())) - {anchor.path}
+        return others and others & _files_with(repository, anchor.name.replace(".", " "))
 
     def _resolve_typed(self, typed: str, mentions: Mentions) -> list[str]:
         """Return the exact refs for one anchor as it was typed: a name, a folder, a symbol, lines or a file."""
@@ -177,10 +183,26 @@ class Anchoring:
         if found:
             return _only(typed, found)
         names = [symbol.name for symbol in symbols]
-        hint = suggest(typed, names) or suggest(typed, map(last_part, names))
+        hint = (
+            self._hint_if_nested(path, typed, symbols)
+            or suggest(typed, names)
+            or suggest(typed, map(last_part, names))
+        )
         if not hint:
             hint = f" It has {', '.join(names[:8])}." if names else " Anchor the file, or lines of it."
         raise NotFound(f"No symbol {typed} in {path}.{hint}")
+
+    def _hint_if_nested(self, path: str, name: str, symbols: Collection[Symbol]) -> str:
+        definition = re.compile(rf"\b(?:def|function|fn|fun|func|const|let)\s+{re.escape(last_part(name))}\b")
+        for number, line in enumerate((self._view.text(path) or "").split("\n"), 1):
+            outer = (
+                [each for each in symbols if each.start < number <= each.end]
+                if definition.search(line)
+                else []
+            )
+            if outer:
+                return f" It is inside {outer[-1].name}, at line {number}. Anchor that symbol, or a range of lines."
+        return ""
 
     def _lines_of(self, anchor: Anchor) -> list[bytes]:
         first, last = anchor.lines or (0, 0)
@@ -262,6 +284,10 @@ def _module_names(path: str) -> list[str]:
 
 def _ref(symbol: Symbol) -> str:
     return f"{symbol.path}::{symbol.name}"
+
+
+def _files_with(repository: Repository, words: str) -> set[str]:
+    return {path for tests in (False, True) for path in repository.candidates(words, tests=tests)}
 
 
 def _only(typed: str, found: list[Symbol]) -> Symbol:

@@ -310,26 +310,30 @@ class Verifier:
         return AnchorVerdict(anchor.ref, MOVED, f"is now at {place}", place)
 
     def _check_code(self, anchor: Anchor, text: str) -> AnchorVerdict:
-        """Check a symbol or a whole file. If it is gone, look for the same code in another file."""
+        """Check a symbol or a whole file. If it is gone, look for it in another file."""
         stamp = self._stamp_of(anchor)
         if stamp is None:
             reason = "is unverifiable: its fingerprint is of another scheme, and its commit is not here"
             return AnchorVerdict(anchor.ref, STALE, reason)
         state, detail, line = self._compare(anchor.path, anchor, stamp, text)
-        new_path = (
-            self.view.moves.moved_to(anchor.path, anchor.name, stamp, anchor.copies)
-            if state == "gone"
-            else None
-        )
+        new_path = self._new_path(anchor, stamp) if state == "gone" else None
         if not new_path:
             verdict = {"same": FRESH, "suspect": SUSPECT}.get(state, STALE)
             return AnchorVerdict(anchor.ref, verdict, detail, line=line)
         place = f"{new_path}::{anchor.name}" if anchor.name else new_path
-        state, detail, _ = self._compare(new_path, anchor, stamp, text)
+        state, detail, line = self._compare(new_path, anchor, stamp, text)
         if state != "same":
             verdict = SUSPECT if state == "suspect" else STALE
-            return AnchorVerdict(anchor.ref, verdict, f"is now at {place} and {detail}", place)
+            return AnchorVerdict(anchor.ref, verdict, f"is now at {place} and {detail}", place, line)
         return AnchorVerdict(anchor.ref, MOVED, f"is now at {place}", place)
+
+    def _new_path(self, anchor: Anchor, stamp: Stamp) -> str | None:
+        """Find where code has gone. If it was edited too, only its claim can tell whether that matters."""
+        moves = self.view.moves
+        unchanged_at = moves.moved_to(anchor.path, anchor.name, stamp, anchor.copies)
+        if unchanged_at or not anchor.claim:
+            return unchanged_at
+        return moves.moved_and_edited_to(anchor.path, anchor.name, anchor.copies)
 
     def _compare(self, path: str, anchor: Anchor, stamp: Stamp, text: str) -> ClaimComparison:
         """Compare the anchor's own code in this file, and then what that code rests on."""
