@@ -135,3 +135,22 @@ def test_a_new_file_spoils_no_cached_verdict_that_it_has_no_part_in(code, monkey
     assert view.compare("a.py", "f", stamp).state == "same"
     monkeypatch.delattr(CodeView, "_compare")
     assert code.write({"new.py": ""}).compare("a.py", "f", stamp).state == "same"
+
+
+def test_claim_facts_are_recorded_again_only_after_a_change_that_they_rest_on(code):
+    def facts_and_misses(view):
+        facts = view.claim_facts("a.py", "f", stamp, "`f` returns what `retries` gives, which is the limit.")
+        return facts, view.cache_misses
+
+    view = code.write(
+        {
+            "a.py": "from b import retries\ndef f(): return retries()",
+            "b.py": "def retries(): return limit + 1",
+        }
+    )
+    stamp = view.stamp("a.py", "f")
+    first, _ = facts_and_misses(view)
+    assert first
+    assert facts_and_misses(code.view()) == (first, 0)
+    changed, misses = facts_and_misses(code.write({"b.py": "def retries(): return limit + 2"}))
+    assert changed != first and misses == 1

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from moorline.base.errors import Refused
 from moorline.base.progress import Progress
 from moorline.code.cache import FactCache
-from moorline.code.claims.facts import read_facts, write_facts
+from moorline.code.claims.facts import VERSION, read_facts, write_facts
 from moorline.code.language import REVISED, is_code, language_name
 from moorline.code.moves import Moves
 from moorline.code.name_index import NameIndex
@@ -272,9 +272,17 @@ class CodeView:
             return self._as_first.claim_facts(path, name, stamp, text, in_passing=in_passing)
         if self._is_too_large(path):
             return ""
-        facts = self._claims().record(path, name, text, in_passing=in_passing)
+
+        def recorded() -> str:
+            facts = self._claims().record(path, name, text, in_passing=in_passing)
+            return write_facts(facts, text, stamp) if facts else ""
+
+        # A large import finds the answers of its workers in the cache.
+        content = self._snapshot.content_hash(path)
+        question = ("facts", VERSION, path, content, name, *stamp, text, str(in_passing))
+        answer: str = self._verdicts.answer(question, recorded)
         self._save()
-        return write_facts(facts, text, stamp) if facts else ""
+        return answer
 
     def compare_claim(self, path: str, name: str, stamp: Stamp, facts: str, text: str) -> ClaimComparison:
         """Compare as `compare` does, but count only the changes that can touch what the text says.

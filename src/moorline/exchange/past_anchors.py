@@ -56,6 +56,7 @@ class PastAnchors:
         self._blobs = CachingBlobReader(workspace.git)
         self._verifier = lru_cache(_VIEWS_KEPT)(self._open_verifier)
         self._changed_symbols = cache(self._find_changed_symbols)
+        self._hashes_today = cache(lambda path: content_hashes(self._today.source.read(path) or b""))
         self._commits: set[str] = set()  # Those that anchors were stamped at.
 
     def _open_verifier(self, commit: str) -> Verifier:
@@ -125,7 +126,7 @@ class PastAnchors:
         self, path: str, sha: str, when: float | None, work: FileVersion | None
     ) -> _PastFile | None:
         """Find the version of a file that the writer saw. Return None if it is known to be lost."""
-        if not (sha or when) or sha in content_hashes(self._today.source.read(path) or b""):
+        if not (sha or when) or sha in self._hashes_today(path):
             return _PastFile(path, _TODAY)
         exact = self._history.with_hash(path, sha, when or time.time()) if sha else None
         if exact:

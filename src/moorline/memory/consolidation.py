@@ -125,10 +125,6 @@ def _assertions(text: str) -> _Assertions:
 
 def _numbers(text: str) -> frozenset[str]:
     """Return the numbers in a text, with "zero" to "ten" as digits."""
-    numbers = set()
-    for word in re.findall(r"\b\d+(?:\.\d+)*|[a-z]+", text.lower()):
-        if word in _NUMBER_WORDS:
-            numbers.add(str(_NUMBER_WORDS.index(word)))
-        elif word[0].isdigit():
-            numbers.add(word)
-    return frozenset(numbers)
+    found = set(re.findall(r"\b\d+(?:\.\d+)*|[a-z]+", text.lower()))
+    spelled = (str(number) for number, word in enumerate(_NUMBER_WORDS) if word in found)
+    return frozenset([*spelled, *(word for word in found if word[0].isdigit())])

@@ -42,21 +42,24 @@ class Words(NamedTuple):
 
 def terms(text: str) -> list[str]:
     """Return stems, with accents folded, stop words dropped, identifiers split and CJK as bigrams."""
-    return words(text).terms
+    return [term for word in _split(text) for term in _analyse(word).terms]
 
 
 def words(text: str) -> Words:
-    if text.isascii():
-        found = re.findall(_ASCII_WORD, text)
-    else:
-        bare = re.sub(_ACCENTS, "", unicodedata.normalize("NFKD", text.translate(_PLAIN_LETTERS)))
-        found = re.findall(_WORD, re.sub(_UNSPACED, r" \g<0> ", unicodedata.normalize("NFC", bare)))
+    found = _split(text)
     analysed = {word: _analyse(word) for word in dict.fromkeys(found)}
     return Words(
         [term for word in found for term in analysed[word].terms],
         [whole for one in analysed.values() for whole in one.wholes],
         list(dict.fromkeys(minor for one in analysed.values() for minor in one.minor)),
     )
+
+
+def _split(text: str) -> list[str]:
+    if text.isascii():
+        return re.findall(_ASCII_WORD, text)
+    bare = re.sub(_ACCENTS, "", unicodedata.normalize("NFKD", text.translate(_PLAIN_LETTERS)))
+    return re.findall(_WORD, re.sub(_UNSPACED, r" \g<0> ", unicodedata.normalize("NFC", bare)))
 
 
 @lru_cache(maxsize=20_000)
