@@ -75,3 +75,75 @@ def test_check_passes_after_a_formatter_and_fails_after_an_edit(repo, project):
     assert repo.cli("check").code == 0
     file.write_text(file.read_text().replace("cents", "floats"))
     assert repo.cli("check").code == 1
+
+
+MDFORMAT_HOOK = "repos:\n- repo: local\n  hooks:\n  - id: mdformat  # docs\n    args: [--number]\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "settings"),
+    [
+        ("biome.jsonc", '{\n\t// Ours.\n\t"overrides": [{ "includes": ["a/**"] }]\n}\n'),
+        ("dprint.json", '{ "excludes": ["dist"] }\n'),
+        ("deno.json", '{ "tasks": {} }\n'),
+        (".pre-commit-config.yaml", MDFORMAT_HOOK),
+    ],
+)
+def test_a_formatter_that_came_later_is_noticed_and_kept_away(repo, project, path, settings):
+    project.wiring.init(["none"])
+    repo.write({path: settings})
+    assert project.wiring.formatter_gaps() == [path]
+    project.wiring.init()
+    assert ".moorline/" in repo.read(path)
+    assert project.wiring.formatter_gaps() == []
+    project.wiring.uninstall()
+    assert repo.read(path) == settings
+
+
+@pytest.mark.parametrize(("version", "is_written"), [("^2.1.0", True), ("1.9.4", False)])
+def test_only_a_biome_that_knows_the_setting_gets_it(repo, project, version, is_written):
+    repo.write({"package.json": f'{{"devDependencies": {{"@biomejs/biome": "{version}"}}}}'})
+    project.wiring.init(["none"])
+    assert (repo.root / "biome.json").exists() == is_written
+
+
+def test_no_biome_file_is_put_above_one_in_a_folder(repo, project):
+    repo.write({"package.json": '{"devDependencies": {"@biomejs/biome": "^2.1.0"}}', "web/biome.json": "{}"})
+    project.wiring.init(["none"])
+    assert not (repo.root / "biome.json").exists()
+
+
+@pytest.mark.parametrize(("exclude", "problems"), [("^docs/", 1), (r"^\.", 0)])
+def test_a_teams_own_exclude_for_mdformat_stays(repo, project, exclude, problems):
+    settings = f"{MDFORMAT_HOOK}    exclude: {exclude}\n"
+    repo.write({".pre-commit-config.yaml": settings})
+    assert len(project.wiring.init(["none"]).skipped) == problems
+    assert repo.read(".pre-commit-config.yaml") == settings
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        "_" * 70 + "\n\n## type: rule status: stable\n\nUse cents.\n",
+        "---\n\ntype: rule\nx-moorline-guard:\ncontent: [print(]\n---\n\nNo print.\n",
+        "---\n\n## type: rule\n\nUse cents.\n",
+    ],
+)
+def test_a_memory_that_a_formatter_damaged_names_the_cause(repo, damaged):
+    repo.write({".moorline/memory/a.md": damaged})
+    result = repo.cli("check")
+    assert result.code == 1
+    assert "Markdown formatter" in result.out
+
+
+def test_a_blank_line_in_frontmatter_is_no_damage(repo):
+    repo.write({".moorline/memory/a.md": "---\n\ntype: rule\n---\n\nUse cents.\n"})
+    assert repo.cli("check").code == 0
+
+
+def test_a_compiled_rule_that_a_formatter_damaged_names_the_cause(repo, project):
+    project.wiring.init(["claude"])
+    project.rules.add("Use cents.", paths=["shop/*.py"])
+    [file] = (repo.root / ".claude/rules").iterdir()
+    file.write_text(file.read_text().replace("---\npaths", "---\n\n## paths").replace("]\n---", "]"))
+    assert "Markdown formatter" in repo.cli("check").out

@@ -7,7 +7,6 @@ so a file is out of date only if it says something else.
 import re
 
 from moorline.base.text import without_code_style
-from moorline.code.sources import Source
 
 _IGNORE_START, _IGNORE_END = "<!-- prettier-ignore-start -->", "<!-- prettier-ignore-end -->"
 _CODE_SPAN = re.compile(r"`[^`\n]+`")
@@ -24,12 +23,6 @@ def kept_from_prettier(markdown: str) -> str:
     if not _MAY_BE_REFORMATTED.search(_CODE_SPAN.sub("code", markdown).replace("\n\n", "\n").lstrip("- ")):
         return markdown
     return f"{_IGNORE_START}\n\n{markdown}\n\n{_IGNORE_END}"
-
-
-def uses_prettier(source: Source) -> bool:
-    has_settings = any(name.startswith((".prettier", "prettier.config.")) for name in source.entries(""))
-    manifests = (source.read(path) or b"" for path in ("package.json", ".pre-commit-config.yaml"))
-    return has_settings or any(b"prettier" in text for text in manifests)
 
 
 def same_code(one: str, other: str) -> bool:

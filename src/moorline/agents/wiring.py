@@ -8,7 +8,7 @@ from typing import NamedTuple
 from moorline.agents import entries, managed, managed_files
 from moorline.agents.client import Client, ConfigEntry
 from moorline.agents.compiler import Compiler
-from moorline.agents.formatting import uses_prettier
+from moorline.agents.formatter_settings import formatter_settings
 from moorline.agents.hand_written import Instruction, distinct, instruction_files, instructions
 from moorline.agents.hook_commands import HOOK_PROGRAM
 from moorline.agents.managed_files import ManagedFile
@@ -27,14 +27,13 @@ from moorline.core.core import Core
 from moorline.core.settings import parse_settings
 from moorline.core.settings_schema import SETTINGS_VERSION, TRUST_LEVELS
 from moorline.core.workspace import CONFIG_FILE, MEMORY_FOLDER
+from moorline.memory import frontmatter
 from moorline.rules.rule import Rule
 from moorline.rules.rules import Rules
 
 _PLAIN = "agents-md"
 # ripgrep, and so the agents' search tools, read this file. Git does not.
 _IGNORE = managed_files.block(".ignore", f"/{MEMORY_FOLDER}/", managed.HASH)
-# Prettier would change what memories say, such as `__init__` to `**init**`.
-_PRETTIER_IGNORE = managed_files.block(".prettierignore", f"/{MEMORY_FOLDER}/", managed.HASH)
 
 
 class Wired(NamedTuple):
@@ -93,7 +92,7 @@ class Wiring:
         if trust and not dry_run and self._core.actor.is_person:
             self._core.settings.record_maximum_trust(changes)
         writer.apply([_IGNORE, *self._config_files(clients, global_)])
-        writer.apply([_PRETTIER_IGNORE] if uses_prettier(WorkingTree(self._workspace)) else [])
+        writer.apply(formatter_settings(WorkingTree(self._workspace)))
         left_out = self._compile(clients, writer)
         self._write_personal_rules(writer, new_for=clients if global_ else [])
         for_agents = [change.path for change in writer.changes]
@@ -125,7 +124,9 @@ class Wiring:
             writer.apply(file.reversed() for file in personal_rule_files(leaving, []))
         left_out = self._compile(staying, writer)
         if agents is None:
-            writer.apply([_IGNORE.reversed(), _PRETTIER_IGNORE.reversed()])
+            writer.apply(
+                file.reversed() for file in (_IGNORE, *formatter_settings(WorkingTree(self._workspace)))
+            )
             if self._workspace.is_git:
                 GitWiring(self._workspace, writer).unwire(global_=global_)
             writer.apply([self._settings_file("").reversed()] if self._wired_clients() is not None else [])
@@ -153,11 +154,13 @@ class Wiring:
         for file in self._compiler(source, clients).compile(rules):
             try:
                 text = decode(source.read(file.path) or b"", "it")
-                if file.wire(text) != text:
-                    problems[file.path] = (
-                        "It is out of date with the approved rules.",
-                        "Run `moorline sync`.",
-                    )
+                if file.wire(text) == text:
+                    continue
+                problems[file.path] = (
+                    (f"It cannot be used: {frontmatter.REFORMATTED}.", "Run `moorline sync`.")
+                    if frontmatter.is_reformatted(text)
+                    else ("It is out of date with the approved rules.", "Run `moorline sync`.")
+                )
             except Broken as problem:
                 problems[file.path] = (f"Rules cannot be compiled into it: {problem}", "")
         # Rules are read from the working tree, which a commit need not take whole.
@@ -222,6 +225,13 @@ class Wiring:
         if self._workspace.is_git and self._wired_clients() is not None:
             GitWiring(self._workspace, writer).wire(global_=False)
         return [change.path for change in writer.changes]
+
+    def formatter_gaps(self) -> list[str]:
+        """List the settings of formatters that would rewrite memories, as one does that came after `init`."""
+        writer = Writer(self._workspace, dry_run=True)
+        if self._wired_clients() is not None:
+            writer.apply(formatter_settings(WorkingTree(self._workspace)))
+        return [*(change.path for change in writer.changes), *(skipped.path for skipped in writer.skipped)]
 
     def _wired_clients(self, source: Source | None = None) -> list[Client] | None:
         """Return the wired clients, or None if `init` never ran.

@@ -57,6 +57,7 @@ _OTHER_STATUSES = {
 @lru_cache(maxsize=128)  # The steps of one write read the same documents many times, and an import has 100.
 def read_memory(id: str, tier: str, data: bytes) -> Memory:
     """Parse a document. One that cannot be used gives a memory with a `problem`, and raises nothing."""
+    text = ""
     try:
         if len(data) > MAX_BYTES:
             raise Broken(f"it is larger than {MAX_BYTES // 10**6} MB. Split it")
@@ -66,12 +67,23 @@ def read_memory(id: str, tier: str, data: bytes) -> Memory:
         if has_conflict(text):
             raise Broken("it has an unresolved merge conflict. Resolve it")
         fields, body = frontmatter.parse(text)
+        if frontmatter.is_reformatted(text) and _has_lost_keys(fields, body):
+            raise Broken(frontmatter.REFORMATTED)
         # Read as plain text, it would have no anchors and never go stale.
         if not fields and re.search(_MISPLACED_FRONTMATTER, body):
             raise Broken("its frontmatter is not at the top, between two lines of ---. Move it there")
         return _from_fields(id, tier, fields, body, digest(data))
     except Refused as refusal:
-        return unusable(id, tier, data, str(refusal).rstrip("."))
+        problem = str(refusal).rstrip(".")
+        # A person may also leave a blank line after `---`, so the formatter is only a likely cause.
+        if frontmatter.is_reformatted(text) and problem != frontmatter.REFORMATTED:
+            problem += ". If a Markdown formatter such as Biome did this, restore it from git"
+        return unusable(id, tier, data, problem)
+
+
+def _has_lost_keys(fields: dict[str, Any], body: str) -> bool:
+    """Return True if the frontmatter has become text, or the checks of a guard are no longer indented under it."""
+    return not fields.get(GUARD_KEY, True) if fields else re.search(r"\btype: ", body) is not None
 
 
 def memory_at(path: str, data: bytes | None) -> Memory | None:

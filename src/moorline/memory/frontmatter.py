@@ -10,6 +10,12 @@ from moorline.base.errors import Broken
 MAX_CHARS = 256_000
 _OPENING = r"(?m)\ufeff?\s*?^\ufeff?---[ \t]*\r?\n|\ufeff---[ \t]*\r?\n"
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
+# Taking frontmatter for prose, mdformat turns `---` into underscores, and Biome puts a blank line after it.
+_TAKEN_FOR_PROSE = re.compile(r"\ufeff?(?:_{70}|---)\r?\n\r?\n(?:## )?[\w-]+:\s")
+REFORMATTED = (
+    "a Markdown formatter has rewritten its frontmatter, as Biome and mdformat do by default. "
+    "Restore it from git. Run `moorline init` to keep Biome away, or install mdformat-frontmatter"
+)
 
 # `_yaml` is imported inside each function. PyYAML is heavy, and a hook that finds its memories indexed needs none.
 
@@ -30,6 +36,11 @@ def parse(text: str) -> tuple[dict[str, Any], str]:
     sections = _split(text)
     fields = _yaml.load(sections.header, lines_before=sections.opening.count("\n"))
     return fields, sections.body.replace("\r\n", "\n").strip("\n")
+
+
+def is_reformatted(text: str) -> bool:
+    """Return True if a document starts as it does after a formatter that knows nothing of frontmatter."""
+    return _TAKEN_FOR_PROSE.match(text) is not None
 
 
 def render(fields: dict[str, Any], body: str) -> str:

@@ -51,6 +51,8 @@ def check_agents(services: Services) -> Notes:
         workspace.progress(done, len(probes))
     for path in services.wiring.git_gaps():
         yield WARNING, f"{path} lacks Moorline's lines. Run `moorline init`."
+    for path in services.wiring.formatter_gaps():
+        yield WARNING, f"{path} does not keep its formatter away from memories. Run `moorline init`."
     last_fault = (read_text(workspace.state_dir / "hook.log") or "").strip().rpartition("\n")[2]
     if last_fault >= clock.now(-86400):
         yield WARNING, f"A hook failed in the last day: {last_fault}"
