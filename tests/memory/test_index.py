@@ -2,6 +2,7 @@
 
 import os
 import random
+import threading
 import time
 from contextlib import suppress
 
@@ -157,3 +158,18 @@ def test_a_write_does_not_make_the_next_one_scan_the_folder(project, monkeypatch
     for number in range(2, 6):
         project.memory.remember(f"Note {number}.")
     assert listed == [] and project.memory.raw.counts()["project"] == 6
+
+
+def test_working_memory_is_found_though_a_reader_missed_it_just_before_its_commit(repo, project):
+    saved = project.memory.remember("The build is slow.", type="observation")
+    reader = repo.open().memory.raw._index
+    row = reader.row_of(saved.id)
+    # The reader is still taking the memory out of the index when its writer looks for it.
+    reader.db.execute("BEGIN IMMEDIATE")
+    reader._remove(row)
+    finishing = threading.Timer(0.2, reader.db.connection.commit)
+    finishing.start()
+    try:
+        assert project.memory.raw.find(saved.id).text == "The build is slow."
+    finally:
+        finishing.join()

@@ -14,7 +14,7 @@ from moorline.base.errors import NotFound, Refused
 from moorline.base.files import digest
 from moorline.core.workspace import MEMORY_FOLDER, Workspace
 from moorline.memory import _index_rows
-from moorline.memory._backends import TierVersion, backends_of
+from moorline.memory._backends import TierScan, TierVersion, backends_of
 from moorline.memory._index_rows import DOCUMENTS_PER_TRANSACTION, assumption_from, memory_from
 from moorline.memory._promoted import stands_for
 from moorline.memory._queries import select_rows
@@ -129,19 +129,34 @@ class MemoryIndex:
 
     def _scan(self, tier: str, recorded: TierVersion | None, thorough: bool) -> None:
         found = self.backends[tier].scan(thorough=thorough)
-        indexed_sum = self.db.value("SELECT coalesce(sum(stamp), 0) FROM memories WHERE tier = ?", [tier])
         # If no name has changed, equal sums show that no document has either.
-        if found.version == recorded and sum(found.documents.values()) == indexed_sum:
+        if found.version == recorded and self._has_same_sum(tier, found):
             return
         indexed = self._indexed_versions(tier)
-        changed = [id for id in indexed | found.documents if found.documents.get(id) != indexed.get(id)]
+        changed = _differing(indexed, found.documents)
         if len(changed) > DOCUMENTS_PER_TRANSACTION and not self._workspace.has_deadline:
             self._add_all(tier, {id: found.documents[id] for id in changed if id not in indexed})
             changed = [id for id in changed if id in indexed]
         if not self._reindex_all(tier, changed):
             self._paused_until[tier] = time.monotonic() + _PAUSE_SECONDS
+        elif found.version != recorded and tier == WORKING:
+            self.db.try_transaction(lambda: self._finish_working_scan(found))
         elif found.version != recorded:
             self.record_version(tier, found.version)
+
+    def _finish_working_scan(self, found: TierScan) -> None:
+        """Compare once more, now that the caller holds the write lock, and record the version.
+
+        During the scan, another process may have been taking out a memory that it missed just before its commit.
+        """
+        if not self._has_same_sum(WORKING, found):
+            self._reindex_batch(WORKING, _differing(self._indexed_versions(WORKING), found.documents))
+        self.record_version(WORKING, found.version)
+
+    def _has_same_sum(self, tier: str, found: TierScan) -> bool:
+        """Return True if the versions of the scanned documents add up to those of the indexed ones."""
+        indexed_sum = self.db.value("SELECT coalesce(sum(stamp), 0) FROM memories WHERE tier = ?", [tier])
+        return bool(sum(found.documents.values()) == indexed_sum)
 
     def _indexed_versions(self, tier: str) -> dict[str, int]:
         return dict(self.db.execute("SELECT id, stamp FROM memories WHERE tier = ?", [tier]))
@@ -383,6 +398,11 @@ class MemoryIndex:
         sql = """SELECT * FROM memory_anchors
             WHERE name IN (SELECT value FROM json_each(?)) AND path != ? LIMIT 40"""
         return list(map(AnchorRow._make, self.db.execute(sql, [json.dumps(list(names)), path])))
+
+
+def _differing(indexed: dict[str, int], found: dict[str, int]) -> list[str]:
+    """Return the ids whose versions differ, or that only one side has."""
+    return [id for id in indexed | found if found.get(id) != indexed.get(id)]
 
 
 def searchable(memory: Memory) -> tuple[str, str]:

@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -216,9 +216,14 @@ class Database:
 
     def try_write(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         """Write counts or cache entries. A full, read-only or busy disk must not fail the caller's work."""
+        self.try_transaction(lambda: self.executemany(sql, rows))
+
+    def try_transaction(self, write: Callable[[], None]) -> None:
+        """Call `write` in a transaction, or do without it if the disk is full, read-only or busy."""
         joined = self.connection.in_transaction
         try:
-            self.executemany(sql, rows)
+            with self.transaction():
+                write()
         except sqlite3.OperationalError as error:
             # A full disk can make SQLite undo the caller's whole transaction, which the caller must hear of.
             if not (has_no_room(error) or is_busy(error)) or joined != self.connection.in_transaction:
