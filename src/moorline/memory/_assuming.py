@@ -146,7 +146,10 @@ class Assuming:
         ]
 
     def _renewed(self, given: Assumption, is_reworded: bool) -> Assumption | None:
-        """Restamp what a writer gave. If it cannot hold any more, only a new text may go without it."""
+        """Return a writer's assumption, brought up to date.
+
+        If it no longer holds, return None when the text was reworded, and otherwise raise `Refused`.
+        """
         users = current_users(given, self._verifier.repository) if given.kind == USERS else None
         if users is not None:
             return given._replace(values=tuple(users))

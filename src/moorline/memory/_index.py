@@ -147,7 +147,8 @@ class MemoryIndex:
     def _finish_working_scan(self, found: TierScan) -> None:
         """Compare once more, now that the caller holds the write lock, and record the version.
 
-        During the scan, another process may have been taking out a memory that it missed just before its commit.
+        A memory is indexed before its writer commits it to `state.db`. In between, another process finds it
+        absent and removes it from the index, and our scan may have come just before that removal.
         """
         if not self._has_same_sum(WORKING, found):
             self._reindex_batch(WORKING, _differing(self._indexed_versions(WORKING), found.documents))
